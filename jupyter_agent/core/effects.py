@@ -1,0 +1,56 @@
+"""What a call would do, as its tool assesses it for the gate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Effect(StrEnum):
+    LOOKS = "looks"
+    MEMORY = "memory"
+    CELLS = "cells"
+    FILES = "files"
+    NETWORK = "network"
+    PROCESS = "process"
+    INSTALL = "install"
+    MODE = "mode"
+
+
+ONLY_LOOKS = frozenset({Effect.LOOKS})
+
+
+class Ask(StrEnum):
+    NO = "no"
+    YES = "yes"  # unless Allow always, or the call's own grant, covers it
+    ALWAYS = "always"  # unless the call's own grant covers it
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A standing permission for one kind of call: a folder, a host, in-memory changes."""
+
+    key: str
+    label: str  # the text of its button
+    optional: bool = False  # offered beside Allow once, instead of in its place
+
+
+@dataclass(frozen=True)
+class Review:
+    """A second opinion for the card. An objection brings the card back under Allow always."""
+
+    text: str
+    objects: bool
+
+
+@dataclass(frozen=True)
+class Assessment:
+    effects: frozenset[Effect] = ONLY_LOOKS
+    ask: Ask = Ask.NO
+    refusal: str = ""  # no card can lift it
+    grant: Grant | None = None
+    title: str = ""  # the card's question; the tool's headline if empty
+    body: str = ""  # exactly what will run, whole; the arguments if empty
+    language: str = "text"  # a Pygments lexer name, or "markdown" to render it
+    notes: tuple[str, ...] = ()  # what the user should know before approving
+    drafts_plan: bool = False  # it only writes under .agent/plan/, which Plan mode allows
+    review: Callable[[], Review] | None = None  # called only if the call would ask

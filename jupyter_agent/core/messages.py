@@ -1,0 +1,102 @@
+"""What is said to a model and what it says back, in a form that no provider owns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    data: str = field(repr=False)  # base64
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    problem: str = ""  # why the arguments could not be read; such a call never runs
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A reply as its provider sent it (signed thinking, encrypted reasoning), for echoing back."""
+
+    model: str
+    payload: Any = field(repr=False)
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True)
+class AssistantMessage:
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    thinking: str = ""
+    opaque: Opaque | None = None
+
+
+@dataclass(frozen=True)
+class ToolMessage:
+    call_id: str
+    name: str
+    text: str
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+    schema_text: str | None = None  # what the outbound filter sends instead under share=schema
+
+
+Message = UserMessage | AssistantMessage | ToolMessage
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # JSON Schema
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    max_output_tokens: int | None = None  # None: the model's own limit
+    cache_key: str = ""  # the same for requests that share a prefix
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0  # cache reads and writes included
+    output_tokens: int = 0  # thinking included
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = 0.0  # US dollars; None where the price is unknown
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+            None if self.cost is None or other.cost is None else self.cost + other.cost,
+        )
+
+
+class Finish(StrEnum):
+    COMPLETE = "complete"
+    LENGTH = "length"  # cut by the token limit, so its calls must not run
+    REFUSAL = "refusal"
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: AssistantMessage
+    usage: Usage
+    finish: Finish = Finish.COMPLETE

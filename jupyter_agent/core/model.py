@@ -1,0 +1,53 @@
+"""What the loop needs from a model, and the ways in which asking one can fail."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.events import ModelEvent
+from jupyter_agent.core.messages import Reply, Request
+from jupyter_agent.core.options import Loop, Tier
+
+
+class ModelError(AgentError):
+    """A request failed for good."""
+
+
+class ContextOverflow(ModelError):
+    """The request is longer than the model's window."""
+
+
+class ToolsUnsupported(ModelError):
+    """The provider refused the request because this model takes no tools."""
+
+
+class VisionUnsupported(ModelError):
+    """The provider refused the request because this model takes no images."""
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """A model's capability record. The defaults stand for a model with no metadata."""
+
+    tools: bool = True
+    reasoning: bool = False
+    vision: bool = False
+    context_window: int = 128_000
+    tier: Tier = "A"
+    loop: Loop = "native"
+    input_price: float | None = None  # US dollars a million tokens
+    output_price: float | None = None
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """`provider:name`."""
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """The record as known now, with the user's overrides applied."""
+
+    def reply(self, request: Request, emit: Callable[[ModelEvent], None]) -> Reply:
+        """Stream one reply. An exception from `emit`, or an interrupt, abandons it at once."""

@@ -1,0 +1,40 @@
+"""The open notebook, as the tools and the context see it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+CellKind = Literal["code", "markdown", "raw"]
+Output = Mapping[str, Any]  # as in the notebook format
+
+
+@dataclass(frozen=True)
+class Cell:
+    id: str
+    kind: CellKind
+    source: str
+    output: str = ""  # as bounded plain text
+    selected: bool = False
+
+
+class Notebook(Protocol):
+    """Changing methods raise ToolError where no front end can make the change."""
+
+    @property
+    def live(self) -> bool:
+        """Whether the extension is there, so that cells are current and can be changed."""
+
+    def cells(self) -> Sequence[Cell]:
+        """From the page, else from the saved file, else from `In`."""
+
+    def insert(
+        self, source: str, kind: CellKind, after: str | None, outputs: Sequence[Output] = ()
+    ) -> str:
+        """Returns the new cell's id."""
+
+    def edit(self, cell_id: str, source: str, expected: str) -> None:
+        """Refused if the cell's source is no longer `expected`."""
+
+    def delete(self, cell_id: str, expected: str) -> None: ...
+
+    def set_outputs(self, cell_id: str, outputs: Sequence[Output]) -> None: ...

@@ -1,0 +1,37 @@
+"""Asking the user: a card, its choices and the answer."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Choice:
+    key: str
+    label: str
+    typed: tuple[str, ...] = ()  # what selects it in a text front end, besides its label
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    choices: tuple[Choice, ...]  # the first is the primary button
+    body: str = ""
+    language: str = "text"  # a Pygments lexer name, or "markdown" to render it
+    notes: tuple[str, ...] = ()
+    text_hint: str = ""  # if set, the card has a text box with this placeholder
+    text_choice: str = ""  # the key of the choice that text alone stands for
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: str
+    text: str = ""
+
+
+class Person(Protocol):
+    @property
+    def present(self) -> bool:
+        """Whether anybody can answer."""
+
+    def ask(self, card: Card) -> Answer | None:
+        """Block until answered. None means nobody is there; Stop raises KeyboardInterrupt."""

@@ -1,0 +1,18 @@
+"""Bounding text for a model or a single line."""
+
+
+def head_and_tail(text: str, limit: int) -> str:
+    """At most about `limit` characters, with the middle left out and counted."""
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit * 2 // 3], text[len(text) - limit // 3 :]
+    return f"{head}\n[… {len(text) - len(head) - len(tail):,} characters left out …]\n{tail}"
+
+
+def one_line(text: str, limit: int = 120) -> str:
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

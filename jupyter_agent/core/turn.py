@@ -1,0 +1,109 @@
+"""A turn is one prompt and all that follows; a step is one tool call within it."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.messages import Image, Usage
+from jupyter_agent.core.options import Mode, Share
+
+SIDEBAR = "sidebar"
+
+
+class Status(StrEnum):
+    DONE = "done"
+    STOPPED = "stopped"
+    LIMIT = "limit"
+    ERROR = "error"
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+    DENIED = "denied"
+    REFUSED = "refused"
+    SKIPPED = "skipped"
+    STOPPED = "stopped"
+
+
+class Approver(StrEnum):
+    NOBODY = ""
+    RULE = "rule"  # it needed no approval
+    USER = "user"
+    GRANT = "grant"
+    SETTING = "setting"  # approve=all
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a call came to."""
+
+    text: str  # for the model, already bounded
+    summary: str = ""  # one line for the user; the first line of `text` if empty
+    outcome: Outcome = Outcome.OK
+    images: tuple[Image, ...] = ()
+    schema_text: str | None = None  # for the model under share=schema; None withholds it all
+    receipts: tuple[str, ...] = ()  # lines shown beneath the step
+    files: tuple[Path, ...] = ()  # made for the user, and shown as links
+    fingerprint: str = ""  # an error's type, file and line, for the guards
+    output: str = ""  # a script's own output, without receipts or remarks
+    outputs: tuple[Mapping[str, Any], ...] = ()  # the same as notebook outputs
+    reads: Mapping[str, str] = field(default_factory=dict)  # fingerprints of the data it read
+    restored: bool = True  # False: it failed, and left changes behind
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()
+
+
+@dataclass
+class Step:
+    tool: str
+    arguments: dict[str, Any]
+    id: str = field(default_factory=new_id)
+    round: int = 0
+    said: str = ""  # what the model wrote before this round's first call
+    parent: str | None = None  # the step whose script or sub-agent made this call
+    outcome: Outcome = Outcome.STOPPED  # until it ends some other way
+    effects: frozenset[Effect] = frozenset()
+    approved_by: Approver = Approver.NOBODY
+    result: str = ""
+    schema_result: str | None = None
+    output: str = ""  # in this kernel only; the record keeps `result` and `digest`
+    digest: str = ""  # of the full output, less addresses, timings and the like
+    reads: dict[str, str] = field(default_factory=dict)
+    restored: bool = True
+    cell: str | None = None  # the ordinary cell that this script became
+
+
+@dataclass
+class Turn:
+    prompt: str
+    origin: str | None = None  # a cell id, SIDEBAR, or None where the front end gives no ids
+    id: str = field(default_factory=new_id)
+    revision: int = 1
+    time: float = field(default_factory=time.time)
+    mode: Mode = "normal"
+    share: Share = "values"
+    model: str = ""
+    steps: list[Step] = field(default_factory=list, repr=False)
+    answer: str = ""
+    status: Status = Status.STOPPED  # until it ends some other way
+    reason: str = ""  # why it ended, unless it is done
+    usage: Usage = field(default_factory=Usage)
+    rounds: int = 0
+    seconds: float = 0.0
+    signature: str = field(default="", repr=False)
+
+
+class Ending(BaseException):
+    """Ends the turn from anywhere inside it. No script's `except Exception` can swallow it."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.status, self.reason = status, reason

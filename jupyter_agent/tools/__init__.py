@@ -1,0 +1,1 @@
+"""The tool families. Each exports TOOLS, and may export HOOKS and SOURCES."""

@@ -1,0 +1,1 @@
+"""Everything that draws or listens: magics, commands, the turn view, cards and the link."""

@@ -1,0 +1,57 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.kernel import Kernel, user_environment
+from tests.support.model_server import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = os.environ.get("JUPYTER_AGENT_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("JUPYTER_AGENT_TEST_DATA names no folder")
+    return Path(folder)
+
+
+@pytest.fixture
+def model():
+    server = ModelServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (tmp_path / "work").mkdir()
+    return tmp_path / "work"
+
+
+@pytest.fixture
+def start_kernel(model, home, workspace):
+    """Start a kernel in the workspace, with settings as keywords and more variables in `env`."""
+    started = []
+
+    def start(env=None, **chosen):
+        started.append(Kernel(workspace, user_environment(home, model, **chosen) | (env or {})))
+        return started[-1]
+
+    yield start
+    for kernel in started:
+        kernel.close()
+
+
+@pytest.fixture
+def kernel(start_kernel):
+    return start_kernel()
