@@ -1,0 +1,36 @@
+"""A digest of a step's output that ignores what differs between any two runs."""
+
+import hashlib
+import re
+
+ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
+CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py|<ipython-input-[\w-]{1,40}>")
+UNIT = r" ?(?:[nµμum]?s|secs?|seconds?|min)\b"
+DURATION = re.compile(rf"(?<![\w.])\d[\d.]{{0,24}}{UNIT}")
+TIMING = re.compile(r"\b(?:took|elapsed|(?:done|finished|completed|fitted|trained|ran) in|"
+                    r"(?:run|fit|training|execution) ?time|time(?: taken)?:)", re.I)  # fmt: skip
+PRINTED_AT = re.compile(r"\b(Date|Time): +(?:\w{3}, \d\d \w{3} \d{4}|\d\d:\d\d:\d\d)")
+WARNING = re.compile(r"\S.{0,400}?:\d+: \w*Warning: ")
+NOISE = re.compile(
+    r"^(?:CPU times|Wall time):|per loop \(mean|\d%\|.{0,200}\||\dit \[\d|[\d?] ?(?:it/s|s/it)\]"
+    r"|^\[[#=> .]{10,}\]|━{5}|^\[Parallel\(n_jobs"
+)
+
+
+def normalised(output: str) -> str:
+    kept, in_warning = [], False
+    for whole in ANSI.sub("", output).replace("\r\n", "\n").split("\n"):
+        line = whole.rpartition("\r")[2].rstrip()
+        quoted_source = in_warning and line.startswith("  ")
+        in_warning = bool(WARNING.match(line))
+        if not line or in_warning or quoted_source or NOISE.search(line):
+            continue
+        if TIMING.search(line):
+            line = DURATION.sub("<time>", line)
+        kept.append(PRINTED_AT.sub(r"\1", CELL_FILE.sub("<cell>", ADDRESS.sub("0x", line))))
+    return "\n".join(kept)
+
+
+def digest(output: str) -> str:
+    return hashlib.sha256(normalised(output).encode(errors="replace")).hexdigest()[:16]
