@@ -1,0 +1,1 @@
+"""Talking to models: one file a wire protocol, behind `registry.Models`."""

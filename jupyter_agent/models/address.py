@@ -1,0 +1,68 @@
+"""Where a provider's requests go."""
+
+import ipaddress
+import os
+from urllib.parse import urlsplit
+
+from jupyter_agent.core.model import ModelError
+from jupyter_agent.models.providers import Provider
+
+ENDPOINTS = ("/chat/completions", "/messages", "/responses", "/api/chat")
+EXAMPLES = {"azure": "https://RESOURCE.openai.azure.com/openai/v1"}
+
+
+def base_url(provider: Provider, chosen: str) -> str:
+    """The address that paths are added to; `chosen` is the user's setting."""
+    url = (chosen.strip() or _from_environment(provider) or provider.base_url).rstrip("/")
+    if not url:
+        example = EXAMPLES.get(provider.name, "http://localhost:8000/v1")
+        raise ModelError(f"{provider.name} needs an address: /set base_url {example}")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable():
+        raise ModelError("base_url is not a web address. Write it as https://host/path.")
+    path = parts.path
+    for endpoint in ENDPOINTS:  # people paste the whole address of a request
+        path = path.removesuffix(endpoint)
+    if provider.protocol == "ollama":
+        path = path.removesuffix("/v1")
+    elif provider.protocol == "anthropic" and not path.endswith("/v1"):
+        path += "/v1"  # Anthropic's own clients take the address without it
+    return parts._replace(path=path, fragment="").geturl()
+
+
+def _from_environment(provider: Provider) -> str:
+    if provider.name == "azure" and (endpoint := os.environ.get("AZURE_OPENAI_ENDPOINT")):
+        return endpoint.rstrip("/").removesuffix("/openai/v1") + "/openai/v1"
+    if provider.name == "ollama" and (host := os.environ.get("OLLAMA_HOST", "").strip()):
+        if "://" not in host:
+            name, slash, path = host.partition("/")
+            port = "" if name.rpartition(":")[2].isdigit() else ":11434"
+            host = f"http://{name}{port}{slash}{path}"
+        # These tell the server where to listen; a client has to name this machine.
+        return host.replace("//0.0.0.0", "//127.0.0.1").replace("//:", "//127.0.0.1:")
+    return ""
+
+
+def joined(base: str, path: str) -> str:
+    """A gateway's own query, such as api-version, is kept. `/../x` is beside the base's `/v1`."""
+    (root, _, query), (path, _, more) = base.partition("?"), path.partition("?")
+    if path.startswith("/../"):
+        root, path = root.removesuffix("/v1"), path[3:]
+    query = "&".join(filter(None, (query, more)))
+    return root.rstrip("/") + path + (f"?{query}" if query else "")
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,199 @@
+"""Telling what kind of failure a provider reported, and saying it in one line."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any
+
+from jupyter_agent.core.model import (
+    ContextOverflow,
+    ModelError,
+    ToolsUnsupported,
+    VisionUnsupported,
+)
+from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.text import one_line
+
+
+class Cause(Enum):
+    UNREACHABLE = auto()
+    CERTIFICATE = auto()
+    MISCONFIGURED = auto()
+    CUT = auto()
+    GARBLED = auto()
+    NOT_A_MODEL = auto()
+    BUSY = auto()
+    RATE = auto()
+    QUOTA = auto()
+    KEY = auto()
+    FORBIDDEN = auto()
+    UNKNOWN_MODEL = auto()
+    OVERFLOW = auto()
+    NO_TOOLS = auto()
+    NO_VISION = auto()
+    STALE_ECHO = auto()
+    REFUSED = auto()
+
+
+# What happened, and what to do about it.
+WORDS = {
+    Cause.UNREACHABLE: ("Could not reach {host}", "{reach}"),
+    Cause.CERTIFICATE: (
+        "The certificate of {host} is not trusted",
+        "Set SSL_CERT_FILE to your organisation's CA bundle.",
+    ),
+    Cause.MISCONFIGURED: (
+        "The request could not be made",
+        "Check base_url, extra_headers and the proxy and CA variables.",
+    ),
+    Cause.CUT: ("The reply from {host} was cut off", "Try again."),
+    Cause.GARBLED: ("The reply from {host} could not be read", "Try again, or check base_url."),
+    Cause.NOT_A_MODEL: ("{host} did not answer as a model does", "Check base_url."),
+    Cause.BUSY: ("{label} is overloaded or failing", "Try again later."),
+    Cause.RATE: ("{label} reports a rate limit", "Wait a while, then try again."),
+    Cause.QUOTA: ("The credit or quota at {label} is used up", "Add some, or change /model."),
+    Cause.KEY: ("{label} did not accept the API key", "Check {key}."),
+    Cause.FORBIDDEN: ("{label} denied access", "Check that {key} may use {model}."),
+    Cause.UNKNOWN_MODEL: ("{label} does not know the model {model}", "{find}"),
+    Cause.OVERFLOW: ("The request is too long for {model}", "Use /clear, or a larger model."),
+    Cause.NO_TOOLS: ("{model} takes no tools", "Use /set loop code."),
+    Cause.NO_VISION: ("{model} takes no images", "Use /set vision false."),
+    Cause.STALE_ECHO: ("{label} refused its own earlier reasoning", "Use /clear."),
+    Cause.REFUSED: ("{label} refused the request", "Try again, or change /model."),
+}
+ERRORS: Mapping[Cause, type[ModelError]] = {
+    Cause.OVERFLOW: ContextOverflow,
+    Cause.NO_TOOLS: ToolsUnsupported,
+    Cause.NO_VISION: VisionUnsupported,
+}
+RETRIES = {Cause.UNREACHABLE: 2, Cause.CUT: 2, Cause.GARBLED: 1, Cause.BUSY: 4, Cause.RATE: 4}
+
+QUOTA = (
+    r"insufficient.(quota|balance)|credit.balance|spend_limit|quotaId\W+\w*PerDay"
+    r"|exceeded_current_quota"
+)
+NOT = r"(not|n't) (currently )?(support|accept)\w*"
+SIGNS = (
+    (Cause.KEY, r"api.?key.{0,12}(invalid|not valid|expired)|(incorrect|invalid).{0,3}api.?key"),
+    (
+        Cause.OVERFLOW,
+        r"context.(length|size|window|limit)|(prompt|input) (is )?too long|maximum prompt length"
+        r"|exceeds the maximum number of tokens|request_too_large|exceeded model token limit"
+        r"|range of input length|too large for model",
+    ),
+    (
+        Cause.STALE_ECHO,
+        r"bound to a different conversation|invalid .?signature|corrupted thought signature"
+        r"|invalid_encrypted_content|without its required",
+    ),
+    (
+        Cause.NO_TOOLS,
+        rf"{NOT} (tool|function)|no endpoints found that support tool|requires --jinja"
+        r"|enable-auto-tool-choice|(tools?|tool use|(tool|function) calling)\W{1,3}(is|are) not "
+        r"(supported|enabled)",
+    ),
+    (
+        Cause.NO_VISION,
+        rf"{NOT} (image|vision|multi.?modal)|support image input|not a multi.?modal|mmproj"
+        r"|unknown variant .image_url|image(s|_url| inputs?)\W{1,3}(is|are) (not|only) "
+        r"(supported|enabled)|required for image input",
+    ),
+    (
+        Cause.UNKNOWN_MODEL,
+        r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}not (found|exist)",
+    ),
+)
+# An error inside a stream has no status of its own.
+PASSING = r"overloaded|api_error|server_error|unavailable|time.?d?.?out|internal"
+
+
+class Failure(Exception):
+    """One attempt failed. Its detail is the provider's own words, not yet redacted."""
+
+    def __init__(self, cause: Cause, detail: str = "", headers: Mapping[str, str] | None = None):
+        super().__init__(cause.name)
+        self.cause, self.detail, self._headers = cause, detail, headers or {}
+
+    @property
+    def retries(self) -> int:
+        usual = RETRIES.get(self.cause, 0)
+        told = {"false": 0, "true": usual or 2}
+        advice = self._headers.get("x-should-retry", "")
+        return 0 if self.cause is Cause.QUOTA else told.get(advice, usual)
+
+    @property
+    def wait(self) -> float | None:
+        """The seconds that the provider asked for, if it did."""
+        for header, scale in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            if re.fullmatch(r"\d{1,12}(\.\d+)?", value := self._headers.get(header, "")):
+                return float(value) * scale
+        if value:
+            from email.utils import mktime_tz, parsedate_tz
+
+            if (date := parsedate_tz(value)) and date[0] < 10_000:
+                return max(0.0, mktime_tz(date) - time.time())
+        return None
+
+    def headline(self, names: Mapping[str, str]) -> str:
+        return WORDS[self.cause][0].format_map(names)
+
+    def error(self, names: Mapping[str, str], secrets: Secrets) -> ModelError:
+        # Redact before shortening, or the cut could leave half of a key.
+        detail = one_line(secrets.scrub(self.detail), 300).rstrip(".")
+        remedy = WORDS[self.cause][1].format_map(names)
+        if self.cause is Cause.RATE and (self.wait or 0) >= 1:
+            remedy = f"Try again in {self.wait:,.0f} s."
+        line = f"{self.headline(names)}{f' ({detail})' if detail else ''}. {remedy}"
+        line = "".join(filter(str.isprintable, secrets.redact(line)))
+        return ERRORS.get(self.cause, ModelError)(line)
+
+
+def refusal(status: int, body: str, headers: Mapping[str, str]) -> Failure:
+    """The failure that a response other than a stream stands for."""
+    try:
+        message = _message(json.loads(body))
+    except (ValueError, RecursionError):
+        message = "" if body.lstrip().startswith("<") else body
+    if delay := re.search(r'"retryDelay": ?"([\d.]+)s"', body):  # Gemini's Retry-After
+        headers = {"retry-after": delay[1], **headers}
+    detail = f"{status}: {message}" if message else f"status {status}"
+    return Failure(_cause(status, body), detail, headers)
+
+
+def reported(event: Mapping[str, Any]) -> Failure:
+    """The failure that an error inside a stream stands for."""
+    error, text = event.get("error"), json.dumps(event)
+    status = error.get("code") if isinstance(error, dict) else None
+    if not isinstance(status, int) or not 400 <= status < 600:
+        status = 429 if "rate_limit" in text else 500 if re.search(PASSING, text, re.I) else 400
+    return Failure(_cause(status, text), _message(event))
+
+
+def _cause(status: int, text: str) -> Cause:
+    text = text[:8000]
+    if status == 402 or re.search(QUOTA, text, re.I):
+        return Cause.QUOTA
+    if plain := {401: Cause.KEY, 407: Cause.UNREACHABLE, 429: Cause.RATE}.get(status):
+        return plain
+    for cause, sign in SIGNS:
+        if re.search(sign, text, re.I):
+            return cause
+    if status in (408, 409) or status >= 500:
+        return Cause.BUSY
+    if status < 400 or status == 405:
+        return Cause.NOT_A_MODEL
+    rest = {403: Cause.FORBIDDEN, 404: Cause.UNKNOWN_MODEL, 413: Cause.OVERFLOW}
+    return rest.get(status, Cause.REFUSED)
+
+
+def _message(body: Any) -> str:
+    while not isinstance(body, str):
+        if isinstance(body, list) and body:
+            body = body[0]
+        elif isinstance(body, dict):
+            body = next(filter(None, map(body.get, ("error", "message", "detail", "msg"))), "")
+        else:
+            return ""
+    return body

@@ -1,0 +1,118 @@
+"""Every provider: its protocol, address, key and quirks. A new vendor is one entry."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any
+
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.text import one_line
+from jupyter_agent.models.facts import FULL_TOOLS, Facts
+
+THINKS = FULL_TOOLS | Facts(reasoning=True)
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    label: str
+    protocol: str  # a module of this package, imported on first use
+    base_url: str = ""
+    key_variables: tuple[str, ...] = ()
+    suggested: str = ""
+    needs_key: bool = True
+    key_header: str = ""  # if it is not the protocol's usual one
+    priced_as: str = ""  # its id in genai-prices
+    assumed: Facts = field(default_factory=Facts)  # until its own metadata says otherwise
+    lists_models: bool = False  # GET /models describes them (Chat Completions only)
+    extra_body: Mapping[str, Any] = field(default_factory=dict)
+    quirks: frozenset[str] = frozenset()  # see chat.py
+
+
+_ALL = (
+    Provider(
+        "anthropic", "Anthropic", "anthropic", "https://api.anthropic.com/v1",
+        ("ANTHROPIC_API_KEY",), "claude-sonnet-5-5", priced_as="anthropic",
+    ),
+    Provider(
+        "openai", "OpenAI", "responses", "https://api.openai.com/v1",
+        ("OPENAI_API_KEY",), "gpt-6.2-sol", priced_as="openai",
+    ),
+    Provider(
+        "gemini", "Google Gemini", "gemini", "https://generativelanguage.googleapis.com/v1beta",
+        ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "gemini-3.8-flash", priced_as="google",
+        assumed=THINKS | Facts(vision=True, window=1_000_000),
+    ),
+    Provider(
+        "openrouter", "OpenRouter", "chat", "https://openrouter.ai/api/v1",
+        ("OPENROUTER_API_KEY",), "anthropic/claude-sonnet-5.5", lists_models=True,
+        quirks=frozenset({"marks_cache"}),
+    ),
+    Provider(
+        "deepseek", "DeepSeek", "chat", "https://api.deepseek.com",
+        ("DEEPSEEK_API_KEY",), "deepseek-v4-pro", priced_as="deepseek", assumed=THINKS,
+        quirks=frozenset({"requires_reasoning"}),
+    ),
+    Provider(
+        "mistral", "Mistral", "chat", "https://api.mistral.ai/v1",
+        ("MISTRAL_API_KEY",), "mistral-large-latest", priced_as="mistral", assumed=FULL_TOOLS,
+        lists_models=True, quirks=frozenset({"no_stream_options", "short_ids", "strict_roles"}),
+    ),
+    Provider(
+        "xai", "xAI", "chat", "https://api.x.ai/v1",
+        ("XAI_API_KEY",), "grok-4.7", priced_as="x-ai", assumed=THINKS | Facts(vision=True),
+        quirks=frozenset({"reasoning_counted_apart"}),
+    ),
+    Provider(
+        "moonshot", "Moonshot", "chat", "https://api.moonshot.ai/v1",
+        ("MOONSHOTAI_API_KEY", "MOONSHOT_API_KEY"), "kimi-k3.1-pro", priced_as="moonshotai",
+        assumed=THINKS, quirks=frozenset({"requires_reasoning"}),
+    ),
+    Provider(
+        "alibaba", "Alibaba", "chat", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+        ("DASHSCOPE_API_KEY",), "qwen-plus",
+    ),
+    Provider(
+        "minimax", "MiniMax", "chat", "https://api.minimax.io/v1",
+        ("MINIMAX_API_KEY",), "MiniMax-M4", priced_as="minimax", assumed=THINKS,
+        extra_body={"reasoning_split": True},
+    ),
+    Provider(
+        "azure", "Azure OpenAI", "responses", "", ("AZURE_OPENAI_API_KEY",),
+        key_header="api-key", priced_as="azure",
+    ),
+    Provider(
+        "ollama", "Ollama", "ollama", "http://127.0.0.1:11434", ("OLLAMA_API_KEY",),
+        needs_key=False,
+    ),
+    Provider(
+        "compatible", "The server", "chat", "", ("JUPYTER_AGENT_API_KEY",),
+        needs_key=False, lists_models=True,
+    ),
+    Provider(
+        "local", "The embedded model", "chat", suggested="qwen3-4b", needs_key=False,
+        assumed=Facts(free=True),
+        # Thinking would cost minutes a round on a processor.
+        extra_body={"chat_template_kwargs": {"enable_thinking": False}, "temperature": 0.2},
+    ),
+)  # fmt: skip
+PROVIDERS: Mapping[str, Provider] = MappingProxyType({entry.name: entry for entry in _ALL})
+
+
+def provider_named(name: str) -> Provider:
+    if name.lower() not in PROVIDERS:
+        raise AgentError(
+            f"There is no provider {one_line(name, 40)!r}. Use one of: {', '.join(PROVIDERS)}."
+        )
+    return PROVIDERS[name.lower()]
+
+
+def split_name(name: str) -> tuple[Provider, str]:
+    parts = re.fullmatch(r"([^:]+):\s*(\S.*)", name.strip())
+    if not parts or not name.strip().isprintable():
+        raise AgentError(
+            f"{one_line(name, 60)!r} does not name a model. Write provider:name, such as "
+            f"anthropic:{PROVIDERS['anthropic'].suggested} or ollama:qwen3."
+        )
+    return provider_named(parts[1].strip()), parts[2]

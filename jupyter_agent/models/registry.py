@@ -1,0 +1,81 @@
+"""The models of one kernel: getting one by name, setting one up, and checking it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from jupyter_agent.core.model import Model
+from jupyter_agent.core.options import Options
+from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.models.facts import Facts
+from jupyter_agent.models.keys import Keys
+from jupyter_agent.models.providers import provider_named, split_name
+from jupyter_agent.models.records import Records
+from jupyter_agent.models.remote import RemoteModel, Services
+
+KEY_FILE = "keys.json"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """One entry of the set-up card or the picker."""
+
+    provider: str
+    label: str
+    model: str  # provider:name
+    ready: bool  # it can be used as it is
+    needs_key: bool  # a key has to be entered first
+    note: str = ""
+
+
+class Models:
+    def __init__(
+        self,
+        options: Callable[[], Options],
+        secrets: Secrets,
+        config_folder: Path,
+        data_folder: Path,
+    ) -> None:
+        keys = Keys(config_folder / KEY_FILE, secrets)
+        self._services = Services(options, secrets, keys, Records(data_folder / "capabilities"))
+        self._data_folder = data_folder
+        self._models: dict[tuple[str, str], RemoteModel] = {}
+
+    def get(self, name: str) -> Model:
+        return self._get(name)
+
+    def demote(self, name: str, lacks: Literal["tools", "vision"]) -> None:
+        """Record that the provider refused this model's tools or images."""
+        self._get(name).demote(Facts(tools=False) if lacks == "tools" else Facts(vision=False))
+
+    def offers(self) -> list[Offer]:
+        """Those that are ready come first."""
+        from jupyter_agent.models.setup import offers
+
+        return offers(self._services)
+
+    def save_key(self, provider: str, key: str) -> None:
+        self._services.keys.save(provider_named(provider), key)
+
+    def check(self, name: str) -> list[tuple[bool, str]]:
+        """Whether each thing that the model needs is in place, and the remedy if not."""
+        from jupyter_agent.models.setup import check
+
+        return check(lambda: self._get(name), self._services)
+
+    def close(self) -> None:
+        while self._models:
+            self._models.popitem()[1].close()
+
+    def _get(self, name: str) -> RemoteModel:
+        provider, model = split_name(name)
+        if (key := (provider.name, model)) not in self._models:
+            if provider.name == "local":
+                from jupyter_agent.models.embedded import EmbeddedModel
+
+                log = self._data_folder / "embedded.log"
+                self._models[key] = EmbeddedModel(provider, model, self._services, log)
+            else:
+                self._models[key] = RemoteModel(provider, model, self._services)
+        return self._models[key]
