@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from jupyter_agent.core.events import ModelEvent
 from jupyter_agent.core.messages import Reply
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.turn import Result, Step, Turn
@@ -15,6 +16,9 @@ class Hook:
         pass
 
     def before_round(self, turn: Turn) -> None:
+        pass
+
+    def while_streaming(self, event: ModelEvent) -> None:
         pass
 
     def after_reply(self, turn: Turn, reply: Reply) -> None:

@@ -1,0 +1,170 @@
+"""The messages that a model is sent: append-only, until something forces a new prefix."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from jupyter_agent.core.compaction import Compactor, closing, text_tokens, tokens
+from jupyter_agent.core.hooks import ContextSource, Occasion
+from jupyter_agent.core.messages import (
+    AssistantMessage,
+    Image,
+    Message,
+    Request,
+    ToolMessage,
+    ToolSpec,
+    UserMessage,
+)
+from jupyter_agent.core.options import Share
+from jupyter_agent.core.text import head_and_tail
+from jupyter_agent.core.turn import Status, Turn, new_id
+
+FULL = 0.8  # of the window; the rest is for the reply
+UNFINISHED = "Not run: the turn ended first."
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """All that must stay the same for a provider's cache and signed thinking to hold."""
+
+    model: str
+    window: int
+    share: Share
+    system: str
+    tools: tuple[ToolSpec, ...]
+
+    @cached_property
+    def tool_tokens(self) -> int:
+        return sum(text_tokens(t.description + json.dumps(t.parameters)) + 10 for t in self.tools)
+
+    @property
+    def room(self) -> int:
+        """Tokens left for messages."""
+        fixed = text_tokens(self.system) + self.tool_tokens
+        return max(int(self.window * FULL) - fixed, self.window // 8)
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What a turn's first message is made of."""
+
+    turn: Turn
+    text: str
+    images: tuple[Image, ...] = ()
+    earlier: Sequence[Turn] = ()
+
+
+class Conversation:
+    def __init__(
+        self, sources: Callable[[], Sequence[ContextSource]], compactor: Compactor, aside: bool
+    ) -> None:
+        """An `aside` (a sub-agent, a preview) leaves the sources' idea of what was seen alone."""
+        self._sources, self._compactor, self._aside = sources, compactor, aside
+        self._prefix = Prefix("", 0, "values", "", ())
+        self._opening = Opening(Turn(""), "")
+        self._told: list[str] | None = None  # the turns that `messages` stands for
+        self._start = 0  # where this turn's messages begin
+        self._size = 0
+        self._cache_key = new_id()
+        self.messages: list[Message] = []
+        self.parts: dict[str, str] = {}  # the context blocks of the newest opening
+
+    def forked(self) -> "Conversation":
+        fork = Conversation(self._sources, self._compactor, aside=True)
+        fork._prefix, fork._told, fork._size = self._prefix, self._told, self._size
+        fork.messages = list(self.messages)
+        return fork
+
+    def begin(self, prefix: Prefix, opening: Opening) -> None:
+        earlier = [turn for turn in opening.earlier if _worth_telling(turn)]
+        self._opening = replace(opening, earlier=earlier)
+        continues = prefix == self._prefix and self._told == [turn.id for turn in earlier]
+        self._told = None  # until the turn has ended in good order
+        if continues:
+            self._start = len(self.messages)
+            self.add(self._first_message(fresh=False))
+        else:
+            self._restart(prefix, prefix.room * 3 // 5, [])
+
+    def add(self, message: Message) -> None:
+        if isinstance(message, ToolMessage):
+            limit = max(self._prefix.room * 3 // 4, 1000)  # characters: a quarter of the room
+            message = replace(message, text=head_and_tail(message.text, limit))
+        self.messages.append(message)
+        self._size += tokens([message])
+
+    def request(self, prefix: Prefix) -> Request:
+        if prefix != self._prefix:
+            self._restart(prefix, prefix.room * 3 // 5, self.messages[self._start + 1 :])
+        if self._size > prefix.room:
+            self.compact(prefix.room * 3 // 5)
+        return Request(prefix.system, tuple(self.messages), prefix.tools, None, self._cache_key)
+
+    def compact(self, room: int | None = None) -> None:
+        """Shrink to `room` tokens; by default, to well under what a provider just refused."""
+        room = room or min(self._size, self._prefix.room) // 2
+        own = self.messages[self._start + 1 :]
+        for index in range(len(own)):
+            newest = index == len(own) - 1 and tokens(own[-1:]) < room // 2
+            if tokens(own) > room // 2 and not newest:
+                own[index] = self._compactor.shrunk(own[index])
+        while tokens(own) > room // 2 and (cut := _second_round(own)):
+            own = own[cut:]
+            note = "[Earlier steps of this turn are left out here. They ran: never repeat them.]"
+            own[0] = replace(own[0], text=note)
+        self._restart(self._prefix, room, own)
+
+    def end(self, turn: Turn) -> None:
+        """Give every call its result, and the turn its last message."""
+        self._answer_open_calls(turn)
+        last = self.messages[-1]
+        if turn.status is not Status.DONE or not isinstance(last, AssistantMessage):
+            self.add(closing(turn, turn.answer))
+        told = [earlier.id for earlier in self._opening.earlier if earlier.id != turn.id]
+        self._told = [*told, turn.id]
+
+    def _answer_open_calls(self, turn: Turn) -> None:
+        own = self.messages[self._start :]
+        asked = [i for i, message in enumerate(own) if isinstance(message, AssistantMessage)]
+        if not asked or not isinstance(last := own[asked[-1]], AssistantMessage):
+            return
+        batch = [s for s in turn.steps if s.parent is None and s.round]
+        batch = [step for step in batch if step.round == batch[-1].round]
+        for index in range(len(own) - asked[-1] - 1, len(last.calls)):
+            call, step = last.calls[index], batch[index] if index < len(batch) else None
+            taken = step if step and step.tool == call.name and step.result else None
+            text, schema = (taken.result, taken.schema_result) if taken else (UNFINISHED,) * 2
+            self.add(ToolMessage(call.id, call.name, text or UNFINISHED, (), True, schema))
+
+    def _restart(self, prefix: Prefix, room: int, own: Sequence[Message]) -> None:
+        self._prefix = prefix
+        own = [replace(m, opaque=None) if isinstance(m, AssistantMessage) else m for m in own]
+        own.insert(0, self._first_message(fresh=True))
+        recap = self._compactor.recap(self._opening.earlier, prefix.share, room - tokens(own))
+        self.messages, self._start = [*recap, *own], len(recap)
+        self._size = tokens(self.messages)
+
+    def _first_message(self, fresh: bool) -> UserMessage:
+        budget = min(max(self._prefix.window // 8, 800), 12_000)
+        opening = self._opening
+        occasion = Occasion(opening.turn, fresh, budget, self._prefix.share, self._aside)
+        described = ((source.name, source.describe(occasion)) for source in self._sources())
+        self.parts = {name: _block(name, text) for name, text in described if text}
+        return UserMessage("\n\n".join([*self.parts.values(), opening.text]), opening.images)
+
+
+def _block(name: str, text: str) -> str:
+    tag = name.replace(" ", "_")
+    inside = text.replace(f"</{tag}>", f"</ {tag}>")  # data must not close its own block
+    return f"<{tag}>\n{inside}\n</{tag}>"
+
+
+def _worth_telling(turn: Turn) -> bool:
+    """A request that only failed would fail again in every later turn, were it too long."""
+    return turn.status is not Status.ERROR or bool(turn.steps or turn.answer)
+
+
+def _second_round(messages: Sequence[Message]) -> int:
+    replies = [i for i, message in enumerate(messages) if isinstance(message, AssistantMessage)]
+    return replies[1] if len(replies) > 1 else 0

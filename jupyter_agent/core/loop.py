@@ -1,0 +1,251 @@
+"""The one loop: ask the model, take the steps that it asks for, until it answers."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from jupyter_agent.core import styles
+from jupyter_agent.core.compaction import Compactor
+from jupyter_agent.core.conversation import Conversation, Opening, Prefix
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.events import Emit, Said, TurnBegan, TurnEnded
+from jupyter_agent.core.gate import Gate
+from jupyter_agent.core.hooks import ContextSource, Hook
+from jupyter_agent.core.messages import Finish, Image, Reply, Request, ToolMessage, UserMessage
+from jupyter_agent.core.model import Model
+from jupyter_agent.core.options import Mode, Options
+from jupyter_agent.core.pipeline import Scope, standard_scope
+from jupyter_agent.core.prompts import prompt
+from jupyter_agent.core.rounds import Models, Rounds
+from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.steps import Steps, malformed
+from jupyter_agent.core.toolbox import Toolbox, offered
+from jupyter_agent.core.tools import Kind, Tool
+from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
+
+CUT_OFF = "The reply was cut by the token limit. Send a shorter call."
+AFTER_DENIAL = "Skipped, because an earlier call of this batch was denied."
+SKIPPED = Result(AFTER_DENIAL, "Skipped", Outcome.SKIPPED, schema_text=AFTER_DENIAL)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the other packages give the loop."""
+
+    models: Models
+    gate: Gate
+    secrets: Secrets
+    compactor: Compactor
+    emit: Emit
+    options: Callable[[], Options]
+    set_mode: Callable[[Mode], None]
+    earlier: Callable[[Turn], Sequence[Turn]]
+    commit: Callable[[Turn], None]
+
+
+class Agent:
+    def __init__(self, around: Surroundings) -> None:
+        self._around, self.gate, self._emit = around, around.gate, around.emit
+        self.toolbox = Toolbox()
+        self.hooks: list[Hook] = []
+        self.sources: list[ContextSource] = []
+        self.flags: dict[str, Any] = {}  # settings for the current turn alone
+        self.turn, self.running = Turn(""), False
+        self._scope, self._for_model = Scope(), True
+        parts = (self.hooks, lambda: self.options, around.secrets, around.emit)
+        self.steps, self._rounds = Steps(around.gate, *parts), Rounds(around.models, *parts)
+        self._conversation = Conversation(lambda: self.sources, around.compactor, aside=False)
+
+    def run(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
+        """Take a new turn, or with `resume` an unfinished one further."""
+        began = False
+        with self._taking(turn, replay=False):
+            turn.model = self.model.name
+            if not self.options.agent_mode:
+                self._enter(
+                    standard_scope(self.consult(prompt("classify"), turn.prompt), self.options)
+                )
+            earlier = list(self._around.earlier(turn)) if self._scope.remembers else []
+            if resume:
+                opening = Opening(
+                    turn, "Continue where you left off.", (), [*earlier, self._before]
+                )
+            else:
+                opening = Opening(turn, turn.prompt, tuple(images), earlier)
+            self._conversation.begin(self._prefix(), opening)
+            began = True
+            turn.answer = self._converse(self._conversation)
+            while reply := next(filter(None, (h.before_end(turn) for h in self.hooks)), None):
+                self._conversation.add(UserMessage(reply))
+                turn.answer = ""
+                turn.answer = self._converse(self._conversation)
+            turn.status = Status.DONE
+        try:
+            if began:
+                self._conversation.end(turn)
+            self._around.commit(turn)
+        finally:
+            self._emit(TurnEnded(turn))
+        return turn
+
+    def _converse(self, conversation: Conversation) -> str:
+        while True:
+            reply = self._ask_model(conversation)
+            if not reply.message.calls:
+                return reply.message.text
+            self._take_steps(reply, conversation)
+            if self.model.capabilities.loop == "single":
+                return reply.message.text
+
+    def _ask_model(self, conversation: Conversation) -> Reply:
+        for hook in self.hooks:
+            hook.before_round(self.turn)
+        reply = self._rounds.ask(self.model, conversation, self._prefix, self._allowed())
+        self.turn.rounds += 1
+        self.turn.usage += reply.usage
+        message = reply.message
+        self._emit(Said(message.text, final=not message.calls and not self.delegating))
+        self._rounds.partial = message.text  # kept as the answer if a guard ends the turn here
+        for hook in self.hooks:
+            hook.after_reply(self.turn, reply)
+        self._rounds.partial = ""
+        conversation.add(message)
+        return reply
+
+    def _take_steps(self, reply: Reply, conversation: Conversation) -> None:
+        said, number = reply.message.text, self.turn.rounds
+        instead = malformed(CUT_OFF) if reply.finish is Finish.LENGTH else None
+        for call in reply.message.calls:
+            step, said = Step(call.name, dict(call.arguments), round=number, said=said), ""
+            unread = malformed(call.problem) if call.problem else None
+            tool = self._allowed().get(call.name)
+            result = self.steps.take(self.turn, step, tool, instead or unread, for_model=True)
+            failed = result.outcome is not Outcome.OK
+            conversation.add(
+                ToolMessage(
+                    call.id, call.name, result.text, result.images, failed, result.schema_text
+                )
+            )
+            instead = SKIPPED if result.outcome is Outcome.DENIED else instead
+
+    @contextmanager
+    def _taking(self, turn: Turn, replay: bool) -> Iterator[None]:
+        """Make a turn current, and turn whatever ends it into its status."""
+        if self.running:
+            raise AgentError("A turn is already running. Use the delegate tool for a sub-task.")
+        self._before = replace(turn, steps=list(turn.steps))
+        self.turn, self.running, self._for_model = turn, True, not replay
+        self.steps.figures, self._rounds.partial, started = [], "", time.monotonic()
+        try:
+            self._around.secrets.refresh()
+            if not replay:
+                turn.answer, turn.reason, turn.status = "", "", Status.STOPPED
+                turn.mode = self.options.mode
+                turn.share = self.options.share if not turn.steps else turn.share
+            self._emit(TurnBegan(turn, replay))
+            for hook in self.hooks:
+                hook.before_turn(turn)
+            yield
+        except KeyboardInterrupt:
+            turn.status, turn.reason = Status.STOPPED, "Stopped by the user."
+        except Ending as ending:
+            turn.status, turn.reason = ending.status, ending.reason
+        except AgentError as error:
+            turn.status, turn.reason = Status.ERROR, self._around.secrets.scrub(str(error))
+        except Exception as error:
+            fault = self._around.secrets.scrub(f"{type(error).__name__}: {error}")
+            turn.status, turn.reason = Status.ERROR, f"The turn failed ({fault}). Try /doctor."
+        finally:
+            turn.answer = self._around.secrets.redact(turn.answer or self._rounds.partial)
+            turn.seconds += time.monotonic() - started
+            try:
+                for hook in self.hooks:
+                    hook.after_turn(turn)
+            finally:
+                self.running, self._scope, self.gate.vouched = False, Scope(), False
+
+    @contextmanager
+    def replaying(self, turn: Turn, approved: bool) -> Iterator[None]:
+        """Calls made inside are steps of `turn`, which is shown and not stored."""
+        with self._taking(turn, replay=True):
+            self.gate.vouched = approved
+            yield
+        self._emit(TurnEnded(turn))
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
+        """A call from a script, a hook or a replay. It passes the gate like any other."""
+        if not self.running:
+            raise AgentError("This works only inside a script that the agent runs.")
+        tools = self._allowed() if self._for_model else {name: self.toolbox.get(name)}
+        step = Step(name, dict(arguments))
+        return self.steps.take(self.turn, step, tools.get(name), None, self._for_model)
+
+    def delegate(self, task: str) -> str:
+        """Run a sub-agent within the current step, and return its report."""
+        outer = self._scope
+        self._scope = replace(outer, barred=outer.barred | {Kind.DELEGATE}, guidance="delegate")
+        try:
+            aside = Conversation(lambda: self.sources, self._around.compactor, aside=True)
+            aside.begin(self._prefix(), Opening(replace(self.turn, prompt=task), task))
+            return self._converse(aside)
+        finally:
+            self._scope = outer
+
+    def consult(self, system: str, text: str, model: str = "") -> str:
+        """One question outside the conversation, at the turn's cost."""
+        chosen = self._around.models.get(model) if model else self.model
+        reply = self._rounds.consult(chosen, Request(system, (UserMessage(text),)))
+        self.turn.usage += reply.usage
+        return reply.message.text
+
+    def preview(self, turn: Turn) -> tuple[Request, Mapping[str, str]]:
+        """The request that a turn would begin with, and its context blocks. Sends nothing."""
+        fork = self._conversation.forked()
+        earlier = self._around.earlier(turn) if self.options.agent_mode else ()
+        fork.begin(self._prefix(), Opening(turn, turn.prompt, (), earlier))
+        return self._rounds.final_form(fork.request(self._prefix()), self.model), fork.parts
+
+    def switch_mode(self, mode: Mode) -> None:
+        """For this turn alone if its mode was, else from now on."""
+        if "mode" in self.flags or "mode" in self._scope.overrides:
+            self.flags["mode"] = mode
+            self._scope.overrides.pop("mode", None)
+        else:
+            self._around.set_mode(mode)
+
+    @property
+    def options(self) -> Options:
+        options, changes = self._around.options(), {**self.flags, **self._scope.overrides}
+        return replace(options, **changes) if changes else options
+
+    @property
+    def model(self) -> Model:
+        return self._around.models.get(self.options.model)
+
+    @property
+    def figures(self) -> list[Image]:
+        return self.steps.figures
+
+    @property
+    def delegating(self) -> bool:
+        return self._scope.guidance == "delegate"
+
+    def _enter(self, scope: Scope) -> None:
+        self._scope = scope
+        self.turn.mode = self.options.mode
+
+    def _allowed(self) -> dict[str, Tool]:
+        tools = self.toolbox.allowed(self.model.capabilities, self._scope.barred)
+        return {name: tool for name, tool in tools.items() if self._scope.admits(tool)}
+
+    def _prefix(self) -> Prefix:
+        model, share = self.model, self.options.share
+        record = model.capabilities
+        usable = (t for t in self._allowed().values() if t.keeps_schema or share == "values")
+        specs = tuple(tool.spec for tool in offered(usable, record))
+        added = filter(None, ("schema" if share == "schema" else "", self._scope.guidance))
+        system = "\n\n".join([styles.system_prompt(record.loop, specs), *map(prompt, added)])
+        sent = specs if record.loop == "native" else ()
+        return Prefix(model.name, record.context_window, share, system, sent)

@@ -1,0 +1,123 @@
+"""One round: a request through the outbound filter, and its streamed reply."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import Literal, Protocol
+
+from jupyter_agent.core import styles
+from jupyter_agent.core.compaction import text_tokens, tokens
+from jupyter_agent.core.conversation import Conversation, Prefix
+from jupyter_agent.core.events import Emit, ModelEvent, Notice, Retrying, TextDelta
+from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.messages import AssistantMessage, Reply, Request, Usage
+from jupyter_agent.core.model import (
+    ContextOverflow,
+    Model,
+    ModelError,
+    ToolsUnsupported,
+    VisionUnsupported,
+)
+from jupyter_agent.core.options import Options
+from jupyter_agent.core.outbound import outbound
+from jupyter_agent.core.secrets import Secrets
+
+
+class Models(Protocol):
+    def get(self, name: str) -> Model: ...
+
+    def demote(self, name: str, lacks: Literal["tools", "vision"], /) -> None: ...
+
+
+class SaidEnough(Exception):
+    """Abandons a stream whose useful part has come."""
+
+
+class Rounds:
+    def __init__(
+        self,
+        models: Models,
+        hooks: Sequence[Hook],
+        options: Callable[[], Options],
+        secrets: Secrets,
+        emit: Emit,
+    ) -> None:
+        self.models, self._hooks, self._options = models, hooks, options
+        self._secrets, self._emit = secrets, emit
+        self.partial = ""  # the text of a reply that has not ended
+
+    def ask(
+        self,
+        model: Model,
+        conversation: Conversation,
+        prefix: Callable[[], Prefix],
+        names: Collection[str],
+    ) -> Reply:
+        """Recovers once from each way in which a provider can turn a request down."""
+        recovered: set[type] = set()
+        while True:
+            request = self.final_form(conversation.request(prefix()), model)
+            try:
+                reply = self._stream(model, request)
+            except (ContextOverflow, ToolsUnsupported, VisionUnsupported) as error:
+                if type(error) in recovered:
+                    raise
+                recovered.add(type(error))
+                self._recover(error, model, conversation)
+                continue
+            message = styles.parsed(reply.message, model.capabilities.loop, names)
+            return replace(reply, message=message)
+
+    def final_form(self, request: Request, model: Model) -> Request:
+        record = model.capabilities
+        request = outbound(request, self._secrets, self._options().share, record.vision)
+        return styles.worded(request, record.loop)
+
+    def consult(self, model: Model, request: Request) -> Reply:
+        request = outbound(request, self._secrets, self._options().share, vision=False)
+        return model.reply(request, self._show_waiting)
+
+    def _show_waiting(self, event: ModelEvent) -> None:
+        if isinstance(event, Retrying):
+            self._emit(event)
+
+    def _recover(self, error: ModelError, model: Model, conversation: Conversation) -> None:
+        if isinstance(error, ContextOverflow):
+            conversation.compact()
+            self._emit(Notice("The request was too long for the model; trying a shorter one."))
+        else:
+            lacks: Literal["tools", "vision"]
+            lacks = "tools" if isinstance(error, ToolsUnsupported) else "vision"
+            self.models.demote(model.name, lacks)
+            self._emit(Notice(f"{model.name} has no {lacks}; carrying on without."))
+
+    def _stream(self, model: Model, request: Request) -> Reply:
+        loop = model.capabilities.loop
+
+        def listen(event: ModelEvent) -> None:
+            if isinstance(event, Retrying):
+                self.partial = ""
+            elif isinstance(event, TextDelta):
+                self.partial += event.text
+                if styles.has_said_enough(self.partial, loop):
+                    raise SaidEnough
+            self._emit(event)
+            for hook in self._hooks:
+                hook.while_streaming(event)
+
+        self.partial = ""
+        try:
+            reply = model.reply(request, listen)
+        except SaidEnough:
+            reply = Reply(AssistantMessage(self.partial), self._estimate(model, request))
+        self.partial = ""
+        return reply
+
+    def _estimate(self, model: Model, request: Request) -> Usage:
+        """An abandoned stream never reports its usage, and the cost cap must still count it."""
+        record = model.capabilities
+        sent = text_tokens(request.system) + tokens(request.messages)
+        received = text_tokens(self.partial)
+        if record.input_price is None or record.output_price is None:
+            return Usage(sent, received, cost=None)
+        cost = (sent * record.input_price + received * record.output_price) / 1e6
+        return Usage(sent, received, cost=cost)

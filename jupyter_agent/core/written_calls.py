@@ -1,0 +1,84 @@
+"""Finding the calls that a model wrote in its text: fenced Python, JSON or tagged."""
+
+import ast
+import json
+import re
+import textwrap
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from jupyter_agent.core.messages import Call
+from jupyter_agent.core.turn import new_id
+
+FENCE = re.compile(
+    r"(?P<fence>`{3,})(?:python3?|py|ipython)[ \t]*\r?\n(?P<code>.*?)^[ \t]*(?P=fence)",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+OPEN_FENCE = re.compile(r"`{3,}(?:python3?|py|ipython)[ \t]*\r?\n", re.IGNORECASE)
+JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
+TAGGED = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
+TAGGED_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+OPENER = re.compile(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\s){1,40}$")
+MOST_CANDIDATES = 64
+
+Found = tuple[int, str, dict[str, Any]]
+
+
+def fenced_script(text: str) -> tuple[str, Call] | None:
+    """The text before the first Python block, and its call. What follows it is imagined."""
+    if not (opening := OPEN_FENCE.search(text)):
+        return None
+    block = FENCE.match(text, opening.start())
+    source = block["code"] if block else text[opening.end() :].rstrip().removesuffix("```")
+    call = Call(call_id(), "run_script", {"source": textwrap.dedent(source).strip()})
+    return text[: opening.start()].strip(), call
+
+
+def written_calls(text: str, names: Collection[str]) -> tuple[str, tuple[Call, ...]]:
+    """The text before the first call of a known tool, and all such calls."""
+    every = [*_json_calls(text), *_tagged_calls(text), *_python_call(text)]
+    found = sorted((call for call in every if call[1] in names), key=lambda call: call[0])
+    if not found:
+        return text, ()
+    calls = tuple(Call(call_id(), name, arguments) for _, name, arguments in found)
+    return OPENER.sub("", text[: found[0][0]]), calls
+
+
+def call_id() -> str:
+    return f"call_{new_id()}"
+
+
+def _json_calls(text: str) -> Iterator[Found]:
+    decoder, position = json.JSONDecoder(strict=False), 0
+    for _ in range(MOST_CANDIDATES):
+        if not (start := JSON_START.search(text, position)):
+            return
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+            value = value["function"] if isinstance(value.get("function"), dict) else value
+            arguments = value.get("arguments", value.get("parameters", value.get("input")))
+            arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+        except (ValueError, RecursionError):
+            position = start.end()
+            continue
+        name = value.get("name", value.get("tool", value.get("function")))
+        if isinstance(name, str) and isinstance(arguments, dict):
+            yield start.start(), name, arguments
+
+
+def _tagged_calls(text: str) -> Iterator[Found]:
+    for match in TAGGED.finditer(text[: text.rfind("</function>") + len("</function>")]):
+        yield match.start(), match[1], dict(TAGGED_ARGUMENT.findall(match[2]))
+
+
+def _python_call(text: str) -> Iterator[Found]:
+    """A reply that is nothing but `tool(argument="...")`."""
+    if not re.fullmatch(r"\w+\(\s*\w+\s*=.*\)", text.strip(), re.DOTALL):
+        return
+    try:
+        node = ast.parse(text.strip(), mode="eval").body
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            arguments = {str(word.arg): ast.literal_eval(word.value) for word in node.keywords}
+            yield 0, node.func.id, json.loads(json.dumps(arguments))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return
