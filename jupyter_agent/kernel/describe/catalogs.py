@@ -1,0 +1,123 @@
+"""The tables and columns behind a connection, read from its catalog and never from its rows."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from jupyter_agent.kernel.describe.kinds import kind_of
+
+MOST_TABLES = 60  # whose columns are read
+Columns = list[tuple[str, str]]
+Listing = Iterator[tuple[list[str], Callable[[str], Columns]]]
+
+
+@dataclass
+class Catalog:
+    tables: list[str] | None = None  # None if the database did not answer in time
+    columns: dict[str, Columns] = field(default_factory=dict)
+    failure: str = ""  # an exception's type; its message could quote the password
+
+
+def _sqlite(connection: Any) -> Listing:
+    with closing(connection.cursor()) as cursor:
+        cursor.row_factory = None
+        names = cursor.execute(
+            "SELECT name FROM (SELECT * FROM sqlite_master UNION ALL"
+            " SELECT * FROM sqlite_temp_master)"
+            " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name"
+        ).fetchall()
+        query = "SELECT name, type FROM pragma_table_info(?)"
+        yield [name for (name,) in names], lambda name: cursor.execute(query, [name]).fetchall()
+
+
+def _duckdb(connection: Any) -> Listing:
+    # On the connection itself: a cursor would not see temporary tables or registered frames.
+    found = connection.sql(
+        "SELECT CASE WHEN database_name IN (current_database(), 'temp') THEN ''"
+        " ELSE database_name || '.' END"
+        " || CASE WHEN schema_name = 'main' THEN '' ELSE schema_name || '.' END || table_name,"
+        " list((column_name, data_type) ORDER BY column_index)"
+        " FROM duckdb_columns() WHERE NOT internal GROUP BY ALL ORDER BY 1"
+    ).fetchall()
+    tables = dict(found)
+    yield list(tables), tables.__getitem__
+
+
+def _sqlalchemy(source: Any) -> Listing:
+    # A connection of its own leaves the user's transaction alone, but an SQLite database in
+    # memory exists on one connection only.
+    borrowed = source is not source.engine and source.dialect.name == "sqlite"
+    connection = source if borrowed else source.engine.connect()
+    idle = not connection.in_transaction()
+    try:
+        inspector = sys.modules["sqlalchemy"].inspect(connection)
+        yield (
+            inspector.get_table_names() + inspector.get_view_names(),
+            lambda name: [(c["name"], str(c["type"])) for c in inspector.get_columns(name)],
+        )
+    finally:
+        if not borrowed:
+            connection.close()
+        elif idle:
+            connection.rollback()
+
+
+def _ibis(backend: Any) -> Listing:
+    def columns(name: str) -> Columns:
+        return [(column, str(kind)) for column, kind in backend.table(name).schema().items()]
+
+    yield backend.list_tables(), columns
+
+
+def _spark(session: Any) -> Listing:
+    def columns(name: str) -> Columns:
+        return list(session.table("`" + name.replace("`", "``") + "`").dtypes)
+
+    yield [row.tableName for row in session.sql("SHOW TABLES").collect()], columns
+
+
+LISTINGS: dict[str, Callable[[Any], Listing]] = {
+    "sqlite": _sqlite,
+    "duckdb": _duckdb,
+    "sqlalchemy": _sqlalchemy,
+    "ibis backend": _ibis,
+    "spark session": _spark,
+}
+
+
+def _is_in_process(connection: Any) -> bool:
+    kind = kind_of(connection)
+    if kind == "sqlalchemy":
+        return connection.dialect.name in ("sqlite", "duckdb")
+    if kind == "ibis backend":
+        return connection.name in ("sqlite", "duckdb", "polars", "datafusion")
+    return kind != "spark session"
+
+
+def read_catalog(connection: object, deadline: float) -> Catalog:
+    """As much as can be read before the deadline, on the clock of `time.monotonic`."""
+    catalog = Catalog()
+
+    def read() -> None:
+        try:
+            for catalog.tables, columns in LISTINGS[kind_of(connection)](connection):
+                for name in catalog.tables[:MOST_TABLES]:
+                    if time.monotonic() < deadline:
+                        try:
+                            catalog.columns[name] = columns(name)
+                        except Exception:  # a broken view must not hide the other tables
+                            continue
+        except Exception as error:
+            catalog.failure = type(error).__name__
+
+    if _is_in_process(connection):  # these belong to the thread that opened them
+        read()
+    else:
+        reader = threading.Thread(target=read, name="jupyter-agent-catalog", daemon=True)
+        reader.start()
+        reader.join(max(deadline - time.monotonic(), 0))
+    return Catalog(catalog.tables, dict(catalog.columns), catalog.failure)

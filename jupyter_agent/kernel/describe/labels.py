@@ -1,0 +1,155 @@
+"""Which labels may go to the model under share=schema.
+
+`.T`, `pivot` and `get_dummies` turn values into column names, so a label goes only if the user's
+own code made it or somebody typed it.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from jupyter_agent.kernel.describe.kinds import CONTAINERS, kind_of
+from jupyter_agent.kernel.describe.literals import members, scalar
+from jupyter_agent.kernel.describe.tables import READERS, read_table
+
+MOST_LABELS = 20_000  # of one object
+MOST_MEMBERS = 50  # of a list or dict, searched for tables
+# What the libraries themselves call the columns that they add.
+STANDARD = frozenset({
+    "count", "mean", "std", "min", "max", "sum", "median", "size", "len", "25%", "50%", "75%",
+    "index", "level_0", "level_1", "proportion", "variable", "value", "unique", "top", "freq",
+    "statistic", "null_count", "literal", "_merge", "Intercept", "const",
+})  # fmt: skip
+JOIN_SUFFIX = re.compile(r"_(?:x|y|right)$")
+WORD = re.compile(r"\w+")
+# Types whose text holds no field name, category or fill value.
+PLAIN_TYPE = re.compile(
+    r"[<>|!]?[\w ]+(?:\([\d, ]*\))?(?:\[(?:pyarrow|python|\d*)\])*"
+    r"|(?:date|time|duration|decimal|period|interval)[^{<]*|List\(\w+\)|(?:array|list)<[\w: ]+>",
+    re.I,
+)
+HOLDS_VALUES = re.compile(r"enum|sparse|categor|set\(", re.I)
+WRITES_CATALOG = re.compile(
+    r"\b(?:create|alter)\s+(?:\w+\s+){0,3}(?:table|view)\b"
+    r"|\.(?:to_sql|to_table|to_view|register|write_database|saveAsTable|rename_table|create"
+    r"|create_(?:table|view|all)|create\w*View)\(",
+    re.I,
+)
+
+
+def label_text(label: object) -> str:
+    if issubclass(type(label), str):
+        return str.__str__(label)
+    return scalar(label, 200) or f"<{type(label).__name__}>"
+
+
+def _parts(label: Any) -> Iterable[object]:
+    return label if type(label) is tuple else (label,)
+
+
+def _labels_of(value: Any, depth: int = 2) -> Iterator[object]:
+    """Column and dimension names, and nested types. A dict's keys and a Series' name are left out:
+    they are as often data as not, whoever made them."""
+    kind = kind_of(value)
+    if kind in READERS and not kind.endswith("column"):
+        table = read_table(value, MOST_LABELS)
+        yield from (part for name in (*table.names, *table.index) for part in _parts(name))
+        yield from set(table.types)
+    elif kind == "numpy" and value.dtype.names:
+        yield from (*value.dtype.names, str(value.dtype))
+    elif kind == "xarray":
+        yield from (*value.dims, *value.coords, *getattr(value, "data_vars", ()))
+    elif kind in CONTAINERS and depth:
+        for member in members(value, MOST_MEMBERS if depth > 1 else 5):
+            yield from _labels_of(member[1] if kind == "dict" else member, depth - 1)
+
+
+def _texts(values: Iterable[object]) -> set[str]:
+    found: set[str] = set()
+    for value in values:
+        if kind_of(value):
+            with suppress(Exception):  # a closed connection or a missing file has no labels
+                found.update(map(label_text, _labels_of(value)))
+    return found
+
+
+class Labels:
+    def __init__(self) -> None:
+        self._trusted = set(STANDARD)
+        self._agents: set[str] = set()  # first seen straight after the agent's code ran
+        self._agent_names: set[str] = set()
+        self._typed: set[str] = set()
+        self._typed_words: set[str] = set()
+        self._placeholders: dict[str, str] = {}
+        self._scripts_running = 0
+        self._catalogs_written = False
+
+    def trust(self, values: Iterable[object]) -> None:
+        """Let these objects' labels go, except any that `watching` saw the agent's code make."""
+        if not self._scripts_running:
+            self._trusted |= _texts(values) - self._agents
+
+    def trust_catalog(self, labels: Iterable[str]) -> None:
+        """A database's names are the user's until a script appears to create a table or view."""
+        if not self._catalogs_written:
+            self._trusted |= set(labels) - self._agents
+
+    def allow_text(self, text: str) -> None:
+        """A label that the model or the user typed reveals nothing."""
+        self._typed.add(text)
+        self._typed_words.update(WORD.findall(text))
+
+    @contextmanager
+    def watching(
+        self, variables: Callable[[], Mapping[str, object]], source: str
+    ) -> Iterator[None]:
+        """Wrap the agent's code, under any `share`, since the setting can be tightened later.
+
+        Labels that appear meanwhile stay the agent's, whichever variable they turn up in.
+        """
+        names = set(before := variables())
+        self.trust(before.values())
+        del before  # the script may want that memory back
+        self.allow_text(source)
+        self._catalogs_written |= bool(WRITES_CATALOG.search(source))
+        self._scripts_running += 1
+        try:
+            yield
+        finally:
+            self._scripts_running -= 1
+            after = variables()
+            self._agent_names |= after.keys() - names
+            self._agents |= _texts(after.values()) - self._trusted
+
+    def show(self, label: object) -> str:
+        """The label, or a placeholder that is the same each time."""
+        if type(label) is tuple:
+            return f"({', '.join(map(self.show, label))})"
+        text = label_text(label)
+        if self.allows(label):
+            return text
+        return self._placeholders.setdefault(text, f"<label {len(self._placeholders) + 1}>")
+
+    def show_name(self, name: str, agent_made: bool = False) -> str:
+        """A variable's name, which `globals()[value] = ...` makes out of data."""
+        return self.show(name) if agent_made or name in self._agent_names else name
+
+    def show_type(self, text: str) -> str:
+        """A column's type, cut to its first word if the rest could come from values."""
+        if not HOLDS_VALUES.search(text) and (text in self._trusted or PLAIN_TYPE.fullmatch(text)):
+            return text
+        first = re.match(r"!?\w+", text)
+        return first[0] if first else "record"
+
+    def allows(self, label: object) -> bool:
+        text = label_text(label)
+        if label is None or not text or JOIN_SUFFIX.sub("", text) in self._trusted:
+            return True
+        # The 5 of `head(5)` must not reveal a label 5.
+        return text in self._trusted or (any(map(str.isalpha, text)) and self._was_typed(text))
+
+    def _was_typed(self, text: str) -> bool:
+        if not self._typed_words.issuperset(WORD.findall(text)):
+            return False
+        return text in self._typed_words or any(text in typed for typed in self._typed)

@@ -1,0 +1,142 @@
+"""The part of a message that tells the model what is in the namespace, or what changed there."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.core.options import Share
+from jupyter_agent.kernel.describe.kinds import CONNECTIONS, EAGER_TABLES, LAZY_TABLES, kind_of
+from jupyter_agent.kernel.describe.labels import Labels
+from jupyter_agent.kernel.describe.lens import Lens
+from jupyter_agent.kernel.describe.literals import listed
+from jupyter_agent.kernel.describe.summaries import outline
+
+DATA = EAGER_TABLES | LAZY_TABLES | CONNECTIONS | {"xarray"}
+LEAST_ROOM, MOST_ROOM = 160, 4000  # characters for one variable
+PLACEHOLDERS = "A <label N> stands for a name that may be data; reach it by position."
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the model was last told of one variable. It keeps no object alive."""
+
+    identity: tuple[int, int]
+    text: str = ""  # empty if there was no room for more than its name
+    room: int = 0
+
+
+def _identity(value: object) -> tuple[int, int]:
+    return id(value), id(type(value))
+
+
+def _is_import(value: object) -> bool:
+    kind = kind_of(value)
+    if kind in ("function", "class"):
+        return getattr(value, "__module__", None) not in ("__main__", None)
+    return kind == "module"
+
+
+def _import_text(name: str, value: object) -> str:
+    module = vars(value).get("__name__", name) if kind_of(value) == "module" else name
+    return name if module == name else f"{module} as {name}"
+
+
+class Variables:
+    name = "variables"
+
+    def __init__(
+        self,
+        variables: Callable[[], dict[str, object]],
+        agent_made: Callable[[str], bool],
+        labels: Labels,
+    ) -> None:
+        self._variables, self._agent_made, self._labels = variables, agent_made, labels
+        self._seen: dict[str, Seen] = {}
+        self._share: Share | None = None
+
+    def describe(self, occasion: Occasion) -> str:
+        variables = self._variables()
+        if occasion.share == "schema":
+            self._labels.trust(v for name, v in variables.items() if not self._agent_made(name))
+        fresh = occasion.fresh or occasion.share != self._share
+        seen = {} if fresh else self._seen
+        mentioned = variables.keys() & re.findall(r"\w+", occasion.turn.prompt)
+        gone = [] if occasion.fresh else [name for name in self._seen if name not in variables]
+        kept = {
+            name: seen[name]
+            for name, value in variables.items()
+            if name in seen
+            and (seen[name].text or name not in mentioned or _is_import(value))
+            and self._is_unchanged(name, value, seen[name], occasion.share)
+        }
+        # The newest first, among equals.
+        news = {name: variables[name] for name in reversed(variables) if name not in kept}
+        text, told = self._write(news, gone, mentioned, fresh, occasion)
+        if not occasion.preview:
+            self._seen, self._share = kept | told, occasion.share
+        return text
+
+    def _is_unchanged(self, name: str, value: object, seen: Seen, share: Share) -> bool:
+        same_object = seen.identity == _identity(value)
+        kind = kind_of(value)
+        if not seen.text or (same_object and kind in ("", "function")):
+            return same_object and (not seen.text or type(value) is not bytearray)
+        if kind and not same_object:
+            return False
+        return seen.text == outline(value, Lens.of(share, self._labels, name), seen.room)
+
+    def _shown(self, name: str, share: Share) -> str:
+        return self._labels.show_name(name, self._agent_made(name)) if share == "schema" else name
+
+    def _write(
+        self,
+        news: dict[str, object],
+        gone: list[str],
+        mentioned: set[str],
+        fresh: bool,
+        occasion: Occasion,
+    ) -> tuple[str, dict[str, Seen]]:
+        share, budget = occasion.share, occasion.budget
+        told = {name: Seen(_identity(value)) for name, value in news.items()}
+        imports = dict.fromkeys(name for name, value in news.items() if _is_import(value))
+        names = [name for name in news if name not in imports]
+        names.sort(key=lambda name: (name not in mentioned, kind_of(news[name]) not in DATA))
+
+        def name_list(title: str, names: list[str], room: int) -> list[str]:
+            shown = [self._shown(name, share) for name in names[: max(room, 0) // 3]]
+            if title == "Imported":
+                shown = [_import_text(s, news[n]) for s, n in zip(shown, names, strict=False)]
+            return [f"{title}: {listed(shown, len(names), room - len(title) - 2)}"] if names else []
+
+        closing = name_list("Imported", list(imports)[::-1], budget // 8)
+        closing += name_list("No longer defined", gone, budget // 5)
+        lines = []
+        if names:
+            lines.append("Variables in the kernel:" if fresh else "New or changed variables:")
+        elif fresh:
+            lines.append("The kernel has no variables yet.")
+        left = budget - sum(len(line) + 1 for line in lines + closing)
+        left -= len(PLACEHOLDERS) + 1 if share == "schema" else 0
+        for_the_rest = max(budget // 8, 40) if len(names) > 1 else 0
+        tables = sum(kind_of(news[name]) in DATA for name in names)
+        done = 0
+        for name in names:
+            value, start = news[name], f"- {self._shown(name, share)}: "
+            free = left - for_the_rest - len(start) - 3
+            sharers = 1.5 if name in mentioned and tables > 1 else min(max(tables, 1), 4)
+            room = min(max(int(free / sharers), LEAST_ROOM), MOST_ROOM)
+            if kind_of(value) not in DATA:
+                room = min(room, 600)
+            text = outline(value, Lens.of(share, self._labels, name), room)
+            if len(text) > free + 2:
+                break
+            lines.append(start + text)
+            told[name] = Seen(_identity(value), text, room)
+            left -= len(lines[-1]) + 1
+            tables -= kind_of(value) in DATA
+            done += 1
+        lines += name_list("Not described", names[done:], left - 1) + closing
+        if share == "schema" and any("<label " in line for line in lines):
+            lines.append(PLACEHOLDERS)
+        return "\n".join(lines)[:budget], told
