@@ -92,6 +92,12 @@ class History:
             private = entry.private and turn_id not in self._acknowledged
             self._entries[turn_id] = _Entry(tombstone(turn_id, entry.rank[0] + 1), None, private)
 
+    def forget(self, turn_ids: Iterable[str]) -> None:
+        """Drop turns with no tombstone, so that a merge can bring them back with their cell."""
+        for turn_id in turn_ids:
+            self._entries.pop(turn_id, None)
+            self._acknowledged.pop(turn_id, None)
+
     def merge(self, stored: Any, *, from_metadata: bool = True) -> set[str]:
         """Take in stored JSON, whole or in part. What is damaged is skipped and reported.
 
