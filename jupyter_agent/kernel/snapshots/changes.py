@@ -1,0 +1,213 @@
+"""What finished scripts did to variables, kept within a budget so that it can be undone."""
+
+import signal
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from jupyter_agent.core.undo import Undone
+from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper
+from jupyter_agent.kernel.snapshots.state import State, targets_of
+from jupyter_agent.kernel.snapshots.weight import Weights, weigh
+
+RANDOM_STATE = "random state"  # no variable can have this name
+MOST_ENTRIES = 1_000
+TOUCHED = "it has changed since"
+MAYBE_TOUCHED = "it may have changed since"
+EVICTED = "its snapshot was released to stay within undo_memory"
+TOO_OLD = "its snapshot was too old to keep"
+FAILED = "it could not be put back"
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Ignore Stop for a moment: half a restore is worse than a wait."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+@dataclass(eq=False)
+class Entry:
+    """What one script did to one variable."""
+
+    name: str
+    old: object  # ABSENT where the name was not bound
+    new: object
+    keepers: list[Keeper] = field(default_factory=list)  # of the objects changed in place
+    lost: str = ""  # what of the change cannot be put back, and why
+    after: State | None = None  # to tell whether anyone has changed it since
+    altered: set[int] = field(default_factory=set)
+    weights: Weights = field(default_factory=dict)
+    turn: str = ""
+    given_up: str = ""  # why it will be left alone
+
+    def watch(self, after: State) -> None:
+        self.after = after
+        self.altered = set(map(id, targets_of(self.keepers)))
+        self.altered.update(*(keeper.memory() for keeper in self.keepers))
+        keepers = (*self.keepers, *after.keepers)
+        self.weights = weigh([self.old, self.new, *(keeper.before() for keeper in self.keepers)])
+        self.weights |= {keeper: keeper.cost for keeper in keepers if keeper.cost}
+        for keeper in self.keepers:  # its copies are in `before` as well as in `cost`
+            if keeper.cost and keeper.before() is not keeper.target:
+                del self.weights[keeper]
+
+    def supersedes(self, earlier: "Entry") -> bool:
+        shared = earlier.after is not None and not self.altered.isdisjoint(earlier.after.ids)
+        return shared or self.name == earlier.name
+
+    def give_up(self, reason: str) -> None:
+        self.given_up = reason
+        self.old = self.new = self.after = None
+        self.keepers, self.weights, self.altered = [], {}, set()
+
+
+def put_back(entries: list[Entry], namespace: dict[str, Any]) -> Undone:
+    """Restore, then look: only what is seen to be as it was counts as restored."""
+    keepers = dict.fromkeys(keeper for entry in entries for keeper in entry.keepers)
+    for entry in entries:
+        if entry.old is ABSENT:
+            namespace.pop(entry.name, None)
+        else:
+            namespace[entry.name] = entry.old
+    for keeper in keepers:
+        with suppress(Exception):
+            keeper.restore()
+    sound = set()
+    for keeper in keepers:
+        with suppress(Exception):
+            if not keeper.obstacle and not keeper.changed():
+                sound.add(keeper)
+    restored, left = [], []
+    for entry in entries:
+        if entry.lost:
+            left.append(entry.lost)
+        elif not sound.issuperset(entry.keepers):
+            left.append(f"{entry.name} ({FAILED})")
+        else:
+            restored.append(entry.name)
+    return Undone(tuple(restored), tuple(left))
+
+
+class Ledger:
+    """The entries that can still be undone, oldest first. The journal owns them, not we."""
+
+    def __init__(self, namespace: dict[str, Any], visible: Callable[[], list[str]]) -> None:
+        self.namespace, self._visible = namespace, visible
+        self._entries: list[weakref.ref[Entry]] = []
+
+    def entries(self) -> list[Entry]:
+        live = [entry for ref in self._entries if (entry := ref()) and not entry.given_up]
+        if len(live) < len(self._entries):
+            self._entries = list(map(weakref.ref, live))
+        return live
+
+    def add(self, entries: list[Entry]) -> None:
+        self._entries += map(weakref.ref, entries)
+        for entry in self.entries()[:-MOST_ENTRIES]:
+            entry.give_up(TOO_OLD)
+
+    def later_than(self, entry: Entry, siblings: list[Entry]) -> list[Entry]:
+        entries = self.entries()
+        later = entries[entries.index(entry) + 1 :]
+        return [each for each in later if each not in siblings and each.supersedes(entry)]
+
+    def notice(self, look_inside: Callable[[Entry], bool]) -> None:
+        """Give up on variables that are no longer as the newest script left them."""
+        names: set[str] = set()
+        altered: set[int] = set()
+        for entry in reversed(self.entries()):
+            if entry.after is None:  # given up, with a later one, a moment ago
+                continue
+            newest, ids, own = entry.name not in names, entry.after.ids, entry.altered
+            rebound = newest and self.namespace.get(entry.name, ABSENT) is not entry.new
+            if rebound or (
+                newest and look_inside(entry) and altered.isdisjoint(ids) and entry.after.changed()
+            ):
+                self.give_up(entry, TOUCHED)
+            names.add(entry.name)
+            altered |= own
+
+    def give_up(self, entry: Entry, reason: str) -> None:
+        """Earlier changes to the same variable lie under this one, so they go too."""
+        entries = self.entries()
+        if entry in entries:
+            for earlier in entries[: entries.index(entry) + 1]:
+                if earlier.name == entry.name:
+                    earlier.give_up(reason)
+
+    def gross(self) -> int:
+        """An upper bound of `held` that costs nothing to find."""
+        return sum(sum(entry.weights.values()) for entry in self.entries())
+
+    def held(self) -> int:
+        return _total(self.entries(), self._in_use())
+
+    def trim(self, budget: int) -> None:
+        if self.gross() <= budget:
+            return
+        in_use = self._in_use()
+        for entry in self.entries():  # one that can never fit must not push the others out first
+            if _total([entry], in_use) > budget:
+                self.give_up(entry, EVICTED)
+        entries = self.entries()
+        for position, entry in enumerate(entries):
+            if _total(entries[position:], in_use) <= budget:
+                break
+            if _total([entry], in_use):
+                self.give_up(entry, EVICTED)
+
+    def _in_use(self) -> Weights:
+        return weigh(self.namespace.get(name) for name in self._visible())
+
+
+def _total(entries: Iterable[Entry], in_use: Weights) -> int:
+    weights = {key: size for entry in entries for key, size in entry.weights.items()}
+    return sum(size for key, size in weights.items() if key not in in_use)
+
+
+class ScriptChange:
+    """One script's entries, as a `core.undo.Change`."""
+
+    def __init__(self, ledger: Ledger, entries: list[Entry]) -> None:
+        self._ledger, self._entries = ledger, entries
+
+    def touched(self) -> tuple[str, ...]:
+        names = {entry.name for entry in self._entries}
+        self._ledger.notice(lambda entry: entry.name in names)
+        return tuple(
+            entry.name
+            for entry in self._entries
+            if entry.name != RANDOM_STATE and self._is_touched(entry)
+        )
+
+    def _is_touched(self, entry: Entry) -> bool:
+        if entry.given_up:
+            return True  # released snapshots too: either way, undo will not take it back
+        later = self._ledger.later_than(entry, self._entries)
+        return any(each.turn != entry.turn for each in later)
+
+    def undo(self) -> Undone:
+        with uninterrupted():
+            namespace = self._ledger.namespace
+            for entry in self._entries:
+                if entry.after is not None and (
+                    namespace.get(entry.name, ABSENT) is not entry.new
+                    or self._ledger.later_than(entry, self._entries)
+                    or entry.after.changed()
+                ):
+                    self._ledger.give_up(entry, TOUCHED)
+            entries, self._entries = self._entries, []
+            left = tuple(f"{each.name} ({each.given_up})" for each in entries if each.given_up)
+            undone = put_back([each for each in entries if not each.given_up], namespace)
+            return undone + Undone(left=left)

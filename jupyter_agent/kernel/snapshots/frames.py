@@ -1,0 +1,238 @@
+"""Keepers for numpy arrays and for pandas and polars frames."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from jupyter_agent.kernel.frame_columns import (
+    buffers_of,
+    column_values,
+    is_a,
+    is_array,
+    owner_of,
+    same_memory,
+    same_polars_column,
+    same_values,
+)
+from jupyter_agent.kernel.snapshots.keepers import Keeper, Unkept, attributes_of
+from jupyter_agent.kernel.snapshots.kinds import is_atom
+from jupyter_agent.kernel.snapshots.reach import Touch
+
+SAMPLE = 256
+MUTABLE_CELLS = "objects inside a frame's cells cannot be restored"
+
+
+def copies_on_write() -> bool:
+    pandas = sys.modules["pandas"]
+    return int(pandas.__version__.partition(".")[0]) >= 3 or (
+        pandas.options.mode.copy_on_write is True
+    )
+
+
+def _plain(array: Any) -> Any:
+    return sys.modules["numpy"].asarray(array)
+
+
+class Sampled(Unkept):
+    """For data too large to copy: a change shows if it hits the shape or a sample."""
+
+    def __init__(self, whole: Keeper, obstacle: str, sample: Callable[[], Any]) -> None:
+        super().__init__(whole.target, obstacle)
+        self._memory, self._sample = list(whole.memory()), sample
+
+    def memory(self) -> Iterable[int]:
+        return self._memory
+
+    def keep(self) -> None:
+        self.saved = (self.target.shape, self._sample())
+
+    def changed(self) -> bool:
+        shape, sample = self.saved
+        same = same_values if is_array(sample) else _same_frames
+        return shape != self.target.shape or not same(sample, self._sample())
+
+
+class Array(Keeper):
+    def __init__(self, target: Any) -> None:
+        super().__init__(target)
+        self.cost = target.nbytes
+
+    def children(self) -> Iterable[object]:
+        cells = _plain(self.target).ravel().tolist() if self.target.dtype.kind == "O" else []
+        if is_a(self.target, "numpy.ma", "MaskedArray"):
+            cells.append(self.target._mask)
+        return cells
+
+    def memory(self) -> Iterable[int]:
+        return [id(owner_of(self.target))]
+
+    def keep(self) -> None:
+        self.saved = _plain(self.target).copy(order="K")
+        self._writeable = self.target.flags.writeable
+        self._mask = attributes_of(self.target).get("_mask")
+
+    def changed(self) -> bool:
+        return (
+            self._writeable != self.target.flags.writeable
+            or self._mask is not attributes_of(self.target).get("_mask")
+            or not same_values(_plain(self.target), self.saved)
+        )
+
+    def restore(self) -> None:
+        target = self.target
+        if self._mask is not None:
+            target._mask = self._mask
+        if target.dtype != self.saved.dtype:
+            target.dtype = self.saved.dtype
+        if target.shape != self.saved.shape:
+            target.shape = self.saved.shape
+        with suppress(ValueError):  # a read-only view comes back with the array that it shows
+            target.flags.writeable = True
+            _plain(target)[...] = self.saved
+            target.flags.writeable = self._writeable
+
+    def before(self) -> object:
+        return self.saved
+
+    def duplicate(self) -> object:
+        return self.target.copy()
+
+    def stand_in(self, obstacle: str) -> Keeper:
+        target = self.target
+        return Sampled(self, obstacle, lambda: _plain(target).flat[:: target.size // SAMPLE + 1])
+
+
+def _same_axis(one: Any, other: Any) -> bool:
+    return bool(one.is_(other) or (one.dtype == other.dtype and one.equals(other)))
+
+
+def _same_frames(one: Any, other: Any) -> bool:
+    if not all(map(_same_axis, one.axes, other.axes)):
+        return False
+    blocks, other_blocks = one._mgr.blocks, other._mgr.blocks
+    if len(blocks) == len(other_blocks) and all(
+        same_memory(a.values, b.values) and same_values(a.mgr_locs.as_array, b.mgr_locs.as_array)
+        for a, b in zip(blocks, other_blocks, strict=True)
+    ):
+        return True
+    positions = range(one.shape[1] if one.ndim == 2 else 1)
+    return all(same_values(column_values(one, i), column_values(other, i)) for i in positions)
+
+
+class Pandas(Keeper):
+    """A shallow copy holds the layout. Where writes are shared, the values are copied too.
+
+    They are then written back into the same memory, so that views of the frame are put back too.
+    """
+
+    def __init__(self, target: Any, raw_writes: bool) -> None:
+        super().__init__(target)
+        self._shares_writes = raw_writes or not copies_on_write()
+        self._copies: list[tuple[Any, Any]] = []
+        self._arrays = [block.values for block in target._mgr.blocks]
+        if self._shares_writes:
+            self.cost = sum(values.nbytes for values in self._arrays)
+
+    def children(self) -> Iterable[object]:
+        return [self.target.attrs] if self.target.attrs else []
+
+    def memory(self) -> Iterable[int]:
+        if not self._shares_writes:
+            return []
+        buffers = (buffer for values in self._arrays for buffer in buffers_of(values))
+        return [id(owner_of(buffer)) for buffer in buffers if is_array(buffer)]
+
+    def keep(self) -> None:
+        target = self.target
+        self.saved = target.copy(deep=False)
+        self._axes = [(axis, list(axis.names)) for axis in target._mgr.axes]
+        self._attrs, self._had_attrs = target.attrs, bool(target.attrs)
+        self._metadata = {name: attributes_of(target).get(name) for name in target._metadata}
+        if self._shares_writes:
+            self._copies = [(values, values.copy()) for values in self._arrays]
+
+    def changed(self) -> bool:
+        target = self.target
+        return (
+            (target.attrs is not self._attrs if self._had_attrs else bool(target.attrs))
+            or target.flags != self.saved.flags
+            or any(attributes_of(target).get(k) is not v for k, v in self._metadata.items())
+            or [list(axis.names) for axis in target._mgr.axes] != [names for _, names in self._axes]
+            or not _same_frames(target, self.saved)
+            or not all(same_values(values, kept) for values, kept in self._copies)
+        )
+
+    def restore(self) -> None:
+        for values, kept in self._copies:
+            if not same_values(values, kept):
+                values[:] = kept
+        layout = self.saved._mgr.copy(deep=False)
+        for axis, names in self._axes:
+            if list(axis.names) != names:
+                axis.names = names
+        layout.axes = [axis for axis, _ in self._axes]
+        if not self._had_attrs:
+            self._attrs.clear()
+        # Not `_update_inplace`, which in pandas 2 also writes a column back into its parent frame.
+        attributes = vars(self.target)
+        attributes.update(self._metadata, _mgr=layout, _attrs=self._attrs)
+        attributes.get("_item_cache", {}).clear()
+        self.target.flags.allows_duplicate_labels = self.saved.flags.allows_duplicate_labels
+
+    def doubt(self, touch: Touch) -> str:
+        if touch & Touch.WRITES_INSIDE and not all(map(is_atom, self._cell_types())):
+            return MUTABLE_CELLS
+        return ""
+
+    def _cell_types(self) -> Iterator[type]:
+        for values in self._arrays:
+            if is_array(values) and values.dtype.kind == "O":
+                yield from set(map(type, values.flat))
+
+    def before(self) -> object:
+        if not self._copies:
+            return self.saved
+        frame = self.saved.copy(deep=False)
+        for block, (_, kept) in zip(frame._mgr.blocks, self._copies, strict=True):
+            block.values = kept
+        return frame
+
+    def duplicate(self) -> object:
+        return self.target.copy(deep=self._shares_writes)
+
+    def stand_in(self, obstacle: str) -> Keeper:
+        target = self.target
+        return Sampled(self, obstacle, lambda: target.iloc[:: len(target) // SAMPLE + 1].copy())
+
+
+class Polars(Keeper):
+    """Columns never change, so a clone is free and whole."""
+
+    def keep(self) -> None:
+        self.saved = self.target.clone()
+
+    def changed(self) -> bool:
+        now, then = (
+            value.get_columns() if hasattr(value, "get_columns") else [value]
+            for value in (self.target, self.saved)
+        )
+        return [column.name for column in now] != [column.name for column in then] or not all(
+            map(same_polars_column, now, then)
+        )
+
+    def restore(self) -> None:
+        inner = "_df" if hasattr(self.saved, "get_columns") else "_s"
+        setattr(self.target, inner, getattr(self.saved.clone(), inner))
+
+    def doubt(self, touch: Touch) -> str:
+        frame = hasattr(self.target, "get_columns")
+        dtypes = self.target.dtypes if frame else [self.target.dtype]
+        risky = touch & Touch.WRITES_INSIDE and sys.modules["polars"].Object in dtypes
+        return MUTABLE_CELLS if risky else ""
+
+    def before(self) -> object:
+        return self.saved
+
+    def duplicate(self) -> object:
+        return self.target.clone()

@@ -1,0 +1,281 @@
+"""Everything mutable that a value leads to, as it was at one moment."""
+
+import functools
+import operator
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from itertools import chain, compress
+from typing import Any
+
+from jupyter_agent.kernel.frame_columns import is_a, is_array, is_pandas, is_polars
+from jupyter_agent.kernel.snapshots.frames import Array, Pandas, Polars
+from jupyter_agent.kernel.snapshots.keepers import (
+    Attributes,
+    Bytes,
+    Items,
+    Keeper,
+    Randomness,
+    Unkept,
+    Unknown,
+    attributes_of,
+    identical,
+)
+from jupyter_agent.kernel.snapshots.kinds import SCALARS, is_atom, is_plain, is_users
+from jupyter_agent.kernel.snapshots.reach import Touch
+from jupyter_agent.kernel.snapshots.weight import size_text
+
+MOST_OBJECTS = 500_000
+TOO_MANY = f"it holds more than {MOST_OBJECTS:,} mutable objects"
+UNREADABLE = "it could not be copied"
+CALLABLE_PARTS = {
+    types.MethodType: ("__self__", "__func__"),
+    types.BuiltinMethodType: ("__self__",),
+    types.MethodWrapperType: ("__self__",),
+    functools.partial: ("func", "args", "keywords"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset", "fdel"),
+    functools.cached_property: ("func",),
+    type(functools.cache(len)): ("__wrapped__",),
+    memoryview: ("obj",),
+}
+
+
+def over_budget(size: int) -> str:
+    return f"a copy of {size_text(size)} does not fit in undo_memory"
+
+
+class Containers(Keeper):
+    """All the plain dicts, lists or sets in a value, handled in bulk: there may be 100,000."""
+
+    def __init__(self, kind: Any, target: list[Any]) -> None:
+        super().__init__(target)
+        self._kind = kind
+        self.cost = sum(map(sys.getsizeof, target))
+
+    def keep(self) -> None:
+        self.saved = list(map(self._kind.copy, self.target))
+
+    def changed(self) -> bool:
+        if self._kind is set:
+            return bool(self.target != self.saved)
+        if list(map(len, self.target)) != list(map(len, self.saved)):
+            return True
+        for view in (dict.keys, dict.values) if self._kind is dict else (iter,):
+            now, then = (chain.from_iterable(map(view, side)) for side in (self.target, self.saved))
+            if not all(map(operator.is_, now, then)):
+                return True
+        return False
+
+    def only_changed(self) -> "Containers":
+        differing = list(map(self._differs, self.target, self.saved))
+        fewer = Containers(self._kind, list(compress(self.target, differing)))
+        fewer.saved = list(compress(self.saved, differing))
+        return fewer
+
+    def _differs(self, now: Any, then: Any) -> bool:
+        if self._kind is set:
+            return bool(now != then)
+        return not identical(now, then) or (
+            self._kind is dict and not identical(now.values(), then.values())
+        )
+
+    def restore(self) -> None:
+        for now, then in zip(self.target, self.saved, strict=True):
+            if self._kind is list:
+                now[:] = then
+            else:
+                now.clear()
+                now.update(then)
+
+
+class State:
+    """Making one only walks the value. `keep` then copies."""
+
+    def __init__(
+        self, values: list[object], namespace: dict[str, Any], raw_writes: bool = False
+    ) -> None:
+        self.value = values[0] if values else None
+        self.keepers: list[Keeper] = []
+        self.functions: list[types.FunctionType] = []  # the user's, whose globals it can reach
+        self.ids: set[int] = set()
+        self.opens_namespace = False
+        self._namespace, self._raw_writes = namespace, raw_writes
+        self._walk(values)
+
+    def _walk(self, level: list[Any]) -> None:
+        plain: dict[Any, list[Any]] = {dict: [], list: [], set: []}
+        seen = self.ids
+        while kinds := {kind for kind in set(map(type, level)) - SCALARS if not is_atom(kind)}:
+            mutable = list(compress(level, map(kinds.__contains__, map(type, level))))
+            fresh = dict(zip(map(id, mutable), mutable, strict=True))
+            if fresh.pop(id(self._namespace), None) is not None:
+                self.opens_namespace = True
+            for known in seen & fresh.keys():
+                del fresh[known]
+            if len(seen) + len(fresh) > MOST_OBJECTS:
+                self.keepers = [Unkept(self.value, TOO_MANY)]
+                return
+            seen.update(fresh)
+            groups: dict[type, list[Any]] = {kind: [] for kind in kinds}
+            for value in fresh.values():
+                groups[type(value)].append(value)
+            level = []
+            for kind, group in groups.items():
+                if kind in plain:
+                    plain[kind] += group
+                if kind is dict:
+                    level += chain.from_iterable(map(dict.values, group))
+                elif kind in (list, set, tuple, frozenset):
+                    level += chain.from_iterable(group)
+                else:
+                    level += chain.from_iterable(map(self._open, group))
+        self.keepers += [Containers(kind, group) for kind, group in plain.items() if group]
+        seen.update(*(keeper.memory() for keeper in self.keepers))
+
+    def _open(self, value: Any) -> list[object]:
+        try:
+            return list(self._parts(value))
+        except Exception:  # a half-built or foreign subclass must not stop the script
+            self.keepers.append(Unkept(value, UNREADABLE))
+            return []
+
+    def _parts(self, value: Any) -> Iterator[object]:
+        """Give the object a keeper if it needs one, and yield what it leads to."""
+        kind, keeper = type(value), None
+        if kind in CALLABLE_PARTS:
+            yield from (getattr(value, name) for name in CALLABLE_PARTS[kind])
+        elif kind is types.FunctionType:
+            if value.__globals__ is self._namespace:
+                self.functions.append(value)
+                yield from (value.__defaults__, value.__kwdefaults__, vars(value))
+                yield from value.__closure__ or ()
+            yield vars(value).get("__wrapped__")
+        elif issubclass(kind, type):
+            if is_users(value, self._namespace):
+                keeper = Attributes(value)
+                yield from value.__bases__
+        elif issubclass(kind, tuple | frozenset):
+            yield from value
+        elif kind is types.CellType:
+            keeper = Attributes(value)
+        elif is_plain(kind, self._namespace):
+            keeper = Attributes(value) if hasattr(kind, "__slots__") else None
+            if kind.__dictoffset__:
+                yield attributes_of(value)
+        else:
+            keeper = self._keeper_for(value)
+            if isinstance(keeper, Unknown):  # a pipeline or a widget may hold the user's functions
+                held = list(attributes_of(value).values())
+                yield from (each for each in held if type(each) is types.FunctionType)
+            elif isinstance(keeper, Items) and is_users(kind, self._namespace):
+                yield attributes_of(value) if kind.__dictoffset__ else None
+        if is_users(kind, self._namespace):
+            yield kind
+        if keeper:
+            self.keepers.append(keeper)
+            yield from keeper.children()
+
+    def _keeper_for(self, value: Any) -> Keeper:
+        if is_pandas(value):
+            return Pandas(value, self._raw_writes)
+        if is_polars(value):
+            return Polars(value)
+        if is_a(value, "numpy", "memmap"):
+            return Array(value).stand_in("it is mapped from a file")
+        if is_array(value):
+            return Array(value)
+        if Randomness.suits(value):
+            return Randomness(value)
+        if issubclass(type(value), Items.BASES):
+            return Items(value)
+        return Bytes(value) if issubclass(type(value), Bytes.KINDS) else Unknown(value)
+
+    def changed(self) -> bool:
+        return any(map(_changed, self.keepers))
+
+    def changed_keepers(self) -> list[Keeper]:
+        changed = filter(_changed, self.keepers)
+        return [each.only_changed() if isinstance(each, Containers) else each for each in changed]
+
+    def doubts(self, touch: Touch) -> list[tuple[Keeper, str]]:
+        """The objects that code may change unseen by doing this to the value, each with why."""
+        if not touch:
+            return []
+        inside = (touch & (Touch.CALLS_INSIDE | Touch.WRITES_INSIDE)).spread()
+        if callable(self.value):  # calling a bound method is calling its object
+            inside |= touch
+        found = (
+            (keeper, keeper.doubt(touch if self._is_own(keeper) else inside))
+            for keeper in self.keepers
+        )
+        return [(keeper, reason) for keeper, reason in found if reason]
+
+    def _is_own(self, keeper: Keeper) -> bool:
+        return keeper.target is self.value or isinstance(keeper, UnkeptContainers)
+
+
+class UnkeptContainers(Unkept):
+    """Stands in for `Containers`, and notices a change of length."""
+
+    def keep(self) -> None:
+        self.saved = hash(tuple(map(len, self.target)))
+
+    def changed(self) -> bool:
+        return bool(self.saved != hash(tuple(map(len, self.target))))
+
+
+def targets_of(keepers: Iterable[Keeper]) -> list[object]:
+    bulk = (Containers, UnkeptContainers)
+    return [t for k in keepers for t in (k.target if isinstance(k, bulk) else [k.target])]
+
+
+def _changed(keeper: Keeper) -> bool:
+    try:
+        return keeper.changed()
+    except Exception:  # what can no longer be compared is not as it was
+        return True
+
+
+def distinct_keepers(states: Iterable[State]) -> list[Keeper]:
+    """Make the states share one keeper for each object, and list those."""
+    shared: dict[tuple[type, int], Keeper] = {}
+    for state in states:
+        state.keepers = [shared.setdefault((type(k), id(k.target)), k) for k in state.keepers]
+    return list(shared.values())
+
+
+def fit(states: list[State], allowance: int) -> int:
+    """Give up on the largest objects until the copies fit. Returns the bytes that they need."""
+    spent, stand_ins = 0, {}
+    for keeper in sorted(distinct_keepers(states), key=lambda keeper: keeper.cost):
+        if spent + keeper.cost <= allowance:
+            spent += keeper.cost
+        else:
+            stand_ins[keeper] = _stand_in(keeper, over_budget(keeper.cost))
+    _swap(states, stand_ins)
+    return spent
+
+
+def keep(states: list[State]) -> None:
+    stand_ins = {}
+    for keeper in distinct_keepers(states):
+        try:
+            keeper.keep()
+        except Exception:  # out of memory, or attrs that refuse to be copied
+            bulk = isinstance(keeper, Containers)
+            stand_ins[keeper] = (UnkeptContainers if bulk else Unkept)(keeper.target, UNREADABLE)
+            stand_ins[keeper].keep()
+    _swap(states, dict(stand_ins))
+
+
+def _stand_in(keeper: Keeper, obstacle: str) -> Keeper:
+    if isinstance(keeper, Containers):
+        return UnkeptContainers(keeper.target, obstacle)
+    return keeper.stand_in(obstacle)
+
+
+def _swap(states: list[State], stand_ins: dict[Keeper, Keeper]) -> None:
+    for state in states if stand_ins else ():
+        state.keepers = [stand_ins.get(keeper, keeper) for keeper in state.keepers]

@@ -1,0 +1,60 @@
+"""The objects that code can reach in a namespace, through the user's functions too."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jupyter_agent.kernel.snapshots.reach import (
+    ANY_ARGUMENT,
+    Reach,
+    Touch,
+    reach_of_function,
+    reach_of_source,
+)
+from jupyter_agent.kernel.snapshots.state import State
+
+
+def survey(
+    python: str, namespace: dict[str, Any], hidden: Callable[[str], bool]
+) -> tuple[Reach, dict[str, State]]:
+    """What the code does, and a state, not yet kept, for each variable that it can read."""
+    reach = reach_of_source(python)
+    raw_writes = reach.writes_raw_memory
+    states = _follow(reach, namespace, hidden, raw_writes)
+    if reach.writes_raw_memory and not raw_writes:  # one of the user's functions does
+        states = _follow(reach, namespace, hidden, True)
+    return reach, states
+
+
+def _follow(
+    reach: Reach, namespace: dict[str, Any], hidden: Callable[[str], bool], raw_writes: bool
+) -> dict[str, State]:
+    states: dict[str, State] = {}
+    by_object: dict[int, State] = {}
+    arguments = [name for name, how in reach.touches.items() if how & Touch.CALLS_INSIDE]
+    followed, met, pending = set(), set(), list(reach.reads)
+    while pending or (reach.dynamic and (pending := [n for n in list(namespace) if n not in met])):
+        name = pending.pop()
+        if name in met or name not in namespace:
+            met.add(name)
+            continue
+        met.add(name)
+        if hidden(name):  # `_` and `Out[3]` may be any variable under another name
+            reach.dynamic |= bool(reach.touches.get(name, Touch.NONE) & Touch.ALL_WRITES)
+            continue
+        value = namespace[name]
+        if id(value) not in by_object:
+            by_object[id(value)] = State([value], namespace, raw_writes)
+        state = states[name] = by_object[id(value)]
+        reach.dynamic |= state.opens_namespace
+        for code in {function.__code__ for function in state.functions} - followed:
+            followed.add(code)
+            inner = reach_of_function(code)
+            pending += inner.reads
+            reach.dynamic |= inner.dynamic
+            reach.attributes |= inner.attributes
+            for other in (*inner.reads, *arguments, name):
+                reach.touch(other, inner.touches[ANY_ARGUMENT])
+    if reach.dynamic:
+        for name in states:
+            reach.touch(name, Touch.ALL)
+    return states

@@ -1,0 +1,290 @@
+"""Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
+
+import copy
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from jupyter_agent.core.undo import Change, Undone
+from jupyter_agent.kernel.receipts import Difference, write_receipts
+from jupyter_agent.kernel.snapshots.changes import (
+    MAYBE_TOUCHED,
+    RANDOM_STATE,
+    TOUCHED,
+    Entry,
+    Ledger,
+    ScriptChange,
+    put_back,
+    uninterrupted,
+)
+from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper, Randomness
+from jupyter_agent.kernel.snapshots.reach import Reach, Touch, reach_of_source
+from jupyter_agent.kernel.snapshots.state import (
+    Containers,
+    State,
+    distinct_keepers,
+    fit,
+    keep,
+    over_budget,
+    targets_of,
+)
+from jupyter_agent.kernel.snapshots.survey import survey
+from jupyter_agent.kernel.snapshots.weight import default_budget, weigh
+
+TRIFLE = 8_000_000  # bytes; for less, the default budget is not worth looking up
+WATCH_BYTES = 8_000_000  # of copies that only tell whether a script's results change later
+
+
+@dataclass(frozen=True)
+class Committed:
+    change: Change | None = None
+    receipts: tuple[str, ...] = ()
+    schema_receipts: tuple[str, ...] = ()  # no values and no labels
+    bound: frozenset[str] = frozenset()
+    left: tuple[str, ...] = ()  # what `/undo` will not be able to take back, and why
+
+
+class Vault:
+    """One kernel's snapshots."""
+
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        budget: Callable[[], int | None],
+        hidden: Callable[[str], bool],
+    ) -> None:
+        self.namespace, self._setting, self._hidden = namespace, budget, hidden
+        self.salvage: dict[str, object] = {}
+        self.ledger = Ledger(namespace, lambda: [n for n in list(namespace) if not self.hidden(n)])
+        self._default: int | None = None
+
+    def hidden(self, name: object) -> bool:
+        if not isinstance(name, str):
+            return True
+        return self._hidden(name) or (name.startswith("__") and name.endswith("__"))
+
+    def budget(self, wanted: int) -> int:
+        """The bytes that snapshots may keep alive, given that they would like `wanted`."""
+        if (setting := self._setting()) is not None:
+            return setting
+        if self._default is None:
+            if wanted <= TRIFLE:
+                return TRIFLE
+            self._default = default_budget()
+        return self._default
+
+    def held(self) -> int:
+        """The bytes that only snapshots keep alive."""
+        return self.ledger.held()
+
+    def caveats(self, python: str) -> tuple[str, ...]:
+        """What the script may change that could not be put back, each with the reason."""
+        reach, states = survey(python, self.namespace, self.hidden)
+        self._fit(states)
+        found = _module_caveats(reach, self.namespace)
+        for name, state in sorted(states.items()):
+            doubts = state.doubts(reach.touches.get(name, Touch.NONE))
+            found += [f"{name} ({reason})" for _, reason in doubts[:1]]
+        for name in sorted(reach.binds & self.namespace.keys()):
+            size = sum(weigh([self.namespace[name]]).values())
+            if size > self.budget(size):
+                found.append(f"the old {name}, once the script succeeds ({over_budget(size)})")
+        return tuple(found)
+
+    def begin(self, python: str, looks_only: bool, turn: str = "") -> "Snapshot":
+        """With `turn`, what a later turn changes counts as touched for this one."""
+        if looks_only:
+            self.ledger.notice(lambda _: False)
+            return Snapshot(self, python, reach_of_source(python), None, turn)
+        reach, states = survey(python, self.namespace, self.hidden)
+        self._notice(reach, states)
+        needed = self._fit(states)
+        self.ledger.trim(self.budget(needed + self.ledger.gross()) - needed)
+        keep(list(states.values()))
+        return Snapshot(self, python, reach, states, turn)
+
+    def user_ran(self, python: str) -> None:
+        """Take note of a cell of the user's, after it has run."""
+        if not self.ledger.entries():
+            return
+        reach, states = survey(python, self.namespace, self.hidden)
+        for name in reach.binds & self.namespace.keys() - states.keys():  # it may be a new alias
+            if reach.touches.get(name) and not self.hidden(name):
+                states[name] = State([self.namespace[name]], self.namespace)
+        self._notice(reach, states)
+        for entry in self.ledger.entries():
+            if entry.after is not None and _may_have_changed(entry.after, reach, states):
+                self.ledger.give_up(entry, MAYBE_TOUCHED)
+        self.ledger.trim(self.budget(self.ledger.gross()))
+
+    def _notice(self, reach: Reach, states: dict[str, State]) -> None:
+        reached = set[int]().union(*(state.ids for state in states.values()))
+        self.ledger.notice(
+            lambda entry: entry.after is not None and not reached.isdisjoint(entry.after.ids)
+        )
+
+    def _fit(self, states: dict[str, State]) -> int:
+        listed = list(states.values())
+        return fit(listed, self.budget(sum(keeper.cost for keeper in distinct_keepers(listed))))
+
+
+def _may_have_changed(after: State, reach: Reach, states: dict[str, State]) -> bool:
+    """Whether code looks set to change a part of a result that we cannot compare."""
+    for name, state in states.items():
+        touch = reach.touches.get(name, Touch.NONE)
+        if not touch or state.ids.isdisjoint(after.ids):
+            continue
+        for keeper in after.keepers:
+            own = {*map(id, targets_of([keeper])), *keeper.memory()} if keeper.obstacle else set()
+            if (id(keeper.target) in state.ids or own & state.ids) and keeper.doubt(touch):
+                return True
+    return False
+
+
+def _module_caveats(reach: Reach, namespace: dict[str, Any]) -> list[str]:
+    return [
+        f"{name} (what is set inside a module cannot be restored)"
+        for name in sorted(reach.assigned_into)
+        if type(namespace.get(name)) is ModuleType
+    ]
+
+
+class Snapshot:
+    """The namespace just before one script. Call `rollback` or `commit`, once."""
+
+    def __init__(
+        self, vault: Vault, python: str, reach: Reach, states: dict[str, State] | None, turn: str
+    ) -> None:
+        self._vault, self._python, self._reach, self._turn = vault, python, reach, turn
+        self._namespace = vault.namespace
+        self._bindings = vault.namespace.copy()
+        self._looks_only, self._states = states is None, states or {}
+        self._random = Randomness.of_modules()
+        if self._looks_only:
+            read = (self._bindings.get(name) for name in reach.reads)
+            self._random += [Randomness(value) for value in read if Randomness.suits(value)]
+        for keeper in self._random:
+            keeper.keep()
+        self._outcome: Undone | None = None
+
+    def rollback(self) -> Undone:
+        with uninterrupted():
+            if self._outcome is None:
+                entries = self._entries()
+                self._fill_salvage(entries)
+                modules = _module_caveats(self._reach, self._namespace)
+                self._outcome = put_back(entries, self._namespace) + Undone(left=tuple(modules))
+                self._release()
+            return self._outcome
+
+    def commit(self) -> Committed:
+        with uninterrupted():
+            entries = self._entries()
+            receipts, schema = write_receipts(map(self._difference, entries), self._python)
+            bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)
+            left = [entry.lost for entry in entries if entry.lost]
+            left += _module_caveats(self._reach, self._namespace)
+            self._file(entries)
+            left += [f"{entry.name} ({entry.given_up})" for entry in entries if entry.given_up]
+            change = ScriptChange(self._vault.ledger, entries) if entries else None
+            self._release()
+            return Committed(change, receipts, schema, bound, tuple(left))
+
+    def _release(self) -> None:
+        self._bindings, self._states, self._random = {}, {}, []
+        self._outcome = self._outcome or Undone()
+
+    def _entries(self) -> list[Entry]:
+        if self._outcome is not None:
+            return []
+        before, now = self._bindings, self._namespace.copy()
+        changed = {state: state.changed_keepers() for state in set(self._states.values())}
+        aliases = {id(state.value): state for state, keepers in changed.items() if keepers}
+        entries = []
+        for name in (*now, *(name for name in before if name not in now)):
+            old, new = before.get(name, ABSENT), now.get(name, ABSENT)
+            state = self._states.get(name) or aliases.get(id(old))
+            if (old is new and not state) or self._vault.hidden(name):
+                continue
+            entry = Entry(name, old, new, list(changed[state]) if state else [], turn=self._turn)
+            if obstacle := next((k.obstacle for k in entry.keepers if k.obstacle), ""):
+                entry.lost = f"{name} (changed in place; {obstacle})"
+            elif state and (doubts := state.doubts(self._reach.touches.get(name, Touch.NONE))):
+                entry.lost = f"{name} (may have changed in place; {doubts[0][1]})"
+            if old is not new or entry.keepers or entry.lost:
+                entries.append(entry)
+        drawn = [keeper for keeper in self._random if keeper.changed()]
+        if self._looks_only:
+            for keeper in drawn:
+                keeper.restore()
+        elif drawn:
+            entries.append(Entry(RANDOM_STATE, ABSENT, ABSENT, drawn, turn=self._turn))
+        return entries
+
+    def _difference(self, entry: Entry) -> Difference:
+        before = entry.old
+        for keeper in entry.keepers:
+            if isinstance(keeper, Containers):
+                pairs = zip(keeper.target, keeper.saved, strict=True)
+                before = next((then for now, then in pairs if now is entry.old), before)
+            elif keeper.target is entry.old:
+                before = keeper.before()
+        read = (self._bindings.get(name) for name in self._reach.reads)
+        return Difference(
+            entry.name,
+            () if entry.old is ABSENT else (before,),
+            () if entry.new is ABSENT else (entry.new,),
+            in_place=entry.old is entry.new,
+            certain=bool(entry.keepers) or entry.old is not entry.new,
+            inputs=dict(zip(self._reach.reads, read, strict=True)),
+        )
+
+    def _file(self, entries: list[Entry]) -> None:
+        """Start watching the script's results, and hand them to the ledger."""
+        vault, ledger = self._vault, self._vault.ledger
+        replaced = {entry.name: entry.old for entry in entries if entry.name not in self._states}
+        for earlier in {entry.name: entry for entry in ledger.entries()}.values():
+            # The script replaced it unread, so `begin` did not look whether it had been changed.
+            unread = earlier.name != RANDOM_STATE and earlier.name in replaced
+            if unread and earlier.after and not ledger.later_than(earlier, []):
+                altered = {id(each) for entry in entries for each in targets_of(entry.keepers)}
+                if altered.isdisjoint(earlier.after.ids) and earlier.after.changed():
+                    ledger.give_up(earlier, TOUCHED)
+        afters = [State([e.new, *targets_of(e.keepers)], self._namespace) for e in entries]
+        wanted = sum(keeper.cost for keeper in distinct_keepers(afters))
+        fit(afters, min(WATCH_BYTES, vault.budget(8 * wanted) // 8))
+        keep(afters)
+        for entry, after in zip(entries, afters, strict=True):
+            entry.watch(after)
+        ledger.add(entries)
+        ledger.trim(vault.budget(ledger.gross()))
+
+    def _fill_salvage(self, entries: list[Entry]) -> None:
+        keepers = [keeper for entry in entries for keeper in entry.keepers]
+        duplicates: dict[int, object] = {}
+        self._vault.salvage.clear()
+        for entry in entries:
+            if entry.new is ABSENT or type(entry.new) is ModuleType:
+                continue
+            if entry.new is not entry.old:
+                self._vault.salvage[entry.name] = entry.new
+            elif entry.keepers:
+                with suppress(Exception):  # a restore matters more than a keepsake
+                    self._vault.salvage[entry.name] = _detach(entry.new, keepers, duplicates)
+
+
+def _detach(value: Any, keepers: list[Keeper], done: dict[int, object]) -> object:
+    """The value as it is now, copied just far enough for a rollback to leave it alone."""
+    if not done:
+        done.update({id(k.target): k.duplicate() for k in keepers if not isinstance(k, Containers)})
+    if id(value) in done:
+        return done[id(value)]
+    if type(value) not in (dict, list, set):
+        return value
+    duplicate = done[id(value)] = copy.copy(value)
+    if type(value) is not set:
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            duplicate[key] = _detach(item, [], done)
+    return duplicate
