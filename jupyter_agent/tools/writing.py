@@ -1,4 +1,4 @@
-"""Changing a file: atomically, so that `/undo` can take it back, and telling whoever has it open."""
+"""Changing a file atomically, so that `/undo` can take it back and its readers hear of it."""
 
 import os
 import stat

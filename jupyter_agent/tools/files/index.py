@@ -1,0 +1,71 @@
+"""Telling the model which files there are, so that it need not spend a round on looking."""
+
+from collections import Counter, defaultdict
+from pathlib import Path, PurePosixPath
+
+from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.tools import paths
+from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.tools.files.text import readable
+from jupyter_agent.tools.files.walk import Walk
+
+MOST_ENTRIES = 1000  # looked at before each turn, however large the workspace
+LONGEST = 3000  # characters
+FEW = 8
+CUT = "\n[More: use list_files.]"
+
+
+class FileIndex:
+    name = "files"
+
+    def __init__(self, ctx: ToolContext) -> None:
+        self._ctx = ctx
+        self._seen: tuple[Path, frozenset[str]] | None = None
+
+    def describe(self, occasion: Occasion) -> str:
+        workspace, budget = self._ctx.workspace, min(occasion.budget, LONGEST)
+        walk = Walk(self._ctx, workspace, MOST_ENTRIES)
+        names = [paths.shown(self._ctx, file) for file in walk]
+        names += [f"{paths.shown(self._ctx, folder)}/" for folder in walk.unopened]
+        seen, now = self._seen, frozenset(names)
+        if not occasion.preview:
+            self._seen = (workspace, now)
+        if seen and seen[0] == workspace and not occasion.fresh:
+            # In a part of a huge tree, a name that comes or goes may only have moved out of view.
+            text = _changes(seen[1], now) if walk.complete else ""
+        else:
+            text = _index(workspace, names, budget) + ("" if walk.complete else CUT)
+        if len(text) > budget:
+            text = text[: budget - len(CUT)].rpartition("\n")[0] + CUT if budget > len(CUT) else ""
+        return readable(text)
+
+
+def _changes(before: frozenset[str], now: frozenset[str]) -> str:
+    groups = (("New files", now - before), ("Files gone", before - now))
+    files = [(title, sorted(n for n in names if n[-1] != "/")) for title, names in groups]
+    return "\n".join(f"{title}: {_abridged(names, 3 * FEW)}" for title, names in files if names)
+
+
+def _index(workspace: Path, names: list[str], budget: int) -> str:
+    """Every name if they fit, else a few names from each folder and a count of the rest."""
+    if not names:
+        return f"The workspace, {workspace}, has no files."
+    folders = defaultdict(list)
+    for name in names:
+        folder = name.rstrip("/").rpartition("/")[0]
+        folders[folder].append(name[len(folder) :].lstrip("/"))
+    for most in (len(names), 3 * FEW, FEW, 2):
+        lines = [f"{folder or '.'}/: {_abridged(held, most)}" for folder, held in folders.items()]
+        text = "\n".join([f"Files in the workspace, {workspace}:", *lines])
+        if len(text) <= budget:
+            break
+    return text
+
+
+def _abridged(names: list[str], most: int) -> str:
+    text = ", ".join(name if name.isprintable() else repr(name) for name in names[:most])
+    if not (rest := names[most:]):
+        return text
+    kinds = Counter(PurePosixPath(name).suffix for name in rest).most_common(3)
+    mostly = ", ".join(f"{number} {suffix}" for suffix, number in kinds if suffix)
+    return f"{text} and {len(rest)} more" + (f" ({mostly})" if mostly else "")
