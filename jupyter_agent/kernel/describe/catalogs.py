@@ -11,6 +11,7 @@ from typing import Any
 from jupyter_agent.kernel.describe.kinds import kind_of
 
 MOST_TABLES = 60  # whose columns are read
+SHARED_POOLS = ("SingletonThreadPool", "StaticPool")
 Columns = list[tuple[str, str]]
 Listing = Iterator[tuple[list[str], Callable[[str], Columns]]]
 
@@ -35,42 +36,49 @@ def _sqlite(connection: Any) -> Listing:
 
 
 def _duckdb(connection: Any) -> Listing:
-    # On the connection itself: a cursor would not see temporary tables or registered frames.
-    found = connection.sql(
+    query = (
         "SELECT CASE WHEN database_name IN (current_database(), 'temp') THEN ''"
         " ELSE database_name || '.' END"
         " || CASE WHEN schema_name = 'main' THEN '' ELSE schema_name || '.' END || table_name,"
         " list((column_name, data_type) ORDER BY column_index)"
         " FROM duckdb_columns() WHERE NOT internal GROUP BY ALL ORDER BY 1"
-    ).fetchall()
-    tables = dict(found)
+    )
+    try:
+        tables = dict(connection.sql(query).fetchall())
+    except sys.modules["duckdb"].Error:
+        # It is busy with a half-read result. A cursor sees all but its temporary tables.
+        with closing(connection.cursor()) as cursor:
+            tables = dict(cursor.sql(query).fetchall())
     yield list(tables), tables.__getitem__
 
 
 def _sqlalchemy(source: Any) -> Listing:
-    # A connection of its own leaves the user's transaction alone, but an SQLite database in
-    # memory exists on one connection only.
-    borrowed = source is not source.engine and source.dialect.name == "sqlite"
-    connection = source if borrowed else source.engine.connect()
-    idle = not connection.in_transaction()
-    try:
+    engine = source.engine
+    if engine.dialect.name == "sqlite" and type(engine.pool).__name__ in SHARED_POOLS:
+        # Everybody has the same connection, and handing it back rolls back the user's work.
+        reset, engine.pool._reset_on_return = engine.pool._reset_on_return, None
+        try:
+            with closing(engine.raw_connection()) as pooled:
+                yield from _sqlite(pooled.driver_connection)
+        finally:
+            engine.pool._reset_on_return = reset
+        return
+    with engine.connect() as connection:  # its own, to leave the user's transaction alone
         inspector = sys.modules["sqlalchemy"].inspect(connection)
         yield (
             inspector.get_table_names() + inspector.get_view_names(),
             lambda name: [(c["name"], str(c["type"])) for c in inspector.get_columns(name)],
         )
-    finally:
-        if not borrowed:
-            connection.close()
-        elif idle:
-            connection.rollback()
 
 
 def _ibis(backend: Any) -> Listing:
     def columns(name: str) -> Columns:
         return [(column, str(kind)) for column, kind in backend.table(name).schema().items()]
 
-    yield backend.list_tables(), columns
+    if backend.name == "duckdb":  # one query, in place of one for each table
+        yield from _duckdb(backend.con)
+    else:
+        yield backend.list_tables(), columns
 
 
 def _spark(session: Any) -> Listing:

@@ -7,6 +7,7 @@ EAGER_TABLES = frozenset({"pandas", "polars", "arrow"})
 EAGER_COLUMNS = frozenset({"pandas column", "polars column", "arrow column"})
 LAZY_TABLES = frozenset({"polars lazy", "dask", "spark", "duckdb relation", "ibis"})
 CONNECTIONS = frozenset({"sqlite", "duckdb", "sqlalchemy", "ibis backend", "spark session"})
+UNCHANGING = CONNECTIONS | {"arrow", "arrow column", "polars lazy", "spark", "ibis", "function"}
 
 KINDS = {
     **{f"builtins.{name}": name for name in CONTAINERS},
@@ -59,8 +60,9 @@ def _kind_of_class(cls: type) -> str:
 
 def kind_of(value: object) -> str:
     """Empty for an unknown object. `isinstance` would make a proxy load its target."""
+    cls: type = type(value)
     try:
-        return _kind_of_class(type(value))
+        return _kind_of_class(cls)
     except TypeError:  # a metaclass can make its classes unhashable
         return ""
 

@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from weakref import WeakValueDictionary
 
-from jupyter_agent.kernel.describe.kinds import CONTAINERS, kind_of
+from jupyter_agent.kernel.describe.kinds import CONTAINERS, UNCHANGING, kind_of
 from jupyter_agent.kernel.describe.literals import members, scalar
 from jupyter_agent.kernel.describe.tables import READERS, read_table
 
@@ -48,34 +49,49 @@ def _parts(label: Any) -> Iterable[object]:
     return label if type(label) is tuple else (label,)
 
 
-def _labels_of(value: Any, depth: int = 2) -> Iterator[object]:
-    """Column and dimension names, and nested types. A dict's keys and a Series' name are left out:
-    they are as often data as not, whoever made them."""
-    kind = kind_of(value)
-    if kind in READERS and not kind.endswith("column"):
-        table = read_table(value, MOST_LABELS)
-        yield from (part for name in (*table.names, *table.index) for part in _parts(name))
-        yield from set(table.types)
-    elif kind == "numpy" and value.dtype.names:
-        yield from (*value.dtype.names, str(value.dtype))
-    elif kind == "xarray":
-        yield from (*value.dims, *value.coords, *getattr(value, "data_vars", ()))
-    elif kind in CONTAINERS and depth:
-        for member in members(value, MOST_MEMBERS if depth > 1 else 5):
-            yield from _labels_of(member[1] if kind == "dict" else member, depth - 1)
+class _Reader:
+    """Finds column and dimension names, and nested types, without reading any of them twice.
 
+    A dict's keys and a Series' name are left out: whoever made them, they are often data.
+    """
 
-def _texts(values: Iterable[object]) -> set[str]:
-    found: set[str] = set()
-    for value in values:
-        if kind_of(value):
-            with suppress(Exception):  # a closed connection or a missing file has no labels
-                found.update(map(label_text, _labels_of(value)))
-    return found
+    def __init__(self) -> None:
+        self._read: WeakValueDictionary[int, object] = WeakValueDictionary()
+
+    def new_labels(self, values: Iterable[object]) -> set[str]:
+        found: set[str] = set()
+        for value in values:
+            if kind_of(value):
+                with suppress(Exception):  # a closed connection or a missing file has no labels
+                    found.update(map(label_text, self._labels(value, 2)))
+        return found
+
+    def _is_new(self, unchanging: object) -> bool:
+        new = id(unchanging) not in self._read
+        self._read[id(unchanging)] = unchanging
+        return new
+
+    def _labels(self, value: Any, depth: int) -> Iterator[object]:
+        kind = kind_of(value)
+        if kind == "pandas" and not self._is_new(value.columns):
+            yield from value.index.names
+        elif kind in READERS and not kind.endswith("column"):
+            if kind not in UNCHANGING or self._is_new(value):
+                table = read_table(value, MOST_LABELS)
+                yield from (part for name in (*table.names, *table.index) for part in _parts(name))
+                yield from set(table.types)
+        elif kind == "numpy" and value.dtype.names:
+            yield from (*value.dtype.names, str(value.dtype))
+        elif kind == "xarray":
+            yield from (*value.dims, *value.coords, *getattr(value, "data_vars", ()))
+        elif kind in CONTAINERS and depth:
+            for member in members(value, MOST_MEMBERS if depth > 1 else 5):
+                yield from self._labels(member[1] if kind == "dict" else member, depth - 1)
 
 
 class Labels:
     def __init__(self) -> None:
+        self._reader = _Reader()
         self._trusted = set(STANDARD)
         self._agents: set[str] = set()  # first seen straight after the agent's code ran
         self._agent_names: set[str] = set()
@@ -88,7 +104,7 @@ class Labels:
     def trust(self, values: Iterable[object]) -> None:
         """Let these objects' labels go, except any that `watching` saw the agent's code make."""
         if not self._scripts_running:
-            self._trusted |= _texts(values) - self._agents
+            self._trusted |= self._reader.new_labels(values) - self._agents
 
     def trust_catalog(self, labels: Iterable[str]) -> None:
         """A database's names are the user's until a script appears to create a table or view."""
@@ -120,7 +136,7 @@ class Labels:
             self._scripts_running -= 1
             after = variables()
             self._agent_names |= after.keys() - names
-            self._agents |= _texts(after.values()) - self._trusted
+            self._agents |= self._reader.new_labels(after.values()) - self._trusted
 
     def show(self, label: object) -> str:
         """The label, or a placeholder that is the same each time."""

@@ -13,7 +13,7 @@ from jupyter_agent.kernel.describe.kinds import CONTAINERS, kind_of, library
 BASES: dict[str, Any] = {
     base.__name__: base for base in (list, tuple, set, frozenset, dict, collections.deque)
 }
-BRACKETS = {"list": "[]", "deque": "[]", "tuple": "()"}
+BRACKETS = {"list": ("[", "]"), "deque": ("[", "]"), "tuple": ("(", ")")}
 PRINTABLE = {
     "builtins": {"bool", "NoneType", "complex", "range"},
     "datetime": {"date", "datetime", "time", "timedelta"},
@@ -46,7 +46,7 @@ def size(container: object) -> int:
     return int(BASES[kind_of(container)].__len__(container))
 
 
-def members(container: object, limit: int) -> Iterator[Any]:
+def members(container: Any, limit: int) -> Iterator[Any]:
     """The first few items, or a dict's first few pairs."""
     base = BASES[kind_of(container)]
     return islice(base.items(container) if base is dict else base.__iter__(container), limit)
@@ -99,13 +99,14 @@ def literal(value: object, room: int = 60, items: int = 4, depth: int = 2) -> st
         fields = vars(type(value)).get("_fields", ())  # a named tuple's
         secret = {place for place, field in enumerate(fields) if is_secret_label(field)}
         parts = [MASK if i in secret else inner(v) for i, v in enumerate(members(value, items))]
-    opening, closing = BRACKETS.get(kind, "{}")
+    opening, closing = BRACKETS.get(kind, ("{", "}"))
     return opening + ", ".join(parts + ["…"] * (size(value) > items)) + closing
 
 
 def listed(parts: list[str], total: int, room: int, separator: str = ", ") -> str:
     """As many parts as fit, and a count of the rest."""
-    used, kept = 0, []
+    used = 0
+    kept: list[str] = []
     for part in parts:
         used += len(part) + len(separator)
         if used > room - (20 if len(kept) + 1 < total else 0):

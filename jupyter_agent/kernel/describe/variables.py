@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.options import Share
-from jupyter_agent.kernel.describe.kinds import CONNECTIONS, EAGER_TABLES, LAZY_TABLES, kind_of
+from jupyter_agent.kernel.describe.kinds import (
+    CONNECTIONS,
+    EAGER_TABLES,
+    LAZY_TABLES,
+    UNCHANGING,
+    kind_of,
+)
 from jupyter_agent.kernel.describe.labels import Labels
 from jupyter_agent.kernel.describe.lens import Lens
 from jupyter_agent.kernel.describe.literals import listed
@@ -80,10 +86,11 @@ class Variables:
     def _is_unchanged(self, name: str, value: object, seen: Seen, share: Share) -> bool:
         same_object = seen.identity == _identity(value)
         kind = kind_of(value)
-        if not seen.text or (same_object and kind in ("", "function")):
-            return same_object and (not seen.text or type(value) is not bytearray)
+        if not seen.text or kind in UNCHANGING:
+            return same_object
         if kind and not same_object:
             return False
+        # A new number can land at the address of the old one, so only its text tells.
         return seen.text == outline(value, Lens.of(share, self._labels, name), seen.room)
 
     def _shown(self, name: str, share: Share) -> str:
