@@ -1,0 +1,89 @@
+"""Choosing the reader for a file, and turning what goes wrong into one line."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.core.turn import Result
+from jupyter_agent.tools import paths
+from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.tools.documents.archives import list_archive, member_of
+from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Source
+from jupyter_agent.tools.documents.pdfs import inspect_pdf
+from jupyter_agent.tools.documents.tables import delimited, structured, workbooks
+from jupyter_agent.tools.documents.word import inspect_word
+
+READERS: dict[str, Callable[[Source, str], Finding]] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), delimited.inspect_delimited),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbooks.inspect_workbook),
+    **dict.fromkeys((".jsonl", ".ndjson"), structured.inspect_json_lines),
+    ".parquet": structured.inspect_parquet,
+    ".json": structured.inspect_json,
+    ".pdf": inspect_pdf,
+    ".docx": inspect_word,
+    ".zip": list_archive,
+}
+
+
+def inspect(ctx: ToolContext, path: str, part: str) -> Result:
+    with reading(ctx, path, part) as (source, part):
+        if not (reader := READERS.get(source.path.suffix.lower())):
+            raise ToolError(
+                f"{source.name} is not one of {' '.join(sorted(READERS))}. "
+                "Use read_code for text, view_image for a picture, or a script."
+            )
+        found = reader(source, part)
+    return Result(
+        head_and_tail(found.text, 2 * TEXT_LIMIT),
+        found.summary,
+        schema_text=found.schema_text
+        or f"{found.summary}\nIts content is withheld (share=schema).",
+    )
+
+
+def split_member(ctx: ToolContext, path: str, part: str) -> tuple[str, str]:
+    """`bundle.zip/data.csv` means the member `data.csv`."""
+    inside = re.fullmatch(r"(.+?\.zip)[/\\](.+)", path, re.IGNORECASE)
+    if inside and paths.resolve(ctx, inside[1]).is_file():
+        return inside[1], inside[2]
+    return path, part
+
+
+@contextmanager
+def reading(ctx: ToolContext, path: str, part: str = "") -> Iterator[tuple[Source, str]]:
+    """The file or the archive's member that was meant, and which part of that."""
+    file, member = split_member(ctx, path, part)
+    target = paths.resolve(ctx, file)
+    name = paths.shown(ctx, target)
+    if not target.is_file():
+        problem = "is not a file" if target.exists() else "does not exist"
+        raise ToolError(f"{name} {problem}. Use list_files to see what is there.")
+    # Scripts start from the kernel's folder, which need not be the workspace.
+    here = Path.cwd()
+    spelled = target.relative_to(here) if target.is_relative_to(here) else target
+    source = Source(target, name, repr(spelled.as_posix()))
+    try:
+        if member and target.suffix.lower() == ".zip":
+            with member_of(source, member) as source:
+                if source.path.suffix.lower() == ".zip":
+                    raise ToolError("An archive inside an archive is not opened. Use a script.")
+                yield _with_content(source), part if file != path else ""
+        else:
+            yield _with_content(source), part
+    except ToolError:
+        raise
+    except Exception as error:  # each library fails in its own ways on a damaged file
+        detail = "" if ctx.options.share == "schema" else f": {one_line(str(error), 160)}"
+        raise ToolError(
+            f"{source.name} could not be read ({type(error).__name__}{detail}). It may be damaged, "
+            "protected by a password, or not what its extension says."
+        ) from error
+
+
+def _with_content(source: Source) -> Source:
+    if not source.path.stat().st_size:
+        raise ToolError(f"{source.name} is empty (0 bytes). Ask the user to export it again.")
+    return source

@@ -1,0 +1,1 @@
+"""Tables as people save them: finding the header, the types and the line that loads them."""
