@@ -124,10 +124,9 @@ class Exchange:
             self._line.socket = info["return_value"].get_extra_info("socket")
         elif event.endswith("send_request_headers.started") and self._line.was_cut:
             raise ConnectionAbortedError  # stopped while connecting, so nothing may be sent
-        elif event.endswith("receive_response_headers.started"):
-            if info["request"].method != b"CONNECT":
-                self._sent = True
-                self._items.put(SENT)
+        elif event.endswith("response_headers.started") and info["request"].method != b"CONNECT":
+            self._sent = True
+            self._items.put(SENT)
 
 
 class Connection:

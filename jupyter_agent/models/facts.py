@@ -20,7 +20,7 @@ class Facts:
     tool_choice: bool | None = None
     parallel_calls: bool | None = None
     structured_outputs: bool | None = None
-    adaptive_thinking: bool | None = None
+    shows_thinking: bool | None = None  # it accepts our way of asking to see its thinking
     window: int | None = None
     max_output: int | None = None
     parameters: int | None = None

@@ -33,7 +33,9 @@ class Cause(Enum):
     OVERFLOW = auto()
     NO_TOOLS = auto()
     NO_VISION = auto()
+    NO_THINKING = auto()
     STALE_ECHO = auto()
+    BAD_CALL = auto()
     REFUSED = auto()
 
 
@@ -60,6 +62,8 @@ WORDS = {
     Cause.OVERFLOW: ("The request is too long for {model}", "Use /clear, or a larger model."),
     Cause.NO_TOOLS: ("{model} takes no tools", "Use /set loop code."),
     Cause.NO_VISION: ("{model} takes no images", "Use /set vision false."),
+    Cause.NO_THINKING: ("{model} cannot show its thinking", "Change /model."),
+    Cause.BAD_CALL: ("{model} wrote a call that cannot be read", "Try again, or change /model."),
     Cause.STALE_ECHO: ("{label} refused its own earlier reasoning", "Use /clear."),
     Cause.REFUSED: ("{label} refused the request", "Try again, or change /model."),
 }
@@ -68,7 +72,14 @@ ERRORS: Mapping[Cause, type[ModelError]] = {
     Cause.NO_TOOLS: ToolsUnsupported,
     Cause.NO_VISION: VisionUnsupported,
 }
-RETRIES = {Cause.UNREACHABLE: 2, Cause.CUT: 2, Cause.GARBLED: 1, Cause.BUSY: 4, Cause.RATE: 4}
+RETRIES = {
+    Cause.UNREACHABLE: 2,
+    Cause.CUT: 2,
+    Cause.GARBLED: 1,
+    Cause.BAD_CALL: 2,
+    Cause.BUSY: 4,
+    Cause.RATE: 4,
+}
 
 QUOTA = (
     r"insufficient.(quota|balance)|credit.balance|spend_limit|quotaId\W+\w*PerDay"
@@ -88,6 +99,11 @@ SIGNS = (
         r"bound to a different conversation|invalid .?signature|corrupted thought signature"
         r"|invalid_encrypted_content|without its required",
     ),
+    (
+        Cause.NO_THINKING,
+        rf"{NOT} thinking|thinking is not supported|generate reasoning summaries",
+    ),
+    (Cause.BAD_CALL, r"(error parsing|failed to parse) tool call|tool_use_failed"),
     (
         Cause.NO_TOOLS,
         rf"{NOT} (tool|function)|no endpoints found that support tool|requires --jinja"

@@ -30,6 +30,18 @@ class Provider:
     quirks: frozenset[str] = frozenset()  # see chat.py
 
 
+@dataclass(frozen=True)
+class Offer:
+    """One entry of the set-up card or the picker."""
+
+    provider: str
+    label: str
+    model: str  # provider:name
+    ready: bool  # it can be used as it is
+    needs_key: bool  # a key has to be entered first
+    note: str = ""
+
+
 _ALL = (
     Provider(
         "anthropic", "Anthropic", "anthropic", "https://api.anthropic.com/v1",

@@ -1,7 +1,6 @@
 """The models of one kernel: getting one by name, setting one up, and checking it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -10,23 +9,13 @@ from jupyter_agent.core.options import Options
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.keys import Keys
-from jupyter_agent.models.providers import provider_named, split_name
+from jupyter_agent.models.providers import Offer, provider_named, split_name
 from jupyter_agent.models.records import Records
 from jupyter_agent.models.remote import RemoteModel, Services
 
+__all__ = ["Models", "Offer"]
+
 KEY_FILE = "keys.json"
-
-
-@dataclass(frozen=True)
-class Offer:
-    """One entry of the set-up card or the picker."""
-
-    provider: str
-    label: str
-    model: str  # provider:name
-    ready: bool  # it can be used as it is
-    needs_key: bool  # a key has to be entered first
-    note: str = ""
 
 
 class Models:
@@ -51,7 +40,7 @@ class Models:
 
     def offers(self) -> list[Offer]:
         """Those that are ready come first."""
-        from jupyter_agent.models.setup import offers
+        from jupyter_agent.models.readiness import offers
 
         return offers(self._services)
 
@@ -60,7 +49,7 @@ class Models:
 
     def check(self, name: str) -> list[tuple[bool, str]]:
         """Whether each thing that the model needs is in place, and the remedy if not."""
-        from jupyter_agent.models.setup import check
+        from jupyter_agent.models.readiness import check
 
         return check(lambda: self._get(name), self._services)
 

@@ -148,6 +148,9 @@ class RemoteModel:
         if cause in (Cause.KEY, Cause.FORBIDDEN) and self._services.options().api_key_command:
             self._services.keys.expire()
             return True
+        if cause is Cause.NO_THINKING:
+            self.demote(Facts(shows_thinking=False))
+            return True
         if cause is Cause.STALE_ECHO:
             replies = (m for m in request.messages if isinstance(m, AssistantMessage))
             echoes = (reply.opaque.payload for reply in replies if reply.opaque)
@@ -197,7 +200,7 @@ class RemoteModel:
             record.ask_after = time.time() + LASTS
             record.save()
 
-    def _key(self) -> str:
+    def key(self) -> str:
         options = self._services.options()
         names = {name.lower() for name in options.extra_headers or ()}
         provider = self.provider
@@ -214,7 +217,7 @@ class RemoteModel:
         for name, value in (extra := self._extra_headers()).items():
             if is_secret_name(name) or name.endswith(("key", "authorization", "cookie")):
                 self._services.secrets.add([value, *value.split()[-1:]])
-        if key := self._key():
+        if key := self.key():
             name = self.provider.key_header or self.wire.key_header
             headers[name] = f"Bearer {key}" if name == "authorization" else key
         return {**headers, **extra}

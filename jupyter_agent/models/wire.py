@@ -47,7 +47,6 @@ class Wire(ABC):
     key_header: ClassVar[str] = "authorization"
     headers: ClassVar[dict[str, str]] = {}
     is_sse: ClassVar[bool] = True
-    models_path: ClassVar[str] = "/models"
 
     def __init__(self, target: Target) -> None:
         self.target, self.draft = target, Draft()

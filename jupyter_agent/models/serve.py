@@ -1,0 +1,90 @@
+"""The embedded model's process: fetch the weights, serve them on loopback, end with the kernel.
+
+It reads one line of JSON, and answers with lines of JSON. The key is in no argument or variable,
+where other users could see it.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psutil
+
+Report = Callable[..., None]
+
+
+def main() -> None:
+    order = json.loads(sys.stdin.readline())
+    channel = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever the libraries print goes to the log
+
+    def report(**fields: Any) -> None:
+        print(json.dumps(fields), file=channel, flush=True)
+
+    threading.Thread(target=_end_with, args=(psutil.Process(order["kernel"]),), daemon=True).start()
+    stage = "download"
+    try:
+        path = _download(order, report) if order["repository"] else order["file"]
+        report(stage=(stage := "load"))
+        server = _serve(path, order)
+    except Exception as error:
+        report(failed=stage, detail=str(error) or type(error).__name__)
+        return
+    report(address=server.listening_address)
+    threading.Event().wait()
+
+
+def _end_with(kernel: psutil.Process) -> None:
+    """A pipe would not do, since every process that the kernel forks holds it open."""
+    try:
+        while kernel.is_running() and kernel.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.25)
+    finally:
+        os._exit(0)
+
+
+def _download(order: dict[str, Any], report: Report) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tqdm import tqdm  # type: ignore[import-untyped]
+
+    class Bar(tqdm):  # type: ignore[misc]
+        furthest = 0  # one download may draw two bars: bytes received and bytes written
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.total and self.n >= Bar.furthest:
+                Bar.furthest = self.n
+                report(stage="download", done=self.n, total=self.total)
+
+    if isinstance(cached := try_to_load_from_cache(order["repository"], order["file"]), str):
+        return cached
+    report(stage="download", done=0, total=order["size"])
+    return str(hf_hub_download(order["repository"], order["file"], tqdm_class=Bar))
+
+
+def _serve(path: str, order: dict[str, Any]) -> Any:
+    import xllamacpp
+
+    settings = xllamacpp.CommonParams()
+    settings.model.path, settings.n_ctx = path, order["window"]
+    settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [order["key"]]
+    settings.ui = settings.endpoint_slots = settings.warmup = False
+    settings.cache_ram_mib = 1024  # for other conversations' prompts; the default is 8 GiB
+    settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
+    return xllamacpp.Server(settings)
+
+
+def _threads() -> int:
+    """More threads than cores makes llama.cpp many times slower."""
+    if (told := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(1, int(told))
+    cores = psutil.cpu_count(logical=False) or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else cores
+    return max(1, min(cores, allowed - 1, 16))
+
+
+if __name__ == "__main__":
+    main()
