@@ -1,0 +1,35 @@
+"""An AI agent in your Jupyter kernel. Importing this loads nothing else."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jupyter_agent.core.turn import Turn
+
+__all__ = ["Turn", "ask", "load_ipython_extension", "salvage", "tool", "workspace"]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    from jupyter_agent.ui.boot import install
+
+    install(shell)
+
+
+def ask(prompt: str) -> "Turn":
+    """Take one turn, shown in the current cell. Its `status` says how it ended."""
+    from jupyter_agent.session import Session
+
+    return Session.current().ask(prompt)
+
+
+def __getattr__(name: str) -> Any:
+    from importlib import import_module
+
+    if name == "salvage":
+        return import_module("jupyter_agent.session").Session.current().context.kernel.vault.salvage
+    if name == "Turn":
+        return import_module("jupyter_agent.core.turn").Turn
+    if name == "tool":
+        return import_module("jupyter_agent.user_tools").tool
+    if name == "workspace":
+        return import_module("jupyter_agent.workspace")
+    raise AttributeError(f"module 'jupyter_agent' has no attribute {name!r}")

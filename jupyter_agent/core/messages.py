@@ -1,7 +1,7 @@
 """What is said to a model and what it says back, in a form that no provider owns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -87,6 +87,9 @@ class Usage:
             self.cache_write_tokens + other.cache_write_tokens,
             None if self.cost is None or other.cost is None else self.cost + other.cost,
         )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(*(None if value is None else -value for value in astuple(other)))  # type: ignore[arg-type]
 
 
 class Finish(StrEnum):

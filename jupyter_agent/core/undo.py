@@ -1,5 +1,6 @@
 """The journal of what each turn changed, from which `/undo` takes a turn back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -39,6 +40,9 @@ class Irreversible:
         return Undone(left=(self.what,))
 
 
+Filter = Callable[[Change], bool]
+
+
 class Journal:
     def __init__(self) -> None:
         self._changes: dict[str, list[Change]] = {}
@@ -49,15 +53,16 @@ class Journal:
     def count(self, turn_id: str) -> int:
         return len(self._changes.get(turn_id, ()))
 
-    def touched(self, turn_id: str) -> tuple[str, ...]:
-        changes = self._changes.get(turn_id, ())
+    def touched(self, turn_id: str, only: Filter | None = None) -> tuple[str, ...]:
+        changes = filter(only, self._changes.get(turn_id, ()))
         return tuple(dict.fromkeys(name for change in changes for name in change.touched()))
 
-    def undo(self, turn_id: str, keep: int = 0) -> Undone:
+    def undo(self, turn_id: str, keep: int = 0, only: Filter | None = None) -> Undone:
         """Take back a turn's changes, newest first, but for its first `keep`."""
         changes, undone = self._changes.get(turn_id, []), Undone()
-        while len(changes) > keep:
-            undone += changes.pop().undo()
+        for index in reversed(range(keep, len(changes))):
+            if only is None or only(changes[index]):
+                undone += changes.pop(index).undo()
         return undone
 
     def forget(self, turn_id: str) -> None:

@@ -107,7 +107,9 @@ class Handler(BaseHTTPRequestHandler):
         for index, (name, arguments) in enumerate(reply.calls):
             text = arguments if isinstance(arguments, str) else json.dumps(arguments)
             entry = {"index": index, "id": f"call_{next(self.server.call_ids)}", "type": "function"}
-            self.send_delta({"tool_calls": [entry | {"function": {"name": name, "arguments": text}}]})
+            self.send_delta(
+                {"tool_calls": [entry | {"function": {"name": name, "arguments": text}}]}
+            )
         if not reply.cut:
             self.send_delta({}, reply.finish or ("tool_calls" if reply.calls else "stop"))
             usage = {"prompt_tokens": reply.tokens[0], "completion_tokens": reply.tokens[1]}

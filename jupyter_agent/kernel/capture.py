@@ -1,0 +1,151 @@
+"""Recording a script's output while showing it, within limits that keep the browser alive."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from jupyter_agent.core.messages import Image
+
+SHOWN_CHARACTERS = 50_000
+TAIL_CHARACTERS = 5_000
+LARGEST_DISPLAY = 8_000_000
+ALL_DISPLAYS = 24_000_000
+MOST_DISPLAYS = 100
+MOST_IMAGES = 4  # for the model
+LARGEST_IMAGE = 4_000_000  # base64 characters; providers refuse more
+OWN_DISPLAY = "ja-"  # the start of the view's display ids
+
+ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?=[^\n])")
+ENCODED = re.compile(r"[A-Za-z0-9+/]{400,}={0,2}")
+BARE_OBJECT = re.compile(r"<[\w.]+ (?:object|at 0x)[^>]*>|$")
+MISSING = object()
+
+
+@contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    before = vars(owner).get(name, MISSING)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if before is MISSING:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, before)
+
+
+class Capture:
+    def __init__(self, redact: Callable[[str], str], show: bool) -> None:
+        self._redact, self._show = redact, show
+        self._parts: list[str] = []
+        self._written, self._tail, self._displayed, self._displays = 0, "", 0, 0
+        self.outputs: list[dict[str, Any]] = []
+        self.images: list[Image] = []
+
+    @property
+    def text(self) -> str:
+        """As a terminal would have left it, and with no base64."""
+        text = OVERWRITTEN.sub("", ANSI.sub("", "".join(self._parts)).replace("\r\n", "\n"))
+        return ENCODED.sub(_without_encoding, text).strip("\n")
+
+    @contextmanager
+    def listening(self, publisher: Any) -> Iterator[None]:
+        with ExitStack() as stack:
+            for name in ("stdout", "stderr"):
+                stream = getattr(sys, name)
+                stack.enter_context(replaced(stream, "write", self._writer(name, stream.write)))
+            stack.enter_context(replaced(publisher, "publish", self._publisher(publisher.publish)))
+            # It would wipe the whole turn from the cell.
+            stack.enter_context(replaced(publisher, "clear_output", lambda wait=False: None))
+            yield
+
+    def finish(self) -> None:
+        """Show the end of output that was too long to show whole."""
+        if (unseen := self._written - SHOWN_CHARACTERS) > 0:
+            left_out = unseen - len(self._tail)
+            gap = f"\n[… {left_out:,} characters left out …]\n" if left_out else ""
+            self._keep("stdout", self._redact(gap + self._tail), sys.stdout.write)
+        if (unseen := self._displays - MOST_DISPLAYS) > 0:
+            self._keep("stdout", f"[{unseen:,} more displays left out]\n", sys.stdout.write)
+
+    def _writer(self, name: str, write: Callable[[str], object]) -> Callable[[str], int]:
+        def recording(text: str) -> int:
+            if not isinstance(text, str):
+                raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+            room = max(SHOWN_CHARACTERS - self._written, 0)
+            self._written += len(text)
+            if room:
+                self._keep(name, self._redact(text[: room + 1000])[:room], write)
+            if len(text) > room:
+                self._tail = (self._tail + text[room:][-TAIL_CHARACTERS:])[-TAIL_CHARACTERS:]
+            return len(text)
+
+        return recording
+
+    def _keep(self, name: str, text: str, write: Callable[[str], object]) -> None:
+        text = text.encode(errors="replace").decode()  # a lone surrogate cannot be sent or saved
+        self._parts.append(text)
+        if self.outputs and self.outputs[-1].get("name") == name:
+            self.outputs[-1]["text"] += text
+        else:
+            self.outputs.append({"output_type": "stream", "name": name, "text": text})
+        if self._show:
+            write(text)
+
+    def _publisher(self, publish: Callable[..., None]) -> Callable[..., None]:
+        def recording(data: Mapping[str, Any], metadata: Any = None, **how: Any) -> None:
+            if str((how.get("transient") or {}).get("display_id")).startswith(OWN_DISPLAY):
+                return publish(data, metadata, **how)
+            self._displays += not how.get("update")
+            if self._displays > MOST_DISPLAYS:
+                return None
+            data = self._bounded(data)
+            if not how.get("update"):
+                self._record(data, metadata or {})
+            if self._show or any(kind.startswith("image/") for kind in data):
+                publish(data, metadata, **how)
+            return None
+
+        return recording
+
+    def _bounded(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        from base64 import b64encode
+
+        data = {k: b64encode(v).decode() if isinstance(v, bytes) else v for k, v in data.items()}
+        size = sum(len(str(value)) for value in data.values())
+        if size > LARGEST_DISPLAY or self._displayed + size > ALL_DISPLAYS:
+            return {"text/plain": f"[An output of {size / 1e6:,.0f} MB was too large to show]"}
+        self._displayed += size
+        if len(plain := str(data.get("text/plain", ""))) > SHOWN_CHARACTERS:
+            gap = f"\n[… {len(plain) - SHOWN_CHARACTERS:,} characters left out …]\n"
+            head = plain[: SHOWN_CHARACTERS - TAIL_CHARACTERS]
+            data["text/plain"] = head + gap + plain[-TAIL_CHARACTERS:]
+        return {k: self._redact(v) if isinstance(v, str) else v for k, v in data.items()}
+
+    def _record(self, data: dict[str, Any], metadata: Mapping[str, Any]) -> None:
+        self.outputs.append({"output_type": "display_data", "data": data, "metadata": metadata})
+        text = str(data.get("text/plain", ""))
+        for kind in ("image/png", "image/jpeg"):
+            if kind in data and len(data[kind]) < LARGEST_IMAGE and len(self.images) < MOST_IMAGES:
+                self.images.append(Image(kind, "".join(data[kind].split())))
+                break
+        if BARE_OBJECT.match(text):
+            text = str(data.get("text/markdown") or _words(data.get("text/html", "")) or text)
+        self._parts.append(text[:SHOWN_CHARACTERS] + "\n")
+
+
+def _words(markup: object) -> str:
+    import html
+
+    import nh3
+
+    spaced = str(markup)[:200_000].replace("</tr>", "\n").replace("<", " <")
+    text = html.unescape(nh3.clean(spaced, tags=set()))
+    return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
+
+
+def _without_encoding(match: re.Match[str]) -> str:
+    return f"[{len(match[0]):,} characters of base64]" if len(set(match[0])) > 20 else match[0]

@@ -1,0 +1,195 @@
+"""Running a script in the live namespace, leaving `In`, `Out`, `_` and the count alone."""
+
+import ast
+import builtins
+import getpass
+import inspect
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any, NoReturn
+
+from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.kernel.capture import replaced
+
+MOST_FRAMES = 8
+
+
+class TimedOut(BaseException):
+    """Not an Exception, so that the script's own handlers cannot swallow it."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    message: str
+    place: str  # file and line
+    report: str  # the traceback
+
+    @property
+    def line(self) -> str:
+        return one_line(f"{self.kind}: {self.message}" if self.message else self.kind, 200)
+
+
+class Deadline:
+    """Raises TimedOut in the main thread; again each second, in case that is swallowed."""
+
+    def __init__(self) -> None:
+        self._armed = False
+
+    @contextmanager
+    def after(self, seconds: float | None) -> Iterator[None]:
+        if not seconds or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def expire(*_: object) -> NoReturn:
+            raise TimedOut(f"the script ran past its limit of {seconds:g} s (script_timeout)")
+
+        if sys.platform == "win32":  # no interval timers: interrupt from a thread instead
+            import _thread
+
+            timer = threading.Timer(seconds, _thread.interrupt_main, (signal.SIGBREAK,))
+            previous = signal.signal(signal.SIGBREAK, expire)
+            timer.start()
+            try:
+                yield
+            finally:
+                timer.cancel()
+                signal.signal(signal.SIGBREAK, previous)
+        else:
+            previous = signal.signal(signal.SIGALRM, expire)
+            signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 1)
+            self._armed = True
+            try:
+                yield
+            finally:
+                self._armed = False
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                signal.signal(signal.SIGALRM, previous)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While a card waits."""
+        left = signal.setitimer(signal.ITIMER_REAL, 0) if self._armed else None
+        try:
+            yield
+        finally:
+            if left:
+                signal.setitimer(signal.ITIMER_REAL, *left)
+
+
+def prepare(shell: Any, source: str) -> tuple[str, ast.Module]:
+    """The name under which tracebacks find the source, and its tree."""
+    python = shell.transform_cell(source)
+    name = shell.compile.cache(python, raw_code=source)
+    return name, shell.transform_ast(ast.parse(python, name))
+
+
+def execute(shell: Any, name: str, tree: ast.Module) -> object:
+    """Returns the value of a last expression."""
+    pieces: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
+    if tree.body and isinstance(last := tree.body[-1], ast.Expr):
+        pieces = [(ast.Module(tree.body[:-1], []), "exec"), (ast.Expression(last.value), "eval")]
+    value, flags = None, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    for code in [compile(node, name, mode, flags, dont_inherit=True) for node, mode in pieces]:
+        value = eval(code, shell.user_global_ns, shell.user_ns)
+        if code.co_flags & inspect.CO_COROUTINE:
+            value = _awaited(value)
+    return value
+
+
+def _awaited(coroutine: Coroutine[Any, Any, object]) -> object:
+    """The kernel's own loop is running, and blocked by us, so the script gets another."""
+    import asyncio
+
+    kernels, own = asyncio._get_running_loop(), asyncio.new_event_loop()
+    asyncio._set_running_loop(None)
+    try:
+        return own.run_until_complete(coroutine)
+    finally:
+        own.close()
+        asyncio._set_running_loop(kernels)
+
+
+@contextmanager
+def unattended(shell: Any) -> Iterator[None]:
+    """Nothing in a script may wait for typing or end the kernel."""
+
+    def no_input(*_: object, **__: object) -> NoReturn:
+        raise EOFError("a script cannot ask for input; use the question tool")
+
+    def no_exit() -> NoReturn:
+        raise SystemExit("exit() ends the script, not the kernel")
+
+    def system(command: str) -> None:
+        shell.user_ns["_exit_code"] = _run_command(shell.var_expand(command, depth=1))
+
+    with ExitStack() as stack:
+        stack.enter_context(replaced(builtins, "input", no_input))
+        stack.enter_context(replaced(getpass, "getpass", no_input))
+        stack.enter_context(replaced(shell, "ask_exit", no_exit))
+        stack.enter_context(replaced(shell, "system", system))
+        stack.enter_context(shell.builtin_trap)
+        yield
+
+
+def _run_command(command: str) -> int:
+    """IPython gives `!command` a terminal, on which a child that reads would wait for ever."""
+    import shutil
+    import subprocess
+
+    import psutil
+
+    child = psutil.Popen(
+        command,
+        shell=True,
+        executable=None if sys.platform == "win32" else shutil.which("bash"),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    try:
+        while line := child.stdout.readline(65_536):
+            sys.stdout.write(line)
+        return int(child.wait())
+    except BaseException:
+        for process in (*child.children(recursive=True), child):
+            process.kill()
+        raise
+    finally:
+        child.stdout.close()
+
+
+def describe_failure(error: BaseException, script: str, source: str) -> Failure:
+    """A traceback from the script's first frame on, with the libraries' inner frames left out."""
+    kind = type(error).__name__
+    if isinstance(error, SyntaxError):
+        report = "".join(traceback.format_exception_only(error))
+        report = report.replace(error.filename or "<script>", "<script>")
+        return Failure(kind, error.msg, f"<script> line {error.lineno}", report.rstrip())
+    frames = _frames(error.__traceback__, script)
+    lines, own = ["Traceback (most recent call last):"], source.splitlines()
+    for frame in frames:
+        where = "<script>" if frame.filename == script else frame.filename
+        lines.append(f'  File "{where}", line {frame.lineno}, in {frame.name}')
+        in_script = frame.filename == script and 0 < (frame.lineno or 0) <= len(own)
+        lines.append(f"    {own[(frame.lineno or 1) - 1].strip() if in_script else frame.line}")
+    last = head_and_tail("".join(traceback.format_exception_only(error)).rstrip(), 3000)
+    mine = [frame for frame in frames if frame.filename == script]
+    place = f"<script> line {mine[-1].lineno}" if mine else "<script>"
+    return Failure(kind, last.partition(": ")[2], place, "\n".join([*lines, last]))
+
+
+def _frames(trace: TracebackType | None, script: str) -> list[traceback.FrameSummary]:
+    frames = list(traceback.extract_tb(trace))
+    first = next((i for i, frame in enumerate(frames) if frame.filename == script), len(frames))
+    kept = [f for f in frames[first:] if "-packages" not in f.filename and f.filename != __file__]
+    return kept if len(kept) <= MOST_FRAMES else [*kept[:3], *kept[3 - MOST_FRAMES :]]

@@ -1,0 +1,161 @@
+"""The live kernel: its variables, whose they are, and running a script among them."""
+
+import ast
+import re
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.turn import Ending
+from jupyter_agent.kernel.capture import Capture
+from jupyter_agent.kernel.describe import Labels
+from jupyter_agent.kernel.engines import cancelling
+from jupyter_agent.kernel.execution import (
+    Deadline,
+    Failure,
+    describe_failure,
+    execute,
+    prepare,
+    unattended,
+)
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.snapshots import Vault
+
+IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
+
+
+@dataclass(frozen=True)
+class ScriptRun:
+    capture: Capture
+    value: object = None
+    failure: Failure | None = None
+    ending: BaseException | None = None  # Stop or a guard, which ends the turn too
+
+
+class LiveKernel:
+    def __init__(self, shell: Any, secrets: Secrets, undo_memory: Callable[[], int | None]) -> None:
+        self.shell, self._secrets, self._undo_memory = shell, secrets, undo_memory
+        self.labels, self.deadline = Labels(), Deadline()
+        self.last_error: BaseException | None = getattr(sys, "last_value", None)
+        self._scratch: dict[str, int] = {}  # the agent's names that no cell has used, with ids
+        self._made: set[str] = set()
+        shell.events.register("post_run_cell", self._after_cell)
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        namespace: dict[str, Any] = self.shell.user_ns
+        return namespace
+
+    @cached_property
+    def vault(self) -> "Vault":
+        from jupyter_agent.kernel.snapshots import Vault
+
+        return Vault(self.namespace, self._undo_memory, self.is_hidden)
+
+    def is_hidden(self, name: str) -> bool:
+        if not isinstance(name, str) or (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name)):
+            return True
+        hidden = self.shell.user_ns_hidden
+        return name in hidden and self.namespace.get(name, hidden[name]) is hidden[name]
+
+    def variables(self) -> dict[str, object]:
+        return {n: v for n, v in list(self.namespace.items()) if not self.is_hidden(n)}
+
+    def scratch(self) -> frozenset[str]:
+        """The names that the agent may rebind without asking."""
+        held = self.namespace
+        return frozenset(n for n, at in self._scratch.items() if n in held and id(held[n]) == at)
+
+    def agent_made(self, name: str) -> bool:
+        return name in self._made
+
+    def claim(self, bound: Iterable[str], users: frozenset[str]) -> None:
+        """A script bound these names. Those that were the user's stay the user's."""
+        for name in bound:
+            self._made.add(name)
+            if name not in users and name in self.namespace:
+                self._scratch[name] = id(self.namespace[name])
+
+    def python(self, source: str) -> str:
+        """With magics made into calls; unchanged if IPython cannot read it."""
+        try:
+            return str(self.shell.transform_cell(source))
+        except Exception:
+            return source
+
+    def run(self, source: str, timeout: float | None, show: bool) -> ScriptRun:
+        capture, name, value = Capture(self._redact, show), "", None
+        failure, ending = None, None
+        with capture.listening(self.shell.display_pub), unattended(self.shell):
+            try:
+                name, tree = prepare(self.shell, source)
+                with cancelling(self.namespace), self.deadline.after(timeout):
+                    value = execute(self.shell, name, tree)
+                    if not source.rstrip().endswith(";"):
+                        self._display(value)
+                    _flush_figures()
+            except BaseException as error:
+                failure = describe_failure(error, name, source)
+                ending = error if isinstance(error, KeyboardInterrupt | Ending) else None
+                _flush_figures()
+        capture.finish()
+        return ScriptRun(capture, value, failure, ending)
+
+    def _redact(self, text: str) -> str:
+        return self._secrets.redact(text)
+
+    def _display(self, value: object) -> None:
+        first = value[0] if type(value) is list and value else value
+        drawn = type(first).__module__.startswith(("matplotlib.", "seaborn.axis"))
+        unmanaged = drawn and getattr(getattr(value, "canvas", None), "manager", True) is None
+        if value is None or (drawn and not unmanaged):
+            return  # pyplot's figures follow, and `<Axes: >` would only be noise
+        data, metadata = self.shell.display_formatter.format(value)
+        if data:
+            self.shell.display_pub.publish(data, metadata)
+
+    def _after_cell(self, result: Any) -> None:
+        if result is None or result.info is None:
+            return
+        error = result.error_in_exec or result.error_before_exec
+        if error is not None and not isinstance(error, AgentError | KeyboardInterrupt):
+            self.last_error = error
+        if not self._made and "vault" not in vars(self):
+            return
+        python = self.python(result.info.raw_cell)
+        try:
+            tree = ast.parse(python)
+        except (SyntaxError, ValueError, RecursionError):
+            return
+        tree.body = [statement for statement in tree.body if not _asks_agent(statement)]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name):
+                self._scratch.pop(node.id, None)
+                if isinstance(node.ctx, ast.Store):
+                    self._made.discard(node.id)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                for word in re.findall(r"\w+", node.value):  # `%time x`, `query("@x")`
+                    self._scratch.pop(word, None)
+        if tree.body:
+            self.vault.user_ran(ast.unparse(tree))
+
+
+def _asks_agent(statement: ast.stmt) -> bool:
+    """A prompt names variables without using them."""
+    call = getattr(statement, "value", None)
+    if not isinstance(call, ast.Call) or not call.args:
+        return False
+    called, first = ast.unparse(call.func), getattr(call.args[0], "value", None)
+    if called in ("get_ipython().run_line_magic", "get_ipython().run_cell_magic"):
+        return first == "agent"
+    return called == "ask" or "jupyter_agent" in called
+
+
+def _flush_figures() -> None:
+    if inline := sys.modules.get("matplotlib_inline.backend_inline"):
+        inline.flush_figures()

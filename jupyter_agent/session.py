@@ -1,0 +1,222 @@
+"""One kernel's agent, built from its parts, and the way in for every prompt and command."""
+
+import atexit
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from difflib import get_close_matches
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from jupyter_agent import tools
+from jupyter_agent.core.compaction import Compactor
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.events import Event, TurnBegan
+from jupyter_agent.core.gate import Gate
+from jupyter_agent.core.guards import GUARDS
+from jupyter_agent.core.loop import Agent, Surroundings
+from jupyter_agent.core.messages import Image, Usage
+from jupyter_agent.core.options import Mode, Options
+from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.text import counted
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
+from jupyter_agent.core.undo import Journal, Undone
+from jupyter_agent.kernel.live import LiveKernel
+from jupyter_agent.memory.store import History
+from jupyter_agent.memory.trust import user_data_folder
+from jupyter_agent.models.registry import Models
+from jupyter_agent.settings import JupyterAgent, config_folder
+from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.ui.cards import Cards
+from jupyter_agent.ui.front_end import FrontEnd
+from jupyter_agent.ui.link import Link
+from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
+from jupyter_agent.ui.recall import Recall
+from jupyter_agent.ui.rerun import run_prompt
+from jupyter_agent.ui.setup import choose_model
+from jupyter_agent.ui.view import TurnView
+
+
+class Session:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.origin: str | None = None  # of what is being submitted
+        self.spent = Usage()
+        self._ran_here: set[str] = set()
+        self._folder = Path(shell.meta.get("jupyter_agent_folder", ".")).resolve()
+        self.secrets, self.journal, self.history = Secrets(), Journal(), History()
+        self.settings = JupyterAgent(config_folder(), parent=shell)
+        shell.configurables.append(self.settings)
+        self.models = Models(self.options, self.secrets, config_folder(), user_data_folder())
+        atexit.register(self.models.close)
+        self.front_end = FrontEnd(shell, self.secrets.redact)
+        self.cards = Cards(self.front_end, self.options, self.secrets.redact, self._paused)
+        self.recall, self.link = Recall(self), Link(self)
+        self.view = TurnView(self.front_end, lambda: self._folder, self.recall.bundle)
+        self.agent = Agent(
+            Surroundings(
+                models=self.models,
+                gate=Gate(self.cards),
+                secrets=self.secrets,
+                compactor=Compactor(lambda: self.context.workspace),
+                emit=self.emit,
+                options=self.options,
+                set_mode=self._set_mode,
+                earlier=self.recall.visible,
+                commit=self.recall.commit,
+            )
+        )
+        self.context: ToolContext = ToolContext(
+            agent=self.agent,
+            kernel=LiveKernel(shell, self.secrets, lambda: self.options().undo_memory),
+            notebook=self.link,
+            person=self.cards,
+            emit=self.emit,
+            journal=self.journal,
+            secrets=self.secrets,
+            sign=lambda text: self.recall.signer.sign(text),
+            workspace=self._folder,
+            config_folder=config_folder(),
+            data_folder=user_data_folder(),
+        )
+        self._equip()
+
+    @classmethod
+    def of(cls, shell: Any) -> "Session":
+        if "jupyter_agent" not in shell.meta:
+            shell.meta["jupyter_agent"] = cls(shell)
+        session: Session = shell.meta["jupyter_agent"]
+        return session
+
+    @classmethod
+    def current(cls) -> "Session":
+        from IPython.core.getipython import get_ipython
+
+        if (shell := get_ipython()) is None:
+            raise AgentError("The agent needs IPython or a Jupyter kernel. Call it from a cell.")
+        return cls.of(shell)
+
+    def _equip(self) -> None:
+        agent, state = self.agent, self.context.state
+        agent.steps.context = self.context
+        agent.hooks += [guard(agent) for guard in GUARDS]
+        for name in tools.FAMILIES:
+            if not find_spec(f"{tools.__name__}.{name}"):
+                continue
+            family = import_module(f"{tools.__name__}.{name}")
+            for tool in getattr(family, "TOOLS", ()):
+                agent.toolbox.add(tool)
+            agent.hooks += map(state, getattr(family, "HOOKS", ()))
+            agent.sources += map(state, getattr(family, "SOURCES", ()))
+
+    def options(self) -> Options:
+        """The settings, which the notebook may tighten."""
+        options = self.settings.options()
+        return replace(options, share="schema") if self.history.share == "schema" else options
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, TurnBegan):
+            self._ran_here.add(event.turn.id)
+        self.view(event)
+        self.link.on_event(event)
+
+    def submit(self, text: str, origin: str | None, images: Sequence[Image] = ()) -> Turn | None:
+        """Flags, then a command or a prompt. Raises AgentError unless it ends well."""
+        submission = read_flags(text)
+        with self._serving(origin, submission):
+            if self._run_command(submission.text or "/help"):
+                return None
+            turn = self._run_prompt(submission, images)
+        self.conclude(turn)
+        return turn
+
+    def ask(self, prompt: str) -> Turn:
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise AgentError('ask() takes the prompt as text: ask("how many rows has df?").')
+        with self._serving(self.front_end.cell_id, submission := Submission(prompt)):
+            return self._run_prompt(submission, ())
+
+    def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
+        if self.agent.options.replay == "only":
+            raise AgentError("replay=only never calls a model. Use `/set replay auto` to ask.")
+        if not self.agent.options.model:
+            choose_model(self)
+        before = turn.usage
+        self.agent.run(turn, images, resume)
+        self.spent += turn.usage - before
+        return turn
+
+    def conclude(self, turn: Turn) -> None:
+        """A turn that is not done fails its cell, so that Run All halts."""
+        if turn.status is Status.DONE or self.cards.superseded:
+            return
+        worked = sum(step.outcome is Outcome.OK for step in turn.steps)
+        so_far = (
+            f" Done so far: {worked} of {counted(len(turn.steps), 'step')}." if turn.steps else ""
+        )
+        further = "" if turn.status is Status.ERROR and not worked else " /continue goes on."
+        raise AgentError(f"{turn.reason}{so_far}{further}")
+
+    def undo(self, turn_id: str | None = None) -> Undone:
+        turn_id = turn_id or self.history.turns()[-1].id
+        undone = self.journal.undo(turn_id)
+        turn = self.history.get(turn_id)
+        if turn and turn.steps and turn_id not in self._ran_here:
+            undone += Undone(left=("whatever it changed, since it ran in another kernel",))
+        self.recall.forget(turn_id)
+        return undone
+
+    def clear(self) -> None:
+        """A new conversation: Allow always and the tools' budgets start afresh."""
+        self.agent.gate.end_conversation()
+        self.context.clear()
+
+    @contextmanager
+    def _serving(self, origin: str | None, submission: Submission) -> Iterator[None]:
+        if self.agent.running:
+            raise AgentError("A turn is already running. Use the delegate tool for a sub-task.")
+        self.origin, self.agent.flags = origin, dict(submission.flags)
+        self.cards.superseded = False
+        try:
+            self.settings.reload()
+            self.link.connect()
+            self.recall.load()
+            yield
+        finally:
+            self.agent.flags = {}
+            self.link.push()
+
+    def _run_command(self, text: str) -> bool:
+        if not (typed := COMMAND.fullmatch(text)):
+            return False
+        from jupyter_agent.ui.commands import all_commands
+
+        commands, name = all_commands(), typed[1].lower()
+        if name not in commands:
+            if Path(typed[1]).exists():
+                return False
+            close = get_close_matches(name, commands, 1)
+            hint = f"Did you mean {close[0]}?" if close else "/help lists them."
+            raise AgentError(f"There is no command {name}. {hint}")
+        if reply := commands[name].run(self, (typed[2] or "").strip()):
+            self.view.say(reply)
+        return True
+
+    def _run_prompt(self, submission: Submission, images: Sequence[Image]) -> Turn:
+        if faults := self.settings.faults():
+            raise AgentError(faults[0])
+        turn = Turn(submission.text, self.origin)
+        if self.origin == SIDEBAR:
+            return self.ask_model(turn, images)
+        return run_prompt(self, turn, submission.fresh or self.link.asked_again, images)
+
+    def _set_mode(self, mode: Mode) -> None:
+        self.settings.set("mode", mode)
+        self.link.push()
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        with self.context.kernel.deadline.paused(), self.view.paused():
+            yield

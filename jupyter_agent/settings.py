@@ -1,0 +1,176 @@
+"""The settings as traitlets. Strongest first: this kernel, the environment, the saved file."""
+
+import json
+import os
+import typing
+from dataclasses import fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import traitlets
+from traitlets.config import Configurable
+
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.options import Options
+from jupyter_agent.models.files import read_object, write_private
+
+FIELDS = {field.name: field for field in fields(Options)}
+TRUTH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
+    ("false", "off", "no", "0"), False
+)
+UNSET = ("unset", "default", "none")
+FILE = "settings.json"
+
+
+def config_folder() -> Path:
+    from jupyter_core.paths import jupyter_config_dir
+
+    return Path(jupyter_config_dir()) / "jupyter_agent"
+
+
+def parse(name: str, value: object) -> Any:
+    """A setting's value from text or a Python object; an AgentError says what it must be."""
+    if name not in FIELDS:
+        close = get_close_matches(name, FIELDS, 1)
+        hint = f"Did you mean {close[0]}?" if close else "/set lists them."
+        raise AgentError(f"There is no setting named {name}. {hint}")
+    kind: Any = FIELDS[name].type
+    if type(None) in (parts := typing.get_args(kind)):
+        kind = parts[0]
+    try:
+        return _convert(kind, value, FIELDS[name].metadata["between"])
+    except (ValueError, TypeError, LookupError, RecursionError, OverflowError):
+        given = "" if name == "extra_headers" else f", not {value!r}"  # headers may hold keys
+        raise AgentError(f"{name} must be {expected(name)}{given}.") from None
+
+
+def expected(name: str) -> str:
+    kind: Any = FIELDS[name].type
+    kind = parts[0] if type(None) in (parts := typing.get_args(kind)) else kind
+    origin, between = typing.get_origin(kind) or kind, FIELDS[name].metadata["between"]
+    if origin is typing.Literal:
+        return f"one of {', '.join(typing.get_args(kind))}"
+    if between:
+        noun = "a whole number" if kind is int else "a number"
+        return f"{noun} from {between[0]:,}" + (f" to {between[1]}" if between[1] < 1e18 else " up")
+    names = {bool: "true or false", str: "text", tuple: "a list, separated by commas"}
+    return names.get(origin, 'a JSON object, such as {"name": value}')
+
+
+def _convert(kind: Any, value: Any, between: tuple[float, float] | None) -> Any:
+    origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if origin is typing.Literal:
+        return {choice.lower(): choice for choice in parts}[str(value).strip().lower()]
+    if origin is bool:
+        return TRUTH[str(value).strip().lower()]
+    if origin in (int, float):
+        number = float(str(value).strip().removeprefix("$"))
+        low, high = between or (1, float("inf"))
+        if not low <= number <= high or (origin is int and not number.is_integer()):
+            raise ValueError
+        return origin(number)
+    if origin is tuple:
+        if isinstance(value, str):
+            value = json.loads(value) if value.lstrip().startswith("[") else value.split(",")
+        return tuple(filter(None, (str.strip(item) for item in value)))
+    if origin is dict:
+        items = dict.items(json.loads(value) if isinstance(value, str) else value)
+        return {key: _convert(parts[1], item, None) for key, item in items}
+    return str.strip(os.fspath(value))
+
+
+class _Setting(traitlets.TraitType[Any, Any]):
+    """None until it is set in this kernel."""
+
+    default_value = None
+
+    def validate(self, owner: object, value: object) -> Any:
+        return parse(self.name or "", value)
+
+
+_Traits: type[Configurable] = type(
+    "_Traits",
+    (Configurable,),
+    {
+        name: _Setting(allow_none=True, help=field.metadata["help"]).tag(config=True)
+        for name, field in FIELDS.items()
+    },
+)
+
+
+class JupyterAgent(_Traits):  # type: ignore[misc, valid-type]
+    """The settings of one kernel: `%config JupyterAgent.mode = "discuss"`."""
+
+    def __init__(self, folder: Path, **configuration: Any) -> None:
+        self._file = folder / FILE
+        self._options: Options | None = None
+        self._outside: dict[str, tuple[object, str]] = {}
+        self.problems: list[str] = []
+        super().__init__(**configuration)
+        self.observe(self._forget, names=list(FIELDS))
+        self.reload()
+
+    def reload(self) -> None:
+        """Read the environment and the saved file again, as before each prompt."""
+        self.problems = []
+        try:
+            saved = self._saved()
+        except AgentError as error:
+            self.problems, saved = [str(error)], {}
+        outside = {name: (saved[name], str(self._file)) for name in FIELDS if name in saved}
+        for name in FIELDS:
+            if text := os.environ.get(variable := f"JUPYTER_AGENT_{name.upper()}"):
+                outside[name] = (text, variable)
+        if outside != self._outside:
+            self._outside, self._options = outside, None
+
+    def options(self) -> Options:
+        if self._options is None:
+            values, faults = {}, []
+            for name in FIELDS:
+                if (own := getattr(self, name)) is not None:
+                    values[name] = own
+                elif name in self._outside:
+                    value, source = self._outside[name]
+                    try:
+                        values[name] = parse(name, value)
+                    except AgentError as error:
+                        faults.append(f"{source}: {error}")
+            self._options, self._faults = Options(**values), faults
+        return self._options
+
+    def faults(self) -> list[str]:
+        """What is wrong outside this kernel. No turn runs on a guess at what was meant."""
+        self.options()
+        return [*self.problems, *self._faults]
+
+    def source(self, name: str) -> str:
+        if getattr(self, name) is not None:
+            return "this kernel"
+        where = self._outside.get(name, ("", "default"))[1]
+        return "saved" if where == str(self._file) else where
+
+    def set(self, name: str, text: object, save: bool = False) -> None:
+        unset = name in FIELDS and str(text).lower() in UNSET
+        value = None if unset else parse(name, text)
+        if save:
+            self._save(name, value)
+        setattr(self, name, value)
+        self.reload()
+
+    def _forget(self, _change: object) -> None:
+        self._options = None
+
+    def _saved(self) -> dict[str, Any]:
+        try:
+            return read_object(self._file)
+        except (OSError, ValueError, RecursionError) as error:
+            raise AgentError(f"Cannot read {self._file} ({error}). Mend or delete it.") from None
+
+    def _save(self, name: str, value: object) -> None:
+        saved = {k: v for k, v in (self._saved() | {name: value}).items() if v is not None}
+        try:
+            write_private(self._file, saved)
+        except OSError as error:
+            raise AgentError(f"Cannot save to {self._file}: {error.strerror}.") from None

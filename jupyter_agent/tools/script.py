@@ -1,0 +1,227 @@
+"""`run_script`: judged first, run under a snapshot, and put back if it fails."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Grant
+from jupyter_agent.core.events import Notice
+from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.steps import Interrupted
+from jupyter_agent.core.text import counted, head_and_tail, one_line
+from jupyter_agent.core.tools import Kind, tool
+from jupyter_agent.core.turn import Outcome, Result, Turn
+from jupyter_agent.core.undo import Change, Irreversible, Undone
+from jupyter_agent.kernel.describe import shape
+from jupyter_agent.kernel.execution import Failure
+from jupyter_agent.kernel.live import ScriptRun
+from jupyter_agent.tools import paths
+from jupyter_agent.tools.context import ToolContext
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.lookonly import Verdict
+    from jupyter_agent.kernel.snapshots import Snapshot
+
+MODEL_CHARACTERS = 12_000
+HEADLESS_TIMEOUT = 3600
+IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
+OUTSIDE = {
+    Effect.FILES: "files",
+    Effect.NETWORK: "the network",
+    Effect.PROCESS: "the shell",
+    Effect.INSTALL: "installed packages",
+}
+
+
+class Scripts(Hook):
+    """Keeps the latest verdict, and drops what scripts bound in a read-only mode."""
+
+    def __init__(self, ctx: ToolContext) -> None:
+        self._ctx = ctx
+        self._judged: tuple[str, Verdict] | None = None
+        self._passing: list[Change] = []
+
+    def judge(self, source: str) -> "Verdict":
+        from jupyter_agent.kernel.lookonly import judge
+
+        ctx = self._ctx
+        namespace, scratch = ctx.kernel.namespace, ctx.kernel.scratch()
+        verdict = judge(source, namespace, scratch, lambda path: paths.is_readable(ctx, path))
+        self._judged = source, verdict
+        return verdict
+
+    def verdict_for(self, source: str) -> "Verdict":
+        judged, self._judged = self._judged, None
+        return judged[1] if judged and judged[0] == source else self.judge(source)
+
+    def keep(self, change: Change, looks_only: bool) -> None:
+        if looks_only and self._ctx.options.mode != "normal":
+            self._passing.append(change)
+            return
+        self._keep_passing_if_normal()
+        self._ctx.record(change)
+
+    def after_turn(self, turn: Turn) -> None:
+        self._keep_passing_if_normal()
+        while self._passing:
+            self._passing.pop().undo()
+
+    def _keep_passing_if_normal(self) -> None:
+        """An approved plan builds on what was looked at while it was made."""
+        while self._passing and self._ctx.options.mode == "normal":
+            self._ctx.record(self._passing.pop(0))
+
+
+def assess_script(ctx: ToolContext, source: str) -> Assessment:
+    verdict = ctx.state(Scripts).judge(source)
+    shown = Assessment(title="Run this script?", body=source, language="ipython3")
+    if verdict.looks_only:
+        asks = ctx.options.approve == "strict"
+        return replace(shown, ask=Ask.YES if asks else Ask.NO, notes=("It only looks.",))
+    notes = [f"Overwrites {', '.join(verdict.overwrites)}."] if verdict.overwrites else []
+    if outside := _outside(verdict):
+        notes.append(f"Appears to touch {outside}, which undo does not cover.")
+    elif not notes and verdict.why:
+        notes.append(f"Asking because: {verdict.why}.")
+    if caveats := ctx.kernel.vault.caveats(ctx.kernel.python(source)):
+        notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
+    return replace(
+        shown,
+        effects=verdict.effects - ONLY_LOOKS or frozenset({Effect.MEMORY}),
+        ask=Ask.ALWAYS if Effect.INSTALL in verdict.effects else Ask.YES,
+        grant=IN_MEMORY if verdict.in_memory else None,
+        notes=tuple(notes),
+    )
+
+
+def execute_script(ctx: ToolContext, source: str, show: bool = True) -> Result:
+    from jupyter_agent.kernel.fingerprints import fingerprints
+
+    kernel, verdict = ctx.kernel, ctx.state(Scripts).verdict_for(source)
+    python, timeout = kernel.python(source), ctx.options.script_timeout
+    if timeout is None and not ctx.person.present:
+        timeout = HEADLESS_TIMEOUT
+    reads = fingerprints(python, kernel.namespace, [ctx.workspace / p for p in verdict.files_read])
+    users = frozenset(kernel.namespace) - kernel.scratch()
+    changes_before = ctx.journal.count(ctx.turn.id)
+    with kernel.labels.watching(kernel.variables, source):
+        snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
+        run = kernel.run(source, timeout, show)
+        if run.failure is None:
+            result = _succeeded(ctx, run, snapshot, verdict, users)
+        else:
+            undone = snapshot.rollback() + ctx.journal.undo(ctx.turn.id, keep=changes_before)
+            result = _failed(ctx, run, run.failure, undone, verdict, show)
+    capture = run.capture
+    result = replace(result, images=tuple(capture.images), output=capture.text, reads=reads)
+    if isinstance(run.ending, KeyboardInterrupt):
+        raise Interrupted(replace(result, outcome=Outcome.STOPPED))
+    if run.ending:
+        raise run.ending
+    return result
+
+
+def _succeeded(
+    ctx: ToolContext,
+    run: ScriptRun,
+    snapshot: "Snapshot",
+    verdict: "Verdict",
+    users: frozenset[str],
+) -> Result:
+    committed = snapshot.commit()
+    ctx.kernel.claim(committed.bound, users)
+    if committed.change:
+        ctx.state(Scripts).keep(committed.change, verdict.looks_only)
+    if outside := _outside(verdict):
+        ctx.record(Irreversible(f"what a script did to {outside}"))
+    text = head_and_tail(run.capture.text, MODEL_CHARACTERS) or "The script printed nothing."
+    schema = ["The script ran. The user sees its output; you don't (share=schema)."]
+    if ctx.options.share == "schema" and run.value is not None:
+        schema.append(f"Last value: {shape(run.value, ctx.kernel.labels)}")
+    lost = [f"/undo cannot put back: {'; '.join(committed.left)}."] if committed.left else []
+    return Result(
+        "\n".join([text, *_listed(committed.receipts), *lost]),
+        _summary(run),
+        schema_text="\n".join([*schema, *_listed(committed.schema_receipts)]),
+        receipts=(*committed.receipts, *lost),
+        outputs=tuple(run.capture.outputs),
+    )
+
+
+def _failed(
+    ctx: ToolContext,
+    run: ScriptRun,
+    failure: Failure,
+    undone: Undone,
+    verdict: "Verdict",
+    show: bool,
+) -> Result:
+    left = list(undone.left)
+    if outside := _outside(verdict):
+        left.append(f"anything that it did to {outside}")
+    receipts = [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
+    receipts += [f"Not put back: {'; '.join(left)}."] if left else []
+    if saved := list(ctx.kernel.vault.salvage):
+        receipts.append(
+            f"Its new values are in jupyter_agent.salvage: {one_line(', '.join(saved))}."
+        )
+    state = "Some of its changes remain." if left else "It was rolled back, and changed nothing."
+    stopped = isinstance(run.ending, KeyboardInterrupt)
+    report = "The user stopped the script." if stopped else ctx.secrets.scrub(failure.report)
+    if show and not run.ending:
+        ctx.emit(Notice("", detail=report))
+    error: Mapping[str, object] = {
+        "output_type": "error",
+        "ename": failure.kind,
+        "evalue": ctx.secrets.scrub(failure.message),
+        "traceback": report.splitlines(),
+    }
+    printed = head_and_tail(run.capture.text, MODEL_CHARACTERS // 2)
+    return Result(
+        "\n".join(filter(None, [printed, report, state, *receipts])),
+        "Stopped" if stopped else failure.line,
+        Outcome.ERROR,
+        schema_text=f"{failure.kind} at {failure.place}; its message is withheld. {state}",
+        receipts=tuple(receipts),
+        fingerprint=f"{failure.kind} at {failure.place}",
+        outputs=(*run.capture.outputs, error),
+        restored=not left,
+    )
+
+
+def _outside(verdict: "Verdict") -> str:
+    return " and ".join(word for effect, word in OUTSIDE.items() if effect in verdict.effects)
+
+
+def _listed(receipts: tuple[str, ...]) -> list[str]:
+    return ["Changed variables:", *receipts] if receipts else []
+
+
+def _summary(run: ScriptRun) -> str:
+    outputs = run.capture.outputs
+    lines = sum(len(output.get("text", "").splitlines()) for output in outputs)
+    shown = [output["data"] for output in outputs if "data" in output]
+    figures = sum(any(kind.startswith("image/") for kind in data) for data in shown)
+    tables = sum("<table" in str(data.get("text/html", "")) for data in shown)
+    counts = {"line": lines, "table": tables, "figure": figures}
+    counts["value"] = max(len(shown) - figures - tables, 0)
+    return ", ".join(counted(n, noun) for noun, n in counts.items() if n) or "No output"
+
+
+@tool(
+    mutates=True,
+    headline="Running a script",
+    kind=Kind.SCRIPT,
+    effects=assess_script,
+    core=True,
+    keeps_schema=True,
+    replays=True,
+)
+def run_script(ctx: ToolContext, source: str) -> Result:
+    """Run Python in the live kernel; magics and await work. Returns output, last value and
+    figures. Begin with a short comment that says what it does."""
+    return execute_script(ctx, source, show=not ctx.agent.delegating)
+
+
+TOOLS = (run_script,)
+HOOKS = (Scripts,)

@@ -1,0 +1,89 @@
+"""What the model learns of variables without running code."""
+
+import re
+import traceback
+from difflib import get_close_matches
+
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.core.tools import Kind, tool
+from jupyter_agent.core.turn import Result
+from jupyter_agent.kernel import describe
+from jupyter_agent.tools import paths
+from jupyter_agent.tools.context import ToolContext
+
+MENTION = re.compile(r"""(?<![\w@])@(?:"([^"\n]+)"|([\w~./\\-]*\w))""")
+MOST_ATTACHMENTS = 8
+
+
+@tool(mutates=False, headline="Inspecting {name}", kind=Kind.READ, core=True, keeps_schema=True)
+def inspect_variable(ctx: ToolContext, name: str) -> Result:
+    """Profile a variable: nulls, ranges, distinct and common values, or a database's tables."""
+    variables, share = ctx.kernel.variables(), ctx.options.share
+    if name not in variables:
+        close = get_close_matches(name, variables, 3) if share == "values" else []
+        hint = f"Did you mean {', '.join(close)}?" if close else "It takes a name, no expression."
+        raise ToolError(f"There is no variable named {name}. {hint}")
+    text = describe.profile(name, variables[name], share, ctx.kernel.labels)
+    return Result(text, schema_text=text if share == "schema" else None)
+
+
+class Variables(describe.Variables):
+    def __init__(self, ctx: ToolContext) -> None:
+        super().__init__(ctx.kernel.variables, ctx.kernel.agent_made, ctx.kernel.labels)
+
+
+class LastError:
+    name = "last error"
+
+    def __init__(self, ctx: ToolContext) -> None:
+        self._kernel = ctx.kernel
+        self._told = 0
+
+    def describe(self, occasion: Occasion) -> str:
+        error = self._kernel.last_error
+        if error is None or (id(error) == self._told and not occasion.fresh):
+            return ""
+        if not occasion.preview:
+            self._told = id(error)
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f"  {f.line}" for f in frames if f.line and "-packages" not in f.filename]
+        last = "".join(traceback.format_exception_only(error)).strip()
+        said = type(error).__name__ if occasion.share == "schema" else last
+        text = "\n".join(["The last error in one of the user's cells:", *lines[-4:], said])
+        return head_and_tail(text, occasion.budget // 3)
+
+
+class Attachments:
+    """`@name` in a prompt, where a variable or a file has that name."""
+
+    name = "attached"
+
+    def __init__(self, ctx: ToolContext) -> None:
+        self._ctx = ctx
+
+    def describe(self, occasion: Occasion) -> str:
+        self._ctx.kernel.labels.allow_text(occasion.turn.prompt)
+        names = dict.fromkeys(a or b for a, b in MENTION.findall(occasion.turn.prompt))
+        texts = [text for name in list(names)[:50] if (text := self._attach(name, occasion))]
+        room = occasion.budget * 2 // max(len(texts := texts[:MOST_ATTACHMENTS]), 1)
+        return "\n\n".join(head_and_tail(text, room) for text in texts)
+
+    def _attach(self, name: str, occasion: Occasion) -> str:
+        ctx, variables = self._ctx, self._ctx.kernel.variables()
+        path = paths.resolve(ctx, name) if paths.is_readable(ctx, name) else None
+        if name not in variables and path and path.is_file():
+            heading = f"File {one_line(name)}, {path.stat().st_size:,} bytes"
+            if occasion.share == "schema":
+                return heading
+            with path.open(encoding="utf-8", errors="replace") as file:
+                start = file.read(occasion.budget)
+            return f"{heading}; use inspect_file." if "\0" in start else f"{heading}:\n{start}"
+        if (name := name.partition(".")[0]) in variables:
+            return describe.profile(name, variables[name], occasion.share, ctx.kernel.labels)
+        return ""
+
+
+TOOLS = (inspect_variable,)
+SOURCES = (Variables, LastError, Attachments)

@@ -1,0 +1,69 @@
+"""What every kernel pays at start: the magic, its completer, and keeping prompts as typed."""
+
+import os
+from typing import Any
+
+from IPython.core.inputtransformer2 import EscapedCommand
+from IPython.core.magic import no_var_expand
+
+
+class PromptLine(EscapedCommand):
+    """Claims `%agent ...` before IPython can read a trailing `?` as a request for help."""
+
+    priority = 1
+
+    @classmethod
+    def find(cls, tokens_by_line: Any) -> "PromptLine | None":
+        for tokens in tokens_by_line:
+            words = [token for token in tokens[:8] if token.string.strip()][:2]
+            if [word.string for word in words] == ["%", "agent"]:
+                rest = words[1].line[words[1].end[1] :]
+                if rest[:1].isspace() and rest.strip():
+                    return cls(words[0].start)
+        return None
+
+
+def whole_prompt(lines: list[str]) -> list[str]:
+    """Takes a cell that is all prompt out of IPython's hands, which would strip `>>>` from it."""
+    head, _, body = "".join(lines).lstrip().partition("\n")
+    magic, *line = head.split(None, 1) or [""]
+    if magic == "%%agent":
+        return [f"get_ipython().run_cell_magic('agent', {''.join(line)!r}, {body or ' '!r})\n"]
+    if magic == "%agent" and not body.strip():
+        return [f"get_ipython().run_line_magic('agent', {''.join(line)!r})\n"]
+    return lines
+
+
+def install(shell: Any) -> None:
+    if whole_prompt in shell.input_transformers_cleanup:
+        return
+    shell.input_transformers_cleanup.insert(0, whole_prompt)
+    shell.input_transformer_manager.token_transformers.append(PromptLine)
+    # The workspace is where the kernel began, whatever a cell does before the first prompt.
+    shell.meta["jupyter_agent_folder"] = os.getcwd()  # noqa: PTH109
+
+    @no_var_expand  # type: ignore[untyped-decorator]
+    def agent(line: str, cell: str | None = None) -> None:
+        """Ask the agent about your data: `%agent why did sales drop in March?`
+
+        `%%agent` takes the rest of the cell as its prompt. `@name` attaches a variable or a file.
+        Flags, before the prompt: --mode normal|discuss|plan, --model PROVIDER:NAME, --fresh.
+        `%agent /help` lists the commands.
+        """
+        from jupyter_agent.ui.magics import run_magic
+
+        run_magic(shell, line, cell)
+
+    def matcher(context: Any) -> dict[str, Any]:
+        if not (
+            context.full_text.lstrip().startswith("%%agent")
+            or "%agent " in context.line_with_cursor
+        ):
+            return {"completions": []}
+        from jupyter_agent.ui.magics import matches
+
+        return matches(shell, context)
+
+    vars(matcher).update(matcher_api_version=2, matcher_priority=100)
+    shell.register_magic_function(agent, "line_cell")
+    shell.Completer.custom_matchers.append(matcher)

@@ -1,0 +1,86 @@
+"""Commands that only tell: /help, /doctor, /cost and /context."""
+
+import json
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.compaction import text_tokens, tokens
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.messages import AssistantMessage, Usage
+from jupyter_agent.core.text import counted
+from jupyter_agent.core.turn import Turn
+from jupyter_agent.ui import doctor
+from jupyter_agent.ui.commands import all_commands
+from jupyter_agent.ui.commands.command import command
+from jupyter_agent.ui.markup import fenced, literal
+from jupyter_agent.ui.pieces import spending
+from jupyter_agent.ui.setup import NO_MODEL
+
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+
+@command("/help", "", "List the commands.")
+def show_help(session: "Session", argument: str) -> str:
+    rows = [f"- `{f'{c.name} {c.usage}'.strip()}` {c.help}" for c in all_commands().values()]
+    return "\n".join([
+        "Ask with `%agent PROMPT`, or `%%agent` for several lines. `@name` attaches a variable or "
+        "a file. Flags, for one turn: `--mode`, `--model`, `--fresh`.\n",
+        *rows,
+    ])  # fmt: skip
+
+
+@command("/doctor", "", "Check the set-up, and say how to mend it.")
+def show_doctor(session: "Session", argument: str) -> str:
+    found = list(doctor.findings(session.settings, session.models))
+    if session.link.live:
+        found.append((True, "The JupyterLab extension is connected."))
+    elif session.front_end.is_lab:
+        remedy = "Install this package where the Jupyter server runs too, then reload the page."
+        found.append((False, f"The extension is not loaded, so there is no sidebar. {remedy}"))
+    else:
+        found.append((None, "No extension here, so history is kept in the cells' outputs."))
+    return "  \n".join(map(literal, doctor.lines(found)))
+
+
+@command("/cost", "", "Show the tokens and cost so far.")
+def show_cost(session: "Session", argument: str) -> str:
+    turns = session.history.turns()
+    rows = [
+        f"- {literal(model)}, {counted(len(own), 'turn')}: "
+        + literal(spending(sum((turn.usage for turn in own), Usage())))
+        for model in dict.fromkeys(turn.model for turn in turns)
+        if (own := [turn for turn in turns if turn.model == model])
+    ]
+    cap = literal(f"The cap is ${session.agent.options.max_cost:g} a turn (max_cost).")
+    in_kernel = literal(f"Spent in this kernel: {spending(session.spent)}.")
+    return "\n".join(
+        [f"{in_kernel} {cap}", *(["\nIn this conversation:\n", *rows] if rows else [])]
+    )
+
+
+@command("/context", "[PROMPT]", "Show exactly what the model would be sent, with tokens by part.")
+def show_context(session: "Session", argument: str) -> str:
+    if not session.agent.options.model:
+        raise AgentError(NO_MODEL)
+    request, parts = session.agent.preview(Turn(argument or "(your prompt)", session.origin))
+    tools = "\n".join(json.dumps(vars(tool), ensure_ascii=False) for tool in request.tools)
+    sizes = {"system prompt": text_tokens(request.system), "tools": text_tokens(tools)}
+    sizes["earlier messages"] = tokens(request.messages[:-1])
+    sizes |= {name: text_tokens(text) for name, text in parts.items()}
+    sizes["prompt"] = text_tokens(argument)
+    window = session.agent.model.capabilities.context_window
+    lines = ["| Part | Tokens (estimated) |", "|:--|--:|"]
+    lines += [f"| {name} | {size:,} |" for name, size in sizes.items()]
+    lines += [f"| **total**, of {window:,} | {sum(sizes.values()):,} |", ""]
+    lines += ["**System prompt**", fenced(request.system), "**Tools**", fenced(tools or "none")]
+    for message in request.messages:
+        calls = message.calls if isinstance(message, AssistantMessage) else ()
+        written = [
+            f"{call.name} {json.dumps(call.arguments, ensure_ascii=False)}" for call in calls
+        ]
+        role = type(message).__name__.removesuffix("Message")
+        lines += [f"**{role}**", fenced("\n".join(filter(None, [message.text, *written])))]
+    return "\n".join(lines)
+
+
+COMMANDS = (show_help, show_doctor, show_cost, show_context)

@@ -1,0 +1,111 @@
+"""Commands that show or change settings."""
+
+import json
+import re
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.guards import ROUNDS
+from jupyter_agent.settings import FIELDS, expected, parse
+from jupyter_agent.ui.commands.command import command
+from jupyter_agent.ui.markup import literal
+from jupyter_agent.ui.setup import choose_model
+
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+SAVE = re.compile(r"(?:^|\s)--save(?=\s|$)")
+MEANINGS = {
+    "normal": "Normal mode: the agent reads, and changes things with your approval.",
+    "discuss": "Discuss mode: read-only.",
+    "plan": "Plan mode: read-only until you approve its plan.",
+}
+
+
+def _without_save(argument: str) -> tuple[str, bool]:
+    return SAVE.sub("", argument).strip(), bool(SAVE.search(argument))
+
+
+def _value(session: "Session", name: str) -> str:
+    value = getattr(session.agent.options, name)
+    if name == "extra_headers" and value:
+        value = dict.fromkeys(value, "…")  # they may hold keys, and outputs are saved
+    text = value if isinstance(value, str) else json.dumps(value)
+    return literal(session.secrets.scrub(text)) if value not in (None, "", ()) else "unset"
+
+
+@command("/set", "[NAME [VALUE]] [--save]", "Show or change settings; `unset` takes one back.")
+def set_setting(session: "Session", argument: str) -> str:
+    text, save = _without_save(argument)
+    if not text:
+        rows = [f"| {n} | {_value(session, n)} | {session.settings.source(n)} |" for n in FIELDS]
+        return "\n".join(["| Setting | Value | From |", "|:--|:--|:--|", *rows])
+    name, *values = re.split(r"\s*=\s*|\s+", text, maxsplit=1)
+    if not values:
+        if name not in FIELDS:
+            parse(name, "")
+        meaning = f"{FIELDS[name].metadata['help']} It takes {expected(name)}."
+        return f"{name} is {_value(session, name)}. {literal(meaning)}"
+    value = re.sub(r"""^(["'])(.*)\1$""", r"\2", values[0])
+    if name == "model" and ":" in value:
+        session.models.get(value)
+    session.settings.set(name, value, save)
+    if name == "share" and session.settings.options().share == "schema":
+        session.history.share = "schema"
+    if name == "share" and session.settings.options().share != session.agent.options.share:
+        return "This notebook remembers share=schema, so that still holds. Use a new notebook."
+    return f"{name} is {_value(session, name)}{', saved' if save else ' in this kernel'}."
+
+
+@command("/model", "[PROVIDER:NAME | choose] [--save]", "Show the model's record, or change it.")
+def model(session: "Session", argument: str) -> str:
+    name, save = _without_save(argument)
+    if name == "choose" or not (name or session.agent.options.model):
+        choose_model(session)
+    elif name:
+        session.settings.set("model", session.models.get(name).name, save)
+    record = session.agent.model.capabilities
+    chips = [chip for chip in ("tools", "reasoning", "vision") if getattr(record, chip)]
+    chips += [f"{record.context_window:,}-token window", f"{record.loop} loop"]
+    chips.append(f"{session.agent.options.max_steps or ROUNDS[record.tier]} rounds")
+    chips.append(
+        "price unknown"
+        if record.input_price is None or record.output_price is None
+        else f"${record.input_price:g} in, ${record.output_price:g} out per million tokens"
+    )
+    listed = " ".join(f"`{chip}`" for chip in chips)
+    return f"**{literal(session.agent.model.name)}**, tier {record.tier}: {listed}"
+
+
+@command("/mode", "[normal | discuss | plan]", "Show or change the mode.")
+def mode(session: "Session", argument: str) -> str:
+    if argument:
+        session.settings.set("mode", *_without_save(argument))
+    return MEANINGS[session.settings.options().mode]
+
+
+@command("/plan", "[normal | discuss | plan]", "The same as /mode; alone, it enters Plan mode.")
+def plan(session: "Session", argument: str) -> str:
+    return mode.run(session, {"": "plan", "on": "plan", "off": "normal"}.get(argument, argument))
+
+
+@command("/agent", "[on | off]", "Agent mode, or the standard pipeline. The choice is saved.")
+def agent(session: "Session", argument: str) -> str:
+    if argument:
+        session.settings.set("agent_mode", _without_save(argument)[0], save=True)
+    if session.agent.options.agent_mode:
+        return "Agent mode is on."
+    return "Agent mode is off: short turns, no earlier turns, and no shell, web or delegation."
+
+
+@command("/steps", "[N]", "Rounds a turn, 4 to 60. The choice is saved.")
+def steps(session: "Session", argument: str) -> str:
+    if argument:
+        session.settings.set("max_steps", _without_save(argument)[0], save=True)
+    if cap := session.agent.options.max_steps:
+        return f"A turn takes at most {cap} rounds."
+    return f"Rounds a turn go by tier: {', '.join(f'{n} at {t}' for t, n in ROUNDS.items())}."
+
+
+agent_steps = command("/agent_steps", "[N]", "The same as /steps.")(steps.run)
+
+COMMANDS = (model, set_setting, mode, plan, agent, steps, agent_steps)

@@ -1,0 +1,45 @@
+"""Commands that act on the last turn: /undo and /continue."""
+
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.turn import Status, Turn
+from jupyter_agent.ui.commands.command import command
+from jupyter_agent.ui.markup import literal
+
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+
+def _last(session: "Session") -> Turn | None:
+    """The newest turn above this cell, so that Run All never reaches a later one."""
+    turns = session.recall.visible(Turn("", session.origin))
+    turns += session.recall.placement.in_cell(session.front_end.cell_id)
+    return max(turns, key=lambda turn: turn.time, default=None)
+
+
+@command("/undo", "", "Take back the last turn: variables, cells, files and conversation.")
+def undo(session: "Session", argument: str) -> str:
+    turn = session.history.get(argument) if argument else _last(session)
+    if turn is None and argument:
+        raise AgentError("That turn is not in this conversation. /undo alone takes the last one.")
+    if turn is None:
+        return "There is no turn to undo."
+    undone = session.undo(turn.id)
+    lines = [f"Undid “{one_line(turn.prompt, 80)}”."]
+    lines += [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
+    lines += [f"Left alone: {what}." for what in undone.left]
+    return "  \n".join(map(literal, lines))
+
+
+@command("/continue", "", "Take a stopped or capped turn further.")
+def carry_on(session: "Session", argument: str) -> str:
+    turn = _last(session)
+    if turn is None or turn.status is Status.DONE:
+        return "There is no unfinished turn to continue."
+    session.conclude(session.ask_model(turn, resume=True))
+    return ""
+
+
+COMMANDS = (undo, carry_on)

@@ -1,0 +1,70 @@
+"""Who sent the current request, and the outputs that go back to them."""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jupyter_agent.core.turn import new_id
+from jupyter_agent.kernel.capture import OWN_DISPLAY
+
+Bundle = Mapping[str, Any]
+
+
+class FrontEnd:
+    def __init__(self, shell: Any, redact: Callable[[str], str]) -> None:
+        self.shell, self._redact = shell, redact
+
+    @property
+    def rich(self) -> bool:
+        """A kernel, whose outputs can be HTML and can be updated; not terminal IPython."""
+        return hasattr(self.shell, "kernel")
+
+    @property
+    def _request(self) -> Mapping[str, Any]:
+        return self.shell.kernel.get_parent("shell") if self.rich else {}
+
+    @property
+    def cell_id(self) -> str | None:
+        cell = self._request.get("metadata", {}).get("cellId")
+        return cell if isinstance(cell, str) and cell else None
+
+    @property
+    def attended(self) -> bool:
+        if not self.rich:
+            return sys.stdin is not None and sys.stdin.isatty()
+        return bool(self._request.get("content", {}).get("allow_stdin"))
+
+    @property
+    def is_lab(self) -> bool:
+        """JupyterLab or Notebook 7. VS Code sends cell ids too, but as addresses."""
+        metadata = self._request.get("metadata", {})
+        if metadata.keys() & {"deletedCells", "jupyter_agent"}:
+            return True
+        return self.cell_id is not None and ":" not in self.cell_id
+
+    def show(self, bundle: Bundle, slot: str | None = None) -> str:
+        """Add an output, or replace the one in `slot`. Returns its slot."""
+        data = {k: self._redact(v) if isinstance(v, str) else v for k, v in bundle.items()}
+        name = slot or OWN_DISPLAY + new_id()
+        if self.rich:
+            transient = {"display_id": name}
+            self.shell.display_pub.publish(data, {}, transient=transient, update=slot is not None)
+        elif text := data.get("text/plain"):
+            from jupyter_agent.ui.markup import visible
+
+            print(visible(text), flush=True)
+        return name
+
+    def read_line(self, prompt: str, secret: bool = False) -> str:
+        """Not through `input`, which is switched off while a script runs."""
+        if self.rich:
+            kernel = self.shell.kernel
+            return str(kernel.getpass(prompt) if secret else kernel.raw_input(prompt))
+        if secret:
+            import getpass
+
+            return getpass.getpass(prompt)
+        print(prompt, end="", flush=True)
+        if not (line := sys.stdin.readline()):
+            raise KeyboardInterrupt
+        return line.rstrip("\n")

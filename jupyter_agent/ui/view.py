@@ -1,0 +1,189 @@
+"""The turn view: events in, ordinary outputs out. It serves cells and the sidebar alike."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import copy_context
+from pathlib import Path
+from typing import Any
+
+from jupyter_agent.core import events
+from jupyter_agent.core.turn import SIDEBAR, Turn
+from jupyter_agent.ui import pieces
+from jupyter_agent.ui.front_end import FrontEnd
+from jupyter_agent.ui.markup import style_sheet
+from jupyter_agent.ui.pieces import Piece, StepPiece
+
+FRAME = 0.08  # seconds between redraws of what is streaming
+
+
+class TurnView:
+    def __init__(
+        self,
+        front_end: FrontEnd,
+        folder: Callable[[], Path],
+        record: Callable[[Turn], Mapping[str, Any]],
+    ) -> None:
+        """`record` gives what rides in a turn's last output."""
+        self._front_end, self._folder, self._record = front_end, folder, record
+        self._lock = threading.RLock()
+        self._turn: Turn | None = None
+        self._replay = self._paused = False
+        self._ticking = threading.Event()
+        self._styled: str | None = None  # the slot that carries the style sheet
+        self._spare: str | None = None  # the slot of what is passing, for the next lasting piece
+        self._open: list[tuple[StepPiece, str | None]] = []
+        self._start_phase(None)
+
+    def __call__(self, event: events.Event) -> None:
+        with self._lock:
+            match event:
+                case events.TurnBegan(turn, replay):
+                    self._begin_turn(turn, replay)
+                case events.RoundBegan():
+                    self._start_phase("Thinking…")
+                    self._draw_passing()
+                case events.TextDelta(text):
+                    self._text += text
+                case events.ThinkingDelta(text):
+                    self._thinking += text
+                case events.CallDelta(_, name, fragment):
+                    self._phase = f"Writing {name or 'a call'}…"
+                    self._call = (self._call + fragment)[-1500:]
+                case events.Retrying(reason, seconds, attempt):
+                    self._start_phase(None)
+                    text = f"{reason.rstrip('.')}. Retrying in {seconds:.0f} s (attempt {attempt})."
+                    self._add(pieces.notice(events.Notice(text)))
+                case events.Progress(text, fraction):
+                    self._phase, self._fraction, self._timed = text, fraction, False
+                case events.Said(text, final):
+                    self._say(text, final)
+                case events.StepBegan():
+                    self._begin_step(event)
+                case events.StepEnded(_, result):
+                    step, slot = self._open.pop()
+                    step.result = result
+                    self._start_phase("Running…" if self._open else None)
+                    if slot:
+                        self._show(step.draw(self._folder()), slot)
+                case events.Notice():
+                    self._add(pieces.notice(event))
+                case events.TurnEnded(turn):
+                    self._end_turn(turn)
+
+    def say(self, markdown: str) -> None:
+        """A command's reply."""
+        self._add(pieces.prose(markdown))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While a card waits."""
+        with self._lock:
+            self._paused = True
+            if self._open and self._front_end.rich:
+                self._draw_step("Waiting for you")
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._paused = False
+                self._start_phase("Running…" if self._open else None)
+
+    def _begin_turn(self, turn: Turn, replay: bool) -> None:
+        self._turn, self._replay, self._open = turn, replay, []
+        self._styled = self._spare = None
+        self._start_phase(None)
+        self._ticking.set()
+        if self._front_end.rich and self._front_end.attended:
+            self._ticking = threading.Event()
+            arguments = (self._tick, self._ticking)  # in this context, outputs find this cell
+            threading.Thread(target=copy_context().run, args=arguments, daemon=True).start()
+
+    def _end_turn(self, turn: Turn) -> None:
+        self._ticking.set()
+        if self._text.strip():
+            self._say(self._text, final=False)
+        in_cell = turn.origin != SIDEBAR
+        self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
+        self._turn = self._styled = None
+        self._start_phase(None)
+
+    def _say(self, text: str, final: bool) -> None:
+        thinking = self._thinking
+        self._start_phase("Running…" if self._open else None)
+        if self._open:  # a sub-agent's words stay in its report
+            return
+        if thinking.strip() and self._front_end.rich:
+            self._add(pieces.thought(thinking))
+        if text.strip():
+            self._add(
+                pieces.answer(text, self._turn) if final and self._turn else pieces.prose(text)
+            )
+
+    def _begin_step(self, event: events.StepBegan) -> None:
+        step = StepPiece(event, len(self._turn.steps) if self._turn else 0)
+        self._start_phase("Running…")
+        if self._open:
+            self._open[-1][0].children.append(step)
+            self._open.append((step, None))
+        elif self._front_end.rich:
+            self._open.append((step, self._add(step.draw(self._folder()))))
+            self._drawn = self._passing_state()
+        else:
+            self._open.append((step, "terminal"))
+
+    def _start_phase(self, phase: str | None) -> None:
+        self._phase, self._since, self._timed = phase, time.monotonic(), True
+        self._fraction: float | None = None
+        self._text = self._thinking = self._call = ""
+        self._drawn: object = None
+
+    def _tick(self, stop: threading.Event) -> None:
+        """Draws from its own thread, so that a stalled stream or a long script still shows."""
+        while not stop.wait(FRAME):
+            with self._lock:
+                if not stop.is_set():
+                    self._draw_passing()
+
+    def _passing_state(self) -> tuple[str, int, int, str]:
+        seconds = int(time.monotonic() - self._since)
+        clock = f" {seconds} s" if seconds >= 2 and self._timed else ""
+        return f"{self._phase}{clock}", len(self._text), len(self._thinking), self._call
+
+    def _draw_passing(self) -> None:
+        live = self._front_end.rich and not self._ticking.is_set() and self._turn
+        if self._paused or self._phase is None or not live:
+            return
+        if (state := self._passing_state()) == self._drawn:
+            return
+        self._drawn = state
+        if self._open:
+            self._draw_step(state[0])
+            return
+        # Close enough for text that is only passing; the card or step shows it exactly.
+        call = self._call.replace("\\n", "\n").replace('\\"', '"')
+        shown = pieces.status(state[0], self._fraction, call or self._thinking[-400:])
+        if self._text.strip():
+            text = pieces.prose(self._text)
+            shown = {kind: text[kind] + (shown[kind] if call else "") for kind in text}
+        self._spare = self._show(shown, self._spare)
+
+    def _draw_step(self, passing: str) -> None:
+        step, slot = self._open[0]
+        if len(self._open) > 1:
+            passing = f"{self._open[-1][0].headline}: {passing}"
+        self._show(step.draw(self._folder(), passing, self._fraction), slot)
+
+    def _add(self, shown: Mapping[str, Any]) -> str:
+        slot, self._spare = self._spare, None
+        return self._show(shown, slot)
+
+    def _show(self, shown: Piece | Mapping[str, Any], slot: str | None) -> str:
+        first = self._styled is None
+        if first or slot == self._styled:
+            shown = {**shown, "text/html": style_sheet() + shown["text/html"]}
+        slot = self._front_end.show(shown, slot)
+        if first and self._turn:
+            self._styled = slot
+        return slot

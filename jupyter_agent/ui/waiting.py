@@ -1,0 +1,87 @@
+"""Blocking a cell while clicks and comm messages still arrive.
+
+The kernel takes no shell message while a cell runs, so this reads them itself: comm messages are
+handled, and all others go back in order afterwards. It leans on private parts of ipykernel, which
+is why the tests run it on each supported line.
+"""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+POLL_MILLISECONDS = 50
+
+
+class Superseded(KeyboardInterrupt):
+    """The waiting cell was run again, which cancels its question."""
+
+
+class Inbox:
+    def __init__(self, kernel: Any) -> None:
+        self._kernel, self._session = kernel, kernel.session
+        self._request, self._sender = kernel.get_parent("shell"), kernel._parent_ident["shell"]
+        self._deferred: list[Any] = []
+        self.rerun = False
+        if thread := getattr(kernel, "shell_channel_thread", None):  # ipykernel 7
+            self._incoming = thread.manager._shell_channel_to_main.to_stream
+            self._outgoing = thread.manager.get_subshell_to_shell_channel_socket(None)
+        else:
+            self._incoming = self._outgoing = kernel.shell_stream
+
+    def serve_one(self) -> None:
+        import zmq
+
+        if self._incoming.socket.poll(POLL_MILLISECONDS):
+            self._deferred.append(frames := self._incoming.socket.recv_multipart(copy=False))
+            if len(frames) > 1:  # a lone frame is ipykernel's own marker
+                self._sort(frames)
+        if self._outgoing is self._incoming:
+            self._incoming.flush(zmq.POLLOUT)
+
+    def give_back(self) -> None:
+        for frames in self._deferred:
+            if inspect.isawaitable(dispatch := self._incoming._recv_callback(frames)):
+                asyncio.ensure_future(dispatch, loop=self._kernel.io_loop.asyncio_loop)  # noqa: RUF006
+
+    def _sort(self, frames: Any) -> None:
+        sender, parts = self._session.feed_identities(frames, copy=False)
+        kind = self._session.unpack(parts[1].bytes)["msg_type"]
+        if kind.startswith(("comm_", "kernel_info")):
+            self._deferred.pop()
+            self._handle(kind, sender, self._session.deserialize(parts, copy=False))
+        elif kind == "execute_request" and (cell := self._request["metadata"].get("cellId")):
+            self.rerun |= self._session.unpack(parts[3].bytes).get("cellId") == cell
+
+    def _handle(self, kind: str, sender: Any, message: Any) -> None:
+        kernel = self._kernel
+        kernel.set_parent(sender, message, "shell")
+        try:
+            handling = kernel.shell_handlers[kind](self._outgoing, sender, message)
+            if inspect.iscoroutine(handling):
+                with suppress(StopIteration):
+                    handling.send(None)
+        finally:
+            # A widget sends its next change only after it has seen `idle` for the last.
+            kernel._publish_status("idle", "shell", message)
+            kernel.set_parent(self._sender, self._request, "shell")
+            kernel._publish_status("busy", "shell", self._request)
+
+
+def wait_for(
+    done: Callable[[], object], shell: Any, timeout: float | None = None, cancellable: bool = False
+) -> bool:
+    """Whether `done` came true in time. A `cancellable` wait ends if its cell is run again."""
+    inbox, started = Inbox(shell.kernel), time.monotonic()
+    try:
+        while not done():
+            if timeout is not None and time.monotonic() - started > timeout:
+                return False
+            if cancellable and inbox.rerun:
+                raise Superseded
+            inbox.serve_one()
+    finally:
+        inbox.give_back()
+    return True
