@@ -19,7 +19,7 @@ VERSION = 1
 METADATA_KEY = "jupyter_agent"
 MIME_TYPE = "application/vnd.jupyter-agent.turn+json"
 
-RESULTS_A_TURN = 1800  # characters, shared among its steps
+RESULTS_A_TURN = 1400  # characters, shared among its steps
 SHORTEST_RESULT = 120
 LONGEST_REMARK = 240
 DEEPEST_ARGUMENT = 32

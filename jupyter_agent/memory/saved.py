@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -96,11 +97,13 @@ class SavedNotebook:
         original = self._original
         if self.json == json.loads(original):
             return original
-        indent = re.match(rb"\s*\{\r?\n([ \t]*)", original)
-        text = json.dumps(
+        mark = "\ufeff" if original.startswith(BOM_UTF8) else ""
+        indent = re.match(rb"\s*\{\r?\n([ \t]*)", original.removeprefix(BOM_UTF8))
+        space = " " if b'": ' in original[:200] else ""
+        text = mark + json.dumps(
             self.json,
             indent=indent[1].decode() if indent else None,
-            separators=(",", ": " if b'": ' in original[:200] else ":"),
+            separators=("," if indent else f",{space}", f":{space}"),
             ensure_ascii=original.isascii() and bool(re.search(rb"(?<!\\)\\u(?!00[01])", original)),
         )
         text += "\n" if original.endswith(b"\n") else ""

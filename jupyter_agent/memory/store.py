@@ -177,7 +177,7 @@ class History:
         for entry in self._ordered(self._entries)[:-1]:
             if excess > 0 and entry.has_results and not entry.private:
                 record = without_results(entry.record) | {"revision": entry.rank[0] + 1}
-                smaller = self._entries[record["id"]] = _Entry(record, entry.turn)
+                smaller = self._entries[entry.record["id"]] = _Entry(record, entry.turn)
                 excess -= entry.size - smaller.size
 
 

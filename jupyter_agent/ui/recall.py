@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from jupyter_agent.core.events import Notice
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.turn import Outcome, Status, Turn
 from jupyter_agent.memory.digest import digest
-from jupyter_agent.memory.placement import Placement, chains
+from jupyter_agent.memory.placement import Placement
 from jupyter_agent.memory.record import LARGEST_AMOUNT, MIME_TYPE, code_only, encode, in_key_order
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.trust import Signer
@@ -33,11 +34,16 @@ class Recall:
         self._session = session
         self.placement = Placement(session.history, self.cells)
         self.stale: set[str] = set()  # turns whose last replay read changed data
+        self.ran: dict[str, int] = {}  # the turns whose changes are in this kernel, numbered
+        self._order = count()
+        self._made_here: set[str] = set()
         self._signer: Signer | None = None
         self._folder = Path.cwd()
         self._replaces: dict[str, list[str]] = {}
         self._hides: dict[str, set[str]] = {}
-        self._builders: set[str] = set()
+        self._bases: dict[str, list[str]] = {}
+        self._execution: object = None
+        self._used: set[str] = set()
         self._reported: set[str] = set()
         self._saved_state: object = None
         self._saved_cells: list[Cell] | None = None
@@ -90,27 +96,45 @@ class Recall:
         hidden = {*self._replaces.get(turn.id, ()), *self._hides.get(turn.id, ())}
         return [other for other in self.placement.context_for(turn) if other.id not in hidden]
 
+    def last(self, origin: str | None) -> Turn | None:
+        """What `/undo` and `/continue` mean: the turn run last, of those not below their cell."""
+        turns = self.visible(Turn("", origin))
+        return max(turns, key=lambda turn: (self.ran.get(turn.id, -1), turn.time), default=None)
+
     def intend(
         self, turn: Turn, *, replaces: Iterable[Turn], hides: Iterable[Turn] = (),
-        builds: bool = False,
+        base: Sequence[Turn] = (),
     ) -> None:  # fmt: skip
-        """Say what a turn will replace once it is done, and what else it must not see."""
+        """Say what a turn will replace once it is done, must not see, and builds on."""
         self._replaces[turn.id] = [other.id for other in replaces]
         self._hides = {turn.id: {other.id for other in hides}}
-        if builds:
-            self._builders.add(turn.id)
+        self._bases = {turn.id: [other.id for other in base]}
+
+    def used_by_this_execution(self) -> set[str]:
+        """The turns that the running cell has already asked or replayed."""
+        header = self.request.get("header", {})
+        execution = header.get("msg_id"), self._session.shell.execution_count
+        if execution != self._execution:
+            self._execution, self._used = execution, set()
+        return self._used
+
+    def note_ran(self, turn: Turn) -> None:
+        self.ran[turn.id] = next(self._order)
+
+    def made_here(self, turn: Turn) -> bool:
+        return turn.id in self._made_here
 
     def commit(self, turn: Turn) -> None:
         session, history = self._session, self._session.history
         options, before = session.settings.options(), history.record(turn.id)
         first = not history.revisions()
         self._complete(turn, before)
+        self.note_ran(turn)
         record = encode(turn, session.secrets.scrub)
-        if turn.id in self._builders or (before or {}).get("builds"):
+        if self._bases.get(turn.id) or (before or {}).get("builds"):
             record["builds"] = True
         # Carrying on somebody else's turn does not vouch for the steps that it already had.
         own = before is None or self.signer.trusts(before)
-        record["signature"] = ""
         turn.signature = record["signature"] = self.signer.endorsed(record) if own else ""
         record = in_key_order(code_only(record) if options.history == "code" else record)
         if options.share == "schema":
@@ -131,11 +155,12 @@ class Recall:
         history = self._session.history
         if self.live and not history.locked:
             return {}
-        cell = self.placement.in_cell(self.placement.home(turn)) if turn.origin else []
-        riding = {turn.id} | {other.id for other in cell}
-        for chain in chains(history, history.turns()):
-            if chain[-1].id == turn.id:
-                riding |= {other.id for other in chain}
+        # Running a cell wipes its outputs, so those of its turns that are not shown ride along.
+        shown = self.used_by_this_execution() - {*self._bases.get(turn.id, ())}
+        beside = {other.id for other in self.placement.in_cell(self.placement.home(turn))}
+        if self.placement.home(turn) != self.request.get("metadata", {}).get("cellId"):
+            beside = set()
+        riding = {turn.id} | (beside - shown) | {*self._replaces.get(turn.id, ())}
         riding |= {turn_id for turn_id in self._saved_turns if not history.get(turn_id)}
         stored = history.stored(riding.intersection(history.unacknowledged()))
         if turn.id in self.stale:
@@ -145,6 +170,10 @@ class Recall:
     def forget(self, *turn_ids: str) -> None:
         for turn_id in turn_ids:
             self._drop(turn_id)
+        history = self._session.history
+        stored = history.stored(turn_ids)
+        if stored["turns"] and (history.locked or not self.live):
+            self._session.front_end.show({MIME_TYPE: stored, "text/plain": ""})
         self._session.link.push()
 
     def trusts(self, turn: Turn) -> bool:
@@ -160,6 +189,7 @@ class Recall:
 
     def _complete(self, turn: Turn, before: Mapping[str, Any] | None) -> None:
         if before is None:
+            self._made_here.add(turn.id)
             self.placement.claim(turn, self.placement.home(turn))
             if earlier := self._session.history.turns():  # another machine's clock may be ahead
                 turn.time = min(max(turn.time, earlier[-1].time + 0.002), LARGEST_AMOUNT)
@@ -173,6 +203,7 @@ class Recall:
         self._session.history.remove(turn_id)
         self._session.journal.forget(turn_id)
         self._replaces.pop(turn_id, None)
+        self.ran.pop(turn_id, None)
 
     def _read(self, path: Path) -> None:
         try:

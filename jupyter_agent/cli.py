@@ -1,0 +1,206 @@
+"""`jupyter agent`: a notebook's history from the command line."""
+
+import argparse
+import io
+import json
+import sys
+from collections.abc import Callable, Sequence
+from importlib import import_module, metadata
+from pathlib import Path
+
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.text import counted, one_line
+from jupyter_agent.memory import plain
+from jupyter_agent.memory.saved import SavedNotebook, write_atomically
+from jupyter_agent.memory.store import History
+from jupyter_agent.memory.strip import strip_all, strip_results
+from jupyter_agent.memory.trust import Signer, user_data_folder
+from jupyter_agent.ui import transcript
+from jupyter_agent.ui.markup import visible
+
+AddOption = Callable[..., argparse.Action]
+
+FORMATS = {".md": "markdown", ".html": "html", ".ipynb": "notebook", ".py": "script"}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if words[:1] == ["eval"]:  # its arguments, --help included, are its own
+            return int(import_module("jupyter_agent.evaluation").main(words[1:]))
+        arguments = _parser().parse_args(words)
+        return int(arguments.action(arguments))
+    except AgentError as error:
+        _warn(str(error))
+        return 1
+    except BrokenPipeError:  # as under `| head`
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Execute a notebook in place, and move its history into its metadata."""
+    from jupyter_agent.cli_run import run_notebook
+
+    done = run_notebook(arguments.notebook, check=arguments.check, kernel=arguments.kernel)
+    for line in filter(None, (*done.history.problems, *done.stale, done.failure)):
+        _warn(line)
+    if done.failure or (arguments.check and (done.stale or done.history.problems)):
+        return 1
+    turns = counted(len(done.history.turns()), "turn")
+    if arguments.check:
+        print(f"{arguments.notebook} ran, and none of its turns is stale.")
+    else:
+        print(f"{arguments.notebook} ran, and holds {turns}.")
+    return 0
+
+
+def history(arguments: argparse.Namespace) -> int:
+    """List a notebook's turns."""
+    stored = _history(SavedNotebook.read(arguments.notebook))
+    if arguments.json:
+        print(json.dumps(stored.stored(), indent=1))
+        return 0
+    for number, turn in enumerate(stored.turns(), 1):
+        lines = (f"{number}. {turn.prompt}", turn.answer or turn.reason, transcript.facts(turn))
+        print(visible("\n   ".join(one_line(line, 240) for line in lines if line)))
+    if not stored.turns():
+        print(f"{arguments.notebook} has no turns.")
+    return 0
+
+
+def export(arguments: argparse.Namespace) -> int:
+    """Write the conversation as a document, or the notebook as plain code."""
+    notebook, output = SavedNotebook.read(arguments.notebook), arguments.output
+    stored = _history(notebook)
+    form = arguments.to or (FORMATS.get(output.suffix.lower()) if output else None) or "markdown"
+    if output and output.resolve() == arguments.notebook.resolve():
+        raise AgentError("The export would overwrite the notebook. Give --output another name.")
+    if form in ("markdown", "html"):
+        text = (transcript.as_html if form == "html" else transcript.as_markdown)(stored.turns())
+    else:
+        conversion = plain.convert(notebook.cells(), stored)
+        if form == "script":
+            text = plain.as_script(conversion)
+        else:
+            text = json.dumps(plain.as_notebook(notebook, conversion), indent=1, ensure_ascii=False)
+            text += "\n"
+        for warning in conversion.warnings:
+            _warn(warning)
+    if output:
+        write_atomically(output, text.encode(errors="backslashreplace"))
+    else:
+        _emit((visible(text) if sys.stdout.isatty() else text).encode(errors="backslashreplace"))
+    return 0
+
+
+def strip(arguments: argparse.Namespace) -> int:
+    """Remove the history. With no notebook, filter standard input, as git wants."""
+    stripper = strip_results if arguments.results else strip_all
+    for path in arguments.notebooks or [Path("-")]:
+        if path != Path("-"):
+            stripper(notebook := SavedNotebook.read(path))
+            notebook.write(path)
+        elif content := sys.stdin.buffer.read():
+            stripper(notebook := SavedNotebook(content, "The input"))
+            _emit(notebook.content())
+    return 0
+
+
+def trust(arguments: argparse.Namespace) -> int:
+    """Review a notebook's recorded code and sign it, so that it replays without a card."""
+    notebook, signer = SavedNotebook.read(arguments.notebook), Signer(user_data_folder())
+    stored = _history(notebook)
+    if stored.locked:
+        raise AgentError("Nothing was signed.")
+    records = {turn.id: stored.record(turn.id) or {} for turn in stored.turns()}
+    foreign = [turn for turn in stored.turns() if not signer.trusts(records[turn.id])]
+    if not foreign:
+        print(f"{arguments.notebook} has no turn that you have not signed.")
+        return 0
+    signer.require_lasting()
+    for turn in foreign:  # any tool may be one that replays, so every call is shown
+        print(visible(plain.listing(turn, plain.repeatable(turn, lambda _: True))), end="\n\n")
+    if not arguments.yes and not _confirmed(f"Trust {counted(len(foreign), 'turn')}? [y/N] "):
+        raise AgentError("Nothing was signed. Answer y, or pass --yes.")
+    for turn in foreign:
+        stored.amend(turn.id, signature=signer.endorsed(records[turn.id]))
+    notebook.store(stored)
+    notebook.write(arguments.notebook)
+    print(f"Signed {counted(len(foreign), 'turn')} in {arguments.notebook}.")
+    return 0
+
+
+def doctor(_arguments: argparse.Namespace) -> int:
+    """Check the installation, and name the remedy for each fault."""
+    from jupyter_agent.ui.doctor import report
+
+    text, healthy = report()
+    print(text)
+    return 0 if healthy else 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="jupyter agent")
+    version = metadata.version("jupyter-kernel-agent")
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(action: Callable[[argparse.Namespace], int], notebook: bool = True) -> AddOption:
+        command = commands.add_parser(
+            action.__name__, help=action.__doc__, description=action.__doc__
+        )
+        command.set_defaults(action=action)
+        if notebook:
+            command.add_argument("notebook", type=Path)
+        return command.add_argument
+
+    option = add(run)
+    option("--check", action="store_true", help="only replay, write nothing, fail on a stale turn")
+    option("--kernel", help="the kernel's name, in place of the notebook's own")
+    add(history)("--json", action="store_true", help="print the stored records")
+    option = add(export)
+    option("--to", choices=FORMATS.values(), help="default: by the output's suffix, or markdown")
+    option("-o", "--output", type=Path, help="default: standard output")
+    option = add(strip, notebook=False)
+    option("notebooks", type=Path, nargs="*", metavar="notebook")
+    option("--results", action="store_true", help="keep prompts and code, so that it still replays")
+    add(trust)("-y", "--yes", action="store_true", help="sign without asking")
+    add(doctor, notebook=False)
+    commands.add_parser("eval", help="Measure a model on data-analysis tasks.")
+    return parser
+
+
+def _history(notebook: SavedNotebook) -> History:
+    stored = notebook.history()
+    for problem in stored.problems:
+        _warn(problem)
+    return stored
+
+
+def _confirmed(question: str) -> bool:
+    try:
+        return input(question).strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
+def _emit(content: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise AgentError(f"Cannot write the output: {error.strerror}.") from None
+
+
+def _warn(line: str) -> None:
+    print(visible(line), file=sys.stderr)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,118 @@
+"""Running a recorded turn's steps again, and saying whether its answer still holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.events import Notice, Said
+from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.secrets import MASK
+from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.core.toolbox import Toolbox
+from jupyter_agent.core.tools import Kind
+from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
+from jupyter_agent.memory.plain import repeatable
+from jupyter_agent.memory.staleness import Comparison
+
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+ASK_AGAIN = "`%agent --fresh` asks again."
+LONGEST_SHOWN = 1500  # characters of each output in a comparison
+MOST_SHOWN = 3  # differing steps
+
+
+def steps_to_replay(session: "Session", turn: Turn) -> list[Step]:
+    toolbox = session.agent.toolbox
+    return repeatable(turn, lambda name: bool((tool := toolbox.get(name)) and tool.replays))
+
+
+def replay(session: "Session", recorded: Turn, run: bool) -> Turn:
+    """Show a turn that may be replayed, with its steps if `run`. The record stays as it is."""
+    shown = Turn(recorded.prompt, recorded.origin, recorded.id, recorded.revision, recorded.time)
+    shown.model, shown.mode, shown.share = recorded.model, recorded.mode, recorded.share
+    comparison = Comparison()
+    with session.agent.replaying(shown, approved=True), _skipping_done_work(session, recorded):
+        if run:
+            session.recall.note_ran(recorded)
+            session.recall.stale.discard(recorded.id)
+            _run_steps(session, recorded, comparison)
+        else:
+            session.emit(Notice("Nothing was run: this is the result from before."))
+        if comparison.stale:
+            session.recall.stale.add(recorded.id)
+        for notice in (*_differences(comparison), *_caveats(session, recorded)):
+            session.emit(notice)
+        shown.answer, shown.status, shown.reason = recorded.answer, Status.DONE, recorded.reason
+        session.emit(Said(recorded.answer, final=True))
+    return shown
+
+
+def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> None:
+    for number, step in enumerate(steps_to_replay(session, recorded), 1):
+        result = session.agent.call(step.tool, step.arguments)
+        if result.outcome != Outcome.OK:
+            cause = one_line(result.summary or result.text, 240).rstrip(".")
+            if MASK in str(step.arguments):
+                cause += ", and a secret was left out of its recorded code"
+            raise Ending(Status.ERROR, f"Replay failed at step {number}: {cause}. {ASK_AGAIN}")
+        comparison.add(step, result)
+
+
+def _differences(comparison: Comparison) -> Iterator[Notice]:
+    details = [f"{name}: {then} → {now}" for name, (then, now) in comparison.changed.items()]
+    for step, result in comparison.differing[:MOST_SHOWN]:
+        then, now = step.output or step.result or "(not kept)", result.output or "(nothing)"
+        details.append(f"Recorded output:\n{head_and_tail(then.rstrip(), LONGEST_SHOWN)}")
+        details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
+    detail = "\n\n".join(details)
+    if comparison.changed:
+        names = one_line(", ".join(comparison.changed))
+        text = f"This answer is stale: {names} changed since it was written. {ASK_AGAIN}"
+        yield Notice(text, warning=True, detail=detail)
+    elif comparison.unexplained:
+        names = one_line(", ".join(comparison.doubtful))
+        text = f"This answer is stale: the output differs, and {names} may have changed."
+        yield Notice(f"{text} {ASK_AGAIN}", warning=True, detail=detail)
+    elif comparison.differing:
+        yield Notice("The output varies between runs, though its data is the same.", detail=detail)
+
+
+def _caveats(session: "Session", recorded: Turn) -> Iterator[Notice]:
+    if any(not step.restored for step in recorded.steps):
+        text = "Not reproducible: a failed step left changes behind, which a replay cannot make."
+        yield Notice(text, warning=True)
+    if recorded.status != Status.DONE:
+        why = f" ({one_line(recorded.reason).rstrip('.')})" if recorded.reason else ""
+        text = f"This turn is unfinished{why}. `%agent /continue` takes it further."
+        yield Notice(text, warning=True)
+    elif "answer" not in (session.history.record(recorded.id) or {}) and not recorded.answer:
+        yield Notice(f"Only this turn's code was kept, not its answer. {ASK_AGAIN}")
+
+
+class _DoneWork(Hook):
+    """Stands in for a script's own calls whose effect is still in the file or the folder."""
+
+    def __init__(self, toolbox: Toolbox, recorded: Turn) -> None:
+        self._toolbox, self._recorded = toolbox, recorded
+
+    def before_step(self, turn: Turn, step: Step) -> Result | None:
+        tool = self._toolbox.get(step.tool)
+        if not tool or tool.replays or not (tool.mutates or tool.kind == Kind.DELEGATE):
+            return None
+        for done in self._recorded.steps:
+            if done.outcome == Outcome.OK and (done.tool, done.arguments) == (
+                step.tool, step.arguments,
+            ):  # fmt: skip
+                return Result(done.result, "Already done")
+        return None
+
+
+@contextmanager
+def _skipping_done_work(session: "Session", recorded: Turn) -> Iterator[None]:
+    hooks = session.agent.hooks
+    hooks.insert(0, hook := _DoneWork(session.agent.toolbox, recorded))
+    try:
+        yield
+    finally:
+        hooks.remove(hook)

@@ -1,0 +1,64 @@
+"""Taking back what a cell's turns did, before that cell runs again."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.events import Notice
+from jupyter_agent.core.turn import Outcome, Turn
+from jupyter_agent.core.undo import Change, Undone
+from jupyter_agent.kernel.fingerprints import fingerprints
+from jupyter_agent.kernel.snapshots.changes import ScriptChange
+from jupyter_agent.memory.staleness import inputs
+from jupyter_agent.ui.replay import steps_to_replay
+
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+
+def stands_in_cells(session: "Session", turn: Turn) -> bool:
+    """Whether it ran ordinary cells in this kernel, which a replay would not run again."""
+    if turn.id not in session.recall.ran:
+        return False
+    replayed = {step.id for step in steps_to_replay(session, turn)}
+    return session.recall.made_here(turn) and any(
+        step.outcome == Outcome.OK and Effect.MEMORY in step.effects
+        for step in turn.steps
+        if step.id not in replayed and step.parent is None and step.tool != "delegate"
+    )
+
+
+def for_replay(session: "Session", turns: Sequence[Turn]) -> tuple[str, ...]:
+    """Undo variables alone, newest first. Stops at a turn with touched ones, and names them."""
+    for turn in reversed(turns):
+        touched = session.journal.touched(turn.id, only=_of_variables)
+        if touched and not _starts_afresh(session, turn, touched):
+            return touched
+        session.journal.undo(turn.id, only=_of_variables)
+        session.recall.ran.pop(turn.id, None)
+    return ()
+
+
+def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[str]) -> None:
+    """Undo all that can be: of a replaced turn its files and cells too, as `/undo` would."""
+    undone = Undone()
+    for turn in reversed(turns):
+        undone += session.journal.undo(turn.id, only=None if turn.id in replaced else _of_variables)
+        session.recall.ran.pop(turn.id, None)
+    if undone.left:
+        text = "Some of what this cell did before could not be taken back."
+        session.emit(Notice(text, warning=True, detail="\n".join(undone.left)))
+
+
+def _of_variables(change: Change) -> bool:
+    return isinstance(change, ScriptChange)
+
+
+def _starts_afresh(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
+    """Whether the cells above have rebuilt its data, as they do in a second Run All."""
+    then = inputs(steps_to_replay(session, turn))
+    names = [name for name in then if name.isidentifier()]
+    if not set(names) & set(touched):
+        return False
+    now = fingerprints("\n".join(names), session.context.kernel.namespace, ())
+    return all(not then[name].startswith("?") and then[name] == now.get(name) for name in names)
