@@ -15,7 +15,8 @@ from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.kernel.frame_columns import column_values, is_a, is_array, is_pandas, is_polars
 from jupyter_agent.kernel.snapshots.keepers import attributes_of
 from jupyter_agent.kernel.snapshots.kinds import SCALARS, is_atom, is_plain, is_users
-from jupyter_agent.kernel.snapshots.reach import reach_of_function, reach_of_source
+from jupyter_agent.kernel.snapshots.reach import reach_of_function
+from jupyter_agent.kernel.snapshots.source import reach_of_source
 
 # Each variable or file is read whole up to these limits, and sampled past them.
 MOST_BYTES = 8_000_000
@@ -36,7 +37,8 @@ class _Unreadable(Exception):
 
 def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) -> dict[str, str]:
     """By variable name or `file:PATH`. A value that starts with `?` proves nothing."""
-    reach, found = reach_of_source(python), {}
+    reach = reach_of_source(python)
+    found: dict[str, str] = {}
     pending, dynamic = deque(reach.reads.items()), reach.dynamic
     while pending:
         name, bound = pending.popleft()

@@ -26,7 +26,9 @@ MOST_LABELS = 5
 LONGEST_TEXT = 40
 SIZED = (dict, list, tuple, set, frozenset, deque, bytearray, bytes)
 JOIN = re.compile(r"\b(?:merge|join)\(")
-JOINED = re.compile(r"(\w+)\s*\.(?:merge|join)\(|\bmerge\(\s*(?:left\s*=\s*)?(\w+)")
+JOINED = re.compile(
+    r"\b(?!pd\b|pandas\b)(\w+)\s*\.(?:merge|join)\(|\bmerge\(\s*(?:left\s*=\s*)?(\w+)"
+)
 COERCION = re.compile(r"""['"]coerce['"]|strict\s*=\s*False""")
 
 

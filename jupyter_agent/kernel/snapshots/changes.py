@@ -55,12 +55,8 @@ class Entry:
         self.after = after
         self.altered = set(map(id, targets_of(self.keepers)))
         self.altered.update(*(keeper.memory() for keeper in self.keepers))
-        keepers = (*self.keepers, *after.keepers)
-        self.weights = weigh([self.old, self.new, *(keeper.before() for keeper in self.keepers)])
-        self.weights |= {keeper: keeper.cost for keeper in keepers if keeper.cost}
-        for keeper in self.keepers:  # its copies are in `before` as well as in `cost`
-            if keeper.cost and keeper.before() is not keeper.target:
-                del self.weights[keeper]
+        keepers = [keeper for keeper in (*self.keepers, *after.keepers) if not keeper.obstacle]
+        self.weights = weigh([self.old, self.new, *(h for k in keepers for h in k.holdings())])
 
     def supersedes(self, earlier: "Entry") -> bool:
         shared = earlier.after is not None and not self.altered.isdisjoint(earlier.after.ids)

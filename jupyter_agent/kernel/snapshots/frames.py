@@ -190,6 +190,9 @@ class Pandas(Keeper):
             if is_array(values) and values.dtype.kind == "O":
                 yield from set(map(type, values.flat))
 
+    def holdings(self) -> list[object]:
+        return [self.saved, *(kept for _, kept in self._copies)]
+
     def before(self) -> object:
         if not self._copies:
             return self.saved

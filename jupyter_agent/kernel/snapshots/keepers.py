@@ -64,6 +64,10 @@ class Keeper:
         """Why code that does this to the object may change it unseen; empty if it cannot."""
         return self.obstacle if touch & Touch.ALL_WRITES else ""
 
+    def holdings(self) -> list[object]:
+        """What it keeps alive, to be weighed."""
+        return [self.saved]
+
     def before(self) -> object:
         """The object as it was, to be described; the object itself if that is not known."""
         return self.target

@@ -62,7 +62,8 @@ class Containers(Keeper):
             return bool(self.target != self.saved)
         if list(map(len, self.target)) != list(map(len, self.saved)):
             return True
-        for view in (dict.keys, dict.values) if self._kind is dict else (iter,):
+        views: Any = (dict.keys, dict.values) if self._kind is dict else (iter,)
+        for view in views:
             now, then = (chain.from_iterable(map(view, side)) for side in (self.target, self.saved))
             if not all(map(operator.is_, now, then)):
                 return True
@@ -143,7 +144,8 @@ class State:
 
     def _parts(self, value: Any) -> Iterator[object]:
         """Give the object a keeper if it needs one, and yield what it leads to."""
-        kind, keeper = type(value), None
+        kind = type(value)
+        keeper: Keeper | None = None
         if kind in CALLABLE_PARTS:
             yield from (getattr(value, name) for name in CALLABLE_PARTS[kind])
         elif kind is types.FunctionType:

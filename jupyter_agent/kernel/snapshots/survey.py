@@ -1,15 +1,17 @@
 """The objects that code can reach in a namespace, through the user's functions too."""
 
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 from jupyter_agent.kernel.snapshots.reach import (
     ANY_ARGUMENT,
+    RAW,
     Reach,
     Touch,
     reach_of_function,
-    reach_of_source,
 )
+from jupyter_agent.kernel.snapshots.source import reach_of_source
 from jupyter_agent.kernel.snapshots.state import State
 
 
@@ -31,7 +33,9 @@ def _follow(
     states: dict[str, State] = {}
     by_object: dict[int, State] = {}
     arguments = [name for name, how in reach.touches.items() if how & Touch.CALLS_INSIDE]
-    followed, met, pending = set(), set(), list(reach.reads)
+    followed: set[CodeType] = set()
+    met: set[str] = set()
+    pending = list(reach.reads)
     while pending or (reach.dynamic and (pending := [n for n in list(namespace) if n not in met])):
         name = pending.pop()
         if name in met or name not in namespace:
@@ -51,7 +55,7 @@ def _follow(
             inner = reach_of_function(code)
             pending += inner.reads
             reach.dynamic |= inner.dynamic
-            reach.attributes |= inner.attributes
+            reach.touch(RAW, inner.touches.get(RAW, Touch.NONE))
             for other in (*inner.reads, *arguments, name):
                 reach.touch(other, inner.touches[ANY_ARGUMENT])
     if reach.dynamic:

@@ -20,7 +20,8 @@ from jupyter_agent.kernel.snapshots.changes import (
     uninterrupted,
 )
 from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper, Randomness
-from jupyter_agent.kernel.snapshots.reach import Reach, Touch, reach_of_source
+from jupyter_agent.kernel.snapshots.reach import Reach, Touch
+from jupyter_agent.kernel.snapshots.source import reach_of_source
 from jupyter_agent.kernel.snapshots.state import (
     Containers,
     State,

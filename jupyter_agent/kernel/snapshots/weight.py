@@ -80,10 +80,7 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
     elif is_polars(value):
         size = 0
         for column in value.get_columns() if hasattr(value, "get_columns") else [value]:
-            if (address := polars_address(column)) is None:
-                size += column.estimated_size()
-            else:
-                weights[address] = int(column.estimated_size() * stands_for)
+            weights[_polars_key(column)] = int(column.estimated_size() * stands_for)
     elif is_a(value, "pyarrow", "ChunkedArray"):
         size = 0
         for buffer in (each for chunk in value.chunks for each in chunk.buffers() if each):
@@ -103,6 +100,15 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
     distinct = {id(part): sys.getsizeof(part) for part in small}
     weights[id(value)] = int(size * stands_for + sum(distinct.values()) * share)
     yield from ((part, share) for part in parts if id(part) not in distinct)
+
+
+def _polars_key(column: Any) -> object:
+    """polars gives no address for text, so columns that look alike are taken to be one."""
+    return polars_address(column) or (
+        column.name,
+        column.estimated_size(),
+        hash(str(column.gather_every(len(column) // 8 + 1))),
+    )
 
 
 def _is_range(axis: object) -> bool:

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jupyter_agent.core.evidence import MOST_OUTPUT, find_evidence
+
+
+def marks(answer, *outputs, told=()):
+    claims = find_evidence(answer, list(enumerate(outputs, 1)), told)
+    return [(answer[claim.start : claim.end], claim.step) for claim in claims]
+
+
+@pytest.mark.parametrize(
+    ("written", "output"),
+    [
+        ("43.9", "43.921930"),
+        ("4,202", "np.float64(4201.754386)"),
+        ("4202", "4,201.75"),
+        ("12,300", "12345"),
+        ("1\u202f234", "1234"),
+        ("344", "7,344,12.5"),
+        ("87.1%", "0.871202"),
+        ("87.1 percent", "87.12"),
+        ("53.2K", "53211"),
+        ("$5.83 billion", "5.8312e+09"),
+        ("5.83 million", "5.83"),
+        ("1.23e-5", "0.0000123"),
+        ("1.23 × 10⁻⁵", "1.234e-05"),
+        ("1.23 x 10^5", "123456"),
+        ("−0.584", "\x1b[31m-0.583851\x1b[0m"),
+        ("0.584", "-0.583851"),
+        (".584", "0.584"),
+        ("2.68", "2.675"),
+    ],
+)
+def test_a_number_is_found_however_it_is_written(written, output):
+    assert marks(f"It is **{written}**.", "nothing", output) == [(written, 2)]
+
+
+@pytest.mark.parametrize(
+    ("written", "output"),
+    [("43.8", "43.92"), ("-0.584", "0.584"), ("344", "3440"), ("53.2K", "53.2"), ("128", "int128")],
+)
+def test_a_precise_number_that_is_nowhere_is_marked(written, output):
+    assert marks(f"It is {written}.", output) == [(written, None)]
+
+
+def test_a_number_from_the_prompt_or_the_code_is_not_marked():
+    assert marks("Above 4,250 g, at 0.125.", "", told=["heavier than 4250?", "q = .125"]) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "output", "expected"),
+    [
+        ("There are 68 Chinstraps.", "Adelie 152\nChinstrap 68", [("68", 1)]),
+        ("There are 68 Gentoos.", "Gentoo 124\nChinstrap 68", []),
+        ("Revenue was $5.8 billion.", "revenue: 5812000000", [("$5.8 billion", 1)]),
+        ("We have 53K users.", "53211 users", [("53K", 1)]),
+        ("| Dream | 36% |", "Dream    0.360465", [("36%", 1)]),
+        ("It has 8 columns and 9 rows.", "[12 rows x 8 columns]", [("8", 1)]),
+        ("The peak year was 2008.", "year 2008", [("2008", 1)]),
+        ("In 2019 it was about 1,000 or 50%.", "2019 1000 0.5", []),
+    ],
+)
+def test_a_short_number_needs_a_matching_label(answer, output, expected):
+    assert marks(answer, output) == expected
+
+
+def test_whole_percentages_do_not_match_a_table_by_chance():
+    frame = pd.DataFrame(np.random.default_rng(0).random((50, 6)), columns=list("abcdef"))
+    output = f"{frame.describe()}\n{frame.corr()}"
+    assert [n for n in range(1, 100) if marks(f"The mean share is {n}%.", output)] == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Use `head(123)` or ``a`123``.",
+        "```python\nx = 123\n```",
+        "~~~\n123",
+        "So $x^{123}$ and $$\n123\n$$ and \\(123\\).",
+        "[row 123](https://example.org/456) https://example.org/789",
+        "On 2024-03-15, 15/03/2024, March 15, 2024 or 15 March 1815 at 10:15:30.123.",
+        "123. An item",
+        "pandas 2.2.3, col_123, A123, ISO-8601, the 123rd, step 123, &#123;",
+    ],
+)
+def test_what_is_no_claim_is_left_out(answer):
+    assert marks(answer, "") == marks(answer, "123 456 789 2024 8601") == []
+
+
+def test_prices_are_not_maths_and_a_range_has_no_minus():
+    assert marks("From $3.25 to $7.75, 172-231mm.", "3.25 7.75 172 231") == [
+        ("$3.25", 1),
+        ("$7.75", 1),
+        ("172", 1),
+        ("231", 1),
+    ]
+
+
+def test_nothing_is_called_missing_when_the_output_was_too_large_to_read():
+    output = "12.5\n" + "x\n" * MOST_OUTPUT + "77.5\n"
+    assert marks("12.5, 77.5 and 99.5", output) == [("12.5", 1), ("77.5", 1)]
+
+
+@given(st.floats(1, 1e12), st.sampled_from([",.2f", ".3f", ".2e", ".1%", ".4g"]))
+def test_any_rounding_of_an_output_is_found(value, style):
+    written = format(value, style)
+    assert all(step == 1 for _, step in marks(f"It is {written}.", repr(value)))
+    assert style == ".4g" or marks(f"It is {written}.", repr(value)) == [(written, 1)]
+
+
+@given(*[st.text("0123456789.,-$%eEK`\\[]() \n×^⁵٣a", max_size=60)] * 2)
+def test_claims_are_ordered_spans_of_any_text(answer, output):
+    claims = find_evidence(answer, [(1, output)], [])
+    edges = [0, *(edge for claim in claims for edge in (claim.start, claim.end)), len(answer)]
+    assert edges == sorted(edges)

@@ -1,0 +1,91 @@
+import pytest
+
+SALES = """
+sales = pd.DataFrame({
+    'id': [1, 2, 3, 4], 'price': pd.Series(['1', 'n/a', None, '4'], dtype=object),
+    'cost': [1., None, 3, 4],
+})
+keys = pd.DataFrame({'id': [1, 1, 2, 3, 4], 'tag': list('abcde')})
+polar = pl.DataFrame({'id': [1, 2], 'price': ['1', 'n/a']})
+n = 1; v = [1]; a = np.ones(3)
+"""
+MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
+
+
+@pytest.mark.parametrize(
+    ("script", "receipt"),
+    [
+        (
+            "sales = sales.dropna(subset='price').assign(margin=1)\n"
+            "sales['price'] = pd.to_numeric(sales.price, errors='coerce')",
+            "sales: 4 → 3 rows, + margin, price object → float64, 1 new null"
+            " ⚠ 1 value coerced to null in price",
+        ),
+        ("sales = sales[sales.id > 1]", "sales: 4 → 3 rows"),
+        ("sales.loc[0, 'cost'] = None", "sales: values changed in cost, 1 new null"),
+        ("sales['cost'] = sales.cost.fillna(0)", "sales: values changed in cost, 1 null filled"),
+        ("sales['id'] = sales.id.where(sales.id > 1)", "sales: id int64 → float64, 1 new null"),
+        ("del sales['cost']", "sales: − cost"),
+        ("sales = sales.copy()", "sales: replaced, same values"),
+        ("sales = sales.iloc[::-1]", "sales: rows reordered or relabelled"),
+        ("sales = sales.merge(keys)", "sales: 4 → 5 rows, + tag" + MULTIPLIED),
+        ("both = sales.merge(keys, on='id')", "both: new, DataFrame 5×4" + MULTIPLIED),
+        ("both = pd.merge(sales, keys)", "both: new, DataFrame 5×4" + MULTIPLIED),
+        ("both = keys.merge(sales)", "both: new, DataFrame 5×4"),
+        ("sales = pd.concat([sales, sales]); ','.join('ab')", "sales: 4 → 8 rows"),
+        (
+            "sales = sales.merge(keys[2:], how='left')",
+            "sales: + tag, 1 null in the new column",
+        ),
+        (
+            "clean = sales.copy()\nclean['price'] = pd.to_numeric(clean.price, errors='coerce')",
+            "clean: new, DataFrame 4×3 ⚠ 1 value coerced to null in price",
+        ),
+        (
+            "polar = polar.with_columns(pl.col('price').cast(pl.Int64, strict=False))",
+            "polar: price String → Int64, 1 new null ⚠ 1 value coerced to null in price",
+        ),
+        ("n = 2", "n: 1 → 2"),
+        ("n = 'x' * 100", "n: 1 → str of 100 characters"),
+        ("n = 10 ** 5000", "n: 1 → int"),
+        ("del n", "n: deleted"),
+        ("v.append(2)", "v: 1 → 2 items"),
+        ("a[0] = np.nan", "a: changed in place, ndarray 3 float64, 1 new NaN"),
+        ("import os; from math import pi; from json import loads", "pi: new, 3.14159"),
+        ("api_key = 'hunter2'", "api_key: new, str (hidden)"),
+        ("url = 'pg://me:hunter2@db'", "url: new, str (hidden)"),
+    ],
+)
+def test_a_receipt_says_what_changed(desk, script, receipt):
+    assert desk(SALES).run(script).receipts == (receipt,)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "df = pd.get_dummies(df)",
+        "df = df.set_index('name').T",
+        "wide = wide.drop(columns='PLANTED')",
+        "wide['PLANTED'] = wide.PLANTED.astype(float).where(wide.PLANTED < 0)",
+        "x = df.name[0]; y = df.pay.sum(); n = int(df.pay[0])",
+        "row = df.set_index('name').iloc[0]",
+        "p = p.cast({'name': pl.Enum(['PLANTED'])}); q = p['name']",
+        "globals()[df.name[0]] = 1",
+    ],
+)
+def test_schema_receipts_hold_no_value_and_no_label(desk, script):
+    d = desk(
+        "df = pd.DataFrame({'name': ['PLANTED'], 'pay': [98765]}); n = 1\n"
+        "wide = df.set_index('name').T; p = pl.DataFrame({'name': ['PLANTED']})"
+    )
+    committed = d.run(script)
+    assert len(committed.schema_receipts) == len(committed.receipts) > 0
+    assert not [line for line in committed.schema_receipts if "PLANT" in line or "765" in line]
+
+
+def test_receipts_stay_short_and_frames_come_first(desk):
+    d = desk("df = pd.DataFrame(np.zeros((2, 10_000)))")
+    many = "".join(f"v{number} = 1\n" for number in range(100))
+    receipts = d.run(many + "df = df.add_prefix('x' * 200)").receipts
+    assert receipts[0].startswith("df: + xx") and "and 9,995 more" in receipts[0]
+    assert receipts[-1] == "… and 81 more variables" and len("".join(receipts)) < 1000
