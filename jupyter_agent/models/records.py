@@ -10,7 +10,9 @@ from jupyter_agent.models.address import is_loopback
 from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.files import read_object, write_private
 
-LASTS = 7 * 24 * 3600
+# Seconds until a provider is asked again: after an answer, and after none.
+LASTS, LOCAL_LASTS = 7 * 24 * 3600, 300
+SOON, LATER = 10, 3600
 
 
 @dataclass
@@ -20,6 +22,10 @@ class Record:
     described: Facts = field(default_factory=Facts)  # from the provider
     shown: Facts = field(default_factory=Facts)  # from refusals
     ask_after: float = 0.0  # when the provider is next asked for its description
+
+    @property
+    def is_local(self) -> bool:
+        return self.path is None
 
     @property
     def facts(self) -> Facts:

@@ -22,7 +22,7 @@ from jupyter_agent.models.failures import Cause, Failure, refusal
 from jupyter_agent.models.history import Echo, Reader, prepared
 from jupyter_agent.models.keys import Keys
 from jupyter_agent.models.providers import Provider
-from jupyter_agent.models.records import LASTS, Record, Records
+from jupyter_agent.models.records import LASTS, LATER, LOCAL_LASTS, SOON, Record, Records
 from jupyter_agent.models.wire import MALFORMED, Json, Target, Wire
 
 METADATA_SECONDS = 2.0
@@ -193,11 +193,14 @@ class RemoteModel:
 
         try:
             record.described = self.wire.describe(self.provider, self.model, fetch)
-        except (Failure, ModelError, *MALFORMED):
-            # A server that is not up yet is asked again soon; one that was slow, seldom.
-            record.ask_after = time.time() + 10 + 500 * (time.monotonic() - began)
+        except ModelError:  # no key yet, and only a command makes looking again costly
+            record.ask_after = time.time() + SOON * bool(self._services.options().api_key_command)
+        except (Failure, *MALFORMED) as error:
+            quick = time.monotonic() - began < METADATA_SECONDS
+            mendable = record.is_local or getattr(error, "cause", None) is Cause.KEY
+            record.ask_after = time.time() + (SOON if quick and mendable else LATER)
         else:
-            record.ask_after = time.time() + LASTS
+            record.ask_after = time.time() + (LOCAL_LASTS if record.is_local else LASTS)
             record.save()
 
     def key(self) -> str:

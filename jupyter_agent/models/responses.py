@@ -29,6 +29,7 @@ class Responses(Wire):
         self._items: list[Json] = []
         self._spoke = False  # whether the open message has streamed its text
         self._refused = False
+        self._limit: int | None = None
 
     def body(self, request: Request) -> Json:
         body: Json = {"model": self.target.model, "stream": True, "store": False}
@@ -37,7 +38,7 @@ class Responses(Wire):
         if self.target.facts.shows_thinking:
             body["reasoning"] = {"summary": "auto"}
         if request.max_output_tokens:
-            body["max_output_tokens"] = max(LEAST_OUTPUT, request.max_output_tokens)
+            body["max_output_tokens"] = self._limit = max(LEAST_OUTPUT, request.max_output_tokens)
         if request.cache_key:
             body["prompt_cache_key"] = request.cache_key[:LONGEST_CACHE_KEY]
         if request.tools:
@@ -93,6 +94,8 @@ class Responses(Wire):
             cached_tokens=details.get("cached_tokens"),
             cache_write_tokens=details.get("cache_write_tokens"),
         )
+        if self._limit and self.draft.tokens.get("output_tokens", 0) >= self._limit:
+            cut = True  # llama-server calls that completed
         reason = (response.get("incomplete_details") or {}).get("reason")
         if self._refused or reason == "content_filter":
             self.draft.finish = Finish.REFUSAL

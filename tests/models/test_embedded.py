@@ -77,7 +77,9 @@ def test_a_model_is_downloaded_once_served_privately_and_restarted(user, hub, ve
     reply = user.ask(FROM_HUB, QUESTION, tools=(), max_output_tokens=9)
 
     assert ("Paris" in reply.message.text, reply.usage.cost) == (True, 0)
-    assert Progress("Downloading m.gguf: 146 MB of 146 MB", 1) in user.events
+    last, loading = user.saw(Progress)[-2:]
+    assert last == Progress("Downloading m.gguf: 145 MB of 145 MB", 1)
+    assert loading == Progress("Loading m.gguf")
     model = user.models.get(FROM_HUB)
     sockets = psutil.Process(model.process.pid).net_connections()
     assert [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
@@ -100,10 +102,10 @@ def test_a_tiny_file_is_put_in_code_mode_before_it_is_loaded(user):
 
 @pytest.mark.slow
 def test_the_magic_answers_with_the_embedded_model_which_ends_with_the_kernel(start_kernel):
-    kernel = start_kernel(model=f"local:{real_models.gguf_path()}", max_steps=4)
-    run = kernel.start("%agent What is the capital of France?", headless=True)
-    kernel.finish(run)
-    assert "SmolLM2" in run.text, run.text
+    kernel = start_kernel(env={"JUPYTER_AGENT_MODEL": f"local:{real_models.gguf_path()}"})
+    run = kernel.run("%agent What is the capital of France?", headless=True)
+    assert run.status == "ok", run.text
+    assert "Paris" in run.text
 
     process = psutil.Process(kernel.value("__import__('os').getpid()"))
     (server,) = process.children()

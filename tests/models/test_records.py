@@ -131,6 +131,13 @@ def test_metadata_that_cannot_be_used_changes_nothing(user, vendor, metadata):
     assert user.record("compatible:m") == Capabilities()
 
 
+def test_metadata_is_asked_for_as_soon_as_there_is_a_key(new_user, vendor):
+    user, vendor.metadata["/models"] = new_user(), {"data": [LISTED]}
+    assert user.record("openrouter:maker/m").tier == "A"
+    user.models.save_key("openrouter", KEY)
+    assert user.record("openrouter:maker/m").tier == "S"
+
+
 def test_metadata_that_never_comes_is_waited_for_once(user, vendor, monkeypatch):
     monkeypatch.setattr("jupyter_agent.models.remote.METADATA_SECONDS", 0.2)
     vendor.metadata["/models"] = Answer(stall="head")

@@ -19,7 +19,7 @@ import pytest
 from filelock import FileLock
 
 CACHE = Path(__file__).parents[2] / ".cache"
-PACKAGES = ("llama.cpp=*=cpu*", "ollama=*=cpu*")
+PACKAGES = {"llama-server": "llama.cpp=*=cpu*", "ollama": "ollama=*=cpu*"}
 WINDOW = 2048
 
 # SmolLM2's own template has no place for tools, so the servers are given these.
@@ -49,16 +49,16 @@ def locked(name):
 
 
 def program(name):
-    """llama-server or ollama, from conda-forge."""
-    folder = CACHE / "servers"
-    with locked("servers"):
+    """llama-server or ollama, from conda-forge. Side by side, their copies of ggml clash."""
+    folder = CACHE / name
+    with locked(name):
         if not (folder / "installed").exists():
             if not shutil.which("micromamba"):
                 give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-                give_up("micromamba is needed to install llama-server and ollama")
+                give_up(f"micromamba is needed to install {name}")
             shutil.rmtree(folder, ignore_errors=True)
             command = ["micromamba", "create", "-q", "-y", "-p", folder, "-c", "conda-forge"]
-            subprocess.run([*command, *PACKAGES], check=True, stdout=sys.__stderr__)
+            subprocess.run([*command, PACKAGES[name]], check=True, stdout=sys.__stderr__)
             (folder / "installed").touch()
     return folder / "bin" / name
 
