@@ -1,0 +1,199 @@
+"""The notebook as the agent's workplace: reading, changing and running its cells."""
+
+import re
+from dataclasses import replace
+
+from jupyter_agent.core.effects import Ask, Assessment, Effect
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.notebook import Cell, CellKind
+from jupyter_agent.core.secrets import MASK
+from jupyter_agent.core.tools import Kind, tool
+from jupyter_agent.core.turn import Result
+from jupyter_agent.tools.cells.changes import Deleted, Edited, Inserted, Ran
+from jupyter_agent.tools.cells.outline import Outline
+from jupyter_agent.tools.cells.sheet import Sheet, is_prompt
+from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.tools.script import assess_script, execute_script
+
+CHANGES_CELLS = frozenset({Effect.CELLS})
+LONGEST_READING = 16_000  # characters
+LEXERS = {"code": "python", "markdown": "text", "raw": "text"}
+FETCHES = re.compile(r"!\[|\b(?:src|srcset|poster|background|style)\s*=", re.IGNORECASE)
+NOT_LIVE = (
+    "Cells can be changed or run only in JupyterLab or Notebook 7 with the extension. "
+    "Use run_script, or show the code in your answer."
+)
+
+
+class Pending:
+    """What the tools must remember from one call to the next."""
+
+    def __init__(self, _context: ToolContext) -> None:
+        self.assessed: Cell | None = None  # as its card showed it
+        self.last_inserted: tuple[str, str] | None = None  # the turn and the cell
+
+
+def _live(ctx: ToolContext) -> Sheet:
+    if not ctx.notebook.live:
+        raise ToolError(NOT_LIVE)
+    return Sheet(ctx.notebook.cells())
+
+
+def _as_last_seen(ctx: ToolContext, name: str) -> tuple[Sheet, Cell]:
+    sheet = _live(ctx)
+    cell = sheet.find(name)
+    if not ctx.state(Outline).knows(cell):
+        raise ToolError(f"The user has changed {sheet.name(cell)} meanwhile. Read it again.")
+    if cell.id == ctx.turn.origin:
+        raise ToolError("That cell holds the prompt that you are answering.")
+    return sheet, cell
+
+
+def _assess_writing(title: str, kind: CellKind, old: str, new: str) -> Assessment:
+    if new.count(MASK) > old.count(MASK):
+        raise ToolError(f"{MASK} stands for a secret. Edit around it with `old_text`.")
+    # Rendering a Markdown cell fetches its images, and an address can carry data away.
+    if kind == "markdown" and any(FETCHES.search(line) for line in _added(old, new)):
+        note = "Showing this cell may load images, and tell their hosts their addresses."
+        return Assessment(CHANGES_CELLS, Ask.ALWAYS, title=title, notes=(note,))
+    return Assessment(CHANGES_CELLS, Ask.YES, title=title)
+
+
+def _added(old: str, new: str) -> set[str]:
+    return set(new.splitlines()) - set(old.splitlines())
+
+
+def _done(text: str) -> Result:
+    return Result(text, schema_text=text)
+
+
+@tool(mutates=False, headline="Reading cells", kind=Kind.READ, keeps_schema=True)
+def read_cells(ctx: ToolContext, ids: list[str] | None = None, offset: int = 0) -> Result:
+    """Notebook cells with their outputs; an index without ids."""
+    sheet = Sheet(ctx.notebook.cells())
+    cells = [sheet.find(name) for name in ids] if ids else sheet.cells
+    ctx.state(Outline).note(cells)
+
+    def page(outputs: bool) -> str:
+        parts = [sheet.whole(cell, outputs) if ids else sheet.line(cell) for cell in cells]
+        text, end = "\n".join(parts), max(offset, 0) + LONGEST_READING
+        more = f"\n[More: call again with offset={end}]" if len(text) > end else ""
+        return text[max(offset, 0) : end] + more or "There is nothing to read."
+
+    summary = ", ".join(map(sheet.name, cells)) if ids else f"Index of {len(cells):,} cells"
+    return Result(page(True), summary, schema_text=page(False))
+
+
+def _anchor(ctx: ToolContext, sheet: Sheet, after: str) -> str | None:
+    """By default a cell's turn writes beneath its cell, in order, and the sidebar at the end."""
+    if after:
+        return "" if after == "top" else sheet.find(after).id
+    turn, cell = ctx.state(Pending).last_inserted or ("", "")
+    if ctx.turn.origin not in sheet.index:
+        return None
+    return cell if turn == ctx.turn.id and cell in sheet.index else ctx.turn.origin
+
+
+def _inserting(ctx: ToolContext, source: str, kind: CellKind, after: str) -> Assessment:
+    sheet = _live(ctx)
+    anchor = _anchor(ctx, sheet, after)
+    place = "at the end" if anchor is None else "at the top"
+    place = f"after {sheet.name(sheet.find(anchor))}" if anchor else place
+    assessment = _assess_writing(f"Insert a {kind} cell {place}?", kind, "", source)
+    return replace(assessment, body=source, language=LEXERS[kind])
+
+
+@tool(
+    mutates=True, headline="Inserting a {kind} cell", kind=Kind.EDIT, effects=_inserting,
+    keeps_schema=True,
+)  # fmt: skip
+def insert_cell(ctx: ToolContext, source: str, kind: CellKind = "code", after: str = "") -> Result:
+    """Add a cell, without running it. after: a cell id, or top."""
+    cell = Cell(ctx.notebook.insert(source, kind, _anchor(ctx, _live(ctx), after)), kind, source)
+    ctx.record(Inserted(ctx.notebook, cell))
+    ctx.state(Outline).note([cell])
+    ctx.state(Pending).last_inserted = ctx.turn.id, cell.id
+    return _done(f"Inserted cell {cell.id}.")
+
+
+def _edited(cell: Cell, source: str, old_text: str) -> str:
+    if old_text and (matches := cell.source.count(old_text)) != 1:
+        raise ToolError(f"`old_text` occurs {matches} times in that cell, and must occur once.")
+    new = cell.source.replace(old_text, source) if old_text else source
+    if new == cell.source:
+        raise ToolError("That would leave the cell as it is.")
+    return new
+
+
+def _editing(ctx: ToolContext, id: str, source: str, old_text: str) -> Assessment:
+    import difflib
+
+    sheet, cell = _as_last_seen(ctx, id)
+    new = _edited(cell, source, old_text)
+    before, after = cell.source.split("\n"), new.split("\n")
+    diff = list(difflib.unified_diff(before, after, n=len(before), lineterm=""))[3:]
+    assessment = _assess_writing(f"Edit {sheet.name(cell)}?", cell.kind, cell.source, new)
+    return replace(assessment, body="\n".join(diff), language="diff")
+
+
+@tool(mutates=True, headline="Editing a cell", kind=Kind.EDIT, effects=_editing, keeps_schema=True)
+def edit_cell(ctx: ToolContext, id: str, source: str, old_text: str = "") -> Result:
+    """Replace a cell's source, or only its old_text."""
+    sheet, cell = _as_last_seen(ctx, id)
+    new = replace(cell, source=_edited(cell, source, old_text))
+    ctx.notebook.edit(cell.id, new.source, expected=cell.source)
+    ctx.record(Edited(ctx.notebook, new, cell.source))
+    ctx.state(Outline).note([new])
+    return _done(f"Edited {sheet.name(cell)}.")
+
+
+def _deleting(ctx: ToolContext, id: str) -> Assessment:
+    sheet, cell = _as_last_seen(ctx, id)
+    title = f"Delete {sheet.name(cell)}?"
+    return Assessment(
+        CHANGES_CELLS, Ask.YES, title=title, body=cell.source, language=LEXERS[cell.kind]
+    )
+
+
+@tool(
+    mutates=True, headline="Deleting a cell", kind=Kind.EDIT, effects=_deleting, keeps_schema=True
+)
+def delete_cell(ctx: ToolContext, id: str) -> Result:
+    """Delete a cell."""
+    sheet, cell = _as_last_seen(ctx, id)
+    ctx.notebook.delete(cell.id, expected=cell.source)
+    position = sheet.index[cell.id]
+    ctx.record(Deleted(ctx.notebook, cell, sheet.cells[position - 1].id if position else ""))
+    return _done(f"Deleted {sheet.name(cell)}.")
+
+
+def _running(ctx: ToolContext, id: str) -> Assessment:
+    sheet = _live(ctx)
+    cell = ctx.state(Pending).assessed = sheet.find(id)
+    if cell.kind != "code" or is_prompt(cell):
+        what = "a prompt to you" if cell.kind == "code" else cell.kind
+        raise ToolError(f"That cell is {what}, and cannot be run.")
+    script = assess_script(ctx, cell.source)
+    return replace(script, effects=script.effects | CHANGES_CELLS, title=f"Run {sheet.name(cell)}?")
+
+
+@tool(
+    mutates=True, headline="Running a cell", kind=Kind.SCRIPT, effects=_running, keeps_schema=True
+)
+def run_cell(ctx: ToolContext, id: str) -> Result:
+    """Run a code cell; its output lands in it."""
+    cell, assessed = _live(ctx).find(id), ctx.state(Pending).assessed
+    if not assessed or (cell.id, cell.source) != (assessed.id, assessed.source):
+        raise ToolError("The user has changed that cell meanwhile. Read it again.")
+    # Here and not through the page, whose request would wait behind this very turn.
+    result = execute_script(ctx, cell.source, show=False)
+    try:
+        ctx.notebook.set_outputs(cell.id, result.outputs)
+    except ToolError as error:
+        return replace(result, receipts=(*result.receipts, f"Its output was not kept: {error}"))
+    ctx.record(Ran.just_now(ctx.notebook, cell))
+    return result
+
+
+TOOLS = (read_cells, insert_cell, edit_cell, delete_cell, run_cell)
+SOURCES = (Outline,)

@@ -1,0 +1,95 @@
+"""What was done to a cell, kept so that `/undo` can take it back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.notebook import Cell, Notebook
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.undo import Undone
+
+
+def _find(notebook: Notebook, cell_id: str) -> Cell | None:
+    return next((cell for cell in notebook.cells() if cell.id == cell_id), None)
+
+
+@dataclass(frozen=True)
+class CellChange(ABC):
+    notebook: Notebook
+    cell: Cell  # as the step left it
+
+    @property
+    def name(self) -> str:
+        return f"the cell “{one_line(self.cell.source, 30)}”"
+
+    def touched(self) -> tuple[str, ...]:
+        now = _find(self.notebook, self.cell.id)
+        return (self.name,) if now and not self._is_as_left(now) else ()
+
+    def undo(self) -> Undone:
+        if not self.notebook.live:
+            return Undone(left=(f"{self.name}: the notebook is not open",))
+        if self.touched():
+            return Undone(left=(f"{self.name}: you have changed it since",))
+        try:
+            self._revert(_find(self.notebook, self.cell.id))
+        except ToolError as error:
+            return Undone(left=(f"{self.name}: {error}",))
+        return Undone(restored=(self.name,))
+
+    def _is_as_left(self, now: Cell) -> bool:
+        return now.source == self.cell.source
+
+    @abstractmethod
+    def _revert(self, now: Cell | None) -> None: ...
+
+
+class Inserted(CellChange):
+    def _revert(self, now: Cell | None) -> None:
+        if now:
+            self.notebook.delete(now.id, expected=self.cell.source)
+
+
+@dataclass(frozen=True)
+class Edited(CellChange):
+    before: str
+
+    @property
+    def name(self) -> str:
+        return f"the cell “{one_line(self.before, 30)}”"
+
+    def _is_as_left(self, now: Cell) -> bool:
+        return now.source in (self.cell.source, self.before)
+
+    def _revert(self, now: Cell | None) -> None:
+        self.notebook.edit(self.cell.id, self.before, expected=self.cell.source)
+
+
+@dataclass(frozen=True)
+class Deleted(CellChange):
+    after: str  # the cell that was above it
+
+    def _revert(self, now: Cell | None) -> None:
+        if now:
+            return
+        try:
+            self.notebook.restore(self.cell.id, "cell")
+        except ToolError:  # the page that kept its outputs has been reloaded
+            after = self.after if not self.after or _find(self.notebook, self.after) else None
+            self.notebook.insert(self.cell.source, self.cell.kind, after)
+
+
+class Ran(CellChange):
+    @classmethod
+    def just_now(cls, notebook: Notebook, cell: Cell) -> "Ran":
+        return cls(notebook, replace(cell, output=(_find(notebook, cell.id) or cell).output))
+
+    @property
+    def name(self) -> str:
+        return f"the output of “{one_line(self.cell.source, 30)}”"
+
+    def _is_as_left(self, now: Cell) -> bool:
+        return now.output == self.cell.output
+
+    def _revert(self, now: Cell | None) -> None:
+        self.notebook.restore(self.cell.id, "outputs")
