@@ -32,7 +32,8 @@ def main() -> None:
         report(stage=(stage := "load"))
         server = _serve(path, order)
     except Exception as error:
-        report(failed=stage, detail=str(error) or type(error).__name__)
+        cause = error.__cause__ or error  # the hub wraps a refusal in advice about its cache
+        report(failed=stage, detail=str(cause) or type(cause).__name__)
         return
     report(address=server.listening_address)
     threading.Event().wait()
