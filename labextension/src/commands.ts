@@ -1,0 +1,94 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import type { ICellModel } from '@jupyterlab/cells';
+import { agentIcon } from './icons';
+import { errorIn } from './notebook/cells';
+import type { Conversations } from './notebook/conversations';
+import type { Sidebar } from './sidebar/sidebar';
+
+export const OPEN = 'jupyter-agent:open';
+export const FIX = 'jupyter-agent:fix';
+export const ASK = 'jupyter-agent:ask';
+
+/** Returns the commands that belong in the palette. */
+export function addCommands(
+  { commands, shell }: JupyterFrontEnd,
+  conversations: Conversations,
+  sidebar: Sidebar
+): string[] {
+  const { tracker } = conversations;
+  const listed: string[] = [];
+  const add = (id: string, label: string, options: Parameters<typeof commands.addCommand>[1]) => {
+    commands.addCommand(id, { label, ...options });
+    listed.push(id);
+  };
+  const reveal = () => {
+    if (!sidebar.isVisible) {
+      // Notebook 7 keeps its side panels collapsed until it is told otherwise.
+      (shell as { expandRight?(id: string): void }).expandRight?.(sidebar.id);
+      shell.activateById(sidebar.id);
+    }
+    sidebar.refresh();
+  };
+  const ask = (text: string) => {
+    reveal();
+    return sidebar.ask(text);
+  };
+  const write = (text?: string) => {
+    reveal();
+    sidebar.composer.focus(text);
+  };
+  const onCell = (act: (name: string, cell: ICellModel) => unknown) => ({
+    isEnabled: () => Boolean(tracker.activeCell),
+    execute: () => {
+      const [cell, notebook] = [tracker.activeCell?.model, tracker.currentWidget?.content];
+      return (
+        cell &&
+        notebook &&
+        act(`cell ${notebook.activeCellIndex + 1} (${cell.id.slice(0, 8)})`, cell)
+      );
+    }
+  });
+  const inNotebook = { isEnabled: () => Boolean(conversations.current) };
+
+  commands.addCommand(ASK, { execute: ({ text }) => ask(text as string) });
+  add(OPEN, 'Ask the agent', {
+    caption: 'Ask the agent',
+    icon: ({ isPalette }) => (isPalette ? undefined : agentIcon),
+    execute: () => write()
+  });
+  add(
+    'jupyter-agent:explain',
+    'Explain',
+    onCell(name => ask(`--mode discuss Explain ${name}.`))
+  );
+  add(
+    'jupyter-agent:edit',
+    'Edit with agent',
+    onCell(name => write(`Edit ${name}: `))
+  );
+  add(FIX, 'Fix with agent', {
+    // The error's type alone: its message may hold values, which `share` decides about.
+    ...onCell((name, cell) => ask(`Fix the ${errorIn(cell) ?? 'error'} in ${name}.`)),
+    isVisible: () => Boolean(tracker.activeCell && errorIn(tracker.activeCell.model))
+  });
+  add('jupyter-agent:stop', 'Stop the agent', {
+    isEnabled: () => Boolean(conversations.current?.working),
+    execute: () => conversations.current?.stop()
+  });
+  add('jupyter-agent:mode', "Switch the agent's mode", {
+    isEnabled: () => Boolean(conversations.current?.link.state),
+    execute: () => {
+      reveal();
+      conversations.current?.cycleMode();
+    }
+  });
+  add('jupyter-agent:undo', "Undo the agent's last turn", {
+    ...inNotebook,
+    execute: () => ask('/undo')
+  });
+  add('jupyter-agent:export', 'Export the conversation', {
+    ...inNotebook,
+    execute: () => write('/export ')
+  });
+  return listed;
+}

@@ -1,0 +1,25 @@
+type Child = Node | string | false | null | undefined;
+
+/** Make an element. Strings become text, never markup. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Record<string, string> = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    node.setAttribute(name, value);
+  }
+  node.append(...children.filter((child): child is Node | string => Boolean(child)));
+  return node;
+}
+
+export function button(
+  label: Child,
+  attributes: Record<string, string>,
+  onClick: () => void
+): HTMLButtonElement {
+  const node = element('button', { type: 'button', ...attributes }, label);
+  node.addEventListener('click', onClick);
+  return node;
+}

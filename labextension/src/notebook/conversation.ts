@@ -1,0 +1,105 @@
+import type { NotebookPanel } from '@jupyterlab/notebook';
+import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
+import { Signal } from '@lumino/signaling';
+import { Link } from './link';
+import { Memory } from './memory';
+import { type Image, MODES, type State } from './protocol';
+
+/** A prompt or command sent from this page's sidebar, with all that it displayed. */
+export interface Run {
+  request: string;
+  prompt: string;
+  images: Image[];
+  area: OutputArea;
+  /** On the kernel's clock, like a turn's. */
+  time: number;
+  turn: string | null;
+  phase: 'queued' | 'running' | 'done' | 'lost';
+}
+
+/** One notebook's conversation. It goes on whichever notebook the sidebar shows. */
+export class Conversation {
+  readonly changed = new Signal<this, void>(this);
+  readonly memory: Memory;
+  readonly link: Link;
+  readonly runs: Run[] = [];
+  draft = '';
+
+  constructor(readonly panel: NotebookPanel) {
+    this.memory = new Memory(panel.context.model);
+    this.link = new Link(panel, this.memory);
+    const relay = () => this.changed.emit();
+    this.memory.changed.connect(relay, this);
+    panel.context.pathChanged.connect(relay, this);
+    panel.context.model.contentChanged.connect(relay, this);
+    this.link.changed.connect(() => {
+      const running = this.link.state?.running;
+      const run = this.runs.find(({ request }) => request === running?.request);
+      if (run && running) {
+        Object.assign(run, { turn: running.id, time: running.time });
+      }
+      this.changed.emit();
+    });
+    panel.disposed.connect(() => {
+      this.runs.forEach(run => run.area.dispose());
+      [this, this.link, this.memory].forEach(owner => Signal.clearData(owner));
+    });
+  }
+
+  /** Whether Stop would stop the agent, and not one of the user's cells. */
+  get working(): boolean {
+    const { running, card } = this.link.state ?? {};
+    return Boolean(running ?? card) || this.runs.some(run => run.phase === 'running');
+  }
+
+  submit(prompt: string, images: Image[] = []): boolean {
+    const future = this.link.submit({ text: prompt, images });
+    if (!future) {
+      return false;
+    }
+    const area = new OutputArea({
+      model: new OutputAreaModel({ trusted: true }),
+      rendermime: this.panel.content.rendermime
+    });
+    const earlier = [...this.memory.turns, ...this.runs, this.link.state?.running ?? { time: 0 }];
+    const time = earlier.reduce((latest, { time }) => Math.max(latest, time), 0) + 0.01;
+    const request = future.msg.header.msg_id;
+    const run: Run = { request, prompt, images, area, time, turn: null, phase: 'queued' };
+    const enter = (phase: Run['phase']) => {
+      run.phase = phase;
+      this.changed.emit();
+    };
+    area.future = future;
+    future.registerMessageHook(message => {
+      if (message.header.msg_type === 'execute_input') {
+        enter('running');
+      }
+      return true;
+    });
+    future.done.then(
+      () => enter(run.phase === 'running' ? 'done' : 'lost'),
+      () => enter('lost')
+    );
+    this.runs.push(run);
+    this.changed.emit();
+    return true;
+  }
+
+  stop(): void {
+    void this.link.kernel?.interrupt();
+  }
+
+  cycleMode(): void {
+    const mode = MODES[(MODES.indexOf(this.link.state?.mode ?? 'normal') + 1) % MODES.length];
+    this.set({ mode });
+  }
+
+  /** Shown at once: a busy kernel takes the change before whatever is sent to it next. */
+  set(change: Partial<Pick<State, 'mode' | 'agent_mode'>>): void {
+    if (this.link.state) {
+      Object.assign(this.link.state, change);
+      this.link.send('set', change);
+      this.changed.emit();
+    }
+  }
+}

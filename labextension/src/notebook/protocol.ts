@@ -1,0 +1,55 @@
+/** What the page and `ui/link.py` say to each other. */
+import type { CellRequest } from './editor';
+import type { Stored, Usage } from './record';
+
+/** The comm's target and id, and the key of our entry in an execute request's metadata. */
+export const CHANNEL = 'jupyter_agent';
+
+export const MODES = ['normal', 'discuss', 'plan'] as const;
+export type Mode = (typeof MODES)[number];
+
+export interface Image {
+  media_type: string;
+  data: string;
+}
+
+export interface Running {
+  id: string;
+  origin: string | null;
+  prompt: string;
+  time: number;
+  replay: boolean;
+  usage: Usage;
+  /** The id of the execute request that it runs in. */
+  request: string;
+}
+
+export interface State {
+  model: string;
+  models: string[];
+  mode: Mode;
+  agent_mode: boolean;
+  running: Running | null;
+  /** The widget of the card that waits for an answer. */
+  card: string | null;
+}
+
+export interface Reminder {
+  id: string;
+  text: string;
+  due: number;
+}
+
+export interface Completion {
+  text: string;
+  help: string;
+}
+
+export type FromKernel = { notebook: string } & (
+  | { type: 'state'; state: State }
+  | { type: 'turns'; history: Stored }
+  | { type: 'file'; name: string }
+  | { type: 'reminders'; reminders: Reminder[] }
+  | { type: 'reply'; id: string; value: unknown }
+  | ({ type: 'request'; id: string; page: string | null } & (CellRequest | { action: 'hello' }))
+);

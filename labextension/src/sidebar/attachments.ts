@@ -1,0 +1,75 @@
+import { Notification } from '@jupyterlab/apputils';
+import { button, element } from '../dom';
+import type { Image } from '../notebook/protocol';
+
+const TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
+// Together they travel in one websocket message, which the server limits to 10 MiB.
+const MAX_BYTES = 5_000_000;
+
+/** The images that will go with the next prompt. */
+export class Attachments {
+  readonly node = element('div', { class: 'ja-attachments' });
+  readonly picker = element('input', {
+    type: 'file',
+    accept: TYPES.join(),
+    multiple: '',
+    hidden: ''
+  });
+  private readonly images = new Map<Image, number>();
+
+  constructor() {
+    this.picker.addEventListener('change', () => {
+      this.add(this.picker.files);
+      this.picker.value = '';
+    });
+  }
+
+  /** Returns whether there were any files. */
+  add(files: FileList | null | undefined): boolean {
+    for (const file of files ?? []) {
+      const used = [...this.images.values()].reduce((sum, size) => sum + size, 0);
+      if (!TYPES.includes(file.type)) {
+        refuse(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
+      } else if (used + file.size > MAX_BYTES) {
+        refuse(`${file.name} would take this prompt's images past 5 MB. Attach a smaller one.`);
+      } else {
+        this.read(file);
+      }
+    }
+    return Boolean(files?.length);
+  }
+
+  take(): Image[] {
+    const images = [...this.images.keys()].filter(image => image.data);
+    this.images.clear();
+    this.node.replaceChildren();
+    return images;
+  }
+
+  private read(file: File): void {
+    const image = { media_type: file.type, data: '' };
+    this.images.set(image, file.size);
+    const reader = new FileReader();
+    reader.onload = () => {
+      const address = reader.result as string;
+      image.data = address.slice(address.indexOf(',') + 1);
+      const label = `Remove ${file.name}`;
+      const chip = button(
+        element('img', { src: address, alt: '' }),
+        { title: label, 'aria-label': label },
+        () => {
+          this.images.delete(image);
+          chip.remove();
+        }
+      );
+      if (this.images.has(image)) {
+        this.node.append(chip);
+      }
+    };
+    reader.readAsDataURL(file);
+  }
+}
+
+function refuse(message: string): void {
+  Notification.warning(message, { autoClose: 8000 });
+}

@@ -1,0 +1,57 @@
+import type { Conversation } from '../notebook/conversation';
+
+const INSTALL = '%pip install jupyter-kernel-agent';
+
+export interface Notice {
+  text: string;
+  /** Whether a prompt can be sent all the same. */
+  usable: boolean;
+  remedy?: { label: string; act: () => unknown };
+}
+
+/** What stands between the user and the agent, and what to do about it. */
+export function kernelNotice(
+  conversation: Conversation | undefined,
+  execute: (command: string) => unknown
+): Notice {
+  if (!conversation) {
+    return { text: 'Open a notebook to talk to the agent.', usable: false };
+  }
+  const { link, panel } = conversation;
+  const { kernel, failure, language } = link;
+  const blocked = (text: string, remedy?: Notice['remedy']) => ({ text, usable: false, remedy });
+  const select = { label: 'Select a kernel', act: () => execute('notebook:change-kernel') };
+  if (!kernel) {
+    return panel.sessionContext.kernelDisplayStatus === 'initializing'
+      ? blocked('The kernel is starting…')
+      : blocked('No kernel is running. Start a Python kernel to carry on.', select);
+  }
+  if (kernel.status === 'dead') {
+    const act = () => execute('notebook:restart-kernel');
+    return blocked('The kernel has died. The history is kept.', { label: 'Restart it', act });
+  }
+  if (kernel.status === 'restarting' || kernel.status === 'autorestarting') {
+    return blocked('The kernel is restarting. The history is kept; the variables are gone.');
+  }
+  if (kernel.connectionStatus === 'disconnected') {
+    const remedy = { label: 'Reconnect', act: () => kernel.reconnect() };
+    return blocked('The connection to the kernel is lost.', remedy);
+  }
+  if (!language) {
+    return blocked('Waiting for the kernel, which is starting or busy…');
+  }
+  if (language !== 'python') {
+    return blocked(`The agent needs a Python kernel, and this one runs ${language}.`, select);
+  }
+  if (failure) {
+    const text = failure.evalue.startsWith("No module named 'jupyter_agent")
+      ? `This kernel does not have the agent. Run ${INSTALL} in a cell.`
+      : `The agent could not start: ${failure.evalue}`;
+    return blocked(text, { label: 'Try again', act: () => link.retry() });
+  }
+  if (kernel.status === 'busy' && !conversation.working) {
+    const remedy = { label: 'Interrupt it', act: () => kernel.interrupt() };
+    return { text: 'The kernel is busy. A prompt will wait its turn.', usable: true, remedy };
+  }
+  return { text: '', usable: true };
+}

@@ -1,0 +1,233 @@
+import { Notification } from '@jupyterlab/apputils';
+import { NotebookActions } from '@jupyterlab/notebook';
+import { Signal } from '@lumino/signaling';
+import { Panel, Widget } from '@lumino/widgets';
+import { button, element } from '../dom';
+import { agentIcon } from '../icons';
+import type { Conversation } from '../notebook/conversation';
+import type { Conversations } from '../notebook/conversations';
+import type { Image } from '../notebook/protocol';
+import { Composer } from './composer';
+import { type Notice, kernelNotice } from './kernelNotice';
+import { Transcript } from './transcript';
+import { describeUsage } from './usage';
+
+const OTHER_MODEL = 'choose';
+// Completions and short cells make the kernel busy for a moment, which is not worth a notice.
+const BUSY_AFTER = 800;
+
+/** Shows the active notebook's conversation. While hidden it draws nothing and asks nothing. */
+export class Sidebar extends Panel {
+  turnsShown = 20;
+  readonly composer = new Composer((text, images) => this.submit(text, images));
+  private conversation: Conversation | undefined;
+  private transcript: Transcript | undefined;
+  private readonly name = element('span', { class: 'ja-notebook-name' });
+  private readonly suggestions = element('div', { class: 'ja-suggestions' });
+  private readonly welcome = new Widget({
+    node: element(
+      'div',
+      { class: 'ja-welcome' },
+      agentIcon.element({ tag: 'span', width: '36px' }),
+      element('h3', {}, 'Ask about this notebook'),
+      element('p', {}, 'The agent sees your variables and cells, and asks before it changes them.'),
+      this.suggestions
+    )
+  });
+  private readonly notice = element('div', { class: 'ja-kernel-notice', role: 'status' });
+  private readonly spoken = element('div', { class: 'ja-spoken', 'aria-live': 'polite' });
+  private readonly models = element('select', { class: 'ja-models', 'aria-label': 'Model' });
+  private readonly usage = element('span', { class: 'ja-usage', title: 'This conversation' });
+  private busySince = 0;
+  private suggested = false;
+  private lastRunning = '';
+
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly execute: (command: string) => unknown
+  ) {
+    super();
+    this.id = 'jupyter-agent-sidebar';
+    this.addClass('ja-sidebar');
+    this.title.icon = agentIcon;
+    this.title.caption = 'Agent';
+    this.node.setAttribute('role', 'region');
+    this.node.setAttribute('aria-label', 'Agent');
+    const header = element('header', {}, element('h2', {}, 'Agent'), this.name, this.spoken);
+    const footer = element('footer', {}, this.models, this.usage);
+    const part = (node: HTMLElement) => new Widget({ node });
+    for (const widget of [
+      part(header),
+      this.welcome,
+      part(this.notice),
+      this.composer,
+      part(footer)
+    ]) {
+      this.addWidget(widget);
+    }
+    this.models.addEventListener('change', () => this.pickModel());
+    conversations.currentChanged.connect(this.update, this);
+    NotebookActions.executed.connect(() => {
+      this.suggested = false;
+      this.update();
+    }, this);
+  }
+
+  /** Send a prompt or command as if it had been typed. */
+  async ask(text: string): Promise<void> {
+    const conversation = this.conversations.current;
+    await conversation?.link.attach();
+    if (conversation && kernelNotice(conversation, this.execute).usable) {
+      this.send(conversation, text, []);
+    } else {
+      this.composer.focus(text);
+    }
+  }
+
+  /** Draw now, where the next animation frame would be too late. */
+  refresh(): void {
+    if (this.conversation !== this.conversations.current) {
+      this.switchTo(this.conversations.current);
+    }
+    const { conversation } = this;
+    const notice = kernelNotice(conversation, this.execute);
+    if (notice.usable) {
+      void conversation?.link.attach();
+    }
+    this.name.textContent = conversation?.panel.title.label ?? '';
+    this.transcript?.refresh();
+    const empty = this.transcript?.isEmpty ?? true;
+    this.transcript?.setHidden(empty);
+    this.welcome.setHidden(!empty);
+    this.composer.refresh(conversation, notice.usable);
+    this.drawNotice(notice);
+    this.drawFooter();
+    this.announce();
+    this.suggested &&= Boolean(conversation?.link.state);
+    if (empty && !this.suggested) {
+      void this.suggest();
+    }
+  }
+
+  protected onUpdateRequest(): void {
+    if (this.isVisible) {
+      this.refresh();
+    }
+  }
+
+  protected onAfterShow(): void {
+    this.update();
+  }
+
+  protected onAfterAttach(): void {
+    this.update();
+  }
+
+  private switchTo(conversation: Conversation | undefined): void {
+    const old = this.conversation;
+    if (old) {
+      Signal.disconnectBetween(old, this);
+    }
+    this.transcript?.dispose();
+    this.conversation = conversation;
+    this.transcript = conversation && new Transcript(conversation, this.turnsShown);
+    this.suggested = false;
+    this.lastRunning = '';
+    if (conversation && this.transcript) {
+      this.insertWidget(1, this.transcript);
+      conversation.changed.connect(this.update, this);
+    }
+  }
+
+  private submit(text: string, images: () => Image[]): boolean {
+    const { conversation } = this;
+    if (!conversation) {
+      return false;
+    }
+    // Only for a card that is on the screen: sent earlier, it would answer one not yet seen.
+    const card = conversation.link.state?.card;
+    if (card && [this, conversation.panel].some(({ node }) => node.querySelector('.ja-card'))) {
+      void conversation.link.ask<boolean>('typed', { text, card }).then(taken => {
+        if (!taken) {
+          this.composer.focus(text);
+          const message = 'A card is waiting. Type "approve once", "approve" or "deny", or click.';
+          Notification.info(message, { autoClose: 6000 });
+        }
+      });
+      return true;
+    }
+    return this.send(conversation, text, images());
+  }
+
+  private send(conversation: Conversation, text: string, images: Image[]): boolean {
+    const sent = conversation.submit(text, images);
+    this.refresh();
+    this.transcript?.showEnd();
+    return sent;
+  }
+
+  private pickModel(): void {
+    const { value } = this.models;
+    this.models.value = this.conversation?.link.state?.model ?? '';
+    void this.ask(`/model ${value}`);
+  }
+
+  private drawNotice({ text, usable, remedy }: Notice): void {
+    const busy = usable && Boolean(text);
+    if (busy && !this.busySince) {
+      window.setTimeout(() => this.update(), BUSY_AFTER + 50);
+    }
+    this.busySince = busy ? this.busySince || Date.now() : 0;
+    const quiet = !text || (busy && Date.now() - this.busySince < BUSY_AFTER);
+    const shown = quiet ? (this.conversation?.memory.problem ?? '') : text;
+    if (this.notice.dataset.text !== shown) {
+      this.notice.dataset.text = shown;
+      this.notice.replaceChildren(...(shown ? [shown] : []));
+      if (remedy && !quiet) {
+        this.notice.append(button(remedy.label, {}, () => void remedy.act()));
+      }
+    }
+  }
+
+  private drawFooter(): void {
+    const state = this.conversation?.link.state;
+    const names = [...new Set([state?.model ?? '', ...(state?.models ?? [])])];
+    if (this.models.dataset.names !== names.join()) {
+      this.models.dataset.names = names.join();
+      this.models.replaceChildren(
+        ...names.map(name => element('option', { value: name }, name || 'No model chosen')),
+        element('option', { value: OTHER_MODEL }, 'Another model…')
+      );
+    }
+    this.models.hidden = !state;
+    const running = state?.running?.replay ? null : state?.running;
+    const turns = this.conversation?.memory.turns.filter(({ id }) => id !== running?.id) ?? [];
+    this.usage.textContent = describeUsage([...turns.map(turn => turn.usage), running?.usage]);
+  }
+
+  /** A screen reader hears the beginning, any card and the answer, and not every token. */
+  private announce(): void {
+    const { running, card } = this.conversation?.link.state ?? {};
+    const ended = this.conversation?.memory.turns.find(({ id }) => id === this.lastRunning);
+    const doing = card ? 'The agent is waiting for your answer.' : 'The agent is working.';
+    const text = running || card ? doing : ended?.answer || ended?.reason || '';
+    this.lastRunning = running?.id ?? this.lastRunning;
+    if (this.spoken.textContent !== text) {
+      this.spoken.textContent = text;
+    }
+  }
+
+  private async suggest(): Promise<void> {
+    const { conversation } = this;
+    if (!conversation?.link.state) {
+      return this.suggestions.replaceChildren();
+    }
+    this.suggested = true;
+    const prompts = (await conversation.link.ask<string[]>('suggest')) ?? [];
+    if (conversation === this.conversation) {
+      this.suggestions.replaceChildren(
+        ...prompts.map(prompt => button(prompt, {}, () => void this.ask(prompt)))
+      );
+    }
+  }
+}

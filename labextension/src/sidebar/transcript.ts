@@ -1,0 +1,228 @@
+import type { ICodeCellModel } from '@jupyterlab/cells';
+import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
+import { Panel, Widget } from '@lumino/widgets';
+import { button, element } from '../dom';
+import { findCell, indexOfCell, isCode } from '../notebook/cells';
+import type { Conversation, Run } from '../notebook/conversation';
+import type { Image, Running } from '../notebook/protocol';
+import { type Turn, isTurn } from '../notebook/record';
+import { drawStoredTurn } from './storedTurn';
+
+const RUN_NOTES: Record<Run['phase'], string> = {
+  queued: 'Waiting for the kernel…',
+  running: '',
+  done: '',
+  lost: 'The kernel was interrupted or restarted before this finished. Send it again.'
+};
+
+interface Item {
+  /** An item is drawn again only when its key changes. */
+  key: string;
+  time: number;
+  prompt: string;
+  origin?: string | null;
+  images?: Image[];
+  note?: string;
+  busy?: boolean;
+  body: () => Widget;
+}
+
+class Exchange extends Panel {
+  private readonly note = new Widget({ node: element('p', { class: 'ja-exchange-note' }) });
+  private readonly cellLink: HTMLButtonElement;
+
+  constructor(
+    private readonly item: Item,
+    private readonly conversation: Conversation
+  ) {
+    super();
+    this.addClass('ja-exchange');
+    this.node.setAttribute('role', 'article');
+    this.cellLink = button('', { class: 'ja-cell-link', title: 'Go to this cell' }, () => {
+      const { content } = conversation.panel;
+      content.deselectAll();
+      content.activeCellIndex = indexOfCell(conversation.panel, item.origin ?? null);
+      void content.scrollToItem(content.activeCellIndex);
+      content.activate();
+    });
+    const images = (item.images ?? []).map(({ media_type, data }) =>
+      element('img', { src: `data:${media_type};base64,${data}`, alt: 'Attached image' })
+    );
+    const prompt = element('div', { class: 'ja-asked' }, this.cellLink, item.prompt, ...images);
+    [new Widget({ node: prompt }), item.body(), this.note].forEach(part => this.addWidget(part));
+  }
+
+  refresh({ note, origin, busy }: Item): void {
+    this.node.setAttribute('aria-busy', `${busy ?? false}`);
+    const index = indexOfCell(this.conversation.panel, origin ?? null);
+    this.item.origin = origin;
+    this.cellLink.hidden = index < 0;
+    this.cellLink.textContent = `Cell ${index + 1}`;
+    this.note.node.textContent = note ?? '';
+  }
+}
+
+/** The newest turns of one conversation, following its end while the user has not scrolled up. */
+export class Transcript extends Panel {
+  private readonly list = new Panel();
+  private readonly drawn = new Map<string, Exchange>();
+  private readonly earlier: HTMLButtonElement;
+  private readonly resized = new ResizeObserver(() => this.follow());
+  private atEnd = true;
+  private top = 0;
+
+  constructor(
+    private readonly conversation: Conversation,
+    private shown: number
+  ) {
+    super();
+    this.addClass('ja-transcript');
+    this.node.tabIndex = 0;
+    this.node.setAttribute('role', 'region');
+    this.node.setAttribute('aria-label', 'Conversation');
+    const step = shown;
+    this.earlier = button('', { class: 'ja-earlier' }, () => {
+      this.atEnd = false;
+      this.shown += step;
+      this.refresh();
+    });
+    this.addWidget(new Widget({ node: element('div', {}, this.earlier) }));
+    this.addWidget(this.list);
+    this.resized.observe(this.list.node);
+    this.resized.observe(this.node);
+    this.node.addEventListener('scroll', () => {
+      const { scrollTop, scrollHeight, clientHeight } = this.node;
+      const near = scrollHeight - scrollTop - clientHeight < 30;
+      this.atEnd = near || (this.atEnd && scrollTop >= this.top);
+      this.top = scrollTop;
+    });
+    // Opening a step to read it must not scroll it out of sight.
+    this.node.addEventListener('click', ({ target }) => {
+      this.atEnd &&= !(target as Element).closest('summary');
+    });
+  }
+
+  get isEmpty(): boolean {
+    return !this.drawn.size;
+  }
+
+  showEnd(): void {
+    this.atEnd = true;
+    this.follow();
+  }
+
+  refresh(): void {
+    const all = this.items().sort((a, b) => a.time - b.time);
+    const items = all.slice(-this.shown);
+    this.earlier.hidden = all.length === items.length;
+    this.earlier.textContent = `Show earlier turns (${all.length - items.length})`;
+    for (const [key, exchange] of this.drawn) {
+      if (!items.some(item => item.key === key)) {
+        this.release(exchange);
+        this.drawn.delete(key);
+      }
+    }
+    items.forEach((item, index) => {
+      const exchange = this.drawn.get(item.key) ?? new Exchange(item, this.conversation);
+      this.drawn.set(item.key, exchange);
+      this.list.insertWidget(index, exchange);
+      exchange.refresh(item);
+    });
+  }
+
+  dispose(): void {
+    this.resized.disconnect();
+    this.drawn.forEach(exchange => this.release(exchange));
+    super.dispose();
+  }
+
+  private follow(): void {
+    if (this.atEnd) {
+      this.node.scrollTop = this.node.scrollHeight;
+    }
+  }
+
+  /** A run's outputs belong to its conversation, and outlive their place here. */
+  private release(exchange: Exchange): void {
+    for (const { area } of this.conversation.runs.filter(run => run.area.parent === exchange)) {
+      area.parent = null;
+    }
+    exchange.dispose();
+  }
+
+  private items(): Item[] {
+    const { runs, memory, link, panel } = this.conversation;
+    const running = link.state?.running;
+    const cells = new Map([...panel.context.model.cells].map(cell => [cell.id, cell]));
+    const own = new Set(runs.map(run => run.turn));
+    const turns = memory.turns.filter(turn => !own.has(turn.id) && turn.id !== running?.id);
+    const items = turns.map((turn): Item => {
+      const cell = cells.get(turn.origin ?? '');
+      const live = cell && isCode(cell) && showsOnly(cell, turn) ? cell : null;
+      return {
+        ...placeOf(turn),
+        key: `${turn.id} ${live ? 'cell' : turn.revision}`,
+        body: () =>
+          live
+            ? this.mirror(live.outputs)
+            : new Widget({ node: drawStoredTurn(turn, panel.content.rendermime) })
+      };
+    });
+    for (const run of runs) {
+      const entry = memory.get(run.turn ?? '');
+      if (!entry || isTurn(entry)) {
+        const { request: key, time, prompt, images } = run;
+        const origin = entry && placeOf(entry).origin;
+        const note = RUN_NOTES[run.phase];
+        const busy = run.phase === 'queued' || run.phase === 'running';
+        items.push({ key, time, prompt, images, origin, note, busy, body: () => run.area });
+      }
+    }
+    if (running && !running.replay && !own.has(running.id)) {
+      items.push({ ...this.runningItem(running), busy: true });
+    }
+    return items;
+  }
+
+  private runningItem(running: Running): Item {
+    const { id, time, prompt, origin } = running;
+    const card = this.conversation.link.state?.card ?? null;
+    const { panel } = this.conversation;
+    const cell = findCell(panel, origin);
+    const widget = panel.content.widgets.find(({ model }) => model === cell);
+    if (cell && isCode(cell) && widget && 'outputArea' in widget) {
+      if ((widget.outputArea as OutputArea).future?.msg.header.msg_id === running.request) {
+        return { key: `${id} cell`, time, prompt, origin, body: () => this.mirror(cell.outputs) };
+      }
+    }
+    // It began in another tab or before a reload, where its outputs went. Its card can still show.
+    const view = { model_id: card, version_major: 2, version_minor: 0 };
+    const data = { 'application/vnd.jupyter.widget-view+json': view };
+    const values = card ? [{ output_type: 'display_data', data, metadata: {} }] : [];
+    const body = () => this.mirror(new OutputAreaModel({ trusted: true, values }));
+    return { key: `${id} away ${card}`, time, prompt, origin, note: card ? '' : 'Working…', body };
+  }
+
+  private mirror(model: ICodeCellModel['outputs']): OutputArea {
+    return new OutputArea({ model, rendermime: this.conversation.panel.content.rendermime });
+  }
+}
+
+/** A sidebar turn links to the first cell that one of its scripts became. */
+function placeOf({ time, prompt, origin, steps }: Turn): Pick<Item, 'time' | 'prompt' | 'origin'> {
+  return { time, prompt, origin: origin === 'sidebar' ? steps.find(s => s.cell)?.cell : origin };
+}
+
+/** Whether the cell's outputs are still this turn's, tables and plots included, and no other's. */
+function showsOnly(cell: ICodeCellModel, turn: Turn): boolean {
+  const ids = new Set<string | undefined>();
+  for (let index = 0; index < cell.outputs.length; index++) {
+    const html = cell.outputs.get(index).data['text/html'];
+    if (typeof html === 'string') {
+      for (const match of html.matchAll(/name="undo" value="([\w-]+)"/g)) {
+        ids.add(match[1]);
+      }
+    }
+  }
+  return ids.size === 1 && ids.has(turn.id);
+}
