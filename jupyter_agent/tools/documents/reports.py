@@ -47,7 +47,7 @@ def as_html(tokens: Sequence[Token], images: Mapping[str, Image], title: str) ->
         '<meta name="viewport" content="width=device-width">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
         f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n"
-        + markdown.renderer.render(tokens, markdown.options, {})
+        + str(markdown.renderer.render(tokens, markdown.options, {}))
     ).encode()
 
 

@@ -1,6 +1,7 @@
 """What a column holds, and what pandas must be told so that it reads the same."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -148,8 +149,21 @@ def _as_text(column: Column, counts: Counter[Cell], place: Callable[[int], str])
     blanks = {marker for marker in column.markers if not marker.strip()}
     column.markers = (column.markers & spellings.PANDAS_MISSING) - column.kept | blanks
     column.as_text = len(odd) < len(values)
-    if stripping := _stripping(column):
-        column.conversion = "{}" + stripping
+    if tidying := _stripping(column) + _normalising(column, values):
+        column.conversion = "{}" + tidying
+
+
+def _normalising(column: Column, values: Sequence[Cell]) -> str:
+    """Texts that look the same must compare the same."""
+    if not all(isinstance(cell, str) for cell in values):
+        return ""
+    texts = [str(cell).strip() for cell in values]
+    composed = all(unicodedata.is_normalized("NFC", text) for text in texts)
+    steps = "" if composed else ".str.normalize('NFC')"
+    if any("\xa0" in text for text in texts):
+        column.note("has no-break spaces, which are made ordinary ones")
+        steps += r".str.replace('\xa0', ' ')"
+    return steps
 
 
 def _mention_serial_dates(column: Column, values: Iterable[Cell]) -> None:

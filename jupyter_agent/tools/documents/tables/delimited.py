@@ -130,8 +130,9 @@ def _dialect(lines: list[str]) -> Dialect:
         return Dialect(",")
     if best.separator == "," and len(rows[0]) == 1:
         below = [line.strip() for line in lines[1:] if line.strip()]
-        if all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in below):
-            return Dialect(";")  # one column, with decimal commas
+        decimals = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in below)
+        if decimals or evenness(best) <= max(1, len(rows) // 10):
+            return Dialect(";" if decimals else "\t")  # one column, whose values hold commas
     later = [cell for row in rows for cell in row[1:] if cell]
     return replace(best, spaced=sum(cell[0] == " " for cell in later) > len(later) / 2)
 

@@ -23,6 +23,7 @@ HEADER_WITHIN = 100  # rows that hold something
 TOTAL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|gesamt|somme|итого|合計|合计)\s*:?", re.I
 )
+YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 REMARK = re.compile(r"[#*©`]|(?:sources?|notes?|quelle)\s*:", re.IGNORECASE)
 
 
@@ -105,7 +106,7 @@ class Grid:
         if not all(text.isdecimal() and len(text) < 5 for text in texts):
             return False
         numbers = list(map(int, texts))
-        if all(1800 <= year <= 2200 for year in numbers):
+        if all(map(YEAR.fullmatch, texts)):
             return sorted(numbers) in (numbers, numbers[::-1])
         return len(numbers) > 3 and numbers[0] < 2 and all(b == a + 1 for a, b in pairwise(numbers))
 
@@ -129,16 +130,28 @@ class Grid:
             score = (self._labels(index), len(set(filled(self.rows[index]))))
             if score[0] and score > best_score:
                 best, best_score = index, score
-        if best is None and not self._is_data(wide[0]):
-            return wide[0]  # only the columns of text have names
+        if best is None and (not self._is_data(wide[0]) or self._stands_out(wide[0], wide[1:])):
+            return wide[0]
         return best
+
+    def _stands_out(self, first: int, others: Sequence[int]) -> bool:
+        """Numbers are names too if they alone are years, or stand beside an empty corner."""
+
+        def years(index: int) -> bool:
+            return all(YEAR.fullmatch(written(cell).strip()) for cell in self._typed_cells(index))
+
+        def cornered(index: int) -> bool:
+            return is_blank(self.rows[index][0])
+
+        return any(mark(first) and not any(map(mark, others)) for mark in (years, cornered))
 
     def _without_units(self, body: list[int]) -> list[int]:
         if len(body) < 2:
             return body
         labels, cells = self._labels(body[0]), filled(self.rows[body[0]])
         bracketed = all(str(cell).strip()[0] in "([" for cell in cells)
-        if (
+        dashes = set(cells) <= {"-", "–", "—"}
+        if dashes or (
             labels
             and not any(map(is_typed, cells))
             and (labels > 1 or len(cells) == 1 or bracketed)

@@ -163,6 +163,8 @@ class Table:
         if unwanted and unwanted[-1] > end:
             if self.numbered:
                 options |= {"skipfooter": len(self.rows) - 1 - end, "engine": "python"}
+            elif listed and not self.separator:  # read_excel would count skipped rows in nrows
+                options["skipfooter"] = len(self.rows) - 1 - end
             else:
                 options["nrows"] = len(body) + (len(empty) if dropping else 0)
         return options, ".dropna(how='all').reset_index(drop=True)" if dropping else ""

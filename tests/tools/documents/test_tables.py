@@ -1,0 +1,288 @@
+import csv
+import io
+import json
+import re
+from datetime import date, datetime
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+CLEAN = """id,name,when,amount
+1,Zoë,2024-01-15,1234.5
+2,Al,2024-02-03,20.25
+3,Bo,2024-11-28,-7.75
+"""
+RIGHT = {
+    "id": [1, 2, 3],
+    "name": ["Zoë", "Al", "Bo"],
+    "when": [datetime(2024, 1, 15), datetime(2024, 2, 3), datetime(2024, 11, 28)],
+    "amount": [1234.5, 20.25, -7.75],
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def dated(form):
+    return re.sub(r"(\d{4})-(\d\d)-(\d\d)", form, CLEAN)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": EUROPEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces after separators": CLEAN.replace(",", ", "),
+    "spaces around values and names": CLEAN.replace("Al", " Al ").replace("name", "name "),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows encoding": EUROPEAN.encode("cp1252"),
+    "separate accents": CLEAN.replace("ë", "e\u0308"),
+    "declared separator": "sep=;\n" + EUROPEAN,
+    "title": "Sales, by person\n\n" + CLEAN,
+    "padded title": "Sales,,,\n,,,\n" + CLEAN,
+    "export details": "Exported,2024-12-01\nRows,3\n" + CLEAN,
+    "group names": "Who,,What,\n" + CLEAN,
+    "units row": CLEAN.replace("amount\n", "amount\n,,,EUR\n"),
+    "row of dashes": CLEAN.replace("amount\n", "amount\n-,-,-,-\n"),
+    "empty rows": CLEAN.replace("\n2", "\n\n,,,\n  \n2") + ",,,\n\n",
+    "repeated header": CLEAN.replace("\n3", "\nid,name,when,amount\n3"),
+    "totals and source": CLEAN + "Total,,,1247\n\nSource: accounts\n",
+    "second table": CLEAN + "\nregion,lead,since,staff\n1,Cy,2020-01-01,4\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators but for the header": CLEAN.replace("5\n", "5,\n"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
+    "thousands points": EUROPEAN.replace("1234,5", "1.234,5"),
+    "thousands spaces": EUROPEAN.replace("1234,5", "1\u202f234,5"),
+    "accountant's": CLEAN.replace("-7.75", "($7.75)").replace("1234.5", '"$1,234.50"'),
+    "euro after": EUROPEAN.replace("5\n", "5 €\n"),
+    "trailing minus": CLEAN.replace("-7.75", "7.75-"),
+    "typographic minus": CLEAN.replace("-7.75", "−7.75"),
+    "day first": dated(r"\3/\2/\1"),
+    "month first": dated(r"\2/\3/\1"),
+    "dotted dates with thousands points": re.sub(
+        r"(\d{4})-(\d\d)-(\d\d)", r"\3.\2.\1", EUROPEAN.replace("1234,5", "1.234,5")
+    ),
+    "month names": dated(r"\3 \2 \1")
+    .replace(" 01 ", " Jan ")
+    .replace(" 02 ", " Feb ")
+    .replace(" 11 ", " Nov "),
+}
+
+
+@pytest.fixture
+def saved(workspace, load):
+    def saved(content, name="table.csv"):
+        (workspace / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load(name)
+
+    return saved
+
+
+def listed(frame):
+    return frame.astype(object).where(frame.notna(), None).to_dict("list")
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
+    frame, text = saved(SAVED[way])
+    assert listed(frame) == RIGHT
+    assert "3 rows, 4 columns" in text
+
+
+@pytest.mark.parametrize(
+    ("content", "right", "told"),
+    [
+        ("d,n\n01/02/2024,1\n03/04/2024,2\n", {"d": ["01/02/2024", "03/04/2024"]}, "ambiguous"),
+        ("a;n\nx;1.234\ny;2.500\n", {"n": [1.234, 2.5]}, "is read as a decimal mark; check"),
+        ("a;n;m\nx;1.234;0,5\ny;2.500;1,5\n", {"n": [1234, 2500]}, "thousands='.'"),
+        ('a,n\nx,"1,234"\ny,7\n', {"n": [1234, 7]}, "is read as a thousands mark; check"),
+        ("zip,n\n01234,1\n90210,2\n", {"zip": ["01234", "90210"]}, "leading zeros"),
+        ("k,n\n12345678901234567,1\n,2\n", {"k": ["12345678901234567", None]}, "many digits"),
+        ("c,n\nNA,NA\nDE,2\n,3\n", {"c": ["NA", "DE", None], "n": [None, 2, 3]}, "kept as text"),
+        ("a,n\nx,1\ny,about 2\nz,3\n", {"n": ["1", "about 2", "3"]}, "row 3: 'about 2'"),
+        ("a,n\nx,unknown\ny,2\nz,3\n", {"a": ["x", "y", "z"]}, "row 2: 'unknown'"),
+        ("a,n\nx,1\ny,#DIV/0!\nz,-\n", {"n": [1, None, None]}, "2 missing"),
+        ("a,n\nx,$1\ny,€2\n", {"n": ["$1", "€2"]}, "mixes units"),
+        ("a,n\nx,12%\ny,7.5%\n", {"n": [12, 7.5]}, "not scaled"),
+        ("1,2.5\n3,4.5\n5,6.5\n", {"column_1": [1, 3, 5]}, "no row looks like a header"),
+        ("land,2019,2020\nFR,5,6\nDE,7,8\n", {"2020": [6, 8]}, "2 rows"),
+        ("land,2019\nFR,5\nDE,7\nIT,9\n", {"2019": [5, 7, 9]}, "3 rows"),
+        (",0,1\n0,5.5,6.5\n1,7.5,8.5\n", {"1": [6.5, 8.5]}, "2 rows"),
+        ("a,n,m\nx,1,2\ny,,\n", {"a": ["x", "y"]}, "1 missing"),
+        ("a,n\nx,1\ny,z,2\nw,3\nv,4\n", {"n": [1, 3, 4]}, "more cells than the header"),
+        ("a,n\nx,1\nTotal,1\ny,2\nTotal,2\n", {"n": [1, 1, 2, 2]}, "may be totals"),
+        ("a,a,\nx,1,2\ny,3,4\n", {"a.1": [1, 3], "Unnamed: 2": [2, 4]}, "'a.1' integer"),
+        ('a,n\n"x\ny",1\n"say ""no""",2\nTotal,3\n', {"a": ["x\ny", 'say "no"']}, "2 rows"),
+        ('a,n\n"say \\"no\\", x",1\n"y",2\n', {"a": ['say "no", x', "y"]}, "escapechar"),
+        ("price\n1,5\n2,25\n", {"price": [1.5, 2.25]}, "1 column"),
+        ("name\nSmith, Al\nBo\nCy\nDi\n", {"name": ["Smith, Al", "Bo", "Cy", "Di"]}, "1 column"),
+        ("date,n\n45306,1\n45307,2\n", {"date": [45306, 45307]}, "spreadsheet day numbers"),
+        ("it's {x},n\n$1,1\n$2,2\n", {"it's {x}": [1, 2]}, "2 rows"),
+        ("a,b\n", {"a": [], "b": []}, "0 rows"),
+    ],
+)
+def test_doubtful_table_is_read_safely_and_the_doubt_is_named(saved, content, right, told):
+    frame, text = saved(content)
+    assert {name: listed(frame).get(name) for name in right} == right
+    assert told in text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "told"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.csv", b"\n \n", "only blank lines"),
+        ("a.csv", b"a,b\nx\0y,1\n", "NUL"),
+        ("a.csv", b"a,b\nx,1,2\ny,3,4\nz,5,6\n", "header lacks a name"),
+        ("a.xlsx", b"a,b\n", "could not be read"),
+        ("a.parquet", b"PAR1", "could not be read"),
+        ("a.pdf", b"%PDF-1.4", "could not be read"),
+        ("a.docx", b"text", "could not be read"),
+        ("a.json", b'{"a": }', "line 1 column 7"),
+        ("a.json", b"[" * 100_000, "could not be read"),
+        ("a.sav", b"x", "is not one of"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_bad_file_gets_one_line(desk, workspace, name, content, told):
+    (workspace / name).write_bytes(content)
+    result = desk.call("inspect_file", path=name)
+    assert (result.outcome, told in result.text, "\n" in result.text) == ("error", True, False)
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(path)
+
+
+WORDS = st.text("abcé ,;'\"\n", min_size=1, max_size=6).map(lambda text: f"q{text}q")
+CELLS = [
+    st.integers(-(10**7), 10**7),
+    st.integers(-(10**8), 10**8).map(lambda cents: (cents * 10 + 5) / 100),
+    st.dates(date(1950, 1, 1), date(2050, 1, 1)).map(lambda d: datetime(d.year, d.month, d.day)),
+    WORDS,
+]
+
+
+@st.composite
+def grids(draw):
+    kinds = draw(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4))
+    data = draw(st.lists(st.tuples(WORDS, CELLS[1], *kinds), min_size=3, max_size=8))
+    names = [f"name {number}" for number in range(len(data[0]))]
+    blank = [""] * len(names)
+    rows = [*draw(st.lists(st.sampled_from([["A title"], blank, []]), max_size=3)), names]
+    for row in data:
+        rows += [*draw(st.lists(st.sampled_from([blank, []]), max_size=1)), list(row)]
+    rows += draw(st.sampled_from([[], [blank], [["Total", 1.5, *blank[2:]]], [[], ["A remark"]]]))
+    return rows, dict(zip(names, map(list, zip(*data, strict=True)), strict=True))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(grids(), st.sampled_from(",;\t"), st.sampled_from(".,"), st.sampled_from(["\n", "\r\n"]))
+def test_any_decorated_table_survives_csv(saved, grid, separator, decimal, end):
+    rows, right = grid
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=end).writerows(
+        [str(c).replace(".", decimal) if isinstance(c, float) else c for c in row] for row in rows
+    )
+    assert listed(saved(text.getvalue())[0]) == right
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=30)
+@given(grids(), st.integers(0, 2))
+def test_any_decorated_table_survives_a_sheet(workspace, load, grid, margin):
+    rows, right = grid
+    workbook(
+        workspace / "b.xlsx",
+        [[None] * margin + [c or None if c == "" else c for c in r] for r in rows],
+    )
+    assert listed(load("b.xlsx")[0]) == right
+
+
+def test_sheet_with_numbers_typed_as_text_and_dates_as_names(workspace, load):
+    months = [datetime(2024, 1, 1), datetime(2024, 2, 1)]
+    rows = [["zip", *months], ["0123", 1.5, "1.234,5"], ["4567", "2,5", "7,5"], ["89", "-", "1"]]
+    workbook(workspace / "b.xlsx", rows)
+    assert list(listed(load("b.xlsx")[0]).values()) == [
+        ["0123", "4567", "89"],
+        [1.5, 2.5, None],
+        [1234.5, 7.5, 1],
+    ]
+
+
+def test_sheet_with_one_far_cell_is_refused_before_it_is_loaded(desk, workspace):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["ZZ100000"] = 1
+    book.save(workspace / "b.xlsx")
+    assert "reaches ZZ100000" in desk.call("inspect_file", path="b.xlsx").text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_large_csv_is_sampled_throughout(saved, monkeypatch, encoding):
+    for name, value in {"WHOLE": 20_000, "HEAD": 2_000, "SLICE": 500}.items():
+        monkeypatch.setattr(f"jupyter_agent.tools.documents.tables.delimited.{name}", value)
+    rows = [f"{'Zoë' if n > 2000 else 'Ann'};{n}{',5' * (n > 2000)}" for n in range(4000)]
+    frame, text = saved("\n".join(["Title", "who;n", *rows, "Total;1\n"]).encode(encoding))
+    assert (len(frame), frame.n.iloc[-1], frame.who.iloc[-1]) == (4000, 3999.5, "Zoë")
+    assert 3500 <= int(re.search(r"about ([\d,]+) rows", text)[1].replace(",", "")) <= 4500
+
+
+def test_wide_table_is_described_briefly(saved):
+    frame, text = saved(pd.DataFrame([range(2, 2002)] * 2).add_prefix("c").to_csv(index=False))
+    assert frame.shape == (2, 2000)
+    assert "and 1,940 more" in text
+    assert len(text) < 3000
+
+
+RECORDS = [{"zip": "0123", "at": {"x": 1}}, {"zip": "4567", "at": {"x": 2}}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(RECORDS)),
+        ("a.json", json.dumps({"count": 2, "data": RECORDS}).encode("utf-8-sig")),
+        ("a.json", "\n".join(map(json.dumps, RECORDS))),
+        ("a.jsonl", "\n\n".join(map(json.dumps, RECORDS))),
+    ],
+)
+def test_json_records_keep_their_types(saved, name, content):
+    assert listed(saved(content, name)[0]) == {"zip": ["0123", "4567"], "at.x": [1, 2]}
+
+
+def test_parquet_name_is_not_a_pattern(workspace, load):
+    pd.DataFrame({"a": [1, None]}).to_parquet(workspace / "it's [1].parquet")
+    frame, text = load("it's [1].parquet")
+    assert listed(frame) == {"a": [1, None]}
+    assert "'a' DOUBLE (1 missing)" in text
+
+
+def test_line_works_when_the_kernel_is_in_another_folder(saved, home, monkeypatch):
+    monkeypatch.chdir(home)
+    assert listed(saved(CLEAN)[0]) == RIGHT
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kept"),
+    [
+        ("a.csv", "PLANT title\nwho,n\nPLANT,77177\nx,PLANT\ny,2\nTotal,77177\n", "'who' text"),
+        ("a.csv", "PLANT,PLANT2\nPLANT3,PLANT4\n", "2 columns"),
+        ("a.csv", "PLANT,77177\nx,1\ny,2\n", "2 columns"),
+        ("a.json", '[{"who": "PLANT"}, {"who": "x"}]', "'who' text"),
+        ("a.json", '[{"PLANT": 1}, {"x": 2}]', "2 rows"),
+        ("a.json", '{"PLANT": [{"n": 77177}]}', "JSON object"),
+    ],
+)
+def test_schema_text_has_no_values(desk, workspace, name, content, kept):
+    (workspace / name).write_text(content)
+    desk.set(share="schema")
+    text = desk.call("inspect_file", path=name).schema_text
+    assert kept in text
+    assert not re.search("PLANT|77177", text)
