@@ -10,7 +10,7 @@ from typing import Any
 
 from jupyter_agent.core.undo import Undone
 from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper
-from jupyter_agent.kernel.snapshots.state import State, targets_of
+from jupyter_agent.kernel.snapshots.state import Containers, State, targets_of
 from jupyter_agent.kernel.snapshots.weight import Weights, weigh
 
 RANDOM_STATE = "random state"  # no variable can have this name
@@ -56,7 +56,10 @@ class Entry:
         self.altered = set(map(id, targets_of(self.keepers)))
         self.altered.update(*(keeper.memory() for keeper in self.keepers))
         keepers = [keeper for keeper in (*self.keepers, *after.keepers) if not keeper.obstacle]
-        self.weights = weigh([self.old, self.new, *(h for k in keepers for h in k.holdings())])
+        # A watch's containers hold nothing that the value itself does not.
+        shells = [keeper for keeper in after.keepers if isinstance(keeper, Containers)]
+        holdings = (each for k in keepers if k not in shells for each in k.holdings())
+        self.weights = weigh([self.old, self.new, *holdings]) | {id(k): k.cost for k in shells}
 
     def supersedes(self, earlier: "Entry") -> bool:
         shared = earlier.after is not None and not self.altered.isdisjoint(earlier.after.ids)
@@ -188,8 +191,8 @@ class ScriptChange:
         )
 
     def _is_touched(self, entry: Entry) -> bool:
-        if entry.given_up:
-            return True  # released snapshots too: either way, undo will not take it back
+        if entry.given_up or entry.lost:
+            return True  # whatever the reason, undo will not take it back
         later = self._ledger.later_than(entry, self._entries)
         return any(each.turn != entry.turn for each in later)
 

@@ -148,16 +148,17 @@ class Pandas(Keeper):
         self.saved = target.copy(deep=False)
         self._axes = [(axis, list(axis.names)) for axis in target._mgr.axes]
         self._attrs, self._had_attrs = target.attrs, bool(target.attrs)
-        self._metadata = {name: attributes_of(target).get(name) for name in target._metadata}
+        self._metadata = self._own_attributes()
         if self._shares_writes:
             self._copies = [(values, values.copy()) for values in self._arrays]
 
     def changed(self) -> bool:
-        target = self.target
+        target, own = self.target, self._own_attributes()
         return (
             (target.attrs is not self._attrs if self._had_attrs else bool(target.attrs))
             or target.flags != self.saved.flags
-            or any(attributes_of(target).get(k) is not v for k, v in self._metadata.items())
+            or own.keys() != self._metadata.keys()
+            or any(own[name] is not value for name, value in self._metadata.items())
             or [list(axis.names) for axis in target._mgr.axes] != [names for _, names in self._axes]
             or not _same_frames(target, self.saved)
             or not all(same_values(values, kept) for values, kept in self._copies)
@@ -176,6 +177,8 @@ class Pandas(Keeper):
             self._attrs.clear()
         # Not `_update_inplace`, which in pandas 2 also writes a column back into its parent frame.
         attributes = vars(self.target)
+        for name in [name for name in attributes if not name.startswith("_")]:
+            del attributes[name]  # pandas 2 caches `.str` and `.cat` here, bound to the old values
         attributes.update(self._metadata, _mgr=layout, _attrs=self._attrs)
         attributes.get("_item_cache", {}).clear()
         self.target.flags.allows_duplicate_labels = self.saved.flags.allows_duplicate_labels
@@ -184,6 +187,15 @@ class Pandas(Keeper):
         if touch & Touch.WRITES_INSIDE and not all(map(is_atom, self._cell_types())):
             return MUTABLE_CELLS
         return ""
+
+    def _own_attributes(self) -> dict[str, object]:
+        """A series' name, and whatever was set as `df.note = ...`."""
+        kind = type(self.target)
+        return {
+            name: value
+            for name, value in vars(self.target).items()
+            if name in kind._metadata or not (name.startswith("_") or hasattr(kind, name))
+        }
 
     def _cell_types(self) -> Iterator[type]:
         for values in self._arrays:

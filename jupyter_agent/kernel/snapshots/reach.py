@@ -7,11 +7,14 @@ from enum import Flag, auto
 from types import CodeType
 
 WORD = re.compile(r"[^\W\d]\w*")
+# Functions that change their first argument; then those and the methods that change their object.
+ARGUMENT_WRITERS = re.compile(
+    r"shuffle|copyto|put\w*|place|fill_diagonal|at|heap\w+|insort\w*|readinto|(?:set|del)(?:attr|item)"
+)
 WRITERS = re.compile(
-    r"append\w*|extend\w*|insert\w*|remove|pop\w*|clear|update|setdefault|add|discard|\w+_update"
-    r"|sort|reverse|rotate|fill|resize|put\w*|place|partition|byteswap|setfield|setflags|scatter"
-    r"|shuffle|copyto|fill_diagonal|at|heap\w+|insort\w*|readinto|(?:set|del)(?:attr|item)|isetitem"
-    r"|(?:partial_)?fit\w*|set(?:_\w+)?|setdiag|\w+_in_place|replace_column|__(?:set|del|i)\w+__"
+    rf"{ARGUMENT_WRITERS.pattern}|append\w*|extend\w*|insert\w*|remove|pop\w*|clear|update|add"
+    r"|discard|\w+_update|sort|reverse|rotate|fill|resize|partition|byteswap|scatter|isetitem"
+    r"|(?:partial_)?fit\w*|set(?!_index$|_axis$)\w+|\w+_in_place|replace_column|__(?:set|del|i)\w+__"
     r"|[a-z]\w*[a-z]_"
 )
 WRITING_KEYWORDS = frozenset({"inplace", "in_place", "out", "overwrite_input"})

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from jupyter_agent.kernel.snapshots.reach import (
     ANY_ARGUMENT,
+    ARGUMENT_WRITERS,
     NAMESPACE_DOORS,
     NAMESPACE_OPENERS,
     QUERIES,
@@ -26,7 +27,7 @@ COPIERS = re.compile(
     r"|describe|sum|mean|median|std|var|min|max|count|len|repr|str|int|float|bool|type|dir|id|range"
     r"|print|display|format|round|isinstance|hasattr|get_params|get_feature_names_out"
 )
-VIEWERS = frozenset({"get", "keys", "values", "items", "head", "tail"})
+VIEWERS = frozenset({"keys", "values", "items", "head", "tail"})
 CODE_MAGICS = frozenset({"time", "timeit", "prun", "capture"})
 INERT_MAGICS = frozenset({"pip", "conda", "matplotlib", "pwd", "ls", "who", "whos", "agent"})
 
@@ -104,6 +105,8 @@ class _Reader(ast.NodeVisitor):
             self.reach.touch(name, how if isinstance(node, ast.Name) else how.spread())
 
     def assign(self, target: ast.AST, value: ast.AST) -> None:
+        if isinstance(target, ast.Tuple | ast.List) and isinstance(value, ast.Name):
+            self.touch(value, Touch.CALLS)
         for name in _stored([target]):
             self.aliases.setdefault(name, set()).update(_sources(value))
         self.visit(target)
@@ -129,6 +132,10 @@ class _Reader(ast.NodeVisitor):
             self.read(node.id)
         else:
             self.bind(node.id)
+
+    def visit_Starred(self, node: ast.Starred) -> None:
+        self.touch(node.value, Touch.CALLS)
+        self.visit(node.value)
 
     def visit_Constant(self, node: ast.Constant) -> None:
         self.reach.dynamic |= node.value == "__main__"
@@ -277,6 +284,8 @@ class _Reader(ast.NodeVisitor):
                     mark = "" if called in ("sql", "execute") or "@" not in text.value else "@"
                     for name in re.findall(f"{mark}({WORD.pattern})", text.value):
                         self.read(name)
+        if called in ("sum", "min", "max") and node.args and not owner:  # they use up an iterator
+            self.touch(node.args[0], Touch.CALLS)
         if COPIERS.fullmatch(called) and not WRITING_KEYWORDS & {k.arg for k in node.keywords}:
             return
         if called not in VIEWERS:
@@ -284,11 +293,10 @@ class _Reader(ast.NodeVisitor):
         if called not in STORERS:
             for argument in arguments:
                 self.touch(argument, Touch.ALL_CALLS)
-        if WRITERS.fullmatch(called):
-            if owner:
-                self.touch(owner, Touch.WRITES)
-            if node.args and not (owner and (called in STORERS or "fit" in called)):
-                self.touch(node.args[0], Touch.WRITES)  # np.copyto(x, 0), random.shuffle(x)
+        if owner and WRITERS.fullmatch(called):
+            self.touch(owner, Touch.WRITES)
+        if node.args and ARGUMENT_WRITERS.fullmatch(called):
+            self.touch(node.args[0], Touch.WRITES)
         for keyword in node.keywords:
             if keyword.arg in WRITING_KEYWORDS:
                 for target in (keyword.value, *node.args[:1], owner or node.func):

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import sys
 import types
 from collections.abc import Iterable, Iterator
 from itertools import chain, compress
@@ -52,7 +51,7 @@ class Containers(Keeper):
     def __init__(self, kind: Any, target: list[Any]) -> None:
         super().__init__(target)
         self._kind = kind
-        self.cost = sum(map(sys.getsizeof, target))
+        self.cost = sum(map(kind.__sizeof__, target))
 
     def keep(self) -> None:
         self.saved = list(map(self._kind.copy, self.target))
@@ -109,7 +108,7 @@ class State:
         plain: dict[Any, list[Any]] = {dict: [], list: [], set: []}
         seen = self.ids
         while kinds := {kind for kind in set(map(type, level)) - SCALARS if not is_atom(kind)}:
-            mutable = list(compress(level, map(kinds.__contains__, map(type, level))))
+            mutable = [value for value in level if type(value) in kinds]
             fresh = dict(zip(map(id, mutable), mutable, strict=True))
             if fresh.pop(id(self._namespace), None) is not None:
                 self.opens_namespace = True
@@ -119,11 +118,8 @@ class State:
                 self.keepers = [Unkept(self.value, TOO_MANY)]
                 return
             seen.update(fresh)
-            groups: dict[type, list[Any]] = {kind: [] for kind in kinds}
-            for value in fresh.values():
-                groups[type(value)].append(value)
             level = []
-            for kind, group in groups.items():
+            for kind, group in _by_type(fresh.values(), kinds).items():
                 if kind in plain:
                     plain[kind] += group
                 if kind is dict:
@@ -226,6 +222,15 @@ class UnkeptContainers(Unkept):
 
     def changed(self) -> bool:
         return bool(self.saved != hash(tuple(map(len, self.target))))
+
+
+def _by_type(values: Iterable[Any], kinds: set[type]) -> dict[type, list[Any]]:
+    if len(kinds) == 1:
+        return {kind: list(values) for kind in kinds}
+    groups: dict[type, list[Any]] = {kind: [] for kind in kinds}
+    for value in values:
+        groups[type(value)].append(value)
+    return groups
 
 
 def targets_of(keepers: Iterable[Keeper]) -> list[object]:

@@ -2,7 +2,7 @@
 
 import sys
 import types
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -91,15 +91,18 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
         items = dict.values(value) if issubclass(kind, dict) else value
         size, count = sys.getsizeof(value), len(items)
         # A short list may hold a few large frames, none of which a sample should miss.
-        parts = list(islice(items, 0, None, 1 if count <= 8 * SAMPLE else count // SAMPLE))
+        step = 1 if count <= 8 * SAMPLE else count // SAMPLE
+        parts = list(islice(items, step // 2, None, step))
     else:
         size = sys.getsizeof(value) if kind in SCALARS or kind is bytearray else kind.__basicsize__
-        parts = list(attributes_of(value).values())
+        drawn = kind.__module__.startswith("matplotlib.")  # thousands of small parts
+        parts = [] if drawn else list(attributes_of(value).values())
     share = stands_for * (count / len(parts) if count else 1)
     small = [part for part in parts if type(part) in SCALARS and sys.getsizeof(part) < 1024]
     distinct = {id(part): sys.getsizeof(part) for part in small}
     weights[id(value)] = int(size * stands_for + sum(distinct.values()) * share)
-    yield from ((part, share) for part in parts if id(part) not in distinct)
+    seen = Counter(map(id, parts))  # what a sample meets twice is one shared object
+    yield from ((p, share if seen[id(p)] == 1 else 1) for p in parts if id(p) not in distinct)
 
 
 def _polars_key(column: Any) -> object:

@@ -69,6 +69,7 @@ def test_a_frame_changed_in_place_is_put_back_under_all_its_names(desk, script):
     [
         ("v = pd.Series([1, 2], name='a')", "v.name = 'b'; v[0] = 5", "v.name, list(v)"),
         ("v = pd.Series([1., 2])", "np.add(v, 1, out=v)", "list(v)"),
+        ("v = pd.DataFrame(); v.a = 1", "v.a = v.b = 2", "v.a, hasattr(v, 'b')"),
         ("v = pd.Series([1, 2])", "v.attrs['a'] = 1", "dict(v.attrs)"),
         ("v = pd.DataFrame({'a': [1, 2]}); w = v['a']", "v.loc[0, 'a'] = 5", "list(w), list(v.a)"),
         ("v = pl.DataFrame({'a': [1, 2]})", "v[0, 'a'] = 5; v.columns = ['b']", "v.to_dicts()"),
@@ -135,7 +136,9 @@ def test_what_a_script_can_reach_is_put_back(desk, setup, script, probe):
 
 def test_reading_changes_nothing_and_claims_nothing(desk):
     d = desk(FRAME + "a = np.array([np.nan]); p = pl.DataFrame({'a': [float('nan')], 's': ['x']})")
-    undone = d.fail("df.describe(); df.values; df.attrs; a.sum(); p.describe()")
+    undone = d.fail(
+        "df.describe(); df.values; df.attrs; df.plot; df.s.str.len(); a.sum(); p.describe()"
+    )
     assert (undone.restored, undone.left) == ((), ())
 
 
@@ -167,6 +170,11 @@ def test_salvage_keeps_the_failed_scripts_work_until_the_next_failure(desk):
         ("v = list(range(100_000))", "v[1] = 0", "undo_memory"),
         ("v = pd.DataFrame({'a': [[1]]})", "v.a[0].append(2)", "inside a frame's cells"),
         ("v = pd.DataFrame({'a': [[1]]})", "v.a.map(lambda c: c.pop())", "inside a frame's cells"),
+        ("v = iter([1, 2])", "sum(v)", "list_iterator objects"),
+        ("v = iter([1, 2])", "a, b = v", "list_iterator objects"),
+        ("v = iter([1, 2])", "[*v]", "list_iterator objects"),
+        ("import queue; v = queue.Queue(); v.put(1)", "v.get()", "Queue objects"),
+        ("v = np.arange(100_000)", "np.random.shuffle(v)", "undo_memory"),
         ("v = iter([1, 2])", "next(v)", "list_iterator objects"),
         ("v = {'rows': iter([1])}", "for row in v['rows']: pass", "list_iterator objects"),
         ("import sqlite3; v = sqlite3.connect(':memory:')", "v.close()", "Connection objects"),
@@ -206,7 +214,7 @@ def test_a_restore_that_does_not_work_is_not_claimed(desk):
 @pytest.mark.parametrize(
     ("cell", "reached"),
     [
-        ("big.sum(); np.mean(big)", False),
+        ("big.sum(); np.mean(big); np.sort(big); set(big)", False),
         ("big = np.ones(3); big[0] = 1", None),
         ("other = big.copy(); other[0] = 1", False),
         ("%time big.sum()", False),

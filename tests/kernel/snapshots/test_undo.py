@@ -158,3 +158,21 @@ def test_the_default_budget_stays_within_a_containers_limit(tmp_path):
     free = default_budget(tmp_path)
     (tmp_path / "memory.max").write_text(f"{free}\n")
     assert free > 0 and default_budget(tmp_path) < free / 4
+
+
+def test_a_change_that_cannot_be_undone_counts_as_touched(desk):
+    assert desk("v = np.ones(1000)", budget=7000).run("v *= 2").change.touched() == ("v",)
+
+
+@pytest.mark.parametrize(
+    ("setup", "script", "most"),
+    [
+        ("v = [{'tags': [n]} for n in range(20_000)]", "v[5]['tags'].append(1)", 10e6),
+        ("v = [np.zeros(125_000)] * 10_000", "del v", 2e6),
+        ("v = pl.DataFrame({'s': ['x' * 100] * 100_000})", "v = v.with_columns(n=1)", 1e6),
+    ],
+)
+def test_shared_parts_are_not_counted_many_times(desk, setup, script, most):
+    d = desk(setup, budget=10**9)
+    committed = d.run(script)
+    assert not committed.left and 0 < d.vault.held() < most
