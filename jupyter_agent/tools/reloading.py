@@ -11,11 +11,19 @@ from pathlib import Path
 from types import ModuleType
 
 from jupyter_agent.core.text import one_line
+from jupyter_agent.tools.context import ToolContext
 
 NEVER_RELOADED = ("__main__", "__mp_main__", "jupyter_agent")
 
 
-def reload_imported(path: Path) -> str:
+class HandedOut(dict[tuple[str, str], list[object]]):
+    """Weak references to every earlier version of a reloaded function or class."""
+
+    def __init__(self, _ctx: ToolContext) -> None:
+        super().__init__()
+
+
+def reload_imported(ctx: ToolContext, path: Path) -> str:
     """Returns a remark for the user and the model, or nothing if no module came from `path`."""
     # Bytecode is checked by size and whole seconds, which a quick edit can leave the same.
     with suppress(OSError):
@@ -24,7 +32,8 @@ def reload_imported(path: Path) -> str:
             compiled.unlink()
     importlib.invalidate_caches()
     linecache.checkcache(str(path))
-    return " ".join(_reload(module) for module in _modules_from(path)) if path.exists() else ""
+    modules = _modules_from(path) if path.exists() else ()
+    return " ".join(_reload(module, ctx.state(HandedOut)) for module in modules)
 
 
 def _modules_from(path: Path) -> Iterator[ModuleType]:
@@ -41,16 +50,18 @@ def _modules_from(path: Path) -> Iterator[ModuleType]:
             yield module
 
 
-def _reload(module: ModuleType) -> str:
+def _reload(module: ModuleType, handed_out: HandedOut) -> str:
     # Unlike importlib's, this reload also updates what `from module import name` handed out.
     from IPython.extensions.autoreload import superreload
 
     name, before = module.__name__, dict(vars(module))
     try:
-        superreload(module, importlib.reload)
-    except (Exception, SystemExit) as error:
+        superreload(module, importlib.reload, handed_out)
+    except BaseException as error:
         vars(module).clear()
         vars(module).update(before)
+        if not isinstance(error, Exception | SystemExit):
+            raise
         reason = one_line(f"{type(error).__name__}: {error}", 200)
         return f"Reloading {name} failed, so the kernel keeps the old version. {reason}"
     return f"Reloaded {name}."

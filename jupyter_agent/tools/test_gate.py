@@ -63,7 +63,8 @@ def run_tests(ctx: ToolContext, path: str = "") -> Result:
         else:
             last = finished.output.strip().rpartition("\n")[2]
             report = Report(0, {WHOLE_RUN: one_line(f"{finished.ending} {last}", 300)})
-    ctx.state(TestGate).latest = report
+    if not path:
+        ctx.state(TestGate).remember(report)
     summary = f"{report.passed} passed, {len(report.failures)} failed."
     return replace(
         finished.result(),
@@ -101,7 +102,6 @@ class TestGate(Hook):
 
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx, self._declined = ctx, False
-        self.latest: Report | None = None
         self._remembered: tuple[int, Report] | None = None  # with the state of the files
         self.before_turn(ctx.turn)
 
@@ -143,6 +143,9 @@ class TestGate(Hook):
         listed = _without_values(new) if self._ctx.options.share == "schema" else detail
         return f"These tests fail since your edits. Fix them, or tell the user why not.\n{listed}"
 
+    def remember(self, report: Report) -> None:
+        self._remembered = (self._survey()[0], report)
+
     def _is_off(self) -> bool:
         return self._declined or self._ctx.options.mode != "normal"
 
@@ -157,18 +160,19 @@ class TestGate(Hook):
             return Report(0, {})
         if self._remembered and self._remembered[0] == state:
             return self._remembered[1]
-        self.latest = None
+        self._remembered = None
         self._declined = self._ctx.call(run_tests.name, {}).outcome is Outcome.DENIED
-        if self.latest:
-            self._remembered = (self._survey()[0], self.latest)
-        return self.latest
+        return self._remembered and self._remembered[1]
 
     def _survey(self) -> tuple[int, bool]:
+        import sysconfig
+
         from jupyter_agent.tools.files.walk import Walk
 
         # Notebooks are left out because they save themselves every two minutes.
         files = [file for file in Walk(self._ctx, self._ctx.workspace) if file.suffix != ".ipynb"]
-        state = hash(tuple((file, _version(file)) for file in files))
+        packages = Path(sysconfig.get_path("purelib"))  # an install changes this folder's time
+        state = hash(tuple((path, _version(path)) for path in [packages, *files]))
         return state, any(re.fullmatch(r"(test_.*|.*_test)\.py", file.name) for file in files)
 
 

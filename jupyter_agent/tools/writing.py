@@ -89,7 +89,7 @@ def _announce(ctx: ToolContext, path: Path) -> str:
         return ""
     from jupyter_agent.tools.reloading import reload_imported
 
-    return reload_imported(path)
+    return reload_imported(ctx, path)
 
 
 def _content_mark(path: Path) -> str | None:

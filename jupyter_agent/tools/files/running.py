@@ -9,7 +9,7 @@ from pathlib import Path
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.tools import Kind, tool
-from jupyter_agent.core.turn import Outcome, Result
+from jupyter_agent.core.turn import Result
 from jupyter_agent.core.undo import Irreversible
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
@@ -73,13 +73,6 @@ def run_code(ctx: ToolContext, file: str) -> Result:
 def _run_in_kernel(ctx: ToolContext, path: Path) -> Result:
     from jupyter_agent.tools.script import execute_script
 
-    earlier, succeeded = ctx.journal.count(ctx.turn.id), False
-    try:
-        # The script has globals of its own, and this line binds no name in the user's.
-        source = f"__import__('runpy').run_path({str(path)!r}, run_name='__main__') and None"
-        result = execute_script(ctx, source)
-        succeeded = result.outcome is Outcome.OK
-    finally:
-        if not succeeded:
-            ctx.journal.undo(ctx.turn.id, keep=earlier)
-    return result
+    # The script has globals of its own, and this line binds no name in the user's.
+    source = f"__import__('runpy').run_path({str(path)!r}, run_name='__main__') and None"
+    return execute_script(ctx, source)

@@ -35,6 +35,7 @@ Piece = tuple[str, bool]  # text, and whether it is quoted
 def parse(command: str) -> Parsed:
     parsed = Parsed()
     plain = command.replace("\\\n", "").replace("\n\\", "\n;\\")
+    plain = re.sub(r"(?m)((?:^|[;&|])[ \t]*)(?=\{[^\s{}]*,)", r'\1""', plain)  # {a,b} is no block
     if plain != command or re.search(
         r"[^\S \t\n]|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\u2060]", plain
     ):

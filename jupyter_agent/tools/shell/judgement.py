@@ -17,7 +17,7 @@ from jupyter_agent.tools.shell.read_only import Operands, Reading
 from jupyter_agent.tools.test_gate import ONCE_A_KERNEL, PYTEST
 
 LONGEST = 20_000  # characters
-MOST_COMMANDS = 300  # with those that wrappers and inner shells run
+MOST_COMMANDS, MOST_WORDS = 300, 3000  # with those of patterns, wrappers and inner shells
 RUNS = frozenset({Effect.PROCESS})
 
 
@@ -61,7 +61,8 @@ class Judge:
         self._options, self._parse = ctx.options, parse
         self.doubts: list[str] = []
         self.runs_pytest = self.allowed_by_user = False
-        self._places, self._commands_left = Places(ctx, self.doubts), MOST_COMMANDS
+        self._places = Places(ctx, self.doubts)
+        self._commands_left, self._words_left = MOST_COMMANDS, MOST_WORDS
 
     def line(self, text: str) -> None:
         parsed = self._parse(text)
@@ -86,7 +87,8 @@ class Judge:
 
     def _command(self, words: Sequence[Word]) -> None:
         self._commands_left -= 1
-        if self._commands_left < 0:
+        self._words_left -= len(words)
+        if min(self._commands_left, self._words_left) < 0:
             raise TooDeep
         texts = [word.text for word in words]
         if refusal := forbidden.refusal(texts):

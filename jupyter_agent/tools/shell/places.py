@@ -57,8 +57,8 @@ class Places:
             return [word]  # it is judged as it stands, without a look outside
         found = (m for f in self.folders for m in glob.iglob(word.pattern, root_dir=f))  # noqa: PTH207
         if len(re.findall(r"[*?\[][^/]*/", word.pattern)) > 3:
-            found = (match for match in ())
             self._doubts.append("Its pattern is too deep to check.")
+            return [word]
         matches = sorted(set(islice(found, self._matches_left)))
         self._matches_left -= len(matches)
         if not self._matches_left or any(match.startswith("-") for match in matches):
@@ -81,7 +81,7 @@ class Places:
             self._doubts.append("A path in it may lead out of the workspace.")
 
     def check_if_path(self, text: str) -> None:
-        """For an argument of a command that is not known, which may as well be a pattern or code."""
+        """For an unknown command's argument, which may as well be a pattern or code."""
         for part in dict.fromkeys([text, *re.split(r"[=:@]", text)[1:8]]):
             part = re.sub(r"^-\w(?=[/.])", "", part)
             rooted = re.match(r"/[^/]+", part)
