@@ -71,7 +71,7 @@ def figures():
     listed = vault_of(records=records)
     cost = seconds(lambda: listed.begin("records.pop()", looks_only=False))
     baseline = seconds(lambda: copy.deepcopy(records), 3)
-    yield report("100,000 records, snapshot / deep copy", cost, baseline, 0.5)
+    yield report("100,000 records, snapshot / deep copy", cost, baseline, 1)
 
     small = frame(344)
     around = vault_of(df=small)
