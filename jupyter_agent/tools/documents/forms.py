@@ -115,16 +115,15 @@ def fill(ctx: ToolContext, path: str, values: Mapping[str, Any], output: str) ->
         reader = open_pdf(source)
         if not (fields := fields_of(reader)):
             raise ToolError(f"{source.name} has no form fields, so it cannot be filled.")
-        if unknown := [name for name in values if name not in fields] or not values:
-            wrong = (
-                f"There is no field {unknown[0]!r}" if isinstance(unknown, list) else "No values"
-            )
+        unknown = [name for name in values if name not in fields]
+        if unknown or not values:
+            wrong = f"There is no field {unknown[0]!r}" if unknown else "`fields` is empty"
             raise ToolError(f"{wrong}. The fields are: {one_line(', '.join(fields), 1500)}")
         encoded = {name: fields[name].encoded(value) for name, value in values.items()}
         writer, saved = pypdf.PdfWriter(clone_from=reader), io.BytesIO()
         # A viewer that finds an XFA form shows that, with its old values.
         writer.root_object["/AcroForm"].pop("/XFA", None)
-        writer.update_page_form_field_values(None, encoded, auto_regenerate=True)
+        _update(pypdf, writer, encoded, fields)
         writer.write(saved)
         after = fields_of(pypdf.PdfReader(saved))
     expected = {name: field.stored for name, field in fields.items()} | encoded
@@ -136,3 +135,19 @@ def fill(ctx: ToolContext, path: str, values: Mapping[str, Any], output: str) ->
     summary = f"Filled {counted(len(values), 'field')} in {paths.shown(ctx, target)}"
     lines = [f"{summary}. Read back:", *(after[name].described() for name in values)]
     return Result("\n".join(lines), summary, files=(target,))
+
+
+def _update(
+    pypdf: Any, writer: Any, values: Mapping[str, Any], fields: Mapping[str, Field]
+) -> None:
+    """pypdf cannot draw a list whose options are pairs, so it is lent the labels alone."""
+    key, lent = pypdf.generic.NameObject("/Opt"), []
+    for name, field in writer.get_fields().items():
+        node = field.indirect_reference.get_object()
+        if name in values and fields[name].kind == "choice" and key in node:
+            lent.append((node, node.raw_get(key)))
+            labels = map(pypdf.generic.TextStringObject, fields[name].choices.values())
+            node[key] = pypdf.generic.ArrayObject(labels)
+    writer.update_page_form_field_values(None, values, auto_regenerate=True)
+    for node, options in lent:
+        node[key] = options

@@ -113,7 +113,7 @@ def form(workspace):
     for entries in (
         "/T (name) /FT /Tx /MaxLen 8",
         "/T (agree) /FT /Btn /V /Off /AP << /N << /Ja << >> /Off << >> >> >>",
-        "/T (size) /FT /Ch /Ff 131072 /Opt [[(s) (Small)] [(l) (Large)]]",
+        "/T (size) /FT /Ch /Opt [[(s) (Small)] [(l) (Large)]]",
         "/T (serial) /FT /Tx /Ff 1 /V (7)",
     ):
         source = f"<< /Subtype /Widget /Rect [9 9 99 29] /DA (/Helv 9 Tf 0 g) {entries} >>"

@@ -55,11 +55,12 @@ def test_form_is_read_and_filled_by_what_a_person_sees(samples, desk):
         assert fact in before
     values = {"favorite.rocket": "falcon heavy", "gundam.exia": False, "gundam.virtue": True}
     values |= {"favorite.superhero": "Zoë (=1)", "favorite.planet": "Mars"}
+    values |= {"favorite.person": "Cleopatra"}
     assert desk.call("fill_pdf_form", path=path, fields=values).outcome == "ok"
     after = desk.call("inspect_file", path="form-filled.pdf").text
     for fact in (
         "(radio): 'Falcon Heavy'", "exia (check box): not", "virtue (check box): ticked",
-        "dynames (check box): ticked", "'Zoë (=1)'", "(choice): 'Mars'", "(choice): 'Ada Lovelace'",
+        "dynames (check box): ticked", "'Zoë (=1)'", "(choice): 'Mars'", "(choice): 'Cleopatra'",
     ):  # fmt: skip
         assert fact in after
 

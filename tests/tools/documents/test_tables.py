@@ -99,8 +99,12 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
     [
         ("d,n\n01/02/2024,1\n03/04/2024,2\n", {"d": ["01/02/2024", "03/04/2024"]}, "ambiguous"),
         ("a;n\nx;1.234\ny;2.500\n", {"n": [1.234, 2.5]}, "is read as a decimal mark; check"),
-        ("a;n;m\nx;1.234;0,5\ny;2.500;1,5\n", {"n": [1234, 2500]}, "thousands='.'"),
+        ("a;n;m\nx;1.234;0,5\ny;2.500;1,5\n", {"n": [1234, 2500]}, "a thousands mark; check"),
+        ('n,m\n1.234,"1,5"\n2.500,"2,5"\n', {"n": [1.234, 2.5], "m": [1.5, 2.5]}, "2 rows"),
+        ("c,n\nNone,1\nsome,\n", {"c": ["None", "some"], "n": [1, None]}, "kept as text"),
+        ("a,n\nx,1\ny,2\n=====\nFootnotes\n", {"a": ["x", "y"]}, "notes below"),
         ('a,n\nx,"1,234"\ny,7\n', {"n": [1234, 7]}, "is read as a thousands mark; check"),
+        ("a\tn\nx\t1.200\ny\t35\n", {"n": [1.2, 35]}, "is read as a decimal mark; check"),
         ("zip,n\n01234,1\n90210,2\n", {"zip": ["01234", "90210"]}, "leading zeros"),
         ("k,n\n12345678901234567,1\n,2\n", {"k": ["12345678901234567", None]}, "many digits"),
         ("c,n\nNA,NA\nDE,2\n,3\n", {"c": ["NA", "DE", None], "n": [None, 2, 3]}, "kept as text"),

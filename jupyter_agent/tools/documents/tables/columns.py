@@ -33,6 +33,10 @@ class Column:
     numbers: dict[str, Number] = field(default_factory=dict)  # if it holds numbers as text
     decimal: str = ""  # its decimal mark, where it shows one or the other
 
+    @property
+    def marks(self) -> frozenset[str]:
+        return frozenset(mark for number in self.numbers.values() for mark in number.marks)
+
     def note(self, text: str, example: str = "") -> None:
         self.notes.append(Note(f"{self.name!r} {text}", example))
 
@@ -167,7 +171,8 @@ def _normalising(column: Column, values: Sequence[Cell]) -> str:
 
 
 def _mention_serial_dates(column: Column, values: Iterable[Cell]) -> None:
-    if all(15_000 < float(str(value)) < 70_000 for value in values):
+    days = [float(str(value)) for value in values]
+    if min(days) > 0 and 15_000 < max(days) < 70_000:
         column.note(
             "may hold spreadsheet day numbers: if so, convert it with "
             "pd.to_datetime(column, unit='D', origin='1899-12-30')"
@@ -181,25 +186,19 @@ def settle_numbers(columns: Sequence[Column], separator: str | None) -> dict[str
     """
     numeric = [column for column in columns if column.numbers]
     shown = {column.decimal for column in numeric} - {""}
+    usual = min(shown) if len(shown) == 1 and (shown == {"."} or separator != ",") else ""
     for column in numeric:
-        marks = frozenset[str]().union(*(found.marks for found in column.numbers.values()))
-        if not column.decimal and len(shown) != 1 and (mark := "".join(marks & {".", ","})):
-            column.decimal = "," if mark == "," and separator == ";" else "."
-            if mark == "," or separator == ";":
-                role = "a decimal mark" if mark == column.decimal else "a thousands mark"
-                example = min(text for text in column.numbers if mark in text)
-                column.note(f"is ambiguous: {mark!r} is read as {role}; check that", repr(example))
-        column.decimal = column.decimal or (min(shown) if len(shown) == 1 else "")
+        column.decimal = column.decimal or _undecided_mark(column, usual, separator)
     decimal = "," if separator and {c.decimal for c in numeric} - {""} == {","} else "."
     thousands = ""
     for column in numeric:
         own = column.decimal or decimal
         found = column.numbers.values()
-        marks = frozenset[str]().union(*(number.marks for number in found))
+        marks = column.marks
         dressed = any(n.unit or n.odd_sign or n.odd_characters for n in found)
         grouping = marks - {own}
-        if column.kind == "number" and not dressed and grouping and own not in marks:
-            column.kind = "integer" if separator else "number"
+        if separator and not dressed and grouping and own not in marks:
+            column.kind = "integer"
         agrees = own == decimal or not marks
         if separator and agrees and not dressed and grouping in ({","}, {"."}):
             thousands = min(grouping)
@@ -210,11 +209,24 @@ def settle_numbers(columns: Sequence[Column], separator: str | None) -> dict[str
     return options | ({"thousands": thousands} if thousands else {})
 
 
+def _undecided_mark(column: Column, usual: str, separator: str | None) -> str:
+    """For values such as 1.234, which read both ways. `usual` is the other columns' mark."""
+    if not (mark := "".join(column.marks & {".", ","})):
+        return usual
+    decimal = usual or ("," if mark == "," and separator == ";" else ".")
+    unsurprising = mark == decimal == "." and separator == ","
+    if not unsurprising and mark != usual:
+        role = "a decimal mark" if mark == decimal else "a thousands mark"
+        example = min(text for text in column.numbers if mark in text)
+        column.note(f"is ambiguous: {mark!r} is read as {role}; check that", repr(example))
+    return decimal
+
+
 def _cleaning(column: Column, decimal: str) -> str:
     found = column.numbers.values()
     steps = ".str.normalize('NFKC')" if any(n.odd_characters for n in found) else ""
     units = "".join({re.escape(n.unit) + "|" for n in found if n.unit})
-    marks = "".join(sorted(frozenset[str]().union(*(n.marks for n in found)) - {decimal, " "}))
+    marks = "".join(sorted(column.marks - {decimal, " "}))
     steps += f".str.replace({f'{units}[{marks} ]'!r}, '', regex=True)"
     if any(n.odd_sign for n in found):
         steps += r".str.replace(r'^\((.*)\)$', r'-\1', regex=True)"

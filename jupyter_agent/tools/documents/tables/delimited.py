@@ -165,7 +165,8 @@ def _without_long_rows(source: Source, rows: list[list[str]], layout: Layout) ->
     """A row with more cells than the header has a stray separator, so its values are shifted."""
     if not layout.body:
         return layout
-    width = len(rows[layout.body[0] if layout.header is None else layout.header])
+    first = rows[layout.body[0] if layout.header is None else layout.header]
+    width = len(first)
     long = [index for index in layout.body if filled(rows[index][width:])]
     notes = list(layout.notes)
     if len(long) > len(layout.body) / 2 or len(long) > 40:
@@ -179,7 +180,7 @@ def _without_long_rows(source: Source, rows: list[list[str]], layout: Layout) ->
             f"left out {counted(len(long), 'row')} with more cells than the header; tell the user"
         )
         notes.append(Note(text, f"row {long[0] + 1}: {quoted(rows[long[0]])}"))
-    if short := [index for index in layout.body if len(rows[index]) < width]:
+    if short := [index for index in layout.body if filled(first[len(rows[index]) :])]:
         text = f"{counted(len(short), 'row')} with too few cells will end in missing values"
         notes.append(Note(text, f"row {short[0] + 1}: {quoted(rows[short[0]])}"))
     return replace(layout, body=[i for i in layout.body if i not in long], notes=tuple(notes))

@@ -24,7 +24,7 @@ TOTAL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|gesamt|somme|итого|合計|合计)\s*:?", re.I
 )
 YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
-REMARK = re.compile(r"[#*©`]|(?:sources?|notes?|quelle)\s*:", re.IGNORECASE)
+REMARK = re.compile(r"[#*©`]|[-=_]{4}|(?:sources?|notes?|quelle)\s*:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

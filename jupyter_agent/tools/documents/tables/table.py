@@ -179,7 +179,10 @@ class Table:
             options["dtype"] = {_key(column.label): Code("str") for column in texts}
         if any(column.kept for column in self.columns):
             options["keep_default_na"] = False
-            options["na_values"] = {_key(c.label): sorted(c.markers | {""}) for c in self.columns}
+            markers = {_key(c.label): sorted(c.markers | {""}) for c in self.columns}
+            shared = {marker for column in markers.values() for marker in column}
+            clash = any(shared.intersection(c.cells) - c.markers for c in self.columns)
+            options["na_values"] = markers if clash else sorted(shared)
         elif unusual := [c for c in self.columns if c.markers - PANDAS_MISSING]:
             options["na_values"] = {
                 _key(column.label): sorted(column.markers - PANDAS_MISSING) for column in unusual
