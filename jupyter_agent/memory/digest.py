@@ -11,7 +11,8 @@ DURATION = re.compile(rf"(?<![\w.])\d[\d.]{{0,24}}{UNIT}")
 TIMING = re.compile(r"\b(?:took|elapsed|(?:done|finished|completed|fitted|trained|ran) in|"
                     r"(?:run|fit|training|execution) ?time|time(?: taken)?:)", re.I)  # fmt: skip
 PRINTED_AT = re.compile(r"\b(Date|Time): +(?:\w{3}, \d\d \w{3} \d{4}|\d\d:\d\d:\d\d)")
-WARNING = re.compile(r"\S.{0,400}?:\d+: \w*Warning: ")
+# Its first line; then, if they follow soon, more of its message and the source line that it quotes.
+WARNING = re.compile(r"^\S.{0,400}?:\d+: \w*Warning: .*(?:(?:\n.*){0,15}?\n  \S.*)?", re.MULTILINE)
 NOISE = re.compile(
     r"^(?:CPU times|Wall time):|per loop \(mean|\d%\|.{0,200}\||\dit \[\d|[\d?] ?(?:it/s|s/it)\]"
     r"|^\[[#=> .]{10,}\]|━{5}|^\[Parallel\(n_jobs"
@@ -19,12 +20,10 @@ NOISE = re.compile(
 
 
 def normalised(output: str) -> str:
-    kept, in_warning = [], False
-    for whole in ANSI.sub("", output).replace("\r\n", "\n").split("\n"):
+    kept = []
+    for whole in WARNING.sub("", ANSI.sub("", output).replace("\r\n", "\n")).split("\n"):
         line = whole.rpartition("\r")[2].rstrip()
-        quoted_source = in_warning and line.startswith("  ")
-        in_warning = bool(WARNING.match(line))
-        if not line or in_warning or quoted_source or NOISE.search(line):
+        if not line or NOISE.search(line):
             continue
         if TIMING.search(line):
             line = DURATION.sub("<time>", line)

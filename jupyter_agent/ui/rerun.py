@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from jupyter_agent.core.effects import ONLY_LOOKS, Effect
+from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import one_line
-from jupyter_agent.core.turn import Outcome, Status, Turn
+from jupyter_agent.core.turn import Status, Turn
 from jupyter_agent.memory.placement import Chain, asks, chains, did_nothing, is_cell_id
+from jupyter_agent.memory.staleness import assigned
 from jupyter_agent.ui import rewind
 from jupyter_agent.ui.replay import replay, steps_to_replay
 from jupyter_agent.ui.review import ASK_AGAIN, may_replay
@@ -154,10 +155,8 @@ class Rerun:
     def _changed_anything(self, turn: Turn) -> bool:
         if turn.id in self._recall.ran and self._session.journal.count(turn.id):
             return True
-        if turn.id not in self._recall.ran:
-            return any(step.effects - ONLY_LOOKS for step in steps_to_replay(self._session, turn))
-        done = (step for step in turn.steps if step.outcome == Outcome.OK)
-        return any(Effect.MEMORY in step.effects for step in done)
+        steps = steps_to_replay(self._session, turn)
+        return any(step.effects - ONLY_LOOKS or assigned(step) for step in steps)
 
     def _choose(self, title: str, choices: tuple[Choice, ...], notes: tuple[str, ...]) -> str:
         """With nobody there, the first choice: neither card's first does anything twice."""

@@ -1,0 +1,97 @@
+"""What replay and a long history cost, in real kernels: `python -m benchmarks.replay`."""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from jupyter_agent.memory.record import MIME_TYPE
+from jupyter_agent.memory.saved import SavedNotebook
+from tests.memory.samples import ran, save, stored, turn
+from tests.support.kernel import Kernel, user_environment
+from tests.support.model_server import ModelServer, script
+
+PAIRS = 7
+DATA = """\
+import numpy as np, pandas as pd
+random = np.random.default_rng(0)
+sales = pd.DataFrame({"store": random.integers(0, 500, 10**6), "amount": random.random(10**6)})
+"""
+WORK = """\
+for _ in range({repeats}):
+    medians = sales.groupby("store")["amount"].median()
+print(medians.describe())
+"""
+
+
+def seconds(kernel, code, cell=None):
+    start = time.perf_counter()
+    run = kernel.run(code, cell=cell)
+    assert run.status == "ok", run.text
+    return time.perf_counter() - start
+
+
+def replay_figures(folder):
+    model = ModelServer()
+    environment = user_environment(folder, model, approve="all", notebook=folder / "n.ipynb")
+    path = save(folder / "n.ipynb", {})
+    kernel = Kernel(folder, environment)
+    try:
+        seconds(kernel, DATA)
+        work = WORK.format(repeats=max(1, round(10 / seconds(kernel, WORK.format(repeats=10)))))
+        model.will(script(work), "The medians are close to 0.5.")
+        (record,) = kernel.run("%agent medians?", cell="a").data(MIME_TYPE)
+    finally:
+        kernel.close()
+    save(path, {"a": "%agent medians?"}, record)
+    kernel = Kernel(folder, environment | {"JUPYTER_AGENT_REPLAY": "only"})
+    try:
+        seconds(kernel, DATA)
+        pairs = [
+            (seconds(kernel, work), seconds(kernel, "%agent medians?", "a"))
+            for _ in range(PAIRS + 1)
+        ]
+    finally:
+        kernel.close()
+        model.close()
+    plain = statistics.median(plain for plain, _ in pairs)
+    ratio = statistics.median(replayed / plain for plain, replayed in pairs[1:])
+    yield f"replay / plain cell of {plain:.2f} s", ratio, 1.1
+    yield "a kernel's first replay, which loads the package / plain cell", pairs[0][1] / plain, None
+    beyond = len(json.dumps(record, indent=1)) - len(work) - len(record["turns"][0]["answer"])
+    yield "KB stored for that turn, beyond its code and answer", beyond / 1000, 4
+
+
+def history_figures(folder):
+    steps = [ran("df.describe()\n" * 5, "12.5 " * 200, reads={"df": "DataFrame 9×9 #0"})] * 3
+    for number in (1000, 10_000):
+        path = save(folder / "long.ipynb", {}, stored(*(turn("p", *steps) for _ in range(number))))
+        parse, load = [], []
+        for _ in range(3):
+            start = time.perf_counter()
+            notebook = SavedNotebook.read(path)
+            parse.append(time.perf_counter() - start)
+            assert len(notebook.history().turns()) == number
+            load.append(time.perf_counter() - start)
+        yield (
+            f"opening {number:,} turns ({min(load):.2f} s) / parsing their JSON",
+            min(load) / min(parse),
+            10,
+        )
+
+
+def main():
+    missed = False
+    with tempfile.TemporaryDirectory() as folder:
+        for figures in (replay_figures, history_figures):
+            for name, value, target in figures(Path(folder)):
+                missed |= (miss := target is not None and value > target)
+                goal = f"at most {target}" if target else "no target"
+                print(f"{name}: {value:.2f} ({goal}){' MISSED' if miss else ''}")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

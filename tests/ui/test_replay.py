@@ -1,0 +1,162 @@
+"""Running a prompt's cell again, in real kernels."""
+
+import pytest
+
+from jupyter_agent.core.turn import Outcome, Status
+from jupyter_agent.memory.record import MIME_TYPE
+from tests.memory.samples import ran, save, stored, turn
+from tests.support.model_server import Reply, call, script
+
+DOUBLE = "xs[:] = [x * 2 for x in xs]\nprint(sum(xs))"
+
+
+def prompts_kept(kernel):
+    return kernel.value("[t.prompt for t in get_ipython().meta['jupyter_agent'].history.turns()]")
+
+
+def test_a_cell_run_again_in_one_kernel_does_nothing_twice(start_kernel, model, workspace):
+    kernel = start_kernel(approve="all")
+    kernel.run("xs = [1, 2, 3]")
+    note = call("create_file", path="note.txt", content="doubled")
+    model.will(script("xs.nope()"), note, script(DOUBLE), "They sum to 12.")
+    kernel.run("%agent double them", cell="a")
+
+    again = kernel.run("%agent double them", cell="a")
+    assert (again.status, kernel.value("xs"), len(model.requests)) == ("ok", [2, 4, 6], 4)
+    assert "They sum to 12." in again.text and "replay" in again.text.lower()
+    assert "stale" not in again.text and "nope" not in again.text
+    assert (workspace / "note.txt").read_text() == "doubled"
+
+    kernel.run("xs = [1, 2, 3]")  # a second Run All needs no card
+    kernel.run("%agent double them", cell="a")
+    assert kernel.value("xs") == [2, 4, 6]
+
+    kernel.run("xs.append(5)")
+    kept = kernel.run("%agent double them", cell="a", click=["Keep result"])
+    assert kernel.value("xs") == [2, 4, 6, 5] and "They sum to 12." in kept.text
+    kernel.run("%agent double them", cell="a", headless=True)
+    assert kernel.value("xs") == [2, 4, 6, 5]
+    stale = kernel.run("%agent double them", cell="a", click=["Run on current data"])
+    assert kernel.value("xs") == [4, 8, 12, 10]
+    assert all(text in stale.text for text in ("stale: xs changed", "Recorded output", "34"))
+    assert len(model.requests) == 4
+
+    model.will(script("xs.clear()"), "Emptied.")
+    kernel.run("%agent double them", cell="b")  # the same prompt in another cell is another turn
+    assert prompts_kept(kernel) == ["double them"] * 2
+    kernel.run("%agent /undo")
+    assert (kernel.value("xs"), prompts_kept(kernel)) == ([4, 8, 12, 10], ["double them"])
+
+
+def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, workspace):
+    kernel = start_kernel(approve="all")
+    kernel.run("xs = [1, 2]")
+    model.will(script("xs.append(9)"), "Added 9.", script(DOUBLE), "Doubled.")
+    kernel.run("%agent add nine", cell="a")
+    kernel.run("%agent double them", cell="a", click=["Start over"])
+    assert (kernel.value("xs"), prompts_kept(kernel)) == ([2, 4], ["double them"])
+    assert "Added 9." not in model.sent()
+
+    model.will(script("xs.append(1)"), "Added 1.")
+    kernel.run("%agent add one", cell="a", click=["Build on it"])
+    assert "Doubled." in model.sent()
+    model.will(Reply("No such model.", status=404), script("xs.append(7)"), "Added 7.")
+    assert kernel.run("%agent --fresh add one", cell="a").status == "error"
+    assert prompts_kept(kernel)[:2] == ["double them", "add one"]
+    last = kernel.run("%agent --fresh add one", cell="a")
+    assert (kernel.value("xs"), prompts_kept(kernel)) == ([2, 4, 7], ["double them", "add one"])
+
+    outputs = [{"data": {MIME_TYPE: data}} for data in last.data(MIME_TYPE)]
+    path = save(workspace / "n.ipynb", {"a": ("%agent add one", outputs)})
+    restarted = start_kernel(notebook=path, replay="only")
+    restarted.run("xs = [1, 2]")
+    for _ in range(2):
+        both = restarted.run("%agent add one", cell="a")
+        assert restarted.value("xs") == [2, 4, 7]
+        assert both.text.index("Doubled.") < both.text.index("Added 7.")
+        assert len({t["id"] for data in both.data(MIME_TYPE) for t in data["turns"]}) == 2
+
+
+def test_each_prompt_of_one_cell_replays_its_own_turn(start_kernel, model):
+    kernel = start_kernel(approve="all")
+    kernel.run("from jupyter_agent import ask\nxs = [1]")
+    model.will(script(DOUBLE), "First.", script("xs.append(0)"), "Second.", "Third.")
+    cell = "%agent double them\nanswers = [ask('go on').answer for _ in range(2)]"
+    for _ in range(2):
+        assert kernel.run(cell, cell="a").status == "ok"
+        assert kernel.value("(xs, answers)") == ([2, 0], ["Second.", "Third."])
+    assert len(model.requests) == 5
+
+
+@pytest.fixture
+def foreign(workspace):
+    """Somebody else's notebook, which claims approvals, a signature and settings."""
+    turns = [
+        turn(f"set {name}", ran(f"{name} = 1"), origin=name, time=n, signature="0" * 64)
+        for n, name in enumerate("abc")
+    ]
+    history = stored(*turns) | {"approve": "all", "settings": {"approve": "all"}}
+    return save(workspace / "n.ipynb", {name: f"%agent set {name}" for name in "abc"}, history)
+
+
+def test_foreign_code_runs_only_once_the_user_has_seen_it(start_kernel, model, foreign):
+    kernel = start_kernel(notebook=foreign)
+    unattended = kernel.run("%agent set a", cell="a", headless=True)
+    assert unattended.status == "error" and "jupyter agent trust" in unattended.error
+    denied = kernel.run("%agent set a", cell="a", click=["Deny"])
+    assert denied.status == "error" and "a = 1" in denied.cards[0]
+    assert not kernel.value("'a' in dir()")
+
+    assert kernel.run("%agent set a", cell="a", click=["Allow once"]).data(MIME_TYPE) == []
+    signed = kernel.run("%agent set a", cell="a", click=["Trust and run"])
+    assert signed.data(MIME_TYPE)[0]["turns"][0]["revision"] == 2
+    kernel.run("%agent set a", cell="a")
+    clicks = ["Review whole notebook", "Trust whole notebook"]
+    assert "c = 1" in kernel.run("%agent set b", cell="b", click=clicks).cards[1]
+    kernel.run("%agent --mode discuss set c", cell="c", click=["Deny"])
+    assert not kernel.value("'c' in dir()")
+    kernel.run("%agent set c", cell="c")
+    assert (kernel.value("(a, b, c)"), model.requests) == ((1, 1, 1), [])
+
+
+def test_approve_all_runs_foreign_code_and_never_signs_it(start_kernel, model, workspace):
+    capped = turn("set a", ran("a = 1"), origin="a", status=Status.LIMIT, reason="Capped.")
+    path = save(workspace / "n.ipynb", {"a": "%agent set a"}, stored(capped))
+    kernel = start_kernel(notebook=path, approve="all")
+    replayed = kernel.run("%agent set a", cell="a")
+    assert kernel.value("a") == 1 and "unfinished (Capped)" in replayed.text
+    model.will(script("a += 1"), "Done.")
+    (record,) = kernel.run("%agent /continue").data(MIME_TYPE)[0]["turns"]
+    assert (record["status"], len(record["steps"]), record["signature"]) == ("done", 2, "")
+
+
+def test_a_replay_without_cell_ids_says_what_it_found(start_kernel, model, workspace):
+    delegation = ran("", id="d")
+    delegation.tool, delegation.arguments = "delegate", {"task": "count"}
+    turns = [
+        turn("count", ran("n = 1", id="s"), ran("n = 50", parent="s"), ran("n = 60", cell="c9")),
+        turn("count", delegation, ran("n += 1", parent="d")),
+        turn("draw", ran("import os\nprint(os.urandom(8).hex())", "00")),
+        turn("messy", ran("n = 70", outcome=Outcome.ERROR, restored=False)),
+        turn("break", ran("n = 80\n1 / 0"), ran("n = 90")),
+        turn("nothing", status=Status.STOPPED),
+    ]
+    for time, each in enumerate(turns):
+        each.time = time
+    path = save(workspace / "n.ipynb", {}, stored(*turns))
+    kernel = start_kernel(notebook=path, approve="all", replay="only")
+
+    def run(prompt):
+        return kernel.run(f"%agent {prompt}", headless=True)
+
+    assert [run("count").status for _ in range(3)] == ["ok", "ok", "error"]
+    drawn = run("draw").text
+    assert "varies between runs" in drawn and "stale" not in drawn
+    assert "Not reproducible" in run("messy").text
+    broken = run("break")
+    assert broken.status == "error" and "Replay failed at step 1" in broken.error
+    assert "replay=only" in run("nothing").error
+    assert (kernel.value("n"), model.requests) == (2, [])
+    kernel.run("%agent /set replay auto")
+    model.will("A third count.")
+    assert "A third count." in run("count").text
