@@ -13,7 +13,7 @@ from typing import Any
 from jupyter_agent import tools
 from jupyter_agent.core.compaction import Compactor
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.events import Event, TurnBegan
+from jupyter_agent.core.events import Event
 from jupyter_agent.core.gate import Gate
 from jupyter_agent.core.guards import GUARDS
 from jupyter_agent.core.loop import Agent, Surroundings
@@ -44,7 +44,6 @@ class Session:
         self.shell = shell
         self.origin: str | None = None  # of what is being submitted
         self.spent = Usage()
-        self._ran_here: set[str] = set()
         self._folder = Path(shell.meta.get("jupyter_agent_folder", ".")).resolve()
         self.secrets, self.journal, self.history = Secrets(), Journal(), History()
         self.settings = JupyterAgent(config_folder(), parent=shell)
@@ -52,8 +51,10 @@ class Session:
         self.models = Models(self.options, self.secrets, config_folder(), user_data_folder())
         atexit.register(self.models.close)
         self.front_end = FrontEnd(shell, self.secrets.redact)
-        self.cards = Cards(self.front_end, self.options, self.secrets.redact, self._paused)
         self.recall, self.link = Recall(self), Link(self)
+        self.cards: Cards = Cards(
+            self.front_end, self.options, self.secrets.redact, self._paused, self.link.push
+        )
         self.view = TurnView(self.front_end, lambda: self._folder, self.recall.bundle)
         self.agent = Agent(
             Surroundings(
@@ -117,8 +118,6 @@ class Session:
         return replace(options, share="schema") if self.history.share == "schema" else options
 
     def emit(self, event: Event) -> None:
-        if isinstance(event, TurnBegan):
-            self._ran_here.add(event.turn.id)
         self.view(event)
         self.link.on_event(event)
 
@@ -163,7 +162,7 @@ class Session:
         turn_id = turn_id or self.history.turns()[-1].id
         undone = self.journal.undo(turn_id)
         turn = self.history.get(turn_id)
-        if turn and turn.steps and turn_id not in self._ran_here:
+        if turn and turn.steps and turn_id not in self.recall.ran:
             undone += Undone(left=("whatever it changed, since it ran in another kernel",))
         self.recall.forget(turn_id)
         return undone

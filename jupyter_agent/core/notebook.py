@@ -37,4 +37,7 @@ class Notebook(Protocol):
 
     def delete(self, cell_id: str, expected: str) -> None: ...
 
+    def restore(self, cell_id: str, part: Literal["cell", "outputs"]) -> None:
+        """Bring back what the last `delete` or `set_outputs` removed."""
+
     def set_outputs(self, cell_id: str, outputs: Sequence[Output]) -> None: ...

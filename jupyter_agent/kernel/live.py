@@ -94,7 +94,7 @@ class LiveKernel:
         with capture.listening(self.shell.display_pub), unattended(self.shell):
             try:
                 name, tree = prepare(self.shell, source)
-                with cancelling(self.namespace), self.deadline.after(timeout):
+                with cancelling(self.namespace, source), self.deadline.after(timeout):
                     value = execute(self.shell, name, tree)
                     if not source.rstrip().endswith(";"):
                         self._display(value)

@@ -42,7 +42,7 @@ def install(shell: Any) -> None:
     # The workspace is where the kernel began, whatever a cell does before the first prompt.
     shell.meta["jupyter_agent_folder"] = os.getcwd()  # noqa: PTH109
 
-    @no_var_expand  # type: ignore[untyped-decorator]
+    @no_var_expand
     def agent(line: str, cell: str | None = None) -> None:
         """Ask the agent about your data: `%agent why did sales drop in March?`
 

@@ -52,21 +52,18 @@ class Cards:
         options: Callable[[], Options],
         redact: Callable[[str], str],
         pause: Callable[[], AbstractContextManager[object]],
+        changed: Callable[[], None],
     ) -> None:
-        """`pause` holds every clock and animation while a card waits."""
-        self._front_end, self._options, self._redact, self._pause = (
-            front_end, options, redact, pause,
-        )  # fmt: skip
+        """`pause` holds every clock while a card waits; `changed` hears it open and close."""
+        self._front_end, self._options, self._redact = front_end, options, redact
+        self._pause, self._changed = pause, changed
+        self.waiting: str | None = None  # the open card's widget id
         self._open: tuple[Card, list[Answer | None]] | None = None
         self.superseded = False
 
     @property
     def present(self) -> bool:
         return self._front_end.attended
-
-    @property
-    def waiting(self) -> bool:
-        return self._open is not None
 
     def ask(self, card: Card) -> Answer | None:
         if not self.present:
@@ -102,14 +99,16 @@ class Cards:
         box = self._widgets(card, answers.append)
         view = {"version_major": 2, "version_minor": 0, "model_id": box.model_id}
         slot = self._front_end.show({WIDGET: view, "text/plain": as_text(card)})
-        self._open = card, answers
+        self._open, self.waiting = (card, answers), box.model_id
         try:
+            self._changed()
             wait_for(lambda: answers, self._front_end.shell, cancellable=True)
         except Superseded:
             self.superseded = True
             raise
         finally:
-            self._open = None
+            self._open = self.waiting = None
+            self._changed()
             answer = answers[0] if answers else None
             label = next((c.label for c in card.choices if answer and c.key == answer.choice), "")
             line = f"{card.title.splitlines()[0]} → {label or 'No answer'}"

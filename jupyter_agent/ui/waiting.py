@@ -45,6 +45,8 @@ class Inbox:
         for frames in self._deferred:
             if inspect.isawaitable(dispatch := self._incoming._recv_callback(frames)):
                 asyncio.ensure_future(dispatch, loop=self._kernel.io_loop.asyncio_loop)  # noqa: RUF006
+        # zmq wakes the kernel's loop only on an edge, and polling by hand has used that up.
+        self._incoming._rebuild_io_state()
 
     def _sort(self, frames: Any) -> None:
         sender, parts = self._session.feed_identities(frames, copy=False)

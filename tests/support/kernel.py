@@ -9,10 +9,10 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
-PATIENCE = 120
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 120))  # seconds of silence that mean a hang
 
 
-def user_environment(home, model=None, **settings):
+def user_environment(home, model=None, /, **settings):
     """The environment of a user with an empty home, no keys, and the scripted model chosen."""
     kept = {
         name: value
@@ -22,6 +22,7 @@ def user_environment(home, model=None, **settings):
     }
     if model:
         settings = {"model": "compatible:scripted", "base_url": model.url} | settings
+        kept["OLLAMA_HOST"] = model.url.removesuffix("/v1")  # never a server of the machine's
     return (
         kept
         | {"HOME": str(home), "IPYTHONDIR": str(home / ".ipython")}

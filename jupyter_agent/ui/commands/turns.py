@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import one_line
-from jupyter_agent.core.turn import Status, Turn
+from jupyter_agent.core.turn import Status
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal
 
@@ -12,16 +12,9 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 
-def _last(session: "Session") -> Turn | None:
-    """The newest turn above this cell, so that Run All never reaches a later one."""
-    turns = session.recall.visible(Turn("", session.origin))
-    turns += session.recall.placement.in_cell(session.front_end.cell_id)
-    return max(turns, key=lambda turn: turn.time, default=None)
-
-
 @command("/undo", "", "Take back the last turn: variables, cells, files and conversation.")
 def undo(session: "Session", argument: str) -> str:
-    turn = session.history.get(argument) if argument else _last(session)
+    turn = session.history.get(argument) if argument else session.recall.last(session.origin)
     if turn is None and argument:
         raise AgentError("That turn is not in this conversation. /undo alone takes the last one.")
     if turn is None:
@@ -35,7 +28,7 @@ def undo(session: "Session", argument: str) -> str:
 
 @command("/continue", "", "Take a stopped or capped turn further.")
 def carry_on(session: "Session", argument: str) -> str:
-    turn = _last(session)
+    turn = session.recall.last(session.origin)
     if turn is None or turn.status is Status.DONE:
         return "There is no unfinished turn to continue."
     session.conclude(session.ask_model(turn, resume=True))
