@@ -26,7 +26,7 @@ SECRETS = (
     # Jupyter's own tokens, and the system's
     r"jupyter_cookie_secret|notebook_secret|jupyter/runtime|(jp|nb)server-\d+[^/]*",
     r"jupyter_(server|notebook|lab)_config\.(py|json)|kernel-[0-9a-f-]{36}\.json",
-    r"etc/(g?shadow-?|sudoers)|proc/(\d+|self|thread-self)",
+    r"etc/(g?shadow-?|sudoers)|(?<=^//)proc/(\d+|self|thread-self)",
 )
 
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".agent/notes.md")

@@ -29,10 +29,16 @@ class Report:
     failures: Mapping[str, str]  # messages by test
 
 
+def is_test_target(ctx: ToolContext, path: str) -> bool:
+    """pytest would also run a draft, or a text file as a doctest, which were written unasked."""
+    target = paths.resolve(ctx, path := path.partition("::")[0])
+    own = paths.is_inside(ctx, target) and not target.is_relative_to(ctx.workspace / ".agent")
+    return own and not paths.names_secret(ctx, path) and (target.suffix == ".py" or target.is_dir())
+
+
 def _assess(ctx: ToolContext, path: str) -> Assessment:
-    target = paths.resolve(ctx, path)
-    if not paths.is_inside(ctx, target) or paths.names_secret(ctx, path):
-        return Assessment(refusal="Only tests in the workspace are run.")
+    if not is_test_target(ctx, path):
+        return Assessment(refusal="Name a folder or a .py file of the project's tests.")
     return Assessment(
         frozenset({Effect.PROCESS}),
         Ask.YES,

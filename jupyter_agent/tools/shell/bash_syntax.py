@@ -164,6 +164,8 @@ class Reader:
             return [(text[1:-1], True)]
         if node.type == "string":
             return self._quoted(node, depth)
+        # What an unquoted substitution prints is matched against file names.
+        self._doubt(unless=not (text.startswith("$(") and re.search(r"['\"\\]", text)))
         return [(self._expansion(node, depth), True)]
 
     def _quoted(self, node: Node, depth: int) -> list[Piece]:

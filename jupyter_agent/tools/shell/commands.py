@@ -40,7 +40,10 @@ def bash(ctx: ToolContext, command: str, timeout: int = 300) -> Result:
     """Run a command in the workspace: no stdin, network or paths outside it. timeout: 15-1800 s."""
     from jupyter_agent.tools.processes import run_process
 
-    if _assess(ctx, command, timeout).effects != ONLY_LOOKS:
+    assessment = _assess(ctx, command, timeout)
+    if assessment.refusal:  # the files have changed while its card waited
+        raise ToolError(assessment.refusal)
+    if assessment.effects != ONLY_LOOKS:
         ctx.record(Irreversible(f"whatever `{one_line(command, 60)}` did"))
     seconds = min(max(timeout, SHORTEST), LONGEST)
     return run_process(ctx, _invocation(command), timeout=seconds).result()

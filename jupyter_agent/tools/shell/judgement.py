@@ -121,6 +121,10 @@ class Judge:
         if not (reading := read_only.read(name, texts[length:])):
             return False
         self._check_operands(name, reading, arguments)
+        if name == "pytest" and any(word.text.startswith("@") for word in arguments):
+            self.doubts.append("It takes arguments from a file.")
+        if name == "pytest" and not reading.operands and not self._places.is_test_target("."):
+            self.doubts.append("It does not run among the project's tests.")
         if name == "pytest" and _listed(texts, self._options.shell_allow):
             self.allowed_by_user = True
         elif name == "pytest":
@@ -140,8 +144,8 @@ class Judge:
             if name == "diff" and self._places.is_folder(word.text):
                 self._places.check_tree(word.text)
                 self.doubts.append("It compares whole folders.")
-            if name == "pytest" and word.text.startswith("@"):
-                self.doubts.append("It takes its arguments from a file.")
+            if name == "pytest" and not self._places.is_test_target(word.text):
+                self.doubts.append(f"{word.text} is not one of the project's tests.")
         for index in reading.late_values:
             try:
                 self._places.check(arguments[index].text)

@@ -13,8 +13,9 @@ from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.processes import run_process
 from jupyter_agent.tools.shell.parsed import UNKNOWN, Word
+from jupyter_agent.tools.test_gate import is_test_target
 
-STREAMS = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/zero"})
+STREAMS = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 MOST_FOLDERS = 16
 MOST_MATCHES = 2000  # for all of a command's patterns together
 MOST_WALKED = 20_000
@@ -53,8 +54,8 @@ class Places:
         if not word.pattern:
             return [word]
         fixed = re.split(r"[*?\[]", word.text)[0].rpartition("/")
-        if fixed[1] and not any(self._inside(fixed[0] + "/")):
-            return [word]  # it is judged as it stands, without a look outside
+        if fixed[1]:
+            self.check(fixed[0] + "/")
         found = (m for f in self.folders for m in glob.iglob(word.pattern, root_dir=f))  # noqa: PTH207
         if len(re.findall(r"[*?\[][^/]*/", word.pattern)) > 3:
             self._doubts.append("Its pattern is too deep to check.")
@@ -63,6 +64,8 @@ class Places:
         self._matches_left -= len(matches)
         if not self._matches_left or any(match.startswith("-") for match in matches):
             self._doubts.append("Its pattern matches too many files, or one named like an option.")
+        for match in matches if "/" in word.pattern else ():
+            self.check(f"{match.rpartition('/')[0]}/", secrets=False)
         # Where it matches nothing, bash passes the pattern on as it is.
         unmatched = [Word(word.text)] if len(self.folders) > 1 or not matches else []
         return [Word(match, globbed=True) for match in matches] + unmatched
@@ -105,6 +108,9 @@ class Places:
 
     def is_file(self, text: str) -> bool:
         return all((folder / text).is_file() for folder in self.folders)
+
+    def is_test_target(self, text: str) -> bool:
+        return all(is_test_target(self._ctx, str(folder / text)) for folder in self.folders)
 
     def check_tree(self, text: str, only: Sequence[str] = ()) -> None:
         for file in self._files_under(text):

@@ -114,6 +114,8 @@ def read(name: str, arguments: Sequence[str]) -> Reading | None:
         return None
     if not all(re.fullmatch(usage.each, operand, re.DOTALL) for operand in operands):
         return None
+    if name.startswith("python") and not reading.options.keys() & {"V", "version"}:
+        return None  # it would run what is piped into it
     if name == "sed" and not (operands and re.fullmatch(SED_PRINTS, operands[0])):
         return None
     if name == "sed" or ((usage is GREP or name == "rg") and "e" not in reading.options):

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from jupyter_agent.core.effects import Ask
-from jupyter_agent.tools import paths
+from jupyter_agent.tools import path_kinds, paths
 
 SECRETS = [
     ".env", ".ENV", ".env.local", "prod.env", ".envrc", "app/.env.production", ".ssh/config",
@@ -13,7 +13,7 @@ SECRETS = [
     ".mozilla/firefox/p/places.sqlite", ".config/google-chrome/Default/History",
     "Library/Application Support/Google/Chrome/x", ".cache/huggingface/token", ".env.",
 ]  # fmt: skip
-PLAIN = [".env.example", "environment.yml", "keys.csv", "secrets.py", "tokens.csv", "monkey.txt"]
+PLAIN = [".env.example", "environment.yml", "keys.csv", "secrets.py", "tokens.csv", "proc/2020/a"]
 
 
 @pytest.mark.parametrize("name", SECRETS)
@@ -56,6 +56,10 @@ def test_our_own_folders_are_secret_but_for_skills(bench, home):
     for name in ("config/settings.json", "state/anything"):
         assert paths.assess_read(bench.ctx, str(home / name)).refusal
     assert not paths.assess_read(bench.ctx, str(home / "config/skills/a/SKILL.md")).refusal
+
+
+def test_a_process_environment_is_secret():
+    assert path_kinds.holds_secrets("/proc/12/environ")
 
 
 def test_an_outside_folder_asks_once_even_when_all_is_approved(bench):

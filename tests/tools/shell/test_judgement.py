@@ -32,6 +32,7 @@ cat src/../a.txt
 tr / _ <<< /etc
 du -sh data
 python --version
+echo $(pwd) src/*
 """.strip().split("\n")
 ASKS = r"""
 python src/a.py
@@ -79,6 +80,12 @@ pytest && touch b
 ls 'unclosed
 timeout 5 grep host a.txt
 command -v curl
+echo 'print(1)' | python
+python3 < a.txt
+pytest a.txt
+pytest .agent/plan/a.py
+pytest -k @a.txt
+echo $(echo '../*')
 """.strip().split("\n")
 REFUSED = r"""
 rm -rf src
@@ -134,6 +141,9 @@ cat out/../x
 cat ../*.txt
 cat /etc/hostname
 ls /
+echo ../*
+echo */../../*
+sort /dev/zero
 ls ~
 cd .. && ls
 cd
@@ -187,7 +197,7 @@ def test_where_the_grammar_and_bash_disagree_nothing_runs_unasked(project, comma
     assert verdict(project, command) == expected
 
 
-@pytest.mark.parametrize("command", ["pytest", "python -m pytest -q -k a src | tail -3"])
+@pytest.mark.parametrize("command", ["pytest", "python -m pytest -q -k a src/a.py::b | tail -3"])
 def test_pytest_has_a_grant_of_its_own(project, command):
     assert verdict(project, command) == "pytest"
 
