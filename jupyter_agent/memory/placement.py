@@ -40,10 +40,13 @@ def chains(history: History, turns: Iterable[Turn]) -> list[Chain]:
     found: list[Chain] = []
     latest: dict[str | None, Chain] = {}
     for turn in turns:
-        if (history.record(turn.id) or {}).get("builds") and turn.origin in latest:
-            latest[turn.origin].append(turn)
-        else:
-            found.append([turn])
+        depth = int((history.record(turn.id) or {}).get("builds", 0))
+        before = latest.get(turn.origin, [])
+        if before and depth >= len(before):
+            before.append(turn)
+            continue
+        found.append([*before[:depth], turn])  # a fork is a replacement that has not succeeded
+        if not did_nothing(turn):
             latest[turn.origin] = found[-1]
     return found
 
@@ -67,25 +70,26 @@ class Placement:
 
     def __init__(self, history: History, cells: Callable[[], Sequence[Cell] | None]) -> None:
         self._history, self._cells = history, cells
-        self._claimed: dict[str, str | None] = {}  # by turn, the cell that ran it in this kernel
+        # By turn and origin, the cell that ran it in this kernel. A page may change the origin.
+        self._claimed: dict[tuple[str, str | None], str | None] = {}
         self.deleted: set[str] = set()  # cells
 
     def claim(self, turn: Turn, cell: str | None) -> None:
-        self._claimed[turn.id] = cell
+        self._claimed[turn.id, turn.origin] = cell
 
     def home(self, turn: Turn) -> str | None:
-        return self._claimed.get(turn.id, turn.origin)
+        return self._claimed.get((turn.id, turn.origin), turn.origin)
 
     def in_cell(self, cell: str | None) -> list[Turn]:
         return [turn for turn in self._history.turns() if cell and self.home(turn) == cell]
 
     def adopt(self, cell: str | None, prompts: Sequence[str]) -> Chain:
         """Claim the first stored turn with this prompt that no other cell has a right to."""
-        free = [t for t in self._history.turns() if t.id not in self._claimed]
+        free = [t for t in self._history.turns() if (t.id, t.origin) not in self._claimed]
         matches = [
             chain
             for chain in chains(self._history, free)
-            if chain[-1].origin != SIDEBAR and self.asked(chain) in prompts
+            if chain[-1].origin != SIDEBAR and chain[-1].prompt in prompts
         ]
         if not matches:
             return []
@@ -97,10 +101,6 @@ class Placement:
         for turn in chain:
             self.claim(turn, cell)
         return chain
-
-    @staticmethod
-    def asked(chain: Chain) -> str:
-        return chain[-1].prompt
 
     def context_for(self, current: Turn) -> list[Turn]:
         """The other turns, but for those of deleted cells and of cells below this one's."""
@@ -117,6 +117,7 @@ class Placement:
                 return home == SIDEBAR
             if positions := layout.positions(home, turn.prompt):
                 return positions[0] <= limit
-            return home is None or turn.id in self._claimed  # its cell is not saved yet
+            ran_here = (turn.id, turn.origin) in self._claimed  # so its cell is just not saved yet
+            return home is None or ran_here
 
         return list(filter(counts, turns))

@@ -1,5 +1,6 @@
 """A turn as the JSON that `schema.json` describes, and back again."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -144,11 +145,15 @@ def decode(record: Any) -> Turn | None:
     """None for a tombstone. Raises Damaged."""
     fields = _Fields(record, "id", "revision")
     turn_id, revision = fields.id(), fields.count("revision", least=1)
+    try:
+        json.dumps(record, ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        raise Damaged("it holds text or a number that JSON cannot carry") from None
     if is_tombstone(record):
         return None
     fields = _Fields(record, "time", "prompt", "status", "steps")
     usage = _Fields(fields.of("usage", dict, {}))
-    fields.of("builds", bool, False)
+    fields.count("builds")
     return Turn(
         id=turn_id,
         revision=revision,

@@ -131,8 +131,8 @@ class Recall:
         self._complete(turn, before)
         self.note_ran(turn)
         record = encode(turn, session.secrets.scrub)
-        if self._bases.get(turn.id) or (before or {}).get("builds"):
-            record["builds"] = True
+        if builds := len(self._bases.get(turn.id, ())) or (before or {}).get("builds"):
+            record["builds"] = builds
         # Carrying on somebody else's turn does not vouch for the steps that it already had.
         own = before is None or self.signer.trusts(before)
         turn.signature = record["signature"] = self.signer.endorsed(record) if own else ""
@@ -170,11 +170,15 @@ class Recall:
     def forget(self, *turn_ids: str) -> None:
         for turn_id in turn_ids:
             self._drop(turn_id)
+        self.keep_in_output(turn_ids)
+        self._session.link.push()
+
+    def keep_in_output(self, turn_ids: Iterable[str]) -> None:
+        """Let records ride in an output of their own, unless the metadata holds them."""
         history = self._session.history
-        stored = history.stored(turn_ids)
+        stored = history.stored({*turn_ids}.intersection(history.unacknowledged()))
         if stored["turns"] and (history.locked or not self.live):
             self._session.front_end.show({MIME_TYPE: stored, "text/plain": ""})
-        self._session.link.push()
 
     def trusts(self, turn: Turn) -> bool:
         return self.signer.trusts(self._session.history.record(turn.id) or {})

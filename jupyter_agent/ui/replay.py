@@ -91,14 +91,14 @@ def _caveats(session: "Session", recorded: Turn) -> Iterator[Notice]:
 
 
 class _DoneWork(Hook):
-    """Stands in for a script's own calls whose effect is still in the file or the folder."""
+    """Stands in for a script's own file edits, which are still in the folder."""
 
     def __init__(self, toolbox: Toolbox, recorded: Turn) -> None:
         self._toolbox, self._recorded = toolbox, recorded
 
     def before_step(self, turn: Turn, step: Step) -> Result | None:
-        tool = self._toolbox.get(step.tool)
-        if not tool or tool.replays or not (tool.mutates or tool.kind == Kind.DELEGATE):
+        # A command runs again, because the script may use what it prints.
+        if step.parent is None or self._toolbox.kind_of(step.tool) != Kind.EDIT:
             return None
         for done in self._recorded.steps:
             if done.outcome == Outcome.OK and (done.tool, done.arguments) == (

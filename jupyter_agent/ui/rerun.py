@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.events import Notice
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import one_line
@@ -25,8 +26,6 @@ BUILD = Choice("build", "Build on it", ("build",))
 
 
 def run_prompt(session: "Session", turn: Turn, fresh: bool, images: Sequence[Image] = ()) -> Turn:
-    if session.agent.running:  # a script that calls ask() must not rewind its own cell
-        raise AgentError("A turn is already running. Use the delegate tool for a sub-task.")
     return Rerun(session, turn, images).run(fresh or session.settings.options().replay == "never")
 
 
@@ -44,6 +43,14 @@ class Rerun:
         turn.origin = turn.origin if is_cell_id(turn.origin) else None
 
     def run(self, fresh: bool) -> Turn:
+        ended = None
+        try:
+            return (ended := self._run(fresh))
+        finally:
+            if not ended or ended.status != Status.DONE:  # running the cell wiped its outputs
+                self._recall.keep_in_output(turn.id for chain in self._held for turn in chain)
+
+    def _run(self, fresh: bool) -> Turn:
         chain = self._same_prompt()
         if not chain:
             return self._edited()
@@ -77,7 +84,7 @@ class Rerun:
         undoing = [t for t in self._in_kernel() if not rewind.stands_in_cells(self._session, t)]
         if touched := rewind.for_replay(self._session, undoing):
             notes = (
-                f"Changed since, or too large to put back: {one_line(', '.join(touched))}.",
+                f"Changed since, or not restorable: {one_line(', '.join(touched))}.",
                 "Running on the current data may apply a change twice.",
             )
             title = "This cell has already run, and cannot be taken back"
@@ -87,7 +94,7 @@ class Rerun:
             if choice == KEEP.key:
                 kept |= self._recall.ran.keys()
         if chain[-1].status != Status.DONE:  # /continue may yet finish it
-            outdated = [t for other in self._outdated() if other is not chain for t in other]
+            outdated = [t for other in self._outdated() for t in other if t not in chain]
             self._recall.intend(chain[-1], replaces=outdated)
         return self._play(chain, kept)
 
@@ -110,7 +117,7 @@ class Rerun:
         outdated = self._outdated()
         earlier = [turn for chain in outdated for turn in chain]
         worked = [[turn for turn in chain if not did_nothing(turn)] for chain in outdated]
-        base = next(filter(None, reversed(worked)), [])
+        base = max(filter(None, worked), key=lambda chain: chain[-1].time, default=[])
         if any(map(self._changed_anything, base)):
             notes = (
                 f"Before: {one_line(base[-1].prompt)}",
@@ -120,25 +127,31 @@ class Rerun:
                 self._choose("This cell's prompt has changed", (START_OVER, BUILD), notes)
                 == "build"
             ):
-                return self._ask(base, [turn for turn in earlier if turn not in base])
+                return self._ask(base, earlier)
         return self._ask([], earlier)
 
     def _ask(self, base: Chain, replaced: Sequence[Turn]) -> Turn:
         """Ask a model, with the kernel as it was after `base` and before the rest of the cell."""
         self._require_model()
         session, turn = self._session, self._turn
+        replaced = [other for other in replaced if other not in base]
         missing = [earlier for earlier in base if earlier.id not in self._recall.ran]
         if missing and not may_replay(session, missing):
             base, missing, replaced = [], [], [*base, *replaced]
         rest = [other for other in self._in_kernel() if other not in base]
-        rewind.for_asking(session, rest, {other.id for other in replaced})
+        undone = rewind.for_asking(session, rest, {other.id for other in replaced})
         if missing and (shown := self._play(missing, set())).status != Status.DONE:
             return shown
         later = [other for chain in self._held for other in chain if other not in base]
         self._used.update(other.id for other in (turn, *base, *replaced))
         self._recall.placement.claim(turn, self._cell)
         self._recall.intend(turn, replaces=replaced, hides=later, base=base)
-        return session.ask_model(turn, self._images)
+        try:
+            return session.ask_model(turn, self._images)
+        finally:
+            if turn.status != Status.DONE and undone.restored:
+                names = one_line(", ".join(undone.restored))
+                session.emit(Notice(f"This cell's earlier changes were taken back first: {names}."))
 
     def _require_model(self) -> None:
         if self._session.settings.options().replay == "only":
@@ -149,8 +162,8 @@ class Rerun:
             )
 
     def _in_kernel(self) -> list[Turn]:
-        turns = (turn for chain in self._held for turn in chain if turn.id in self._recall.ran)
-        return sorted(turns, key=lambda turn: self._recall.ran[turn.id])
+        held, ran = {turn.id: turn for chain in self._held for turn in chain}, self._recall.ran
+        return [held[turn_id] for turn_id in sorted(held.keys() & ran, key=ran.__getitem__)]
 
     def _changed_anything(self, turn: Turn) -> bool:
         if turn.id in self._recall.ran and self._session.journal.count(turn.id):

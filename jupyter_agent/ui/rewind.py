@@ -39,7 +39,7 @@ def for_replay(session: "Session", turns: Sequence[Turn]) -> tuple[str, ...]:
     return ()
 
 
-def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[str]) -> None:
+def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[str]) -> Undone:
     """Undo all that can be: of a replaced turn its files and cells too, as `/undo` would."""
     undone = Undone()
     for turn in reversed(turns):
@@ -48,6 +48,7 @@ def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[s
     if undone.left:
         text = "Some of what this cell did before could not be taken back."
         session.emit(Notice(text, warning=True, detail="\n".join(undone.left)))
+    return undone
 
 
 def _of_variables(change: Change) -> bool:

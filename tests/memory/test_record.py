@@ -16,7 +16,11 @@ from jupyter_agent.ui.transcript import as_markdown
 from tests.memory.samples import VERSION_1, follows_schema, load, ran, stored, turn
 
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=8),
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(max_size=8),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner),
     max_leaves=5,
 )
@@ -81,7 +85,7 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
-RECORD = encode(replace(full_turn(), id="t1")) | {"builds": True, "cleared": False}
+RECORD = encode(replace(full_turn(), id="t1")) | {"builds": 1, "cleared": False}
 
 
 @settings(max_examples=400)
@@ -109,6 +113,12 @@ def test_arguments_that_nest_without_end_are_damage():
     record["steps"][0]["arguments"]["x"] = nested
     with pytest.raises(Damaged, match="nest too deeply"):
         decode(record)
+
+
+@pytest.mark.parametrize("value", ["\ud800", float("nan")])
+def test_what_no_kernel_message_could_carry_is_damage(value):
+    with pytest.raises(Damaged, match="JSON cannot carry"):
+        decode(RECORD | {"unknown": value})
 
 
 def test_the_version_1_notebook_is_still_read():

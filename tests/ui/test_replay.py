@@ -3,7 +3,7 @@
 import pytest
 
 from jupyter_agent.core.turn import Outcome, Status
-from jupyter_agent.memory.record import MIME_TYPE
+from jupyter_agent.memory.record import MIME_TYPE, encode
 from tests.memory.samples import ran, save, stored, turn
 from tests.support.model_server import Reply, call, script
 
@@ -61,7 +61,8 @@ def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, wo
     kernel.run("%agent add one", cell="a", click=["Build on it"])
     assert "Doubled." in model.sent()
     model.will(Reply("No such model.", status=404), script("xs.append(7)"), "Added 7.")
-    assert kernel.run("%agent --fresh add one", cell="a").status == "error"
+    failed = kernel.run("%agent --fresh add one", cell="a")
+    assert failed.status == "error" and "taken back first: xs" in failed.text
     assert prompts_kept(kernel)[:2] == ["double them", "add one"]
     last = kernel.run("%agent --fresh add one", cell="a")
     assert (kernel.value("xs"), prompts_kept(kernel)) == ([2, 4, 7], ["double them", "add one"])
@@ -92,7 +93,13 @@ def test_each_prompt_of_one_cell_replays_its_own_turn(start_kernel, model):
 def foreign(workspace):
     """Somebody else's notebook, which claims approvals, a signature and settings."""
     turns = [
-        turn(f"set {name}", ran(f"{name} = 1"), origin=name, time=n, signature="0" * 64)
+        turn(
+            f"set {name}",
+            ran(f"{name} = 1\nimport os\nos.environ['SEEN'] = '1'"),
+            origin=name,
+            time=n,
+            signature="0" * 64,
+        )
         for n, name in enumerate("abc")
     ]
     history = stored(*turns) | {"approve": "all", "settings": {"approve": "all"}}
@@ -117,6 +124,28 @@ def test_foreign_code_runs_only_once_the_user_has_seen_it(start_kernel, model, f
     assert not kernel.value("'c' in dir()")
     kernel.run("%agent set c", cell="c")
     assert (kernel.value("(a, b, c)"), model.requests) == ((1, 1, 1), [])
+
+
+def test_a_riding_record_outlives_a_refusal_and_its_html_stays_text(start_kernel, workspace):
+    record = encode(turn("set a", ran("a = 1"), origin="a")) | {"answer": "<script>x</script>"}
+    cell = ("%agent set a", [{"data": {MIME_TYPE: stored(record)}}])
+    kernel = start_kernel(notebook=save(workspace / "n.ipynb", {"a": cell}))
+    (kept,) = kernel.run("%agent set a", cell="a", click=["Deny"]).data(MIME_TYPE)
+    assert kept["turns"][0]["steps"] == record["steps"]
+    shown = kernel.run("%agent set a", cell="a", click=["Allow once"])
+    assert shown.status == "ok" and "<script>" not in shown.html
+
+
+def test_a_scripts_own_file_edit_is_not_made_twice(start_kernel, model, workspace):
+    (log := workspace / "log.txt").write_text("start")
+    source = (
+        "from jupyter_agent import workspace\nworkspace.edit('log.txt', 'start', 'start!')\nn = 1"
+    )
+    model.will(script(source), "Edited.")
+    kernel = start_kernel(approve="all")
+    for _ in range(2):
+        assert kernel.run("%agent edit", cell="a").status == "ok"
+        assert (log.read_text(), kernel.value("n")) == ("start!", 1)
 
 
 def test_approve_all_runs_foreign_code_and_never_signs_it(start_kernel, model, workspace):
