@@ -11,21 +11,29 @@ from types import FrameType
 from typing import Any
 
 from jupyter_agent.kernel.describe.kinds import kind_of
+from jupyter_agent.kernel.execution import TimedOut
 
-STOPPING_SIGNALS = {signal.SIGINT, getattr(signal, "SIGALRM", signal.SIGINT)}
+STOPPING_SIGNALS = frozenset(
+    getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGBREAK") if hasattr(signal, name)
+)
 PATIENCE = 0.2  # seconds in which DuckDB may notice a signal by itself
 DASK_SECONDS = 2
 
 
 @contextmanager
-def cancelling(namespace: Mapping[str, object]) -> Iterator[None]:
+def cancelling(namespace: Mapping[str, object], source: str = "") -> Iterator[None]:
     """Wrap a script. An ordinary error cancels nothing: only Stop and the time-out do."""
     futures = {client: set(client.futures) for client in _dask_clients()}
     spark = _SparkJobs()
     try:
         with ExitStack() as stack:
-            if "duckdb" in sys.modules and threading.current_thread() is threading.main_thread():
-                stack.enter_context(_DuckQueries(namespace).watched())
+            if threading.current_thread() is threading.main_thread():
+                if "duckdb" in sys.modules or "duckdb" in source:  # the script may import it
+                    stack.enter_context(_DuckQueries(namespace).watched())
+                if _spark_handles_stop():
+                    # PySpark's own handler would cancel every job.
+                    theirs = signal.signal(signal.SIGINT, signal.default_int_handler)
+                    stack.callback(signal.signal, signal.SIGINT, theirs)
             yield
     except Exception:
         raise
@@ -60,6 +68,10 @@ def _cancel_futures(client: Any, earlier: set[object]) -> None:
 def _spark_context() -> Any:
     context = getattr(sys.modules.get("pyspark"), "SparkContext", None)
     return getattr(context, "_active_spark_context", None)
+
+
+def _spark_handles_stop() -> bool:
+    return getattr(signal.getsignal(signal.SIGINT), "__module__", "").startswith("pyspark")
 
 
 class _SparkJobs:
@@ -122,8 +134,10 @@ class _DuckQueries:
         except Exception as error:
             if self._signal and "interrupt" in str(error).lower():
                 _interrupt(self._busy)  # DuckDB 1 can leave its workers running
-                if callable(handler := signal.getsignal(self._signal)):
-                    handler(self._signal, None)
+                if self._signal == signal.SIGINT:
+                    raise KeyboardInterrupt from None
+                late = TimedOut("the script ran past its limit (script_timeout)")
+                raise late.with_traceback(error.__traceback__) from None
             raise
 
     def _watch(self, reader: socket.socket) -> None:
@@ -131,7 +145,8 @@ class _DuckQueries:
             while received := reader.recv(1):
                 if received[0] in STOPPING_SIGNALS:
                     self._signal, place = received[0], _place(_main_frame())
-                    self._busy = self._in_use()
+                    with suppress(Exception):  # the script may be halfway through importing it
+                        self._busy = self._in_use()
                     if not self._ended.wait(PATIENCE) and _place(_main_frame()) == place:
                         _interrupt(self._busy)
 
@@ -169,7 +184,7 @@ def _connections(values: Iterable[Any]) -> list[Any]:
             found.append(value._con)
         elif kind == "ibis backend" and value.name == "duckdb":
             found.append(value.con)
-        elif kind == "module" and value is sys.modules["duckdb"]:
+        elif kind == "module" and value is sys.modules.get("duckdb"):
             found.append(value.default_connection())
     return found
 

@@ -5,8 +5,10 @@ own code made it or somebody typed it.
 """
 
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -15,6 +17,7 @@ from jupyter_agent.kernel.describe.literals import members, scalar
 from jupyter_agent.kernel.describe.tables import READERS, read_table
 
 MOST_LABELS = 20_000  # of one object
+FILE_CLOCK = 0.02  # seconds by which a file's time may lag behind the clock
 MOST_MEMBERS = 50  # of a list or dict, searched for tables
 # What the libraries themselves call the columns that they add.
 STANDARD = frozenset({
@@ -22,6 +25,7 @@ STANDARD = frozenset({
     "index", "level_0", "level_1", "proportion", "variable", "value", "unique", "top", "freq",
     "statistic", "null_count", "literal", "_merge", "Intercept", "const",
 })  # fmt: skip
+DATA_ENDINGS = (".csv", ".parquet", ".json", ".xlsx", ".txt", ".png", ".pdf")
 JOIN_SUFFIX = re.compile(r"_(?:x|y|right)$")
 WORD = re.compile(r"\w+")
 # Types whose text holds no field name, category or fill value.
@@ -99,6 +103,7 @@ class Labels:
         self._typed_words: set[str] = set()
         self._placeholders: dict[str, str] = {}
         self._scripts_running = 0
+        self._script_times: list[tuple[float, float]] = []
         self._catalogs_written = False
 
     def trust(self, values: Iterable[object]) -> None:
@@ -130,10 +135,12 @@ class Labels:
         self.allow_text(source)
         self._catalogs_written |= bool(WRITES_CATALOG.search(source))
         self._scripts_running += 1
+        began = time.time()
         try:
             yield
         finally:
             self._scripts_running -= 1
+            self._script_times.append((began - FILE_CLOCK, time.time()))
             after = variables()
             self._agent_names |= after.keys() - names
             self._agents |= self._reader.new_labels(after.values()) - self._trusted
@@ -150,6 +157,24 @@ class Labels:
     def show_name(self, name: str, agent_made: bool = False) -> str:
         """A variable's name, which `globals()[value] = ...` makes out of data."""
         return self.show(name) if agent_made or name in self._agent_names else name
+
+    def agent_wrote(self, path: Path) -> bool:
+        """Whether it last changed while the agent's code ran, so that its name and its header may
+        have been made from values."""
+        try:
+            changed = path.lstat().st_mtime
+        except OSError:
+            return False
+        return any(began <= changed <= ended for began, ended in self._script_times)
+
+    def show_path(self, shown: str, path: Path) -> str:
+        """`shown` is the end of `path`. `partition_cols` and `f"{name}.csv"` put values in both."""
+        parts = list(PurePath(shown).parts)
+        for back, place in enumerate([path, *path.parents][: len(parts)], 1):
+            if self.agent_wrote(place) and not self.allows(parts[-back]):
+                ending = place.suffix if place.suffix in DATA_ENDINGS else ""
+                parts[-back] = self.show(place.name.removesuffix(ending)) + ending
+        return PurePath(*parts).as_posix()
 
     def show_type(self, text: str) -> str:
         """A column's type, cut to its first word if the rest could come from values."""

@@ -64,6 +64,7 @@ class Variables:
     def describe(self, occasion: Occasion) -> str:
         variables = self._variables()
         if occasion.share == "schema":
+            self._labels.allow_text(occasion.turn.prompt)
             self._labels.trust(v for name, v in variables.items() if not self._agent_made(name))
         fresh = occasion.fresh or occasion.share != self._share
         seen = {} if fresh else self._seen

@@ -1,3 +1,4 @@
+import os
 import sqlite3
 
 import duckdb
@@ -79,7 +80,9 @@ def kernel():
 def test_labels_made_by_the_agent_stay_hidden_whatever_the_user_does_next(kernel, code):
     kernel.agent(code)
     assert kernel.leaks() == []
-    kernel.user("import copy; mine = copy.copy(globals().get('x')); more = staff.copy()")
+    kernel.user(
+        "x = globals().get('x'); mine = getattr(x, 'copy', lambda: x)(); more = staff.copy()"
+    )
     kernel.agent("pass")
     assert kernel.leaks() == []
 
@@ -143,3 +146,19 @@ def test_columns_that_the_agent_put_in_a_database_are_hidden(kernel, connect, co
     kernel.agent(code)
     assert kernel.leaks() == []
     assert "orders: total" in kernel.told() and "wide: " in kernel.told()
+
+
+def test_files_that_the_agent_named_after_values_get_placeholders(kernel, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "theirs.csv").touch()
+    os.utime(tmp_path / "theirs.csv", (0, 0))
+    kernel.agent(
+        "import os; os.makedirs(folder := f'parts/name={staff.name[0]}')\n"
+        "staff.to_csv(f'{folder}/rows.csv'); staff.to_csv(f'{staff.name[1]}.csv')"
+    )
+    files = ("theirs.csv", "parts/name=Zebulon/rows.csv", "Quilla Vex.csv")
+    assert [kernel.labels.show_path(name, tmp_path / name) for name in files] == [
+        "theirs.csv",
+        "parts/<label 1>/rows.csv",
+        "<label 2>.csv",
+    ]
