@@ -9,6 +9,7 @@ from jupyter_agent.core.compaction import Compactor, closing, text_tokens, token
 from jupyter_agent.core.hooks import ContextSource, Occasion
 from jupyter_agent.core.messages import (
     AssistantMessage,
+    Call,
     Image,
     Message,
     Request,
@@ -18,10 +19,9 @@ from jupyter_agent.core.messages import (
 )
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.core.turn import Status, Turn, new_id
+from jupyter_agent.core.turn import Outcome, Result, Status, Turn, new_id
 
 FULL = 0.8  # of the window; the rest is for the reply
-UNFINISHED = "Not run: the turn ended first."
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,12 @@ class Conversation:
         else:
             self._restart(prefix, prefix.room * 3 // 5, [])
 
+    def answer(self, call: Call, result: Result) -> None:
+        failed = result.outcome is not Outcome.OK
+        self.add(
+            ToolMessage(call.id, call.name, result.text, result.images, failed, result.schema_text)
+        )
+
     def add(self, message: Message) -> None:
         if isinstance(message, ToolMessage):
             limit = max(self._prefix.room * 3 // 4, 1000)  # characters: a quarter of the room
@@ -116,26 +122,12 @@ class Conversation:
         self._restart(self._prefix, room, own)
 
     def end(self, turn: Turn) -> None:
-        """Give every call its result, and the turn its last message."""
-        self._answer_open_calls(turn)
-        last = self.messages[-1]
-        if turn.status is not Status.DONE or not isinstance(last, AssistantMessage):
-            self.add(closing(turn, turn.answer))
-        told = [earlier.id for earlier in self._opening.earlier if earlier.id != turn.id]
-        self._told = [*told, turn.id]
-
-    def _answer_open_calls(self, turn: Turn) -> None:
-        own = self.messages[self._start :]
-        asked = [i for i, message in enumerate(own) if isinstance(message, AssistantMessage)]
-        if not asked or not isinstance(last := own[asked[-1]], AssistantMessage):
-            return
-        batch = [s for s in turn.steps if s.parent is None and s.round]
-        batch = [step for step in batch if step.round == batch[-1].round]
-        for index in range(len(own) - asked[-1] - 1, len(last.calls)):
-            call, step = last.calls[index], batch[index] if index < len(batch) else None
-            taken = step if step and step.tool == call.name and step.result else None
-            text, schema = (taken.result, taken.schema_result) if taken else (UNFINISHED,) * 2
-            self.add(ToolMessage(call.id, call.name, text or UNFINISHED, (), True, schema))
+        """After a turn that did not finish, the next starts a new prefix from the record."""
+        if turn.status is Status.DONE:
+            if not isinstance(self.messages[-1], AssistantMessage):
+                self.add(closing(turn, turn.answer))
+            told = [earlier.id for earlier in self._opening.earlier if earlier.id != turn.id]
+            self._told = [*told, turn.id]
 
     def _restart(self, prefix: Prefix, room: int, own: Sequence[Message]) -> None:
         self._prefix = prefix

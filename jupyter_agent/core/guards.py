@@ -4,10 +4,10 @@ import json
 from collections import Counter, deque
 
 from jupyter_agent.core.effects import ONLY_LOOKS
-from jupyter_agent.core.events import CallDelta, ModelEvent, Retrying, TextDelta, ThinkingDelta
+from jupyter_agent.core.events import ModelEvent, TextDelta, ThinkingDelta
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.loop import Agent
-from jupyter_agent.core.messages import Finish, Reply
+from jupyter_agent.core.messages import LARGEST_ARGUMENTS, TOO_LARGE, Finish, Reply
 from jupyter_agent.core.steps import MALFORMED
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
@@ -15,7 +15,6 @@ from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 ROUNDS = {"S": 50, "A": 20, "B": 10}
 READING_ROUNDS = {"S": 12, "A": 8, "B": 5}
 TOKENS_A_DOLLAR = 500_000  # stands in for an unknown price
-LARGEST_ARGUMENTS = 4 * 2**20
 
 
 class Guard(Hook):
@@ -192,26 +191,11 @@ class RepetitiveText(Guard):
 
 
 class HugeArguments(Guard):
-    def before_turn(self, turn: Turn) -> None:
-        self.sizes: Counter[int] = Counter()
-
-    def before_round(self, turn: Turn) -> None:
-        self.sizes.clear()
-
-    def while_streaming(self, event: ModelEvent) -> None:
-        if isinstance(event, Retrying):
-            self.sizes.clear()
-        elif isinstance(event, CallDelta):
-            self.sizes[event.index] += len(event.fragment)
-            self.check(self.sizes[event.index])
-
     def after_reply(self, turn: Turn, reply: Reply) -> None:
         for call in reply.message.calls:
-            self.check(sum(len(str(value)) for value in call.arguments.values()))
-
-    def check(self, size: int) -> None:
-        if size > LARGEST_ARGUMENTS:
-            raise limit("A call's arguments were over 4 MiB, so it was not run.")
+            size = sum(len(str(value)) for value in call.arguments.values())
+            if call.problem == TOO_LARGE or size > LARGEST_ARGUMENTS:
+                raise limit(TOO_LARGE)
 
 
 class UnusableAnswer(Guard):

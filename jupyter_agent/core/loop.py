@@ -13,7 +13,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Emit, Said, TurnBegan, TurnEnded
 from jupyter_agent.core.gate import Gate
 from jupyter_agent.core.hooks import ContextSource, Hook
-from jupyter_agent.core.messages import Finish, Image, Reply, Request, ToolMessage, UserMessage
+from jupyter_agent.core.messages import Finish, Image, Reply, Request, UserMessage
 from jupyter_agent.core.model import Model
 from jupyter_agent.core.options import Mode, Options
 from jupyter_agent.core.pipeline import Scope, standard_scope
@@ -21,6 +21,7 @@ from jupyter_agent.core.prompts import prompt
 from jupyter_agent.core.rounds import Models, Rounds
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.steps import Steps, malformed
+from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.core.toolbox import Toolbox, offered
 from jupyter_agent.core.tools import Kind, Tool
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
@@ -60,35 +61,37 @@ class Agent:
 
     def run(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
         """Take a new turn, or with `resume` an unfinished one further."""
-        began = False
-        with self._taking(turn, replay=False):
-            turn.model = self.model.name
-            if not self.options.agent_mode:
-                self._enter(
-                    standard_scope(self.consult(prompt("classify"), turn.prompt), self.options)
-                )
-            earlier = list(self._around.earlier(turn)) if self._scope.remembers else []
-            if resume:
-                opening = Opening(
-                    turn, "Continue where you left off.", (), [*earlier, self._before]
-                )
-            else:
-                opening = Opening(turn, turn.prompt, tuple(images), earlier)
-            self._conversation.begin(self._prefix(), opening)
-            began = True
-            turn.answer = self._converse(self._conversation)
-            while reply := next(filter(None, (h.before_end(turn) for h in self.hooks)), None):
-                self._conversation.add(UserMessage(reply))
-                turn.answer = ""
+        before = replace(turn, steps=list(turn.steps)) if resume else None
+        with stop_held():
+            with self._taking(turn, replay=False):
+                self._open(turn, tuple(images), before)
                 turn.answer = self._converse(self._conversation)
-            turn.status = Status.DONE
-        try:
-            if began:
-                self._conversation.end(turn)
+                while message := self._one_more_thing():
+                    self._conversation.add(UserMessage(message))
+                    turn.answer = ""
+                    turn.answer = self._converse(self._conversation)
+                turn.status = Status.DONE
+            self._conversation.end(turn)
             self._around.commit(turn)
-        finally:
             self._emit(TurnEnded(turn))
         return turn
+
+    def _open(self, turn: Turn, images: tuple[Image, ...], before: Turn | None) -> None:
+        turn.model = self.model.name
+        if not self.options.agent_mode:
+            verdict = self.consult(prompt("classify"), turn.prompt)
+            self._scope = standard_scope(verdict, self.options)
+            turn.mode = self.options.mode
+        with stop_allowed():
+            earlier = list(self._around.earlier(turn)) if self._scope.remembers else []
+            opening = Opening(turn, turn.prompt, images, earlier)
+            if before:
+                opening = Opening(turn, "Continue where you left off.", (), [*earlier, before])
+            self._conversation.begin(self._prefix(), opening)
+
+    def _one_more_thing(self) -> str | None:
+        with stop_allowed():
+            return next(filter(None, (hook.before_end(self.turn) for hook in self.hooks)), None)
 
     def _converse(self, conversation: Conversation) -> str:
         while True:
@@ -102,7 +105,8 @@ class Agent:
     def _ask_model(self, conversation: Conversation) -> Reply:
         for hook in self.hooks:
             hook.before_round(self.turn)
-        reply = self._rounds.ask(self.model, conversation, self._prefix, self._allowed())
+        with stop_allowed():
+            reply = self._rounds.ask(self.model, conversation, self._prefix, self._allowed())
         self.turn.rounds += 1
         self.turn.usage += reply.usage
         message = reply.message
@@ -122,20 +126,12 @@ class Agent:
             unread = malformed(call.problem) if call.problem else None
             tool = self._allowed().get(call.name)
             result = self.steps.take(self.turn, step, tool, instead or unread, for_model=True)
-            failed = result.outcome is not Outcome.OK
-            conversation.add(
-                ToolMessage(
-                    call.id, call.name, result.text, result.images, failed, result.schema_text
-                )
-            )
+            conversation.answer(call, result)
             instead = SKIPPED if result.outcome is Outcome.DENIED else instead
 
     @contextmanager
     def _taking(self, turn: Turn, replay: bool) -> Iterator[None]:
         """Make a turn current, and turn whatever ends it into its status."""
-        if self.running:
-            raise AgentError("A turn is already running. Use the delegate tool for a sub-task.")
-        self._before = replace(turn, steps=list(turn.steps))
         self.turn, self.running, self._for_model = turn, True, not replay
         self.steps.figures, self._rounds.partial, started = [], "", time.monotonic()
         try:
@@ -169,10 +165,11 @@ class Agent:
     @contextmanager
     def replaying(self, turn: Turn, approved: bool) -> Iterator[None]:
         """Calls made inside are steps of `turn`, which is shown and not stored."""
-        with self._taking(turn, replay=True):
-            self.gate.vouched = approved
-            yield
-        self._emit(TurnEnded(turn))
+        with stop_held():
+            with self._taking(turn, replay=True):
+                self.gate.vouched = approved
+                yield
+            self._emit(TurnEnded(turn))
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
         """A call from a script, a hook or a replay. It passes the gate like any other."""
@@ -180,7 +177,8 @@ class Agent:
             raise AgentError("This works only inside a script that the agent runs.")
         tools = self._allowed() if self._for_model else {name: self.toolbox.get(name)}
         step = Step(name, dict(arguments))
-        return self.steps.take(self.turn, step, tools.get(name), None, self._for_model)
+        with stop_held():
+            return self.steps.take(self.turn, step, tools.get(name), None, self._for_model)
 
     def delegate(self, task: str) -> str:
         """Run a sub-agent within the current step, and return its report."""
@@ -189,14 +187,16 @@ class Agent:
         try:
             aside = Conversation(lambda: self.sources, self._around.compactor, aside=True)
             aside.begin(self._prefix(), Opening(replace(self.turn, prompt=task), task))
-            return self._converse(aside)
+            with stop_held():
+                return self._converse(aside)
         finally:
             self._scope = outer
 
     def consult(self, system: str, text: str, model: str = "") -> str:
         """One question outside the conversation, at the turn's cost."""
         chosen = self._around.models.get(model) if model else self.model
-        reply = self._rounds.consult(chosen, Request(system, (UserMessage(text),)))
+        with stop_allowed():
+            reply = self._rounds.consult(chosen, Request(system, (UserMessage(text),)))
         self.turn.usage += reply.usage
         return reply.message.text
 
@@ -231,10 +231,6 @@ class Agent:
     @property
     def delegating(self) -> bool:
         return self._scope.guidance == "delegate"
-
-    def _enter(self, scope: Scope) -> None:
-        self._scope = scope
-        self.turn.mode = self.options.mode
 
     def _allowed(self) -> dict[str, Tool]:
         tools = self.toolbox.allowed(self.model.capabilities, self._scope.barred)

@@ -5,6 +5,9 @@ from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+LARGEST_ARGUMENTS = 4 * 2**20
+TOO_LARGE = "A call's arguments were over 4 MiB, so it was not run."
+
 
 @dataclass(frozen=True)
 class Image:

@@ -14,6 +14,7 @@ from jupyter_agent.core.messages import Image
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.parameters import checked
 from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.turn import Ending, Outcome, Result, Step, Turn
@@ -93,12 +94,14 @@ class Steps:
         for hook in self._hooks:
             if stand_in := hook.before_step(turn, step):
                 return stand_in
-        decision = self._gate.decide(tool, assessment, self._options())
+        with stop_allowed():
+            decision = self._gate.decide(tool, assessment, self._options())
         if isinstance(decision, Result):
             return decision
         step.approved_by = decision
         try:
-            return tool.run(self.context, **arguments)
+            with stop_allowed():
+                return tool.run(self.context, **arguments)
         except Exception as error:
             return _failure(tool, error)
 
@@ -108,7 +111,8 @@ class Steps:
         if for_model and self._options().share == "schema" and not tool.keeps_schema:
             return refused(NO_VALUES)
         try:
-            return tool.effects(self.context, **arguments)
+            with stop_allowed():
+                return tool.effects(self.context, **arguments)
         except Exception as error:
             return _failure(tool, error)
 

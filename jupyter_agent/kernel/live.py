@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.turn import Ending
 from jupyter_agent.kernel.capture import Capture
 from jupyter_agent.kernel.describe import Labels
@@ -94,7 +95,11 @@ class LiveKernel:
         with capture.listening(self.shell.display_pub), unattended(self.shell):
             try:
                 name, tree = prepare(self.shell, source)
-                with cancelling(self.namespace, source), self.deadline.after(timeout):
+                with (
+                    stop_allowed(),
+                    cancelling(self.namespace, source),
+                    self.deadline.after(timeout),
+                ):
                     value = execute(self.shell, name, tree)
                     if not source.rstrip().endswith(";"):
                         self._display(value)

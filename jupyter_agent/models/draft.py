@@ -7,11 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from jupyter_agent.core.events import CallDelta, ModelEvent, TextDelta, ThinkingDelta
-from jupyter_agent.core.messages import Call, Finish
+from jupyter_agent.core.messages import LARGEST_ARGUMENTS, TOO_LARGE, Call, Finish
 from jupyter_agent.models.arguments import read_arguments
 
-LARGEST_ARGUMENTS = 4 * 2**20
-TOO_LARGE = "The arguments are over 4 MiB. Do the work in smaller steps."
 CUT_SHORT = "The reply reached the token limit before this call was whole."
 
 

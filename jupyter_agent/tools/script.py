@@ -8,6 +8,7 @@ from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Gran
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.steps import Interrupted
+from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
@@ -95,6 +96,18 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
 
 
 def execute_script(ctx: ToolContext, source: str, show: bool = True) -> Result:
+    result = None
+    try:
+        with stop_held():
+            result = _transaction(ctx, source, show)
+    except KeyboardInterrupt:
+        if result is None:
+            raise
+        raise Interrupted(result) from None  # too late for the script, whose changes stand
+    return result
+
+
+def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     from jupyter_agent.kernel.fingerprints import fingerprints
 
     kernel, verdict = ctx.kernel, ctx.state(Scripts).verdict_for(source)
@@ -105,7 +118,8 @@ def execute_script(ctx: ToolContext, source: str, show: bool = True) -> Result:
     users = frozenset(kernel.namespace) - kernel.scratch()
     changes_before = ctx.journal.count(ctx.turn.id)
     with kernel.labels.watching(kernel.variables, source):
-        snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
+        with stop_allowed():
+            snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
         run = kernel.run(source, timeout, show)
         if run.failure is None:
             result = _succeeded(ctx, run, snapshot, verdict, users)

@@ -6,6 +6,7 @@ from typing import Any
 
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Answer, Card
+from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, style_sheet, visible
 from jupyter_agent.ui.waiting import Superseded, wait_for
@@ -70,7 +71,7 @@ class Cards:
             return None
         how, front_end = self._options().prompts, self._front_end
         widgets = front_end.rich and (how == "cards" or (how == "auto" and front_end.is_lab))
-        with self._pause():
+        with stop_held(), self._pause():
             return self._click(card) if widgets else self._type(card)
 
     def answer_typed(self, text: str) -> bool:
@@ -89,7 +90,8 @@ class Cards:
         ]
         own = " / your own answer" if card.text_choice else ""
         for _ in range(MOST_TRIES):
-            line = self._front_end.read_line(f"Type {' / '.join(words)}{own}: ")
+            with stop_allowed():
+                line = self._front_end.read_line(f"Type {' / '.join(words)}{own}: ")
             if answer := typed_answer(card, line):
                 return answer
         raise KeyboardInterrupt

@@ -171,7 +171,8 @@ def duration(seconds: float) -> str:
 
 
 def footer(turn: Turn, replay: bool, in_cell: bool) -> Piece:
-    cost = "replay: no model call, no cost" if replay else spending(turn.usage)
+    cost = spending(turn.usage) if turn.usage != Usage() else ""  # nothing was reported
+    cost = "replay: no model call, no cost" if replay else cost
     facts = [turn.model, duration(turn.seconds), cost]
     facts += [f"{turn.mode.title()} mode"] if turn.mode != "normal" else []
     facts += ["share=schema"] if turn.share == "schema" else []

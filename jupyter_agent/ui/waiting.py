@@ -12,6 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from jupyter_agent.core.stop import stop_allowed, stop_held
+
 POLL_MILLISECONDS = 50
 
 
@@ -61,9 +63,9 @@ class Inbox:
         kernel = self._kernel
         kernel.set_parent(sender, message, "shell")
         try:
-            handling = kernel.shell_handlers[kind](self._outgoing, sender, message)
-            if inspect.iscoroutine(handling):
-                with suppress(StopIteration):
+            with stop_allowed(), suppress(StopIteration):  # a widget's callback may take long
+                handling = kernel.shell_handlers[kind](self._outgoing, sender, message)
+                if inspect.iscoroutine(handling):
                     handling.send(None)
         finally:
             # A widget sends its next change only after it has seen `idle` for the last.
@@ -77,13 +79,15 @@ def wait_for(
 ) -> bool:
     """Whether `done` came true in time. A `cancellable` wait ends if its cell is run again."""
     inbox, started = Inbox(shell.kernel), time.monotonic()
-    try:
-        while not done():
-            if timeout is not None and time.monotonic() - started > timeout:
-                return False
-            if cancellable and inbox.rerun:
-                raise Superseded
-            inbox.serve_one()
-    finally:
-        inbox.give_back()
+    with stop_held():  # between reading a message and filing it, an interrupt would lose it
+        try:
+            while not done():
+                with stop_allowed():
+                    if timeout is not None and time.monotonic() - started > timeout:
+                        return False
+                    if cancellable and inbox.rerun:
+                        raise Superseded
+                inbox.serve_one()
+        finally:
+            inbox.give_back()
     return True

@@ -142,6 +142,8 @@ class Kernel:
             return False
         elif kind == "status":
             run.idle = content["execution_state"] == "idle"
+        elif kind == "stream" and run.outputs and run.outputs[-1].get("name") == content["name"]:
+            run.outputs[-1]["text"] += content["text"]
         elif kind in ("stream", "display_data", "execute_result", "error"):
             run.outputs.append({"output_type": kind, **content})
         shown = content.get("data", {}) if kind.endswith("display_data") else {}

@@ -1,13 +1,12 @@
 """What finished scripts did to variables, kept within a budget so that it can be undone."""
 
-import signal
-import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Undone
 from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper
 from jupyter_agent.kernel.snapshots.state import Containers, State, targets_of
@@ -20,20 +19,6 @@ MAYBE_TOUCHED = "it may have changed since"
 EVICTED = "its snapshot was released to stay within undo_memory"
 TOO_OLD = "its snapshot was too old to keep"
 FAILED = "it could not be put back"
-
-
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Ignore Stop for a moment: half a restore is worse than a wait."""
-    handler = signal.getsignal(signal.SIGINT)
-    if handler is None or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGINT, lambda *_: None)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 @dataclass(eq=False)
@@ -197,7 +182,7 @@ class ScriptChange:
         return any(each.turn != entry.turn for each in later)
 
     def undo(self) -> Undone:
-        with uninterrupted():
+        with stop_held():
             namespace = self._ledger.namespace
             for entry in self._entries:
                 if entry.after is not None and (

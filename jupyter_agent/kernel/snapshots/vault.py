@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Change, Undone
 from jupyter_agent.kernel.receipts import Difference, write_receipts
 from jupyter_agent.kernel.snapshots.changes import (
@@ -17,7 +18,6 @@ from jupyter_agent.kernel.snapshots.changes import (
     Ledger,
     ScriptChange,
     put_back,
-    uninterrupted,
 )
 from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper, Randomness
 from jupyter_agent.kernel.snapshots.reach import Reach, Touch
@@ -171,7 +171,7 @@ class Snapshot:
         self._outcome: Undone | None = None
 
     def rollback(self) -> Undone:
-        with uninterrupted():
+        with stop_held():
             if self._outcome is None:
                 entries = self._entries()
                 self._fill_salvage(entries)
@@ -181,7 +181,7 @@ class Snapshot:
             return self._outcome
 
     def commit(self) -> Committed:
-        with uninterrupted():
+        with stop_held():
             entries = self._entries()
             receipts, schema = write_receipts(map(self._difference, entries), self._python)
             bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)

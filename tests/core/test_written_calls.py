@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jupyter_agent.core.written_calls import fenced_script, written_calls
+
+CALL = '{"name": "run_script", "arguments": {"source": "df.shape"}}'
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        CALL,
+        f"<tool_call>\n{CALL}\n</tool_call>",
+        f"```json\n{CALL}\n```\nThe result is 5.",
+        f"[TOOL_CALLS][{CALL}]",
+        '{"name": "run_script", "parameters": {"source": "df.shape"}}',
+        json.dumps({"function": {"name": "run_script", "arguments": '{"source": "df.shape"}'}}),
+        "<function=run_script>\n<parameter=source>\ndf.shape\n</parameter>\n</function>",
+        'run_script(source="df.shape")',
+    ],
+)
+def test_a_call_written_as_text_is_a_call(written):
+    text, (call,) = written_calls(written, {"run_script"})
+    assert (text, call.name, call.arguments) == ("", "run_script", {"source": "df.shape"})
+
+
+@pytest.mark.parametrize(
+    "text", ['{"name": "Ada", "arguments": {}}', "print(x=1)", '{"name": ' * 999]
+)
+def test_other_text_stays_text(text):
+    assert written_calls(text, {"run_script"}) == (text, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "source"),
+    [
+        ("So:\n```python\na = 1\n```\n```python\nb\n```", "a = 1"),
+        ("So:\n  ```py\n  if a:\n      b\n  ```", "if a:\n    b"),
+        ("So:\n````python\ns = '''\n```\n'''\n````", "s = '''\n```\n'''"),
+        ("So:\n```Python\r\nprint(1)```", "print(1)"),
+    ],
+)
+def test_the_first_python_block_is_the_script(text, source):
+    before, call = fenced_script(text)
+    assert (before, call.arguments) == ("So:", {"source": source})
+
+
+@given(st.text(st.characters(exclude_characters="{<`[")), st.text())
+def test_any_source_survives_being_written_as_json(before, source):
+    written = json.dumps({"name": "run_script", "arguments": {"source": source}})
+    text, calls = written_calls(before + written, {"run_script"})
+    assert (text.strip(), calls[0].arguments) == (before.strip(), {"source": source})

@@ -1,0 +1,167 @@
+import json
+
+import pytest
+
+from tests.support.model_server import Reply, call, script
+
+
+@pytest.fixture
+def trusting(start_kernel):
+    return start_kernel(approve="all")
+
+
+def told(kernel, model, source, **how):
+    """Run one script; returns the cell's outputs and what the model was told."""
+    model.will(script(source), "Done.")
+    run = kernel.run(f"%agent run {len(model.requests)}", **how)
+    assert run.status == "ok", run.text
+    return run, [m for m in model.requests[-1]["messages"] if m["role"] == "tool"][-1]["content"]
+
+
+def test_output_shows_in_the_cell_and_reaches_the_model(trusting, model):
+    trusting.run("import pandas as pd\ndf = pd.DataFrame({'sales': [11, 22]})\n'mine'")
+    history = "(len(In), dict(Out), _, get_ipython().execution_count)"
+    length, *rest, count = trusting.value(history)
+    source = (
+        "import sys, asyncio\nprint('out'); print('err', file=sys.stderr)\n%time pass\n"
+        "!echo shell {1 + 1}\nawait asyncio.sleep(0)\n"
+        "from IPython.display import HTML\ndisplay(HTML('<b>rich words</b>'))\ndf"
+    )
+    run, result = told(trusting, model, source)
+    for text in ("out", "err", "Wall time", "shell 2", "rich words", "22"):
+        assert text in result
+    assert "<table" in run.html
+    assert trusting.value(history) == (length + 1, *rest, count + 1)
+
+
+@pytest.mark.parametrize("vision", [True, False])
+def test_a_chart_is_an_image_or_a_note_and_never_text(start_kernel, model, vision):
+    source = "import matplotlib.pyplot as plt\nplt.plot([1, 2])"
+    run, result = told(start_kernel(vision=vision), model, source)
+    (png,) = run.data("image/png")
+    assert png[:80] not in model.sent()
+    assert (png.strip() in json.dumps(model.requests[-1])) is vision
+    assert ("no vision" in result) is not vision
+
+
+def test_hazards_end_the_step_and_not_the_kernel(trusting, model):
+    for source, expected in {
+        "exit()": "SystemExit",
+        "import sys; sys.exit(3)": "SystemExit: 3",
+        "input('name? ')": "cannot ask for input",
+        "def f(): f()\nf()": "RecursionError",
+        "x = (": "SyntaxError",
+        "!cat\n!printf 'a\\377b'": "a\ufffdb",
+        "print('\\ud800 lone')": "? lone",
+        "import base64, os; print(base64.b64encode(os.urandom(3000)).decode())": "of base64",
+        "from IPython.display import HTML\nHTML('<p>' * 9_000_000)": "too large to show",
+        "for n in range(5000): display(n)": "4,900 more displays",
+        "print('head')\nfor _ in range(10**4): print('x' * 10**4)\nprint('tail')": "tail",
+        "import jupyter_agent; jupyter_agent.ask('again')": "already running",
+    }.items():
+        run, result = told(trusting, model, source)
+        assert expected in result
+        assert len(result) < 13_000
+        assert len(json.dumps(run.outputs)) < 200_000
+    trusting.run("%agent /set script_timeout 0.2")
+    swallowing = "while True:\n    try: sum(range(1000))\n    except Exception: pass"
+    assert "script_timeout" in told(trusting, model, swallowing)[1]
+
+
+def test_a_failed_script_changes_nothing(trusting, model):
+    trusting.run("import pandas as pd\ndf = alias = pd.DataFrame({'a': [1, 2]})\nkept = 1")
+    source = "df['a'] *= 10\ndel kept\nfit = [7]\ndf['typo']"
+    run, result = told(trusting, model, source)
+    assert all(text in result for text in ("line 4", "df['typo']", "KeyError", "rolled back"))
+    assert "KeyError" in run.text
+    assert trusting.value("(alias.a.tolist(), kept, 'fit' in globals())") == ([1, 2], 1, False)
+    assert trusting.value("__import__('jupyter_agent').salvage['fit']") == [7]
+
+
+def test_undo_takes_back_turns_but_not_the_users_later_work(kernel, model):
+    kernel.run("import pandas as pd\ndf = pd.DataFrame({'a': [1, 2, 3]})\nlimit = 1")
+    run, result = told(kernel, model, "df = pd.DataFrame({'a': [9]})", click=["Allow once"])
+    assert "Overwrites df" in run.cards[0]
+    assert "3 → 1 row" in run.text
+    assert "3 → 1 row" in result
+    told(kernel, model, "limit = 2\ndf['b'] = 0", click=["Allow in-memory changes"])
+    told(kernel, model, "df['c'] = 0")
+    kernel.run("limit = 50")
+    kernel.run("%agent /undo")
+    assert "Left alone: limit" in kernel.run("%agent /undo").text
+    kernel.run("%agent /undo")
+    assert kernel.value("(df.to_dict('list'), limit)") == ({"a": [1, 2, 3]}, 50)
+    assert "no turn" in kernel.run("%agent /undo").text
+    told(kernel, model, "open('f.txt', 'w').close()", click=["Allow once"])
+    assert "df['b']" not in json.dumps(model.requests[-1])
+    assert "files" in kernel.run("%agent /undo").text
+
+
+def test_scratch_names_are_the_agents_until_a_cell_uses_them(kernel, model):
+    told(kernel, model, "top = 1")
+    model.will("Fine.")
+    kernel.run("%agent what is top?")
+    told(kernel, model, "top = 2")
+    kernel.run("print(top)")
+    told(kernel, model, "top = 3", click=["Deny"])
+    kernel.run("%agent /set approve strict")
+    told(kernel, model, "print(1)", click=["Allow once"])
+
+
+def test_keys_reach_no_request_and_no_output(start_kernel, model):
+    key = "planted-0123456789abcdef"
+    kernel = start_kernel(approve="all", api_key=key, env={"WAREHOUSE_PASSWORD": key[::-1]})
+    kernel.run("import os\nheld = os.environ['WAREHOUSE_PASSWORD']")
+    source = "k = os.environ['JUPYTER_AGENT_API_KEY']\nprint(k); display([held]); int(k)"
+    run, _ = told(kernel, model, source)
+    model.will(Reply(f"Bad key {key}", status=401))
+    refused = kernel.run("%agent again")
+    assert (refused.status, refused.error.count("\n")) == ("error", 0)
+    everything = json.dumps([run.outputs, refused.outputs, model.requests])
+    assert key not in everything
+    assert key[::-1] not in everything
+
+
+def test_the_model_recovers_from_bad_calls(kernel, model):
+    kernel.run("sales = [1, 2]")
+    model.will(
+        call("run_script", code="1"),
+        call("inspect_variable", name="sale"),
+        call("run_python", source="1"),
+        call("inspect_variable", name="sales"),
+        Reply(calls=[("run_script", {"source": "cut = 1"})], finish="length"),
+        "Done.",
+    )
+    assert kernel.run("%agent go").status == "ok"
+    hints = ["`source` is missing", "Did you mean sales?", "no tool named", "list", "token limit"]
+    assert all(hint in model.last_message(n) for n, hint in enumerate(hints, 1))
+    assert not kernel.value("'cut' in globals()")
+
+
+def test_numbers_are_tied_to_the_step_that_printed_them(kernel, model):
+    model.will(script("print('mean', 1066 / 20)"), "The mean is 53.3, up from 41.75.", "It is 35.")
+    run = kernel.run("%agent mean?")
+    assert 'title="appears in step 1">53.3<' in run.html
+    assert "41.75 appears in no output" in run.text
+    assert "No code was run" not in run.text
+    assert "No code was run" in kernel.run("%agent and the age?").text
+
+
+def test_a_sub_agent_shares_the_gate_and_undo_but_not_the_context(kernel, model):
+    kernel.run("rows = 1")
+    model.will(
+        call("delegate", task="Double rows."),
+        call("delegate", task="Go deeper."),
+        script("rows = rows * 2"),
+        "Rows is now 2.",
+        "Done.",
+    )
+    run = kernel.run("%agent a private remark", click=["Allow once"])
+    assert "private remark" not in model.sent(1)
+    assert "delegate" not in model.tools(1)
+    assert "no tool named delegate" in model.last_message(2)
+    assert model.last_message() == "Rows is now 2."
+    assert "rows * 2" not in json.dumps(model.requests[-1])
+    assert ("ja-group" in run.html, kernel.value("rows")) == (True, 2)
+    kernel.run("%agent /undo")
+    assert kernel.value("rows") == 1
