@@ -1,0 +1,6 @@
+"""Tools from elsewhere: the user's cells, installed packages and MCP servers."""
+
+from jupyter_agent.tools.plugins.enabled import Plugins
+
+TOOLS = ()
+HOOKS = (Plugins,)
