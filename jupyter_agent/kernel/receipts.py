@@ -70,7 +70,7 @@ def write_receipts(
         flags = [phrase for phrase in phrases if phrase.warns]
         name = one_line(difference.name, 60)
         full.append(_line(name, [p.full for p in facts], [p.full for p in flags]))
-        if not difference.before and difference.name not in words:
+        if difference.name not in words:
             name = "(a variable)"  # `globals()[value] = ...` makes names from data
         schema.append(_line(name, [p.schema for p in facts], [p.schema for p in flags]))
     more = [f"… and {counted(len(shown) - MOST_LINES, 'more variable')}"] * (

@@ -113,7 +113,7 @@ class Cards:
             self._changed()
             answer = answers[0] if answers else None
             label = next((c.label for c in card.choices if answer and c.key == answer.choice), "")
-            line = f"{card.title.splitlines()[0]} → {label or 'No answer'}"
+            line = f"You chose: {label}" if label else "Not answered"
             shown = block(f'<div class="ja-result">{escaped(line)}</div>')
             self._front_end.show({"text/plain": f"  {line}", "text/html": shown}, slot)
             _close(box)

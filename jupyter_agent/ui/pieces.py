@@ -10,6 +10,7 @@ from jupyter_agent.core.events import Notice, StepBegan
 from jupyter_agent.core.messages import Usage
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result, Status, Turn
+from jupyter_agent.tools.script import NO_OUTPUT
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown
 
 Piece = dict[str, str]
@@ -30,7 +31,8 @@ def status(text: str, fraction: float | None = None, detail: str = "") -> Piece:
 
 def notice(event: Notice) -> Piece:
     kind = "ja-warning" if event.warning else "ja-quiet"
-    html = f'<div class="{kind}">{escaped(event.text)}</div>' if event.text else ""
+    words = re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped(event.text))
+    html = f'<div class="{kind}">{words}</div>' if event.text else ""
     detail = highlighted(event.detail, "text") if event.detail else ""
     return piece(html + detail, "\n".join(filter(None, [event.text, event.detail])))
 
@@ -87,7 +89,7 @@ def _last_if_none(step: int | None) -> float:
 
 def _claims(step: int | None, numbers: list[str]) -> str:
     numbers = list(dict.fromkeys(numbers))
-    listed = ", ".join(numbers[:MOST_CLAIMS]) + (", …" if len(numbers) > MOST_CLAIMS else "")
+    listed = "; ".join(numbers[:MOST_CLAIMS]) + ("; …" if len(numbers) > MOST_CLAIMS else "")
     verb = "appears" if len(numbers) == 1 else "appear"
     return f"{listed} {verb} in {f'step {step}' if step else 'no output'}"
 
@@ -129,8 +131,9 @@ class StepPiece:
         inside += "".join(f'<div class="ja-group">{html}</div>' for html, _ in children)
         lines = [passing or "Running…"]
         if result:
-            lines = [one_line(result.summary or result.text.partition("\n")[0], 240)]
-            lines += result.receipts
+            summary = one_line(result.summary or result.text.partition("\n")[0], 240)
+            needless = summary == NO_OUTPUT and result.receipts
+            lines = list(result.receipts) if needless else [summary, *result.receipts]
             if (not is_script or step.parent) and result.text.strip() != lines[0]:
                 inside += highlighted(head_and_tail(result.text, 3000), "text")
         failed = result is not None and result.outcome in (Outcome.ERROR, Outcome.REFUSED)

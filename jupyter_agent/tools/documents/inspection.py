@@ -36,12 +36,11 @@ def inspect(ctx: ToolContext, path: str, part: str) -> Result:
                 "Use read_code for text, view_image for a picture, or a script."
             )
         found = reader(source, part)
-    return Result(
-        head_and_tail(found.text, 2 * TEXT_LIMIT),
-        found.summary,
-        schema_text=found.schema_text
-        or f"{found.summary}\nIts content is withheld (share=schema).",
-    )
+    # A header that a script wrote may have been made from values.
+    scripted = ctx.kernel.labels.agent_wrote(paths.resolve(ctx, split_member(ctx, path, "")[0]))
+    withheld = f"{found.summary}\nIts content is withheld (share=schema)."
+    schema_text = withheld if scripted else found.schema_text or withheld
+    return Result(head_and_tail(found.text, 2 * TEXT_LIMIT), found.summary, schema_text=schema_text)
 
 
 def split_member(ctx: ToolContext, path: str, part: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Finding files by folder and by name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path, PurePath
@@ -16,6 +16,7 @@ from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.files.text import readable
 from jupyter_agent.tools.files.walk import Walk
 
+Show = Callable[[Path], str]
 MOST_LISTED = 200
 LARGEST_COUNTED = 1_000_000  # bytes; a larger file is listed by its size
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".7z", ".rar", ".whl")
@@ -44,15 +45,16 @@ def listing(ctx: ToolContext, path: str) -> Result:
             walk.skipped += 1
         else:
             files.append(file)
-    lines = [f"{paths.shown(ctx, f)} ({_extent(walk, f)})" for f in files[:MOST_LISTED]]
-    lines += [f"{paths.shown(ctx, folder)}/" for folder in walk.unopened[:20]]
-    lines = sorted(lines) or ["No files."]
-    lines += _remainder(ctx, files[MOST_LISTED:], walk)
-    if walk.skipped:
-        lines.append(
-            f"[Left out: {walk.skipped} build folders, environments, archives or secrets.]"
-        )
-    return _names(lines, len(files))
+    extents = {file: _extent(walk, file) for file in files[:MOST_LISTED]}
+    skipped = f"[Left out: {walk.skipped} build folders, environments, archives or secrets.]"
+
+    def write(show: Show) -> list[str]:
+        lines = [f"{show(file)} ({extent})" for file, extent in extents.items()]
+        lines += [f"{show(folder)}/" for folder in walk.unopened[:20]]
+        rest = _remainder(show, files[MOST_LISTED:], walk) + [skipped] * bool(walk.skipped)
+        return (sorted(lines) or ["No files."]) + rest
+
+    return _names(ctx, write, len(files))
 
 
 def _extent(walk: Walk, path: Path) -> str:
@@ -67,18 +69,24 @@ def _extent(walk: Walk, path: Path) -> str:
     return counted(len(data.splitlines()), "line")
 
 
-def _remainder(ctx: ToolContext, files: Sequence[Path], walk: Walk) -> list[str]:
+def _remainder(show: Show, files: Sequence[Path], walk: Walk) -> list[str]:
     lines = [] if walk.complete else ["[The folder is too large to go through whole.]"]
     if files:
         folders = islice(dict.fromkeys(file.parent for file in files), 12)
-        where = ", ".join(f"{paths.shown(ctx, folder)}/" for folder in folders)
+        where = ", ".join(f"{show(folder)}/" for folder in folders)
         lines.append(f"[{len(files):,} more, in {where}. Name a folder or a narrower pattern.]")
     return lines
 
 
-def _names(lines: Sequence[str], number: int) -> Result:
-    text = readable("\n".join(lines))
-    return Result(text, counted(number, "file"), schema_text=text)
+def _names(ctx: ToolContext, write: Callable[[Show], list[str]], number: int) -> Result:
+    """Under share=schema the model's copy hides names that a script may have made from values."""
+
+    def without_values(path: Path) -> str:
+        return ctx.kernel.labels.show_path(paths.shown(ctx, path), path)
+
+    text = readable("\n".join(write(lambda path: paths.shown(ctx, path))))
+    schema = readable("\n".join(write(without_values))) if ctx.options.share == "schema" else None
+    return Result(text, counted(number, "file"), schema_text=schema)
 
 
 def split_pattern(pattern: str) -> tuple[str, tuple[str, ...]]:
@@ -118,6 +126,10 @@ def glob(ctx: ToolContext, pattern: str) -> Result:
     walk = Walk(ctx, paths.resolve(ctx, folder))
     depth = len(walk.root.parts)
     found = [file for file in walk if matches(file.parts[depth:], wanted)]
-    lines = sorted(paths.shown(ctx, file) for file in found[:MOST_LISTED])
     nothing = "No file matches." + ("" if "**" in wanted else " Use **/ to look in subfolders.")
-    return _names((lines or [nothing]) + _remainder(ctx, found[MOST_LISTED:], walk), len(found))
+
+    def write(show: Show) -> list[str]:
+        lines = sorted(map(show, found[:MOST_LISTED])) or [nothing]
+        return lines + _remainder(show, found[MOST_LISTED:], walk)
+
+    return _names(ctx, write, len(found))

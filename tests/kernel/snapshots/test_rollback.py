@@ -245,7 +245,8 @@ def test_a_second_stop_does_not_cut_a_rollback_short(desk):
     )
     handler = signal.getsignal(signal.SIGINT)
     d.vault.salvage["earlier"] = d["Stopper()"]  # dropped in the middle of the next rollback
-    assert d.fail("v.append(2)").restored == ("v",)
+    with pytest.raises(KeyboardInterrupt):  # once all is back
+        d.fail("v.append(2)")
     assert d["v, stops"] == ([1], [1]) and signal.getsignal(signal.SIGINT) is handler
 
 
