@@ -1,6 +1,7 @@
 # Sourced by the other scripts: enters the project's folder and defines `prepare`.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+unset PYTHONDONTWRITEBYTECODE # or each new kernel would compile all that it imports
 
 find_python() {
   for candidate in "${PYTHON:-python3}" python3.14 python3.13 python3.12 python3.11 python; do

@@ -17,7 +17,7 @@ def user_environment(home, model=None, /, **settings):
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("JUPYTER_", "JPY_", "OLLAMA_", "PYTEST_", "XDG_"))
+        if not name.startswith(("JUPYTER_", "JPY_", "OLLAMA_", "PYTEST_", "XDG_", "PYTHONDONT"))
         and not name.endswith("_API_KEY")
     }
     if model:
