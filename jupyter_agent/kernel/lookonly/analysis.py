@@ -14,6 +14,7 @@ from jupyter_agent.kernel.lookonly.values import (
     NONE,
     NOTHING,
     PANDAS,
+    REAL_CELLS,
     SOMEBODY,
     UNKNOWN,
     Heap,
@@ -100,7 +101,7 @@ class Analysis:
         found = []
         for site in value.sites:
             if not site.length:
-                found += [self.heap.read((site, "item")), self.heap.read(STORED_BLINDLY)]
+                found += [self.heap.read((site, "item")), self._stored_blindly(site)]
             elif place is not None and -site.length <= place < site.length:
                 found.append(self.heap.read((site, place % site.length)))
             else:
@@ -111,7 +112,21 @@ class Analysis:
         if not value.kinds & MAPPINGS:
             return NOTHING
         found = [self.heap.read((site, "key")) for site in value.sites]
-        return join([*found, self.heap.read(STORED_BLINDLY)])
+        return join([*found, *map(self._stored_blindly, value.sites)])
+
+    def _stored_blindly(self, site: Site) -> Value:
+        stored = self.heap.read(STORED_BLINDLY)
+        if stored is NOTHING:
+            return stored
+        is_real = isinstance(site.origin, int)
+        loose = self.heap.read((site, "loose")).kinds or (
+            is_real and self.heap.read(REAL_CELLS).kinds
+        )
+        return stored if loose else NOTHING
+
+    def let_loose(self, value: Value) -> None:
+        for site in value.sites:
+            self.heap.add((site, "loose"), of("any"))
 
     def element(self, value: Value, place: int | None = None) -> Value:
         """What iterating gives."""
@@ -141,9 +156,10 @@ class Analysis:
         for site in target.sites:
             self.heap.add((site, "item"), item)
             self.heap.add((site, "key"), key)
-        if target.kinds - CONTAINERS:
-            self.require_data(item, "stores")
-            self.require_data(key, "stores")
+        if target.kinds <= CONTAINERS:
+            return
+        self.require_data(item, "stores")
+        self.require_data(key, "stores")
         if "any" in target.kinds:
             self.heap.add(STORED_BLINDLY, join((item, key)))
         owners = self.held_by(item)
@@ -174,6 +190,7 @@ class Analysis:
     def require_data(self, value: Value, verb: str, accepts: Names = NONE) -> None:
         """The value goes where it is no longer followed."""
         for inner in self.within(value):
+            self.let_loose(inner)
             if others := inner.kinds - DATA - accepts:
                 self.ask(f"{verb} {_a(min(others))} where it cannot be checked")
             # A library may refit an estimator, draw from a generator, or look up a missing key.

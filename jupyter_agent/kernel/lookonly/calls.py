@@ -12,6 +12,7 @@ from jupyter_agent.kernel.lookonly.strings import is_plain_template
 from jupyter_agent.kernel.lookonly.values import (
     CONTAINERS,
     DATA,
+    NO_RESULT,
     NOTHING,
     SCALAR,
     UNKNOWN,
@@ -19,6 +20,7 @@ from jupyter_agent.kernel.lookonly.values import (
     Library,
     Value,
     join,
+    of,
 )
 
 NOT_ONE_LOCAL_FILE = re.compile(r"://|::|[*?\[]|^~")
@@ -97,13 +99,15 @@ class LibraryCall:
             self._ask("may change a figure that you have open")
 
     def _roles(self) -> Iterator[tuple[set[str], Value]]:
-        positional, keywords, starred = self._arguments
+        positional, keywords, starred, _ = self._arguments
         if starred and any(entry.positional or not entry.rest for entry in self._entries):
             self._ask(f"unpacks arguments into {self._name}")
         for place, value in enumerate(positional):
             roles = {entry.role_at(place) for entry in self._entries}
             if "" in roles:
                 self._ask(f"gives {self._name} more arguments than are known to be harmless")
+                if value.only("array") and not self._receiver:  # most likely an `out`
+                    self._analysis.change(value)
             yield roles - {""}, value
         for keyword, value in keywords:
             roles = {entry.role_of(keyword) for entry in self._entries} - {""}
@@ -130,12 +134,10 @@ class LibraryCall:
             case "inplace":
                 if value.texts != {"False"} or not value.only("scalar"):
                     analysis.change(receiver)
-                    analysis.store(receiver, analysis.element(join(self._use.inputs[1:])))
+                    analysis.store(receiver, of("any", holds=analysis.held_by(*self._use.inputs)))
             case "true":
-                if value.texts != {"True"}:
+                if value.texts != {"True"} or not value.only("scalar"):
                     self._ask(f"lets {self._name} share or overwrite its input")
-            case "keep":
-                analysis.store(receiver, value, value if "dict" in receiver.kinds else NOTHING)
             case "key":
                 analysis.store(receiver, NOTHING, value)
             case "value":
@@ -150,6 +152,17 @@ class LibraryCall:
             case "clone":
                 if not value.only("estimator"):
                     self._data(value)
+            case "never":
+                self._ask(f"gives {self._name} an argument that cannot be checked")
+            case "function" if not value.only("function"):
+                self._ask(f"gives {self._name} a function that cannot be checked")
+            case "function":
+                self._callbacks(value, 1)
+            case "statistic":  # called with any number of arrays, of which one might be an `out`
+                names = {callee.name for callee in value.callees if isinstance(callee, Library)}
+                if not names <= analysis.allowed.words["statistics"]:
+                    self._ask(f"gives {self._name} a function that cannot be checked")
+                self._callbacks(value, 1)
             case "factory":
                 self._returned.append(self._call(value, Arguments()))
             case "each":
@@ -166,14 +179,18 @@ class LibraryCall:
         self._analysis.require_data(value, f"gives {self._name}", accepts)
 
     def _call(self, function: Value, arguments: Arguments) -> Value:
-        callable_part = function._replace(kinds=frozenset({"function"}))
-        return self._evaluator.call_back(callable_part, arguments, (self._origin, "callback"))
+        for callee in function.callees:  # `pipe` and `apply` pass their keywords on
+            if isinstance(callee, Library) and "inplace" in dict(self._arguments.keywords):
+                self._analysis.change(callee.receiver or NOTHING)
+        return self._evaluator.call_back(function, arguments, (self._origin, "callback"))
 
-    def _callbacks(self, value: Value, arity: int) -> None:
+    def _callbacks(self, value: Value, arity: int, may_return_it: bool = True) -> None:
         given = self._analysis.borrowed(self._use.inputs)
         for inner in self._analysis.within(value):
+            if may_return_it:
+                self._analysis.let_loose(inner)
             if inner.callees:
-                returned = self._call(inner, Arguments((given,) * arity))
+                returned = self._call(inner, Arguments((given,) * arity, more=given))
                 self._data(returned)
                 self._returned.append(returned)
             self._data(inner._replace(kinds=inner.kinds - {"function"}, sites=frozenset()))
@@ -181,7 +198,7 @@ class LibraryCall:
     def _each(self, function: Value) -> None:
         """A function that gets the items of the other arguments, as in `map` and `sorted`."""
         if not function.callees or function.kinds - {"function", "scalar"}:
-            if function.texts != {"None"}:
+            if function != NO_RESULT:
                 self._ask(f"gives {self._name} a function that cannot be checked")
             return
         others = [value for value in self._arguments.positional if value is not function]
@@ -197,7 +214,7 @@ class LibraryCall:
         if named and value.only("tuple") and all(site.length == 2 for site in value.sites):
             self._data(analysis.contents(value, 0))
             value = analysis.contents(value, 1)
-        self._callbacks(value, 1)
+        self._callbacks(value, 1, may_return_it=False)
         pending, seen = [value], set()
         while pending:
             if (inner := pending.pop()) in seen:

@@ -8,21 +8,18 @@ from contextlib import contextmanager
 
 from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.calls import LibraryCall
+from jupyter_agent.kernel.lookonly.embedded import EmbeddedCode
 from jupyter_agent.kernel.lookonly.members import attribute, subscript
 from jupyter_agent.kernel.lookonly.objects import member_value
 from jupyter_agent.kernel.lookonly.operators import combine, compare, concatenate, negate
 from jupyter_agent.kernel.lookonly.scopes import Scope, bound_names
-from jupyter_agent.kernel.lookonly.strings import (
-    NEVER_HARMLESS,
-    VARIABLE,
-    parse_formula,
-    parse_query,
-)
+from jupyter_agent.kernel.lookonly.strings import NEVER_HARMLESS
 from jupyter_agent.kernel.lookonly.values import (
+    ATOMS,
+    COLUMN,
     DATA,
     NOTHING,
     SCALAR,
-    SOMEBODY,
     TEXT,
     UNKNOWN,
     Arguments,
@@ -31,11 +28,9 @@ from jupyter_agent.kernel.lookonly.values import (
     Value,
     join,
     literal,
-    of,
 )
 
 MOST_STEPS = 50_000
-COLUMN = of("any", SOMEBODY, SOMEBODY)
 
 
 class TooInvolved(Exception):
@@ -47,7 +42,7 @@ class Expressions(ABC):
         self.analysis = analysis
         self.scope = analysis.top
         self._scopes: dict[Hashable, Scope] = {}
-        self._embedded: dict[tuple[str, str], list[ast.expr] | None] = {}
+        self._embedded = EmbeddedCode(self)
         self._runs_later = False
         self._steps = 0
 
@@ -92,24 +87,24 @@ class Expressions(ABC):
             value = join((value, self.analysis.heap.read((scope, name))))
         return value
 
-    def _name(self, name: str) -> Value:
+    def read(self, name: str) -> Value:
         analysis, value = self.analysis, self.look_up(name)
         if name.startswith("__") and name != "__":
             return analysis.ask(f"uses {name}")
         if value.problem:
             analysis.ask(value.problem)
-        elif value is NOTHING and not self._is_bound_somewhere(name):
+        elif value is NOTHING and not self.is_defined(name):
             return analysis.ask(f"uses {name}, which is not defined")
         for formula in analysis.objects.formulas.pop(name, ()):
             with self.inside("formula", Scope(analysis.top), later=True):
                 self.check_code(formula, "formula")
         return value
 
-    def _is_bound_somewhere(self, name: str) -> bool:
+    def is_defined(self, name: str) -> bool:
         scope = self.scope
         while scope.parent and name not in scope.names:
             scope = scope.parent
-        return scope.parent is not None or name in self.analysis.binds
+        return bool(scope.parent) or name in self.analysis.binds or name in self.analysis.namespace
 
     def value(self, node: ast.expr | None) -> Value:
         self._steps += 1
@@ -120,7 +115,7 @@ class Expressions(ABC):
             case None:
                 return literal(None)
             case ast.Name():
-                return self._name(node.id)
+                return self.read(node.id)
             case ast.Constant():
                 if isinstance(node.value, str) and NEVER_HARMLESS.search(node.value):
                     analysis.ask("has a string that a library would act on")
@@ -171,10 +166,10 @@ class Expressions(ABC):
         """A subscript, where pandas calls a function with the table."""
         key = self.value(node)
         for inner in self.analysis.within(key):
-            if "function" in inner.kinds:
-                returned = self.call_back(inner, Arguments((COLUMN,)), node)
+            if inner.callees:
+                returned = self.call_back(inner, Arguments((COLUMN,)), (node, "callback"))
                 self.analysis.require_data(returned, "indexes by")
-            elif not inner.kinds <= DATA:
+            if not inner.kinds <= DATA | {"function", "class"}:
                 self.analysis.require_data(inner, "indexes by")
         return key
 
@@ -191,7 +186,8 @@ class Expressions(ABC):
     def _formatted(self, node: ast.FormattedValue) -> Value:
         value = self.value(node.value)
         if node.format_spec is None:
-            return TEXT._replace(texts=value.texts) if node.conversion == -1 else TEXT
+            is_plain = node.conversion == -1 and value.kinds <= ATOMS
+            return TEXT._replace(texts=value.texts) if is_plain else TEXT
         specifications = self.value(node.format_spec).texts
         numeric = specifications and all(
             spec[-1:] in ("f", "d") and spec[:-1].strip(".0123456789") == ""
@@ -226,13 +222,10 @@ class Expressions(ABC):
         with self.inside(node, Scope(self.scope, names), isinstance(node, ast.GeneratorExp)):
             for place, clause in enumerate(node.generators):
                 if place:
-                    # A later clause may read what it bound itself, the time before.
-                    for name in names - self.scope.values.keys():
-                        self.scope.values[name] = self.analysis.heap.read((self.scope, name))
                     source = self.value(clause.iter)
-                if clause.is_async or len(names) < _count_targets(node):
-                    self.analysis.ask("has a comprehension that cannot be checked")
                 self.assign(clause.target, self.analysis.element(source))
+                if len(node.generators) > 1:  # a later clause may have bound them, the time before
+                    self.scope.values = {n: self.analysis.heap.read((self.scope, n)) for n in names}
                 for condition in clause.ifs:
                     self.value(condition)
             if isinstance(node, ast.DictComp):
@@ -293,62 +286,9 @@ class Expressions(ABC):
     def call_back(self, function: Value, arguments: Arguments, origin: Hashable) -> Value:
         outer, self._runs_later = self._runs_later, True
         try:
-            results = []
-            for callee in function.callees:
-                one = Value(frozenset({"function"}), callees=frozenset({callee}))
-                given = arguments
-                if isinstance(callee, Closure):  # the library may fill any parameter
-                    given = (
-                        Arguments((*arguments.positional, of("any")), starred=True)
-                        if self._takes_more(callee, arguments)
-                        else arguments
-                    )
-                results.append(self.invoke(one, given, origin))
-            return join(results)
+            return self.invoke(function._replace(kinds=frozenset({"function"})), arguments, origin)
         finally:
             self._runs_later = outer
 
-    @staticmethod
-    def _takes_more(closure: Closure, arguments: Arguments) -> bool:
-        return len(closure.node.args.args) > len(arguments.positional)
-
     def check_code(self, text: str, language: str) -> None:
-        if (text, language) not in self._embedded:
-            parse = parse_query if language == "query" else parse_formula
-            self._embedded[text, language] = parse(text)
-        trees = self._embedded[text, language]
-        if trees is None:
-            self.analysis.ask(f"has a {language} that cannot be checked")
-            return
-        nodes = [node for tree in trees for node in ast.walk(tree)]
-        if any(isinstance(node, ast.Lambda | ast.NamedExpr | ast.comprehension) for node in nodes):
-            self.analysis.ask(f"has a {language} that cannot be checked")
-        names = {node.id for node in nodes if isinstance(node, ast.Name)}
-        meaning = self._query_name if language == "query" else self._formula_name
-        with self.inside((text, self.scope), Scope(self.scope), later=language == "formula"):
-            self.scope.names, values = frozenset(), {}
-            for name in names:
-                values[name] = meaning(name)
-            for node in nodes:  # Q("a b") quotes the name of a column, or of a variable
-                if language == "formula" and isinstance(node, ast.Constant):
-                    self.analysis.require_data(self._formula_name(str(node.value)), "models")
-            self.scope.names, self.scope.values = frozenset(names), values
-            for tree in trees:
-                self.analysis.require_data(self.value(tree), "evaluates")
-
-    def _query_name(self, name: str) -> Value:
-        return self._name(name.removeprefix(VARIABLE)) if name.startswith(VARIABLE) else COLUMN
-
-    def _formula_name(self, name: str) -> Value:
-        """A column comes first, then a variable, then one of the formula's own functions."""
-        if name in self.analysis.namespace or self._is_bound_somewhere(name):
-            value = self._name(name)
-            return join((value, COLUMN)) if value.kinds <= DATA else value
-        if entry := self.analysis.allowed.calls["<formula>"].get(name):
-            return SCALAR._replace(callees=frozenset({Library(name, (entry,))}))
-        return COLUMN
-
-
-def _count_targets(node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> int:
-    """How many names the clauses bind, if no later clause binds one of an earlier clause again."""
-    return sum(len(set(bound_names([clause.target])) - {"_"}) for clause in node.generators)
+        self._embedded.check(text, language)

@@ -7,6 +7,7 @@ from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.objects import member_value
 from jupyter_agent.kernel.lookonly.results import Use, result_of
 from jupyter_agent.kernel.lookonly.values import (
+    ATOMS,
     CONTAINERS,
     DATA,
     MAPPINGS,
@@ -18,6 +19,7 @@ from jupyter_agent.kernel.lookonly.values import (
     join,
 )
 
+LABELLED = PANDAS | {"any"}
 LABELS = frozenset({"columns", "index", "name", "names"})
 
 
@@ -36,32 +38,47 @@ def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: boo
     ]
     # Data is judged together, because a method that one kind lacks only raises an error there.
     groups = [frozenset({kind}) for kind in owner.kinds - DATA - {"module"}]
-    for kinds in [*groups, owner.kinds & DATA]:
-        if not kinds:
-            continue
-        part = owner._replace(kinds=kinds)
-        methods = allowed.members(kinds, name, called=True)
-        attributes = allowed.members(kinds, name, called=False)
-        if attributes and not (called and methods):
-            found += [result_of(analysis, entry, Use(node, part)) for entry in attributes]
-        elif methods:
-            method = Library(name, methods, part)
-            found.append(Value(frozenset({"function"}), callees=frozenset({method})))
-        elif kinds <= DATA and not called and _is_a_label(analysis, name):
-            found.append(analysis.piece(part) if part.only("frame") else analysis.borrowed([part]))
-        elif not (kinds <= DATA and found and called and not analysis.objects.class_has(name)):
+    for kinds in filter(None, [*groups, owner.kinds & DATA]):
+        member = _member(analysis, owner._replace(kinds=kinds), node, called)
+        if member is None:
             analysis.ask(f"{'calls' if called else 'uses'} {name}, which is not known to only look")
             return refused
+        found.append(member)
     return join(found)
 
 
-def _is_a_label(analysis: Analysis, name: str) -> bool:
+def _member(analysis: Analysis, owner: Value, node: ast.Attribute, called: bool) -> Value | None:
+    name, kinds = node.attr, owner.kinds
+    may_be_label = not called and bool(kinds & LABELLED) and not _frames_have(name)
+    if may_be_label and owner.only("frame") and _is_a_label(analysis, name, owner):
+        return analysis.piece(owner)
+    methods = analysis.allowed.members(kinds, name, called=True)
+    attributes = analysis.allowed.members(kinds, name, called=False)
+    if attributes and not (called and methods):
+        found = [result_of(analysis, entry, Use(node, owner)) for entry in attributes]
+        is_accessor = any(entry.ownership == "alias" for entry in attributes)
+        return join(
+            [*found, analysis.borrowed([owner])] if may_be_label and not is_accessor else found
+        )
+    if methods:
+        return Value(frozenset({"function"}), callees=frozenset({Library(name, methods, owner)}))
+    if may_be_label and kinds <= LABELLED | ATOMS and _is_a_label(analysis, name, owner):
+        return analysis.borrowed([owner])
+    return None
+
+
+def _frames_have(name: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and any(name in vars(base) for base in pandas.DataFrame.__mro__)
+
+
+def _is_a_label(analysis: Analysis, name: str, owner: Value) -> bool:
     """Whether `df.name` can only be a column. Before pandas is imported, there is no telling."""
-    return (
-        "pandas" in sys.modules
-        and not analysis.objects.class_has(name)
-        and name not in analysis.allowed.words["internals"]
-    )
+    if "pandas" not in sys.modules or name.startswith("_"):
+        return False
+    if owner.only("frame"):
+        return not _frames_have(name)
+    return not analysis.objects.class_has(name) and name not in analysis.allowed.words["internals"]
 
 
 def subscript(analysis: Analysis, owner: Value, key: Value, node: ast.Subscript) -> Value:
@@ -96,13 +113,11 @@ def set_item(analysis: Analysis, owner: Value, key: Value, item: Value) -> None:
     if not owner.kinds <= DATA:
         analysis.ask("sets an item of something that is not plain data")
     analysis.change(owner)
-    if owner.kinds - CONTAINERS and "function" in item.kinds:
-        analysis.ask("stores a function in a table")
     analysis.store(owner, item, key if owner.kinds & (MAPPINGS | {"any"}) else NOTHING)
 
 
 def set_attribute(analysis: Analysis, owner: Value, name: str, item: Value) -> None:
-    is_column = owner.only("frame") and name[0] != "_" and _is_a_label(analysis, name)
+    is_column = owner.only("frame") and _is_a_label(analysis, name, owner)
     if not owner.kinds <= DATA or not (name in LABELS or is_column):
         analysis.ask(f"sets the attribute {name}")
     analysis.change(owner)

@@ -13,13 +13,14 @@ from typing import Any
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.kernel.lookonly.allowlist import AllowList
 from jupyter_agent.kernel.lookonly.scopes import Scope
-from jupyter_agent.kernel.lookonly.sharing import column_arrays, is_a, library_of
+from jupyter_agent.kernel.lookonly.sharing import column_arrays, is_a, library_of, of_class
 from jupyter_agent.kernel.lookonly.values import (
     ATOMS,
     CONTAINERS,
     DATA,
     MAPPINGS,
     NONE,
+    REAL_CELLS,
     Closure,
     Heap,
     Library,
@@ -130,6 +131,7 @@ class Objects:
                 self.formulas.setdefault(name, set()).add(formula if type(formula) is str else "?")
         elif kind in DATA and self._has_mutable_cells(thing, name, depth):
             self.with_mutable_cells.add(name)
+            self._heap.add(REAL_CELLS, of("any"))
             return of(kind, own, own)
         return of(kind, own, own if kind == "record" else NONE)
 
@@ -150,9 +152,9 @@ class Objects:
             if name in self._scratch and (closure := self._earlier_function(thing, name, depth)):
                 return closure
             raise Unfit("a function that could do anything")
-        if any("__next__" in vars(base) for base in type.mro(cls)):
+        if any("__next__" in of_class(base, "__dict__") for base in of_class(cls, "__mro__")):
             raise Unfit("an iterator that reading would use up")
-        label = type.__dict__["__name__"].__get__(cls)
+        label = of_class(cls, "__name__")
         if library_of(thing) in self._allowed.words["engines"] or label.startswith("Lazy"):
             raise Unfit("which runs on a lazy or remote engine")
         raise Unfit(f"{'which holds an object ' if depth else ''}of the unknown type {label}")
@@ -183,6 +185,7 @@ class Objects:
         for item in islice(items, 4):
             self._describe(item, name, depth + 1)
         if self._check_many(items, name, depth):
+            self._heap.add(REAL_CELLS, of("any"))
             return of("any", frozenset({name}), frozenset({name}))
         return Value(ATOMS)
 

@@ -49,6 +49,8 @@ def combine(
     kinds = left.kinds | right.kinds
     if kinds == {"text"} and isinstance(node.op, ast.Add):
         return concatenate((left, right))
+    if "defaultdict" in right.kinds:
+        analysis.change(right)  # "%(key)s" looks it up
     if kinds <= ATOMS or (left.only("text") and isinstance(node.op, ast.Mod)):
         return Value(kinds & ATOMS)
     results = []

@@ -11,6 +11,7 @@ from jupyter_agent.kernel.lookonly.values import (
     CONTAINERS,
     DATA,
     MAPPINGS,
+    NO_RESULT,
     NONE,
     NOTHING,
     PANDAS,
@@ -44,7 +45,7 @@ class Use(NamedTuple):
 
 def result_of(analysis: Analysis, entry: Entry, use: Use) -> Value:
     if entry.ownership == "follows":
-        return _followed(analysis, entry.result, use)
+        return _followed(analysis, entry, use)
     if "," in entry.result:
         places = [_made(analysis, entry, kind, use) for kind in entry.result.split(",")]
         return analysis.tuple_of((use.origin, entry), places)
@@ -83,14 +84,16 @@ def _roots(analysis: Analysis, entry: Entry, kind: str, use: Use) -> Names:
     if kind in PANDAS:
         return NONE.union(*(each.roots for each in sources if not each.kinds <= CONTAINERS))
     # Outside pandas, nothing tells a lazily copied table that its memory is being written to.
-    exposed = SOMEBODY if any(source.kinds & (PANDAS | {"polars"}) for source in sources) else NONE
+    tables = PANDAS | {"polars"} if use.receiver else PANDAS | {"polars", "any"}
+    exposed = SOMEBODY if any(source.kinds & tables for source in sources) else NONE
     return exposed.union(*(source.roots for source in sources))
 
 
-def _followed(analysis: Analysis, result: str, use: Use) -> Value:
+def _followed(analysis: Analysis, entry: Entry, use: Use) -> Value:
     """Python's own containers, whose items keep their identity."""
-    inputs, origin = use.inputs, (use.origin, result)
-    given = [value for value in use.arguments.positional if not value.callees]
+    result, origin = entry.result, (use.origin, entry.result)
+    places = enumerate(use.arguments.positional)
+    given = [value for place, value in places if entry.role_at(place) not in ("each", "factory")]
     if use.arguments.starred:
         given = [join(given)]
     subject = use.receiver or join(given)
@@ -105,7 +108,7 @@ def _followed(analysis: Analysis, result: str, use: Use) -> Value:
             pair = analysis.tuple_of(origin, [analysis.element(subject), stored])
             return analysis.container("list", origin, pair)
         case "enumerate":
-            pair = analysis.tuple_of(origin, [SCALAR, analysis.element(join(inputs))])
+            pair = analysis.tuple_of(origin, [SCALAR, analysis.element(subject)])
             return analysis.container("list", origin, pair)
         case "zip" if not use.arguments.starred:
             row = analysis.tuple_of(origin, [analysis.element(value) for value in given])
@@ -118,21 +121,22 @@ def _followed(analysis: Analysis, result: str, use: Use) -> Value:
             defaults = [value for name, value in use.arguments.keywords if name == "default"]
             return join([analysis.element(subject), *(given if several else ()), *defaults])
         case "stored":  # or the default
-            return join([stored, SCALAR, *given[1:]])
+            return join([stored, NO_RESULT, *given[1:]])
         case "mapped":
             return analysis.container("list", origin, use.returned)
         case "joined":
             return _joined(analysis, subject, join(given))
         case "copy":
-            kind = "dict" if subject.kinds <= MAPPINGS else "list"
             copy = analysis.container(
-                kind, origin, analysis.contents(subject), analysis.keys(subject)
+                "list", origin, analysis.contents(subject), analysis.keys(subject)
             )
-            kinds = subject.kinds & CONTAINERS or copy.kinds
+            unfollowed = (
+                of("any", subject.holds, subject.holds) if "any" in subject.kinds else NOTHING
+            )
             return (
-                copy._replace(kinds=kinds)
+                join((copy._replace(kinds=subject.kinds & CONTAINERS), unfollowed))
                 if subject.sites
-                else of("any", subject.holds, subject.holds)
+                else unfollowed
             )
     keys, items = entries_of(analysis, join(given))
     named = use.arguments.keywords

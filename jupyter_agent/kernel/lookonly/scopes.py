@@ -27,10 +27,14 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
                 yield node.id
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 yield node.name
+                if not isinstance(node, ast.ClassDef):
+                    yield from bound_names([node.args, *filter(None, [node.returns])])
+            case ast.Lambda():
+                yield from bound_names([node.args])  # a default may hold a `:=`
             case ast.alias():
                 yield node.asname or node.name.partition(".")[0]
             case ast.ExceptHandler() | ast.MatchAs() | ast.MatchStar() if node.name:
                 yield node.name
                 yield from bound_names(ast.iter_child_nodes(node))
-            case _ if not isinstance(node, (ast.Lambda, *COMPREHENSIONS)):
+            case _ if not isinstance(node, COMPREHENSIONS):
                 yield from bound_names(ast.iter_child_nodes(node))

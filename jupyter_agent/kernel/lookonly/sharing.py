@@ -13,8 +13,13 @@ MOST_OBJECTS = 100_000
 MOST_ITEMS = 5_000_000
 
 
+def of_class(cls: type, attribute: str) -> Any:
+    """A class's own attribute, read past any metaclass."""
+    return type.__dict__[attribute].__get__(cls)
+
+
 def library_of(thing: object) -> str:
-    module = type.__dict__["__module__"].__get__(type(thing))  # past any metaclass
+    module = of_class(type(thing), "__module__")
     return module.partition(".")[0] if isinstance(module, str) else ""
 
 
@@ -35,7 +40,7 @@ def column_arrays(table: Any) -> list[Any]:
 
 
 def _plain_array(array: Any) -> Any:
-    return sys.modules["numpy"].ndarray.view(array, sys.modules["numpy"].ndarray)
+    return sys.modules["numpy"].asarray(array)
 
 
 def _memory_owner(array: Any) -> Any:
@@ -105,7 +110,9 @@ class Sharing:
                 # Fitting replaces what was learnt, and may change only what it was built from.
                 built_from = getattr(thing, "__dict__", {}).items()
                 inside = [v for k, v in built_from if not k.startswith("_") and k[-1] != "_"]
-            elif not issubclass(type(thing), type | ModuleType | FunctionType):
+            elif type(thing) is FunctionType:
+                inside = (thing.__defaults__, thing.__kwdefaults__)
+            elif not issubclass(type(thing), type | ModuleType):
                 yield type(thing) is not tuple and self._is_reached(thing)
                 inside = gc.get_referents(thing)
             pending += [(part, in_table) for part in _worth_following(inside)]

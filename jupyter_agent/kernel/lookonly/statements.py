@@ -16,10 +16,10 @@ from jupyter_agent.kernel.lookonly.results import entries_of
 from jupyter_agent.kernel.lookonly.scopes import Scope, bound_names
 from jupyter_agent.kernel.lookonly.values import (
     ATOMS,
-    CONTAINERS,
     MAPPINGS,
+    NO_RESULT,
     NOTHING,
-    SCALAR,
+    PANDAS,
     TEXT,
     UNKNOWN,
     Arguments,
@@ -116,7 +116,7 @@ class Statements(Expressions):
         if scope.parent is None:
             same = value.kinds and verb == "imports over" and value == self.before_script(name)
             if analysis.is_users(name):
-                if not same:
+                if not same and name != "_":  # IPython rebinds that one after every cell
                     analysis.rebind(name, verb)
             else:
                 analysis.binds.add(name)
@@ -157,11 +157,7 @@ class Statements(Expressions):
         after = combine(analysis, before, operand, node)
         if mutable := before.kinds - ATOMS - {"tuple"}:
             analysis.change(before)
-            if (
-                mutable & (CONTAINERS | {"any"})
-                and not operand.kinds <= ATOMS
-                and before.sites | operand.sites
-            ):
+            if before.sites or ("any" in mutable and not operand.kinds <= ATOMS | PANDAS):
                 analysis.store(before, analysis.element(operand))
             if mutable & MAPPINGS:
                 keys, items = entries_of(analysis, operand)
@@ -292,7 +288,7 @@ class Statements(Expressions):
             return self.analysis.ask("has a function that calls itself")
         body = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
         names = frozenset([*(each.arg for each in _parameters(node.args)), *bound_names(body)])
-        self._returns[node] = [SCALAR] if not isinstance(body[-1], ast.Return) else []
+        self._returns[node] = [NO_RESULT] if not isinstance(body[-1], ast.Return) else []
         with self.inside(node, Scope(closure.scope, names, is_function=True)):
             for name, value in self._passed(node, arguments):
                 self._bind(name, value)
@@ -303,10 +299,11 @@ class Statements(Expressions):
         self, node: ast.FunctionDef | ast.Lambda, arguments: Arguments
     ) -> Iterator[tuple[str, Value]]:
         analysis, spec = self.analysis, node.args
-        positional, keywords, starred = arguments
+        positional, keywords, starred, more = arguments
+        anywhere = [more] if more else []
         by_place = [*spec.posonlyargs, *spec.args]
         for place, parameter in enumerate([*by_place, *spec.kwonlyargs]):
-            given = [value for name, value in keywords if name == parameter.arg]
+            given = [*anywhere, *(value for name, value in keywords if name == parameter.arg)]
             if starred:
                 given += positional
             elif place < min(len(by_place), len(positional)):
@@ -316,7 +313,7 @@ class Statements(Expressions):
         if spec.vararg:
             yield spec.vararg.arg, analysis.container("tuple", spec.vararg, join(positional))
         if spec.kwarg:
-            passed = join([value for _, value in keywords])
+            passed = join([*anywhere, *(value for _, value in keywords)])
             yield spec.kwarg.arg, analysis.container("dict", spec.kwarg, passed, TEXT)
 
 

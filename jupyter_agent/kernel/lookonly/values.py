@@ -18,7 +18,9 @@ MAPPINGS = frozenset({"dict", "defaultdict"})
 PANDAS = frozenset({"frame", "pandas"})
 # "any" stands for one of these. Nothing else is let into a place that gives "any" back.
 DATA = ATOMS | CONTAINERS | PANDAS | {"array", "polars", "record", "any"}
+NEVER_TEXT = CONTAINERS | {"function"}
 MOST_TEXTS = 64
+REAL_CELLS = "a real container may be reached as any"  # a key of the heap
 
 
 class Site(NamedTuple):
@@ -46,7 +48,7 @@ class Value(NamedTuple):
     roots: Names = NONE  # variables that changing this value may change
     holds: Names = NONE  # variables that changing one of its cells may change
     sites: frozenset[Site] = frozenset()
-    texts: Names | None = None  # every way in which it can print, where that is known
+    texts: Names | None = None  # every way in which it can print if it is an atom, where known
     callees: frozenset[Library | Closure] = frozenset()
     modules: Names = NONE
     mask: bool = False  # booleans, so that indexing by it makes a copy
@@ -60,6 +62,7 @@ class Arguments(NamedTuple):
     positional: tuple[Value, ...] = ()
     keywords: tuple[tuple[str, Value], ...] = ()
     starred: bool = False  # a `*` hides how many positional ones there are
+    more: Value | None = None  # what a library may also pass to any parameter of a closure
 
 
 def of(kind: str, roots: Names = NONE, holds: Names = NONE) -> Value:
@@ -77,7 +80,13 @@ def literal(constant: object) -> Value:
 NOTHING = Value(texts=NONE, mask=True)  # no run gets here, as with an item of an empty list
 SCALAR = of("scalar")
 TEXT = of("text")
+NO_RESULT = literal(None)
 UNKNOWN = of("unknown")
+COLUMN = of("any", SOMEBODY, SOMEBODY)
+
+
+def _texts(value: Value) -> Names | None:
+    return NONE if value.kinds <= NEVER_TEXT else value.texts
 
 
 def join(values: Iterable[Value]) -> Value:
@@ -87,9 +96,8 @@ def join(values: Iterable[Value]) -> Value:
         if joined is NOTHING:
             joined = value
         elif value is not NOTHING and value != joined:
-            texts = None
-            if joined.texts is not None and value.texts is not None:
-                texts = joined.texts | value.texts
+            first, second = _texts(joined), _texts(value)
+            texts = None if first is None or second is None else first | second
             joined = Value(
                 joined.kinds | value.kinds,
                 joined.roots | value.roots,
