@@ -5,7 +5,10 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import namedtuple
 from pathlib import Path
+
+import psutil
 
 from jupyter_agent.memory.record import MIME_TYPE
 from jupyter_agent.memory.saved import SavedNotebook
@@ -13,7 +16,8 @@ from tests.memory.samples import ran, save, stored, turn
 from tests.support.kernel import Kernel, user_environment
 from tests.support.model_server import ModelServer, script
 
-PAIRS = 7
+Times = namedtuple("Times", "clock processor")
+PAIRS = 9
 DATA = """\
 import numpy as np, pandas as pd
 random = np.random.default_rng(0)
@@ -27,10 +31,12 @@ print(medians.describe())
 
 
 def seconds(kernel, code, cell=None):
-    start = time.perf_counter()
+    """The time that a cell took: on the clock, and of its kernel's processor."""
+    process = psutil.Process(kernel.manager.provisioner.pid)
+    start, used = time.perf_counter(), sum(process.cpu_times()[:2])
     run = kernel.run(code, cell=cell)
     assert run.status == "ok", run.text
-    return time.perf_counter() - start
+    return Times(time.perf_counter() - start, sum(process.cpu_times()[:2]) - used)
 
 
 def replay_figures(folder):
@@ -40,7 +46,7 @@ def replay_figures(folder):
     kernel = Kernel(folder, environment)
     try:
         seconds(kernel, DATA)
-        work = WORK.format(repeats=max(1, round(10 / seconds(kernel, WORK.format(repeats=10)))))
+        work = WORK.format(repeats=round(20 / seconds(kernel, WORK.format(repeats=20)).processor))
         model.will(script(work), "The medians are close to 0.5.")
         (record,) = kernel.run("%agent medians?", cell="a").data(MIME_TYPE)
     finally:
@@ -56,25 +62,27 @@ def replay_figures(folder):
     finally:
         kernel.close()
         model.close()
-    plain = statistics.median(plain for plain, _ in pairs)
-    ratio = statistics.median(replayed / plain for plain, replayed in pairs[1:])
-    yield f"replay / plain cell of {plain:.2f} s", ratio, 1.1
-    yield "a kernel's first replay, which loads the package / plain cell", pairs[0][1] / plain, None
+    for index, kind in enumerate(Times._fields):
+        plain = statistics.median(plain[index] for plain, _ in pairs)
+        ratio = statistics.median(replayed[index] / plain[index] for plain, replayed in pairs[1:])
+        yield f"replay / plain cell of {plain:.2f} s, {kind} time", ratio, 1.1
+    yield "the first replay, which loads the package / plain cell", pairs[0][1][1] / plain, None
     beyond = len(json.dumps(record, indent=1)) - len(work) - len(record["turns"][0]["answer"])
     yield "KB stored for that turn, beyond its code and answer", beyond / 1000, 4
 
 
 def history_figures(folder):
+    """In processor time."""
     steps = [ran("df.describe()\n" * 5, "12.5 " * 200, reads={"df": "DataFrame 9×9 #0"})] * 3
     for number in (1000, 10_000):
         path = save(folder / "long.ipynb", {}, stored(*(turn("p", *steps) for _ in range(number))))
         parse, load = [], []
         for _ in range(3):
-            start = time.perf_counter()
+            start = time.process_time()
             notebook = SavedNotebook.read(path)
-            parse.append(time.perf_counter() - start)
+            parse.append(time.process_time() - start)
             assert len(notebook.history().turns()) == number
-            load.append(time.perf_counter() - start)
+            load.append(time.process_time() - start)
         yield (
             f"opening {number:,} turns ({min(load):.2f} s) / parsing their JSON",
             min(load) / min(parse),

@@ -110,6 +110,13 @@ def test_exported_code_runs_without_the_package(agent, notebook, workspace, home
     assert (done.returncode, done.stdout[:2]) == (0, "6\n"), done.stderr
 
 
+def test_export_leaves_out_the_code_of_a_turn_that_the_notebook_undoes(agent, workspace):
+    cells = {"a": "%agent keep", "b": "%agent spoil", "c": "%agent /undo"}
+    turns = turn("keep", ran("kept = 1"), origin="a"), turn("spoil", ran("spoilt = 1"), origin="b")
+    said = agent("export", save(workspace / "n.ipynb", cells, stored(*turns)), "--to", "script")[1]
+    assert "kept = 1" in said and "spoilt" not in said
+
+
 def test_export_names_what_it_could_not_convert(agent, workspace):
     cells = {"a": "%agent never run", "b": "import jupyter_agent\njupyter_agent.ask('x')"}
     said = agent("export", save(workspace / "n.ipynb", cells), "-o", workspace / "n.py")[1]

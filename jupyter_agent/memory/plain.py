@@ -5,7 +5,7 @@ import json
 import re
 import tokenize
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from jupyter_agent.core.errors import AgentError
@@ -21,6 +21,7 @@ Piece = tuple[CellKind, str]
 
 MAGIC_LINE = re.compile(r"%agent(\s|$)|%(re)?load_ext\s+jupyter_agent\s*$")
 NOT_A_PROMPT = re.compile(r"%(re)?load_ext|%%?agent\s*(/[a-z]+(\s|$)|$)")
+UNDO = re.compile(r"%%?agent\s+/undo")
 NEEDS_PACKAGE = re.compile(r"\bjupyter_agent\b|^\s+%agent\s", re.MULTILINE)
 SCRIPT_HEADER = "# Exported from a notebook.\n# Cells are marked as editors expect them.\n"
 IPYTHON_NAMES = {
@@ -88,8 +89,8 @@ class Conversion:
     """Each cell's replacement (None: it stays), and what could not be converted."""
 
     cells: Sequence[Cell]
-    replacements: list[list[Piece] | None] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    replacements: list[list[Piece] | None]
+    warnings: list[str]
 
     def pieces(self) -> Iterator[Piece]:
         for cell, pieces in zip(self.cells, self.replacements, strict=True):
@@ -97,27 +98,33 @@ class Conversion:
 
 
 def convert(cells: Sequence[Cell], history: History) -> Conversion:
-    conversion, placement = Conversion(cells), Placement(history, lambda: cells)
+    placement = Placement(history, lambda: cells)
+    by_cell: list[list[list[Piece]] | None] = []
+    asked: list[tuple[list[Piece], str]] = []  # each prompt's pieces, and any warning about it
     for number, cell in enumerate(cells, 1):
         parts = list(_parts(cell.source)) if cell.kind == "code" else []
         held = chains(history, placement.in_cell(cell.id))
-        pieces: list[Piece] = []
+        groups: list[list[Piece]] = []
         for is_magic, text in parts:
             if not is_magic:
-                pieces.append(("code", text))
-            elif NOT_A_PROMPT.match(text):
-                continue
-            elif chain := _take(held, text) or _adopt(placement, history, cell, text):
-                pieces += [piece for turn in chain for piece in plain_cells(turn)]
-            else:
-                pieces.append(("markdown", quoted(text)))
-                conversion.warnings.append(
-                    f"Cell {number} has no recorded turn for `{one_line(text, 60)}`. Run it first."
-                )
-        if any(kind == "code" and NEEDS_PACKAGE.search(source) for kind, source in pieces):
-            conversion.warnings.append(f"Cell {number} calls the agent from code, and needs it.")
-        conversion.replacements.append(pieces if any(magic for magic, _ in parts) else None)
-    return conversion
+                groups.append([("code", text)])
+            elif UNDO.fullmatch(text) and asked:  # as in Run All, it takes back the turn before it
+                undone, _ = asked.pop()
+                undone[1:] = []
+            elif not NOT_A_PROMPT.match(text):
+                chain = _take(held, text) or _adopt(placement, history, cell, text)
+                pieces = [piece for turn in chain for piece in plain_cells(turn)]
+                groups.append(pieces or [("markdown", quoted(text))])
+                missing = f"Cell {number} has no recorded turn for `{one_line(text, 60)}`."
+                asked.append((groups[-1], "" if chain else f"{missing} Run it first."))
+        by_cell.append(groups if any(is_magic for is_magic, _ in parts) else None)
+    replacements = [None if g is None else [piece for each in g for piece in each] for g in by_cell]
+    warnings = [warning for _, warning in asked if warning]
+    for number, (cell, new) in enumerate(zip(cells, replacements, strict=True), 1):
+        left = [(cell.kind, cell.source)] if new is None else new
+        if any(kind == "code" and NEEDS_PACKAGE.search(source) for kind, source in left):
+            warnings.append(f"Cell {number} calls the agent from code, and needs this package.")
+    return Conversion(cells, replacements, warnings)
 
 
 def as_notebook(notebook: SavedNotebook, conversion: Conversion) -> dict[str, Any]:
