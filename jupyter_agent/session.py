@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +103,6 @@ class Session:
         agent.steps.context = self.context
         agent.hooks += [guard(agent) for guard in GUARDS]
         for name in tools.FAMILIES:
-            if not find_spec(f"{tools.__name__}.{name}"):
-                continue
             family = import_module(f"{tools.__name__}.{name}")
             for tool in getattr(family, "TOOLS", ()):
                 agent.toolbox.add(tool)

@@ -25,12 +25,14 @@ def run(*command, **how):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_a_wheel_and_a_git_url_install_and_uninstall_cleanly(tmp_path, home, workspace, model):
     prefix, python = tmp_path / "env", tmp_path / "env/bin/python"
     extension = prefix / "share/jupyter/labextensions/jupyter-kernel-agent/package.json"
-    (only_git := tmp_path / "path").mkdir()
-    (only_git / "git").symlink_to(shutil.which("git"))
-    no_node = os.environ | {"UV_SYSTEM_CERTS": "1", "PATH": str(only_git)}
+    (broken := tmp_path / "path").mkdir()
+    for name in ("node", "npm", "npx", "jlpm"):
+        (broken / name).symlink_to(shutil.which("false"))
+    no_node = os.environ | {"UV_SYSTEM_CERTS": "1", "PATH": f"{broken}:{os.environ['PATH']}"}
     run(*UV, "venv", "--python", sys.executable, prefix)
     run(*UV, "pip", "install", "--python", python, f"git+{ROOT.as_uri()}", env=no_node)
     assert extension.is_file()

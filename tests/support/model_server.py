@@ -1,7 +1,9 @@
 """A scripted model behind real HTTP, speaking Chat Completions on loopback."""
 
 import json
+import socket
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
@@ -36,7 +38,7 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.replies, self.requests, self.bodies = [], [], []
+        self.replies, self.requests, self.bodies, self.connections = [], [], [], []
         self.fallback = Reply("The scripted model has no reply left.", status=400)
         self.call_ids = count(1)
         self.arrived = threading.Condition()
@@ -68,6 +70,16 @@ class ModelServer(ThreadingHTTPServer):
 
     def tools(self, index=-1):
         return [tool["function"]["name"] for tool in self.requests[index].get("tools", [])]
+
+    def get_request(self):
+        self.connections.append((accepted := super().get_request())[0])
+        return accepted
+
+    def hang_up(self):
+        """Close every kept-alive connection, as providers do with idle ones."""
+        for connection in self.connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
     def handle_error(self, request, client_address):
         """A client that stops listening is part of what is tested."""

@@ -86,6 +86,18 @@ def test_waiting_on_a_card_counts_toward_no_time_out(start_kernel, model):
     assert (kernel.finish(run).status, kernel.value("clock")) == ("ok", [0.0])
 
 
+def test_a_card_outlasts_the_connection_to_the_model(kernel, model):
+    model.will(script("rows = 2"), "Done.", "Still here.")
+    kernel.run("rows = 1")
+    run = kernel.start("%agent go", cell="c")
+    kernel.until(run, lambda: False)
+    model.hang_up()
+    kernel.click(run, "Allow once")
+    assert "Done." in kernel.finish(run).text
+    assert "Retrying" not in run.text
+    assert "Still here." in kernel.run("%agent next").text
+
+
 def test_text_front_ends_type_their_answer(kernel, model):
     model.will(script("rows = 2"), script("rows = 3"), script("rows = 4"), script("rows = 5"), "Ok")
     kernel.run("rows = 1")
@@ -127,6 +139,12 @@ def test_stop_works_wherever_the_turn_is(kernel, model):
 
     kernel.run("rows = [1]")
     late = threading.Event()
+    model.will(lambda request: late.wait(60) and script("late = 0"))
+    run = kernel.start("%agent slow", cell="slow")
+    model.wait_for_requests(1)
+    kernel.interrupt()
+    stopped(run)
+
     model.will(Reply("Half an ans", [("run_script", {"source": "late = 1"})], hold=late))
     run = kernel.start("%agent stream", cell="a")
     kernel.until(run, lambda: "Half an ans" in run.text)
@@ -154,7 +172,7 @@ def test_stop_works_wherever_the_turn_is(kernel, model):
     messages = model.requests[-1]["messages"]
     calls = [c["id"] for message in messages for c in message.get("tool_calls", ())]
     assert calls == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
-    assert (len(calls), model.sent().count("Stopped by the user")) == (2, 3)
+    assert (len(calls), model.sent().count("Stopped by the user")) == (2, 4)
     assert kernel.value("(rows, 'late' in globals())") == ([1], False)
     assert kernel.widgets == {}
 
