@@ -17,6 +17,7 @@ from jupyter_agent.tools.context import ToolContext
 
 GROUP = "jupyter_agent.tools"
 SERVERS = "mcp.json"
+SECRET_HEADERS = frozenset({"authorization", "cookie"})
 VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 FIELDS: Mapping[str, tuple[type | tuple[type, ...], str]] = {
     "command": (str, "text"), "url": (str, "text"), "cwd": (str, "text"), "type": (str, "text"),
@@ -111,8 +112,6 @@ def launch_settings(ctx: ToolContext, plugin: Plugin) -> dict[str, Any]:
     for key in ("env", "headers"):
         server[key] = {name: filled(value) for name, value in given.get(key, {}).items()}
         for name, value in server[key].items():
-            if is_secret_environment_name(name.replace("-", "_")) or name.lower() in (
-                "authorization", "cookie",
-            ):  # fmt: skip
+            if name.lower() in SECRET_HEADERS or is_secret_environment_name(name.replace("-", "_")):
                 ctx.secrets.add([value, value.rpartition(" ")[2]])
     return {"server": server}

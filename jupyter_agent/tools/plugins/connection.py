@@ -37,8 +37,8 @@ class Connection:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        assert self._process.stderr
-        self._log = Output(getattr(self._process.stderr, "raw"), 2000)  # noqa: B009
+        log: Any = self._process.stderr
+        self._log = Output(log.detach(), 2000)  # unbuffered, so that its last line is there
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
         self.tools: list[dict[str, Any]] = self.exchange(settings, START_TIMEOUT)["tools"]
 

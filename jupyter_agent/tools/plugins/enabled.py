@@ -166,7 +166,7 @@ def _offers(plugin: "Plugin", listed: Sequence[Mapping[str, Any]]) -> list[Offer
             not plugin.entry_point,
             tool["name"],
             one_line(tool["description"] or tool["name"], 1024),
-            tool["schema"],
+            {"type": "object", "properties": {}, **tool["schema"]},  # some providers need both
             tool["mutates"] and tool["name"] not in vouched,
         )
         for tool in listed
@@ -179,15 +179,18 @@ def _chosen(
     offers = _offers(plugin, listed)
     names = [offer.name for offer in offers]
     known = f"Its tools: {one_line(', '.join(names), 4000)}."
+    choose = f"Choose some with `/plugins enable {plugin.name} TOOL TOOL`."
     if not offers:
         raise ToolError(f"{plugin.name} offers no tools, so there is nothing to enable.")
     if unknown := [name for name in only if name not in names]:
         raise ToolError(f"{plugin.name} has no tool named {unknown[0]}. {known}")
     offers = [offer for offer in offers if offer.name in (only or names)]
+    if len({offer.full_name for offer in offers}) < len(offers):
+        raise ToolError(f"Two of its tools would get the same name. {choose} {known}")
     if len(offers) > MOST_TOOLS or len(json.dumps(offers, default=vars)) > LARGEST_SCHEMAS:
         raise ToolError(
             f"The limit is {MOST_TOOLS} tools and {LARGEST_SCHEMAS:,} characters of schemas. "
-            f"Choose some with `/plugins enable {plugin.name} TOOL TOOL`. {known}"
+            f"{choose} {known}"
         )
     return offers
 

@@ -10,7 +10,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.messages import ToolSpec
 from jupyter_agent.core.parameters import schema_of
 
-MARK = "_jupyter_agent_tool"
+MUTATES = "_jupyter_agent_mutates"  # a plain bool, which a snapshot of the function can keep
 NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"  # what every provider accepts
 LONGEST_DESCRIPTION = 1024
 
@@ -40,7 +40,6 @@ def declare(function: Any, mutates: bool = True, replays: bool = True) -> Declar
             "Literal, list, dict or TypedDict; to work on a frame, take its name."
         ) from None
     description = (inspect.getdoc(function) or name.replace("_", " "))[:LONGEST_DESCRIPTION]
-    declared = Declared(function, ToolSpec(name, description, schema), mutates, replays)
     if hasattr(function, "__dict__") and not inspect.ismethod(function):
-        setattr(function, MARK, declared)
-    return declared
+        setattr(function, MUTATES, mutates)
+    return Declared(function, ToolSpec(name, description, schema), mutates, replays)

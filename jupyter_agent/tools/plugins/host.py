@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 import psutil
 
-from jupyter_agent.tools.plugins.functions import MARK, Declared, declare
+from jupyter_agent.tools.plugins.functions import MUTATES, Declared, declare
 
 Message = dict[str, Any]
 
@@ -77,10 +77,10 @@ def serve_package(
 
 def _declared(target: Any) -> list[Declared]:
     if isinstance(target, ModuleType):
-        marks = (inspect.getattr_static(value, MARK, None) for value in vars(target).values())
-        return [mark for mark in marks if isinstance(mark, Declared)]
+        routines = filter(inspect.isroutine, vars(target).values())
+        target = [function for function in routines if hasattr(function, MUTATES)]
     functions = target if isinstance(target, list | tuple) else [target]
-    return [getattr(function, MARK, None) or declare(function) for function in functions]
+    return [declare(function, getattr(function, MUTATES, True)) for function in functions]
 
 
 def _as_text(value: object) -> str:
