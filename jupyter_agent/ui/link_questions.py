@@ -18,7 +18,8 @@ def answer(session: "Session", message: Message) -> object:
             return waiting and session.cards.answer_typed(message["text"])
         case "set":
             for name in message.keys() & {"mode", "agent_mode"}:
-                session.settings.set(name, str(message[name]).lower())
+                saved = name == "agent_mode"  # as by /agent
+                session.settings.set(name, str(message[name]).lower(), save=saved)
             session.link.push()
         case "complete":
             return _completions(session, message["text"])

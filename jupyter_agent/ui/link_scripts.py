@@ -19,25 +19,22 @@ class ScriptCells:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._turn: Turn | None = None
+        self._held: list[StepEnded] = []
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, TurnBegan):
             self._turn = event.turn if event.turn.origin == SIDEBAR and not event.replay else None
+            self._held = []
         elif isinstance(event, TurnEnded):
-            self._turn = None
-        elif (
-            isinstance(event, StepEnded) and self._turn and self._needs_cell(self._turn, event.step)
-        ):
-            self._insert(self._turn, event)
-
-    def _needs_cell(self, turn: Turn, step: Step) -> bool:
-        if step.tool != "run_script" or step.outcome != Outcome.OK:
-            return False
-        if any(other.id == step.parent and other.tool != "delegate" for other in turn.steps):
-            return False
-        # A look-only script's names stay, except in the read-only modes, and later ones use them.
-        names_stay = self._session.agent.options.mode == "normal"
-        return step.effects != ONLY_LOOKS or (names_stay and _binds_names(step.arguments["source"]))
+            self._turn, self._held = None, []
+        elif isinstance(event, StepEnded) and self._turn:
+            changes = _is_own_script(self._turn, event.step) and event.step.effects != ONLY_LOOKS
+            if changes or (_is_own_script(self._turn, event.step) and _binds_names(event.step)):
+                self._held.append(event)
+            # A read-only mode drops the names that its scripts bind, unless a plan is approved.
+            if changes or self._session.agent.options.mode == "normal":
+                while self._held:
+                    self._insert(self._turn, self._held.pop(0))
 
     def _insert(self, turn: Turn, event: StepEnded) -> None:
         from jupyter_agent.tools.cells.changes import Inserted
@@ -54,9 +51,15 @@ class ScriptCells:
             self._session.journal.add(turn.id, Inserted(link, cell))
 
 
-def _binds_names(source: str) -> bool:
+def _is_own_script(turn: Turn, step: Step) -> bool:
+    """One that succeeded, and that no other script ran."""
+    nested = any(other.id == step.parent and other.tool != "delegate" for other in turn.steps)
+    return step.tool == "run_script" and step.outcome == Outcome.OK and not nested
+
+
+def _binds_names(step: Step) -> bool:
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        nodes = list(ast.walk(ast.parse(step.arguments["source"])))
     except SyntaxError:
         return True
     local = {part for n in nodes if isinstance(n, ast.comprehension) for part in ast.walk(n.target)}

@@ -69,7 +69,11 @@ export function handleActions(conversations: Conversations, ask: (text: string) 
     if (action.name === 'insert') {
       insertScript(panel, action, cell);
     } else if (action.name === 'undo' && /^[\w-]+$/.test(action.value)) {
-      ask(`/undo ${action.value}`);
+      // A pasted cell's output still names the turn that it was copied from.
+      const copy = conversation.memory
+        .turnsOf(around?.id ?? '')
+        .find(({ id }) => id.endsWith(action.value.slice(-12)));
+      ask(`/undo ${copy?.id ?? action.value}`);
     } else if (action.name === 'again' && cell) {
       askAgain(conversation, panel, cell);
     } else if (action.name === 'replace' && cell) {

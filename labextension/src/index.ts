@@ -41,6 +41,7 @@ const memory: JupyterFrontEndPlugin<Conversations> = {
     conversations.added.connect((_, { link, panel }) => {
       link.fileChanged.connect((_, name) => reloadEditors(app, name));
       link.reminded.connect((_, list) => reminders.set(link, list));
+      reminders.watch(link);
       panel.disposed.connect(() => reminders.forget(link));
     });
     return conversations;

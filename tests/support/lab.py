@@ -25,7 +25,6 @@ PYTHON = {"name": "python3", "display_name": "Python 3", "language": "python"}
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "docmanager-extension/plugin": {"autosave": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
 }
 PANEL = "jupyterapp.shell.currentWidget"
 
@@ -62,11 +61,12 @@ class Server:
             "LanguageServerManager.autodetect": False,
             "JupyterNotebookApp.expose_app_in_browser": True,
         }
+        env = user_environment(self.home, model) | {"JUPYTER_PREFER_ENV_PATH": "0"} | (env or {})
         with (folder / "server.log").open("wb") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "jupyterlab", *(f"--{k}={v}" for k, v in options.items())],
                 cwd=self.root, stdout=log, stderr=log, stdin=subprocess.DEVNULL,
-                env=user_environment(self.home, model) | {"JUPYTER_PREFER_ENV_PATH": "0"} | (env or {}),
+                env=env,
             )  # fmt: skip
 
     def wait(self):
@@ -104,7 +104,7 @@ class Tab:
         self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
         self.page.on("dialog", lambda dialog: dialog.accept())
         self.page.goto(f"{lab.server.url}/{address}?token={lab.server.token}")
-        self._wait_for_app()
+        self.wait_for_app()
         self.sidebar = self.page.locator(".ja-sidebar")
         self.input = self.sidebar.get_by_label("Prompt for the agent")
         self.notebook = self.page.locator(".jp-NotebookPanel:visible")
@@ -113,7 +113,7 @@ class Tab:
         self.prompts = self.sidebar.locator(".ja-asked")
         self.notice = self.sidebar.locator(".ja-kernel-notice")
 
-    def _wait_for_app(self):
+    def wait_for_app(self):
         self.page.wait_for_function("window.jupyterapp")
         self.page.evaluate("jupyterapp.restored.then(() => null)")
 
@@ -127,7 +127,9 @@ class Tab:
 
     def panel(self, expression, argument=None):
         """Evaluate JavaScript with `panel` for the notebook in front."""
-        return self.page.evaluate(f"it => {{ const panel = {PANEL}; return {expression} }}", argument)
+        return self.page.evaluate(
+            f"it => {{ const panel = {PANEL}; return {expression} }}", argument
+        )
 
     def open(self, path, ready=True):
         self.command("docmanager:open", path=path)
@@ -145,7 +147,7 @@ class Tab:
     def reload(self):
         path = self.panel("panel.context.path")
         self.page.reload()
-        self._wait_for_app()
+        self.wait_for_app()
         self.open(path, ready=False)
 
     def select(self, index):
@@ -270,7 +272,7 @@ def running_lab(folder, env=None):
     server = Server(folder, model, env)
     try:
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
+            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
             server.wait()
             yield Lab(server, model, browser)
     finally:

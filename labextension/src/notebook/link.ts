@@ -10,6 +10,7 @@ import { VERSION, isEntry, isStored } from './record';
 const SIDEBAR = '__import__("jupyter_agent.ui.sidebar", fromlist=["_"])';
 // A websocket message over 10 MiB closes the connection, so a history goes in parts.
 const TURNS_A_MESSAGE = 100;
+const LARGEST_MESSAGE = 9_000_000;
 
 /**
  * The page's end of the link to one notebook's kernel.
@@ -242,6 +243,9 @@ export class Link {
           this.served = data.id;
           try {
             const value = data.action === 'hello' ? this.greet() : this.editor.serve(data);
+            if (new Blob([JSON.stringify(value ?? null)]).size > LARGEST_MESSAGE) {
+              throw new Error("The notebook's text is over 9 MB, which is too much to send.");
+            }
             this.send('reply', { id: data.id, value });
           } catch (error) {
             this.send('reply', { id: data.id, error: (error as Error).message });

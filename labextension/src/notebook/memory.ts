@@ -258,6 +258,12 @@ export class Memory {
     return carried.turns
       .filter(isEntry)
       .filter(isTurn)
-      .map(turn => ({ ...turn, id: idFor(turn.id), origin: cell.id, revision: turn.revision + 1 }));
+      .map(turn => ({
+        ...turn,
+        id: idFor(turn.id),
+        origin: cell.id,
+        time: Math.round(turn.time * 1000 + 1) / 1000,
+        revision: turn.revision + 1
+      }));
   }
 }

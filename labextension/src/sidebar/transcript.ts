@@ -12,7 +12,7 @@ const RUN_NOTES: Record<Run['phase'], string> = {
   queued: 'Waiting for the kernel…',
   running: '',
   done: '',
-  lost: 'The kernel was interrupted or restarted before this finished. Send it again.'
+  lost: 'A failed cell, an interrupt or a restart cancelled this. Send it again.'
 };
 
 interface Item {
@@ -112,10 +112,15 @@ export class Transcript extends Panel {
   }
 
   refresh(): void {
-    const all = this.items().sort((a, b) => a.time - b.time);
-    const items = all.slice(-this.shown);
-    this.earlier.hidden = all.length === items.length;
-    this.earlier.textContent = `Show earlier turns (${all.length - items.length})`;
+    const { runs, memory, link } = this.conversation;
+    const running = link.state?.running;
+    const live = new Set([...runs.map(run => run.turn), !running?.replay && running?.id]);
+    const turns = memory.turns.filter(turn => !live.has(turn.id));
+    const recent = this.items(turns.slice(-this.shown)).sort((a, b) => a.time - b.time);
+    const items = recent.slice(-this.shown);
+    const hidden = Math.max(turns.length - this.shown, 0) + recent.length - items.length;
+    this.earlier.hidden = !hidden;
+    this.earlier.textContent = `Show earlier turns (${hidden})`;
     for (const [key, exchange] of this.drawn) {
       if (!items.some(item => item.key === key)) {
         this.release(exchange);
@@ -150,12 +155,11 @@ export class Transcript extends Panel {
     exchange.dispose();
   }
 
-  private items(): Item[] {
+  private items(turns: Turn[]): Item[] {
     const { runs, memory, link, panel } = this.conversation;
     const running = link.state?.running;
     const cells = new Map([...panel.context.model.cells].map(cell => [cell.id, cell]));
     const own = new Set(runs.map(run => run.turn));
-    const turns = memory.turns.filter(turn => !own.has(turn.id) && turn.id !== running?.id);
     const items = turns.map((turn): Item => {
       const cell = cells.get(turn.origin ?? '');
       const live = cell && isCode(cell) && showsOnly(cell, turn) ? cell : null;

@@ -17,7 +17,7 @@
   padding: 6px 8px;
   white-space: pre-wrap;
 }
-.ja pre code { background: none; padding: 0; white-space: inherit; }
+.ja.ja pre code { background: none; padding: 0; white-space: inherit; }
 .ja-k { color: var(--jp-mirror-editor-keyword-color, #2a8a2a); font-weight: bold; }
 .ja-b { color: var(--jp-mirror-editor-builtin-color, #2a8a2a); }
 .ja-s { color: var(--jp-mirror-editor-string-color, #c44); }
@@ -194,12 +194,27 @@
 /* The kernel sends these hidden, because without this extension they would do nothing. */
 button.ja-action[name] {
   display: inline-block !important;
+  margin: 0 10px 0 0;
+  padding: 0;
+  border: 0;
+  background: none;
+  color: var(--jp-content-link-color);
+  font: var(--jp-ui-font-size1) / 1.6 var(--jp-ui-font-family);
+  white-space: nowrap;
+  cursor: pointer;
+}
+
+button.ja-action[name]:hover {
+  text-decoration: underline;
+}
+
+.ja-footer > button.ja-action[name]:first-of-type {
+  margin-left: 6px;
 }
 
 .ja-fix,
 .ja-earlier,
-.ja-kernel-notice button,
-.ja-stored .ja-action {
+.ja-kernel-notice button {
   padding: 2px 10px;
   border: 1px solid var(--jp-border-color1);
   border-radius: 4px;
@@ -209,7 +224,7 @@ button.ja-action[name] {
   cursor: pointer;
 }
 
-:is(.ja-fix, .ja-earlier, .ja-kernel-notice button, .ja-stored .ja-action):hover {
+:is(.ja-fix, .ja-earlier, .ja-kernel-notice button):hover {
   background: var(--jp-layout-color2);
 }
 
@@ -379,9 +394,23 @@ button.ja-action[name] {
   font-size: var(--jp-ui-font-size1);
 }
 
+/* A printed table is unreadable once its lines wrap. */
+.ja-exchange .jp-RenderedText:not([data-mime-type$='stderr']) pre {
+  font-size: 12px;
+  white-space: pre;
+}
+
 .ja-exchange .jp-RenderedImage img {
   max-width: 100%;
   height: auto;
+}
+
+.ja-exchange :is(.ja-footer, .ja-quiet, .ja-footer > button.ja-action[name]) {
+  font-size: 11px;
+}
+
+.ja-exchange .ja-text > p:has(+ .ja-quiet) {
+  margin-bottom: 4px;
 }
 
 .ja-exchange-note,

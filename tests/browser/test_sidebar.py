@@ -1,0 +1,253 @@
+"""The sidebar, the buttons on a turn, and the agent's work on live cells."""
+
+import base64
+import re
+import time
+
+import nbformat
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.model_server import call, script
+
+pytestmark = pytest.mark.browser
+
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+OTHER_LANGUAGE = """
+from ipykernel.kernelapp import IPKernelApp
+from ipykernel.kernelbase import Kernel
+
+class Recorder(Kernel):
+    implementation = implementation_version = banner = "recorder"
+    language_info = {"name": "text", "mimetype": "text/plain"}
+
+    async def do_execute(self, code, silent, store_history, user_expressions, allow_stdin):
+        with open("received.txt", "a") as file:
+            print(code, *user_expressions.values(), file=file)
+        return {"status": "ok", "execution_count": 1, "user_expressions": {}}
+
+IPKernelApp.launch_instance(kernel_class=Recorder)
+"""
+WITHOUT_PACKAGE = """
+import sys
+sys.modules["jupyter_agent"] = None
+from ipykernel.kernelapp import launch_new_instance
+launch_new_instance()
+"""
+
+
+def cell(name, source):
+    return nbformat.v4.new_code_cell(source, id=name)
+
+
+def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(lab, model):
+    tab = lab.open("prices = [3, 4]", "")
+    tab.run(0)
+    scripts = ["print(len(prices))", "total = sum(prices)\ntotal", "prices.append(total)"]
+    model.will(*map(script, scripts), "Appended the total.")
+    tab.show_sidebar().type("append the total")
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text("prices.append(total)")
+    tab.type("approve nothing")
+    expect(tab.page.get_by_text("A card is waiting")).to_be_visible()
+    tab.type("approve once")
+    [turn] = tab.expect_turns("append the total")
+    assert tab.sources() == ["prices = [3, 4]", *scripts[1:], ""]
+    cells = tab.json()["cells"]
+    assert [step.get("cell") for step in turn["steps"]] == [None, cells[1]["id"], cells[2]["id"]]
+    expect(tab.cells.nth(1).locator(".jp-OutputArea")).to_have_text("7")
+    expect(tab.sidebar.locator(".ja-usage")).to_contain_text("480 tokens")
+    tab.sidebar.get_by_role("button", name="Cell 2").click()
+    assert tab.panel("panel.content.activeCellIndex") == 1
+
+    tab.sidebar.locator("summary").first.click()
+    tab.sidebar.get_by_role("button", name="Insert as cell").click()
+    assert tab.sources()[-2] == scripts[0]
+    tab.sidebar.get_by_role("button", name="Undo").click()
+    tab.expect_turns()
+    assert tab.sources() == ["prices = [3, 4]", scripts[0], ""]
+    assert tab.value("prices") == "[3, 4]"
+    expect(tab.prompts).to_contain_text(["/undo"])
+
+
+def test_input_completes_recalls_attaches_and_switches_modes(lab, model):
+    tab = lab.open("import numpy\nheights = numpy.ones(3)")
+    tab.show_sidebar().run(0)
+    model.will("Flat.", "A pixel.")
+    tab.sidebar.get_by_role("button", name="Plot the distribution of @heights").click()
+    tab.expect_turns("Plot the distribution of @heights")
+
+    for typed, completed in (("see @hei", "see @heights "), ("/hel", "/help ")):
+        tab.input.fill(typed)
+        expect(tab.sidebar.locator(".ja-completer li")).to_contain_text([completed.split()[-1]])
+        tab.input.press("Tab")
+        expect(tab.input).to_have_value(completed)
+    tab.input.fill("")
+    tab.input.press("ArrowUp")
+    expect(tab.input).to_have_value("Plot the distribution of @heights")
+    tab.input.press("ArrowDown")
+    expect(tab.input).to_have_value("")
+    tab.input.fill("日本")
+    tab.input.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    tab.input.press("Shift+Enter")
+    expect(tab.input).to_have_value("日本\n")
+
+    tab.say("/set vision true")
+    tab.input.press("Shift+Tab")
+    expect(tab.sidebar.locator(".ja-mode")).to_have_text("Discuss")
+    expect(tab.input).to_have_attribute("placeholder", re.compile("Nothing will be changed"))
+    files = [
+        {"name": "dot.png", "mimeType": "image/png", "buffer": PIXEL},
+        {"name": "data.csv", "mimeType": "text/csv", "buffer": b"a,b"},
+    ]
+    tab.sidebar.locator("input[type=file]").set_input_files(files)
+    expect(tab.page.get_by_text("data.csv is not a PNG")).to_be_visible()
+    expect(tab.sidebar.get_by_label("Remove dot.png")).to_be_visible()
+    prompt = 'what is <b>{this}</b> "$x" \\n?'
+    tab.say(prompt)
+    assert base64.b64encode(PIXEL) in model.bodies[-1]
+    assert (tab.turns()[1]["prompt"], tab.turns()[1]["mode"]) == (prompt, "discuss")
+
+    tab.say("/mode plan")
+    expect(tab.sidebar.locator(".ja-mode")).to_have_text("Plan")
+    for state in ("off", "on"):
+        tab.sidebar.get_by_role("switch").click()
+        tab.say("/agent")
+        expect(tab.exchanges.last).to_contain_text(f"Agent mode is {state}")
+    tab.say("/model compatible:other")
+    tab.sidebar.get_by_label("Model").select_option("compatible:scripted")
+    expect(tab.exchanges.last).to_contain_text("compatible:scripted, tier")
+    expect(tab.sidebar.get_by_label("Model")).to_have_value("compatible:scripted")
+
+
+def test_a_running_cell_edits_runs_inserts_and_deletes_cells_and_undo_restores_them(lab, model):
+    tab = lab.open(cell("sum", "print(1 + 1)"), cell("old", "print('old')"), "%agent tidy up")
+    tab.run(0)
+    tab.run(1)
+    tab.write(0, "print(1 + 2)")
+    before = tab.json()["cells"][:2]
+    model.will(
+        call("edit_cell", id="sum", source="20 + 3", old_text="1 + 2"),
+        call("run_cell", id="sum"),
+        call("insert_cell", source="# Notes", kind="markdown"),
+        call("delete_cell", id="old"),
+        "Tidied.",
+    )
+    tab.run(2, wait=False)
+    expect(tab.notebook.locator(".ja-card .ja-add")).to_contain_text("print(20 + 3)")
+    assert "print(1 + 2)\nOutput:\n2" in model.sent()
+    tab.click("Allow always")
+    tab.expect_turns("tidy up")
+    assert tab.sources() == ["print(20 + 3)", "%agent tidy up", "# Notes"]
+    expect(tab.cells.first.locator(".jp-OutputArea")).to_have_text("23")
+
+    tab.command("notebook:undo-cell-action")
+    assert tab.sources()[1] == "print('old')"
+    tab.command("notebook:redo-cell-action")
+    tab.notebook.get_by_role("button", name="Undo").click()
+    tab.expect_turns()
+    assert tab.sources()[2:] == ["%agent tidy up"]
+    for now, then in zip(tab.json()["cells"], before, strict=False):
+        assert [now[k] for k in ("id", "source", "outputs")] == [
+            then[k] for k in ("id", "source", "outputs")
+        ]
+
+
+def test_fix_with_agent_is_refused_an_edit_of_a_cell_that_changed_under_its_card(lab, model):
+    tab = lab.open(cell("broken", "1 / 0"))
+    tab.run(0)
+    model.will(call("edit_cell", id="broken", source="1 / 2"), "You got there first.", "A sum.")
+    tab.notebook.get_by_role("button", name="Fix with agent").click()
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text("Edit cell 1?")
+    tab.write(0, "1 / 4")
+    tab.click("Allow once", tab.sidebar)
+    tab.expect_turns("Fix the ZeroDivisionError in cell 1 (broken).")
+    assert "has changed cell 1 meanwhile" in model.last_message()
+    assert tab.sources() == ["1 / 4"]
+    tab.run(0)
+    expect(tab.notebook.get_by_role("button", name="Fix with agent")).to_have_count(0)
+
+    tab.cells.first.locator(".jp-InputPrompt").click(button="right")
+    tab.page.get_by_role("menuitem", name="Explain").click()
+    tab.until(lambda: len(tab.turns()) == 2)
+    assert tab.turns()[1]["mode"] == "discuss"
+    assert "1 / 4\nOutput:\n0.25" in model.last_message()
+    tab.command("jupyter-agent:edit")
+    expect(tab.input).to_have_value("Edit cell 1 (broken): ")
+
+
+def test_ask_again_and_replace_with_code(lab, model):
+    tab = lab.open("start = 5\n%agent count on")
+    model.will(script("end = start + 1"), "Six.", script("end = start + 2"), "Seven.")
+    tab.run(0)
+    tab.notebook.get_by_role("button", name="Ask again").click()
+    tab.until(lambda: [turn["answer"] for turn in tab.turns()] == ["Seven."])
+    tab.wait_for_kernel()
+    tab.run(0)
+    expect(tab.cells.first).to_contain_text("replay")
+    tab.notebook.get_by_role("button", name="Replace with code").click()
+    tab.expect_turns()
+    assert tab.sources() == ["start = 5", "> count on", "end = start + 2", "Seven."]
+    tab.command("notebook:undo-cell-action")
+    tab.expect_turns("count on")
+    assert tab.sources() == ["start = 5\n%agent count on"]
+
+
+def test_an_open_editor_refreshes_a_file_link_opens_and_a_reminder_can_be_snoozed(lab, model):
+    (lab.root / "notes.txt").write_text("old words\n")
+    tab = lab.tab
+    tab.command("docmanager:open", path="notes.txt")
+    path = lab.open("").panel("panel.context.path")
+    model.will(
+        call("read_code", file="notes.txt"),
+        call("edit_code", file="notes.txt", old_text="old", new_text="new"),
+        call("create_file", path="out/a report.txt", content="findings"),
+        "Written.",
+    )
+    tab.say("write it up")
+    tab.sidebar.get_by_role("link", name="out/a report.txt").click()
+    expect(tab.page.locator(".jp-FileEditor:visible")).to_contain_text("findings")
+    tab.command("docmanager:open", path="notes.txt")
+    expect(tab.page.locator(".jp-FileEditor:visible")).to_contain_text("new words")
+
+    tab.open(path).say("/remind in 1 second stretch")
+    toast = tab.page.get_by_role("alert").filter(has_text="stretch")
+    expect(toast).to_be_visible()
+    lab.tidy()
+    tab.page.reload()
+    tab.wait_for_app()
+    tab.page.evaluate("jupyterapp.shell.collapseRight()")
+    lab.open("")
+    toast.get_by_role("button", name="Snooze").click()
+    expect(toast).to_have_count(0)
+    tab.say("/remind")
+    expect(tab.exchanges.last).to_contain_text("stretch")
+    assert time.time() < tab.page.evaluate("Number(localStorage['jupyter-agent:next-reminder'])")
+
+
+def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
+    lab.server.add_kernel("text", "-c", OTHER_LANGUAGE)
+    lab.server.add_kernel("bare", "-c", WITHOUT_PACKAGE)
+    tab = lab.tab
+    tab.page.evaluate("jupyterapp.serviceManager.kernelspecs.refreshSpecs()")
+    tab.command("jupyter-agent:open")
+    expect(tab.notice).to_have_text("Open a notebook to talk to the agent.")
+
+    lab.open("words", kernel="text")
+    expect(tab.notice).to_contain_text("needs a Python kernel, and this one runs text")
+    tab.command("jupyter-agent:explain")
+    tab.run(0)
+    assert (lab.root / "received.txt").read_text() == "words\n"
+
+    lab.open("import time; time.sleep(600)", kernel="bare")
+    expect(tab.notice).to_contain_text("%pip install jupyter-kernel-agent")
+    expect(tab.sidebar.get_by_label("Send")).to_be_disabled()
+
+    tab.panel("panel.sessionContext.changeKernel({name: 'python3'}).then(() => null)")
+    tab.show_sidebar().run(0, wait=False)
+    expect(tab.notice).to_contain_text("The kernel is busy")
+    tab.type("/help")
+    expect(tab.exchanges).to_contain_text(["Waiting for the kernel"])
+    tab.sidebar.get_by_role("button", name="Interrupt it").click()
+    expect(tab.exchanges).to_contain_text(["Send it again"])
