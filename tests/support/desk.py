@@ -10,6 +10,7 @@ from jupyter_agent.core.person import Answer
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.turn import Step, Turn
 from jupyter_agent.core.undo import Journal
+from jupyter_agent.kernel.describe.labels import Labels
 from jupyter_agent.tools.context import ToolContext
 
 
@@ -26,7 +27,7 @@ class Desk:
         shell = SimpleNamespace(display_pub=SimpleNamespace(publish=lambda data: None))
         self.context = self.agent.steps.context = ToolContext(
             agent=self.agent,
-            kernel=SimpleNamespace(namespace=self.namespace, shell=shell),
+            kernel=SimpleNamespace(namespace=self.namespace, shell=shell, labels=Labels()),
             notebook=None,
             person=self,
             emit=self.events.append,
