@@ -134,11 +134,15 @@ class Session:
         with self._serving(self.front_end.cell_id, submission := Submission(prompt)):
             return self._run_prompt(submission, ())
 
-    def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
+    def require_model(self) -> None:
         if self.agent.options.replay == "only":
             raise AgentError("replay=only never calls a model. Use `/set replay auto` to ask.")
         if not self.agent.options.model:
             choose_model(self)
+        self.models.get(self.agent.options.model)
+
+    def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
+        self.require_model()
         before = turn.usage
         self.agent.run(turn, images, resume)
         self.spent += turn.usage - before

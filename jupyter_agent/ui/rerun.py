@@ -54,9 +54,16 @@ class Rerun:
         chain = self._same_prompt()
         if not chain:
             return self._edited()
-        if fresh or did_nothing(chain[-1]):
+        if fresh or did_nothing(chain[-1]) or self._names_another_model(chain[-1]):
             return self._ask_again(chain)
         return self._replay(chain)
+
+    def _names_another_model(self, recorded: Turn) -> bool:
+        """Whoever adds `--model` to a cell wants that model's answer."""
+        name, session = self._session.agent.flags.get("model"), self._session
+        if not name or session.options().replay == "only":
+            return False
+        return session.models.get(name).name != recorded.model
 
     def _same_prompt(self) -> Chain:
         matches = [chain for chain in self._held if chain[-1].prompt in self._prompts]
@@ -160,6 +167,7 @@ class Rerun:
                 f"replay=only calls no model, and no recorded turn answers this prompt.{where} "
                 "Set replay=auto to ask."
             )
+        self._session.require_model()  # before anything is undone to make way for it
 
     def _in_kernel(self) -> list[Turn]:
         held, ran = {turn.id: turn for chain in self._held for turn in chain}, self._recall.ran

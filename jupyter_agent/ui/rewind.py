@@ -7,8 +7,6 @@ from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.turn import Outcome, Turn
 from jupyter_agent.core.undo import Change, Undone
-from jupyter_agent.kernel.fingerprints import fingerprints
-from jupyter_agent.kernel.snapshots.changes import ScriptChange
 from jupyter_agent.memory.staleness import inputs
 from jupyter_agent.ui.replay import steps_to_replay
 
@@ -52,11 +50,15 @@ def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[s
 
 
 def _of_variables(change: Change) -> bool:
+    from jupyter_agent.kernel.snapshots.changes import ScriptChange
+
     return isinstance(change, ScriptChange)
 
 
 def _starts_afresh(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
     """Whether the cells above have rebuilt its data, as they do in a second Run All."""
+    from jupyter_agent.kernel.fingerprints import fingerprints
+
     then = inputs(steps_to_replay(session, turn))
     names = [name for name in then if name.isidentifier()]
     if not set(names) & set(touched):

@@ -77,6 +77,14 @@ def test_ask_returns_the_turn_however_it_ends(kernel, model):
     assert kernel.value("turn.status == 'error'")
 
 
+def test_naming_another_model_asks_again(kernel, model):
+    model.will("One.", "Two.")
+    kernel.run("%agent why?", cell="a")
+    assert "Two." in kernel.run("%agent --model compatible:other why?", cell="a").text
+    assert "replay" in kernel.run("%agent --model compatible:other why?", cell="a").text
+    assert [request["model"] for request in model.requests] == ["scripted", "other"]
+
+
 def test_the_model_sees_attachments_and_the_last_error(kernel, model, workspace):
     model.fallback = "Fine."
     (workspace / "notes.txt").write_text("Prices are in euros.")
