@@ -27,7 +27,7 @@ class Table:
 @dataclass(frozen=True, eq=False)
 class Entry:
     table: Table
-    ownership: str  # of the result: fresh, view, alias or part
+    ownership: str  # of the result: fresh, copied, view, alias, part or follows
     result: str
     flags: Names
     positional: tuple[str, ...] = ()  # roles

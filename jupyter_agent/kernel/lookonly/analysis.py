@@ -197,6 +197,10 @@ class Analysis:
             if inner.kinds & {"estimator", "generator", "defaultdict"}:
                 self.change(inner)
 
+    def may_refuse_to_copy(self, value: Value) -> bool:
+        """pandas 2.2 hands numpy 2 its own memory, even where numpy asked for a copy."""
+        return not self.copies_on_write and bool(value.kinds & (PANDAS | {"any"}))
+
     def borrowed(self, sources: Iterable[Value]) -> Value:
         """Data that may be, or be part of, any of these or whatever they were made from."""
         sources = list(sources)

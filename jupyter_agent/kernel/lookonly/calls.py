@@ -20,6 +20,7 @@ from jupyter_agent.kernel.lookonly.values import (
     Library,
     Value,
     join,
+    literal,
     of,
 )
 
@@ -131,6 +132,14 @@ class LibraryCall:
             case "change":
                 analysis.change(value)
                 self._data(value)
+            case "copied":
+                analysis.change(value if analysis.may_refuse_to_copy(value) else NOTHING)
+                self._data(value)
+            case "template":
+                self._callbacks(value, 1)
+                texts = join((literal(""), value, analysis.contents(value))).texts
+                if texts is None or not all(map(is_plain_template, texts)):
+                    self._ask("formats with a template that cannot be checked")
             case "inplace":
                 if value.texts != {"False"} or not value.only("scalar"):
                     analysis.change(receiver)

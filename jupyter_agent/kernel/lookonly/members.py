@@ -7,7 +7,6 @@ from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.objects import member_value
 from jupyter_agent.kernel.lookonly.results import Use, result_of
 from jupyter_agent.kernel.lookonly.values import (
-    ATOMS,
     CONTAINERS,
     DATA,
     MAPPINGS,
@@ -62,7 +61,7 @@ def _member(analysis: Analysis, owner: Value, node: ast.Attribute, called: bool)
         )
     if methods:
         return Value(frozenset({"function"}), callees=frozenset({Library(name, methods, owner)}))
-    if may_be_label and kinds <= LABELLED | ATOMS and _is_a_label(analysis, name, owner):
+    if may_be_label and not kinds & CONTAINERS and _is_a_label(analysis, name, owner):
         return analysis.borrowed([owner])
     return None
 

@@ -7,6 +7,7 @@ from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.values import (
     ATOMS,
     CONTAINERS,
+    DATA,
     MOST_TEXTS,
     NOTHING,
     PANDAS,
@@ -18,6 +19,7 @@ from jupyter_agent.kernel.lookonly.values import (
 )
 
 LONGEST_TEXT = 10_000
+SEQUENCES = CONTAINERS | {"any", "record"}
 
 
 def concatenate(pieces: Sequence[Value]) -> Value:
@@ -64,9 +66,13 @@ def combine(
     analysis.require_data(right, "computes with")
     holds = analysis.held_by(left, right)
     kind = "any" if isinstance(node.op, ast.MatMult) else _elementwise_kind((left, right))
+    mask = left.mask and right.mask and isinstance(node.op, ast.BitAnd | ast.BitOr)
     if kind != "any":
         results = []
-    mask = left.mask and right.mask and isinstance(node.op, ast.BitAnd | ast.BitOr)
+    elif not isinstance(node.op, ast.Mult) and any(not v.kinds & SEQUENCES for v in (left, right)):
+        return Value(
+            DATA - SEQUENCES, holds=holds, mask=mask
+        )  # so that `total += x` is no `extend`
     results.append(of(kind, holds if kind == "any" else frozenset(), holds)._replace(mask=mask))
     return join(results)
 

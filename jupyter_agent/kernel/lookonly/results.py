@@ -72,7 +72,9 @@ def _made(analysis: Analysis, entry: Entry, kind: str, use: Use) -> Value:
 
 
 def _roots(analysis: Analysis, entry: Entry, kind: str, use: Use) -> Names:
-    if entry.ownership == "fresh":
+    if entry.ownership == "copied" and any(map(analysis.may_refuse_to_copy, use.inputs)):
+        return analysis.borrowed(use.inputs).roots
+    if entry.ownership in ("fresh", "copied"):
         return NONE
     if entry.ownership == "part":
         return analysis.borrowed(use.inputs).roots

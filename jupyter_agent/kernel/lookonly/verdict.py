@@ -17,7 +17,7 @@ from jupyter_agent.kernel.lookonly.statements import Statements
 
 LONGEST_SCRIPT = 100_000
 IN_MEMORY = frozenset({Effect.MEMORY})
-FIRST_WORD = re.compile(r"\s*([^\W\d]\w*)(?:\s+(?![\s=])|$)")
+FIRST_WORD = re.compile(r"\s*([^\W\d]\w*+)(?!\.|\s*[=,])")
 WRAPPING_MAGICS = frozenset({"time", "timeit", "capture", "prun"})
 
 
@@ -46,7 +46,8 @@ def judge(
         tree = _parse(source)
     except (RecursionError, MemoryError, RuntimeError):
         return Verdict(False, why="is too involved to check", effects=IN_MEMORY)
-    if command := _bare_magic(source, namespace, tree):
+    command = _bare_magic(source, namespace)
+    if command and (tree is None or command_effects(command, "")):
         effects = IN_MEMORY | command_effects(command, source)
         return Verdict(False, why=f"may run the magic %{command}", effects=effects)
     if tree is None:
@@ -59,6 +60,8 @@ def judge(
         analysis.ask("is too involved to check")
     except Exception as error:  # a library laid out as no known version is: fail closed
         analysis.ask(f"could not be checked ({type(error).__name__})")
+    if command:
+        analysis.ask(f"may run the magic %{command}")
     why = analysis.objection or analysis.change_in_memory
     outside = apparent_effects(tree, namespace) if analysis.objection else set()
     return Verdict(
@@ -82,14 +85,13 @@ def _parse(source: str) -> ast.Module | None:
             return None
 
 
-def _bare_magic(source: str, namespace: Mapping[str, object], tree: ast.Module | None) -> str:
+def _bare_magic(source: str, namespace: Mapping[str, object]) -> str:
     """IPython runs a lone line such as `pip install x` as a magic, though it is not Python."""
     from IPython.core.inputtransformer2 import TransformerManager
 
     lines = source.splitlines(keepends=True)
-    if tree is None:
-        for tidy in TransformerManager().cleanup_transforms:  # prompts and indentation
-            lines = tidy(lines)
+    for tidy in TransformerManager().cleanup_transforms:  # prompts and indentation
+        lines = tidy(lines)
     lines = [line for line in lines if line.strip()]
     if not lines or (len(lines) > 1 and not lines[0].rstrip().endswith("\\")):
         return ""
@@ -101,7 +103,7 @@ def _bare_magic(source: str, namespace: Mapping[str, object], tree: ast.Module |
         or word in vars(builtins)
     ):
         return ""
-    return word if tree is None or command_effects(word, "") else ""
+    return word
 
 
 def _walk(analysis: Analysis, tree: ast.Module) -> None:
