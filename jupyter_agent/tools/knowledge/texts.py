@@ -37,13 +37,15 @@ def content(path: Path) -> bytes:
             raise ToolError(f"{path} is not an ordinary file. Remove it, or put one there.")
         if path.stat().st_size > LARGEST:
             raise ToolError(f"{path} is over the limit of {LARGEST:,} bytes. Shorten it.")
-        return path.read_bytes()
+        if b"\0" in (data := path.read_bytes()):
+            raise ToolError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+        return data
     except OSError as error:
         raise ToolError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def as_text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip()
+    return "\n".join(data.decode("utf-8-sig", "replace").splitlines()).strip()
 
 
 class StandingText:

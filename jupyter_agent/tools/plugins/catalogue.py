@@ -77,7 +77,7 @@ def _problem(server: object) -> str:
 def _origin(server: Mapping[str, Any]) -> str:
     """Without arguments, path or query, which may hold a token and would be saved in a cell."""
     if server.get("command"):
-        return shlex.quote(server["command"])
+        return shlex.quote(server["command"].strip())
     return re.sub(r"(?s)^(\w+://)?(?:[^/]*@)?([^/?#]*).*", r"\1\2", server["url"])
 
 
@@ -107,7 +107,7 @@ def launch_settings(ctx: ToolContext, plugin: Plugin) -> dict[str, Any]:
         return re.sub(VARIABLE, lookup, value if isinstance(value, str) else json.dumps(value))
 
     given = plugin.server
-    server = {key: filled(given.get(key, "")) for key in ("command", "url", "cwd", "type")}
+    server = {key: filled(given.get(key, "")).strip() for key in ("command", "url", "cwd", "type")}
     server["args"] = [filled(argument) for argument in given.get("args", ())]
     for key in ("env", "headers"):
         server[key] = {name: filled(value) for name, value in given.get(key, {}).items()}

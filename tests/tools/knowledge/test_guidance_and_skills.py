@@ -66,6 +66,7 @@ def test_guidance_may_be_a_link_to_a_page_of_the_project(study):
     ("make", "cause"),
     [
         (os.mkfifo, "not an ordinary file"),
+        (lambda path: path.write_text("Rules.", "utf-16"), "Save it as UTF-8"),
         (os.mkdir, "not an ordinary file"),
         (lambda path: path.symlink_to(path), "AGENTS.md"),
         (lambda path: path.write_bytes(b"x" * 1_000_001), "over the limit"),
@@ -90,6 +91,7 @@ def test_six_skills_ship_in_the_convention_and_cost_little(study):
     ("saved", "description"),
     [
         (SKILL, "How we count churn"),
+        (SKILL.replace("\n", "\r"), "How we count churn"),
         ("\ufeff" + SKILL.replace("\n", "\r\n"), "How we count churn"),
         ("\n\n" + SKILL.replace("---\n", "--- \n"), "How we count churn"),
         (SKILL.replace(": How we count", ": >\n  How we\n  count"), "How we count churn"),

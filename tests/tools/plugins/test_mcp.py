@@ -16,7 +16,7 @@ SAMPLE = str(Path(__file__).with_name("sample_server.py"))
 
 def test_the_published_time_server_works_over_stdio(socket, open_socket):
     socket.configure(
-        time={"command": "python", "args": ["-m", "mcp_server_time"], "readOnly": ["convert_time"]}
+        time={"command": "python ", "args": ["-m", "mcp_server_time"], "readOnly": ["convert_time"]}
     )
     assert "| time | off | MCP: python |" in socket.type()
     socket.type("enable time")
