@@ -142,8 +142,11 @@ def test_files_that_a_script_named_after_values_are_not_listed_by_name(guarded, 
         call("inspect_file", path="wide.csv"),
     )
     assert (workspace / f"{NAMES[0]}.csv").exists() and (workspace / "wide.csv").exists()
+    assert "staff.csv" in model.last_message(-4)
+    ask(guarded, model, "which files are there now?")
+    guarded.run("%agent /clear")
+    ask(guarded, model, "and in a new conversation?")
     assert leaks(model) == {}
-    assert "staff.csv" in model.last_message(-5)
 
 
 def test_a_sub_agent_is_told_no_more_than_its_parent(guarded, model):

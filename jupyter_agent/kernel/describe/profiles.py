@@ -54,7 +54,8 @@ def profile(name: str, value: object, share: Share, labels: Labels) -> str:
 
 def _lines(value: Any, lens: Lens, deadline: float) -> list[str]:
     kind = kind_of(value)
-    if kind in EAGER_TABLES | EAGER_COLUMNS and lens.values and len(value):
+    is_table = kind in EAGER_TABLES | EAGER_COLUMNS and type(value).__name__ != "MultiIndex"
+    if is_table and lens.values and len(value):
         return _table(value, lens, deadline)
     if kind in CONNECTIONS:
         return [outline(value, lens), *_catalog(value, lens, deadline)]
@@ -106,6 +107,8 @@ def _table(value: Any, lens: Lens, deadline: float) -> list[str]:
     lines = [heading(value, table, lens), *_sample_note(len(part), length, "rows")]
     named = zip(table.names, table.types, strict=True)
     columns = [f"{lens.label(name)} ({lens.type(kind)})" for name, kind in named]
+    if kind_of(value) in EAGER_COLUMNS:
+        columns = [f"values ({lens.type(table.types[0])})"]
     left, done = ROOM, 0
     while done < width and left > ROOM // 5 and (not done or time.monotonic() < deadline):
         name = table.names[done]

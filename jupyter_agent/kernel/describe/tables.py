@@ -28,6 +28,14 @@ def type_text(dtype: Any) -> str:
     return _numpy_type(dtype) if getattr(dtype, "isbuiltin", 0) else str(dtype)
 
 
+def _pandas_heads(top: Any, types: list[str]) -> Any:
+    if "category" not in types:
+        return top.to_numpy(dtype=object).T.tolist()
+    # Converting a categorical converts every category, and there may be one for each row.
+    arrays = [column.array for _, column in top.items()]
+    return [[array[row] for row in range(len(top))] for array in arrays]
+
+
 def _pandas(frame: Any, columns: int, rows: int) -> Table:
     length, width = frame.shape
     top = frame.iloc[:rows] if rows else frame
@@ -35,12 +43,13 @@ def _pandas(frame: Any, columns: int, rows: int) -> Table:
         top = top.iloc[:rows].iloc[:, :columns]
     index = frame.index
     plain = type(index).__name__ == "RangeIndex" and index.name is None
+    types = [type_text(dtype) for dtype in top.dtypes.tolist()]
     return Table(
         length,
         width,
         top.columns.tolist(),
-        [type_text(dtype) for dtype in top.dtypes.tolist()],
-        top.to_numpy(dtype=object).T.tolist() if rows else (),
+        types,
+        _pandas_heads(top, types) if rows else (),
         () if plain else list(index.names),
         "" if plain else "MultiIndex" if index.nlevels > 1 else type_text(index.dtype),
     )

@@ -68,6 +68,10 @@ def test_repeated_column_names_and_index_labels_are_profiled():
     assert [text[:8] for text in figures(frame)] == ["no nulls", "1 null ("]
 
 
+def test_a_multi_index_does_not_get_the_figures_of_its_first_level():
+    assert profiled(pd.MultiIndex.from_tuples([(1, 2)])).endswith("e.g. (1, 2)")
+
+
 def test_columns_that_time_runs_out_for_are_still_named(monkeypatch):
     monkeypatch.setattr(profiles, "SECONDS", 0)
     assert profiled(pd.DataFrame({"a": [1], "b": [2]})).endswith("Not profiled: b (int64)")

@@ -55,6 +55,7 @@ def test_a_table_gives_its_shape_columns_types_and_a_few_values(make):
         (np.eye(2), "numpy ndarray, shape (2, 2), float64 e.g. 1.0, 0.0"),
         (np.array(5), "numpy ndarray, shape (), int64 e.g. 5"),
         (pd.Series([1], name="n"), "pandas Series, 1 value, named n, type int64 e.g. 1"),
+        (pd.Series(["a"], dtype="category"), "pandas Series, 1 value, type category e.g. 'a'"),
         (pd.Index([7]), "pandas Index, 1 value, type int64 e.g. 7"),
         (pl.Series([1]), "polars Series, 1 value, type Int64 e.g. 1"),
         (pa.array([1]), "pyarrow Int64Array, 1 value, type int64 e.g. 1"),
