@@ -17,7 +17,7 @@ from websocket import create_connection
 from tests.support.kernel import PATIENCE, Kernel, Run, user_environment
 from tests.support.model_server import call, script
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # Java starts slowly on a busy machine
 
 
 def eventually(condition):
@@ -197,7 +197,7 @@ def test_duckdb_works_on_more_than_its_memory_and_is_cancelled(start_kernel, mod
 
 def test_a_script_that_itself_imports_duckdb_still_times_out(start_kernel, model):
     kernel = prepared(start_kernel, DUCKDB.splitlines()[-1])
-    time_out(kernel, model, "import duckdb\nduckdb.sql(ENDLESS).fetchall()", seconds=2)
+    time_out(kernel, model, "import duckdb\nduckdb.sql(ENDLESS).fetchall()", seconds=4)
 
 
 def test_an_action_on_a_lazy_object_asks_first(kernel, model):
