@@ -15,6 +15,11 @@ pytestmark = pytest.mark.browser
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
+PASTE = """(input, bytes) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([new Uint8Array(bytes)], 'pasted.png', {type: 'image/png'}));
+    input.dispatchEvent(new ClipboardEvent('paste', {clipboardData}));
+}"""
 OTHER_LANGUAGE = """
 from ipykernel.kernelapp import IPKernelApp
 from ipykernel.kernelbase import Kernel
@@ -73,7 +78,9 @@ def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(la
 
 def test_input_completes_recalls_attaches_and_switches_modes(lab, model):
     tab = lab.open("import numpy\nheights = numpy.ones(3)")
-    tab.show_sidebar().run(0)
+    tab.page.keyboard.press("Control+Shift+Y")
+    expect(tab.input).to_be_focused()
+    tab.run(0)
     model.will("Flat.", "A pixel.")
     tab.sidebar.get_by_role("button", name="Plot the distribution of @heights").click()
     tab.expect_turns("Plot the distribution of @heights")
@@ -104,9 +111,11 @@ def test_input_completes_recalls_attaches_and_switches_modes(lab, model):
     tab.sidebar.locator("input[type=file]").set_input_files(files)
     expect(tab.page.get_by_text("data.csv is not a PNG")).to_be_visible()
     expect(tab.sidebar.get_by_label("Remove dot.png")).to_be_visible()
+    tab.input.evaluate(PASTE, list(PIXEL))
+    tab.sidebar.get_by_label("Remove pasted.png").click()
     prompt = 'what is <b>{this}</b> "$x" \\n?'
     tab.say(prompt)
-    assert base64.b64encode(PIXEL) in model.bodies[-1]
+    assert model.bodies[-1].count(base64.b64encode(PIXEL)) == 1
     assert (tab.turns()[1]["prompt"], tab.turns()[1]["mode"]) == (prompt, "discuss")
 
     tab.say("/mode plan")
@@ -251,3 +260,23 @@ def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
     expect(tab.exchanges).to_contain_text(["Waiting for the kernel"])
     tab.sidebar.get_by_role("button", name="Interrupt it").click()
     expect(tab.exchanges).to_contain_text(["Send it again"])
+
+
+def test_stop_spares_queued_cells_and_the_conversation_outlives_a_crash(lab, model):
+    tab = lab.open("print('queued')")
+    model.will(script("import time\nprint('asleep', flush=True)\ntime.sleep(600)"))
+    tab.show_sidebar().type("sleep")
+    tab.click("Allow always", tab.sidebar)
+    expect(tab.sidebar.locator(".jp-RenderedText")).to_have_text("asleep")
+    tab.run(0, wait=False)
+    tab.sidebar.get_by_label("Stop").click()
+    expect(tab.cells.first.locator(".jp-OutputArea")).to_have_text("queued")
+
+    model.will(script("import os\nos._exit(1)"), "Still here.")
+    tab.type("crash")
+    expect(tab.exchanges.last).to_contain_text("Send it again")
+    tab.page.locator(".jp-Dialog").get_by_role("button").last.click()
+    tab.wait_for_kernel()
+    tab.say("are you there?")
+    tab.expect_turns("sleep", "are you there?")
+    assert "time.sleep(600)" in model.bodies[-1].decode()

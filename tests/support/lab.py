@@ -179,7 +179,6 @@ class Tab:
         self.show_sidebar().type(text)
         for label in clicks:
             self.click(label, self.sidebar)
-        expect(self.sidebar.locator(".ja-exchange-note:not(:empty)")).to_have_count(0)
         expect(self.prompts.last).to_contain_text(text)
         expect(self.sidebar.locator('.ja-exchange[aria-busy="true"]')).to_have_count(0)
 

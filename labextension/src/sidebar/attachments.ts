@@ -1,4 +1,3 @@
-import { Notification } from '@jupyterlab/apputils';
 import { button, element } from '../dom';
 import type { Image } from '../notebook/protocol';
 
@@ -17,7 +16,7 @@ export class Attachments {
   });
   private readonly images = new Map<Image, number>();
 
-  constructor() {
+  constructor(private readonly refuse: (why: string) => void) {
     this.picker.addEventListener('change', () => {
       this.add(this.picker.files);
       this.picker.value = '';
@@ -29,9 +28,11 @@ export class Attachments {
     for (const file of files ?? []) {
       const used = [...this.images.values()].reduce((sum, size) => sum + size, 0);
       if (!TYPES.includes(file.type)) {
-        refuse(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
+        this.refuse(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
       } else if (used + file.size > MAX_BYTES) {
-        refuse(`${file.name} would take this prompt's images past 5 MB. Attach a smaller one.`);
+        this.refuse(
+          `${file.name} would take this prompt's images past 5 MB. Attach a smaller one.`
+        );
       } else {
         this.read(file);
       }
@@ -68,8 +69,4 @@ export class Attachments {
     };
     reader.readAsDataURL(file);
   }
-}
-
-function refuse(message: string): void {
-  Notification.warning(message, { autoClose: 8000 });
 }

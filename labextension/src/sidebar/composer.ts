@@ -24,7 +24,8 @@ export class Composer extends Widget {
   private conversation: Conversation | undefined;
   private usable = false;
   private readonly input = element('textarea', { rows: '2', 'aria-label': 'Prompt for the agent' });
-  private readonly attachments = new Attachments();
+  private readonly attachments = new Attachments(why => this.warn(why));
+  private readonly hint = element('div', { class: 'ja-hint', role: 'status' });
   private readonly completer = new Completer(
     this.input,
     async text => (await this.conversation?.link.ask<Completion[]>('complete', { text })) ?? []
@@ -55,6 +56,7 @@ export class Composer extends Widget {
     const controls = [this.mode, this.agent, attach, this.stop, this.send];
     this.node.append(
       this.completer.node,
+      this.hint,
       attachments.node,
       input,
       element('div', { class: 'ja-controls' }, ...controls),
@@ -114,7 +116,13 @@ export class Composer extends Widget {
     }
   }
 
+  /** Here and not in a notification, which would cover this very input. */
+  warn(text: string): void {
+    this.hint.textContent = text;
+  }
+
   private keepDraft(): void {
+    this.warn('');
     if (this.conversation) {
       this.conversation.draft = this.input.value;
     }

@@ -1,4 +1,3 @@
-import { Notification } from '@jupyterlab/apputils';
 import { NotebookActions } from '@jupyterlab/notebook';
 import { Signal } from '@lumino/signaling';
 import { Panel, Widget } from '@lumino/widgets';
@@ -151,7 +150,7 @@ export class Sidebar extends Panel {
         if (!taken) {
           this.composer.focus(text);
           const message = 'A card is waiting. Type "approve once", "approve" or "deny", or click.';
-          Notification.info(message, { autoClose: 6000 });
+          this.composer.warn(message);
         }
       });
       return true;

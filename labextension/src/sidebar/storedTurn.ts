@@ -65,7 +65,7 @@ function drawStep(step: Step): HTMLElement {
   const source = sourceOf(step);
   const isScript = step.tool === 'run_script' && source !== null;
   const first = Object.values(step.arguments).find(value => typeof value === 'string');
-  const hint = (source ?? first ?? '').trim().split('\n')[0];
+  const hint = (source ?? first ?? '').replace(/^[\s#]+/, '').split('\n')[0];
   const succeeded = step.outcome === 'ok';
   return element(
     'details',

@@ -66,6 +66,12 @@
   color: var(--jp-ui-font-color2);
 }
 
+.ja-hint:not(:empty) {
+  padding: 8px 10px 0;
+  color: var(--jp-error-color1);
+  overflow-wrap: anywhere;
+}
+
 .ja-controls {
   display: flex;
   gap: 4px;
@@ -448,7 +454,7 @@ button.ja-action[name]:hover {
   margin: 4px 0;
   padding: 6px 8px;
   border-radius: 4px;
-  background: var(--jp-cell-editor-background);
+  background: color-mix(in srgb, currentcolor 7%, transparent);
   font: 12px / 1.4 var(--jp-code-font-family);
   white-space: pre-wrap;
   overflow-wrap: anywhere;
