@@ -51,7 +51,9 @@ def test_a_stdio_server_that_crashes_or_hangs_costs_one_step(socket, monkeypatch
     wait_until(lambda: has_ended(int(pid)))
 
 
-@pytest.mark.parametrize(("kind", "path"), [("http", "mcp"), ("sse", "sse")])
+@pytest.mark.parametrize(
+    ("kind", "path"), [("http", "mcp"), pytest.param("sse", "sse", marks=pytest.mark.slow)]
+)
 def test_an_http_server_gets_its_headers_and_its_loss_costs_one_step(socket, kind, path):
     with subprocess.Popen([sys.executable, SAMPLE, kind], stdout=subprocess.PIPE) as server:
         try:
