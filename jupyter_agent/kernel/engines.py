@@ -185,7 +185,7 @@ def _connections(values: Iterable[Any]) -> list[Any]:
         elif kind == "ibis backend" and value.name == "duckdb":
             found.append(value.con)
         elif kind == "module" and value is sys.modules.get("duckdb"):
-            found.append(value.default_connection())
+            found.append(sys.modules["duckdb"].default_connection())
     return found
 
 
