@@ -191,6 +191,8 @@ class Reader:
         if node.type == "process_substitution" and text.startswith("<("):
             self._sequence(node, depth + 1)
             return os.devnull
+        if text == "$?":
+            return UNKNOWN
         self._doubt()
         if node.type == "ansi_c_string":
             return _unescaped(text[2:-1])

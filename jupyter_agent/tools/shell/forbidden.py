@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 PRIVILEGED = r"sudo|sudoedit|su|doas|pkexec|runas|gsudo|chroot|nsenter"
@@ -26,6 +27,8 @@ WRAPPERS = (
 )
 SHELLS = r"(ba|da|z|k|fi|c|tc)?sh|pwsh|powershell"
 PYTHON = r"python[\d.]*|py"
+COMPRESSORS = r"g(un)?zip|b(un)?zip2|(un)?xz"
+DESTINATIONS = {"cp": "-t", "unzip": "-d", "tar": "-C", "sort": "-o"}  # options that name one
 OPTIONS_WITH_VALUES = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--python", "--directory"})
 
 
@@ -40,7 +43,9 @@ def refusal(words: Sequence[str]) -> str:
         return f"{name} is never run: commands have the user's own rights."
     if re.fullmatch(DESTRUCTIVE, name):
         return f"{name} is never run."
-    if name == "rm" and any(re.match(r"-[a-zA-Z]*[rR]|--r", word) for word in arguments):
+    recursive = name == "rm" and any(re.match(r"-[a-zA-Z]*[rR]|--r", word) for word in arguments)
+    forced = any(re.match(r"-[a-zA-Z]*f|--force", word) for word in arguments)
+    if recursive or (name == "git" and verbs[:1] == ["clean"] and forced):
         return "Recursive deletion is never run. Use delete_file, or ask the user."
     if re.fullmatch(NETWORK, name) or (name == "git" and REMOTE_GIT.intersection(verbs[:1])):
         return f"{name} reaches the network here. Use web_fetch or download_file, or ask the user."
@@ -82,14 +87,50 @@ def inner_scripts(words: Sequence[str]) -> list[str]:
     return []
 
 
+def without_script(words: Sequence[str]) -> list[str]:
+    """Without the script and separator of sed, awk or perl: `/tmp/d` and `-F/` are no paths."""
+    name = program(words[0])
+    if name not in ("sed", "awk", "gawk", "perl"):
+        return list(words)
+    kept, remaining = [words[0]], iter(words[1:])
+    awaited = name != "perl" and not any(re.match(r"-[a-zA-Z]*[ef]|--(e|file)", w) for w in words)
+    for word in remaining:
+        if re.fullmatch(r"-[a-zA-Z]*e|-F|-v|--expression", word):
+            next(remaining, None)
+        elif awaited and word[:1] not in ("", "-"):
+            awaited = False
+        elif word and not word.startswith("-F"):
+            kept.append(word)
+    return kept
+
+
+def searches_folders(words: Sequence[str]) -> bool:
+    name = program(words[0])
+    recursive = any(re.match(r"-[a-zA-Z]*[rR]|--(dereference-)?rec", word) for word in words[1:])
+    return (name.endswith("grep") and recursive) or (name == "rg" and "--files" not in words)
+
+
 def written(words: Sequence[str]) -> list[str]:
     """The paths that a well-known command would change."""
-    name, operands = program(words[0]), [word for word in words[1:] if not word.startswith("-")]
-    in_place = name in ("sed", "perl") and any(re.match(r"-\w*i|--in-place", w) for w in words[1:])
-    if in_place or name in ("rm", "mv", "tee", "touch", "truncate", "mkdir", "rmdir", "unlink"):
+    if program(words[0]) == "git" and words[1:2] in (["mv"], ["rm"]) and "--cached" not in words:
+        words = words[1:]
+    name = program(words[0])
+    operands = [word for word in without_script(words)[1:] if not word.startswith("-")]
+
+    def has(option: str) -> bool:
+        return any(re.match(option, word) for word in words[1:])
+
+    if (
+        name in ("rm", "mv", "tee", "touch", "truncate", "mkdir", "rmdir", "unlink", "chmod")
+        or (name in ("sed", "perl") and has(r"-\w*i|--in-place"))
+        or (re.fullmatch(COMPRESSORS, name) and not has(r"-\w*[clt]|--stdout"))
+    ):
         return operands
     if name == "find" and "-delete" in words:
         return operands[:1]
     if name == "dd":
         return [word[3:] for word in operands if word.startswith("of=")]
+    option = DESTINATIONS.get(name) if name != "tar" or has(r"-?[a-z]*x[a-z]*$|--extract") else None
+    if named := [word for before, word in pairwise(words) if before == option]:
+        return named
     return operands[-1:] if name in ("cp", "ln", "install") else []

@@ -1,6 +1,5 @@
 """Whether a command line runs, asks or is refused. Each of its commands is judged by itself."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.shell import forbidden, read_only
 from jupyter_agent.tools.shell.moderation import moderate
 from jupyter_agent.tools.shell.parsed import UNKNOWN, Parsed, Redirect, TooDeep, Word
-from jupyter_agent.tools.shell.places import STREAMS, Places, Refused
+from jupyter_agent.tools.shell.places import STREAMS, Names, Places, Refused
 from jupyter_agent.tools.shell.read_only import Operands, Reading
 from jupyter_agent.tools.test_gate import ONCE_A_KERNEL, PYTEST
 
@@ -111,6 +110,8 @@ class Judge:
         texts = [word.text for word in words]
         if texts[0] in ("python", "python3") and texts[1:3] == ["-m", "pytest"]:
             words, texts = words[2:], texts[2:]
+        if texts[:2] == ["git", "--no-pager"]:
+            words, texts = [words[0], *words[2:]], ["git", *texts[2:]]
         length = 2 if texts[0] == "git" else 1
         name, arguments = " ".join(texts[:length]), words[length:]
         if name == "echo":
@@ -152,11 +153,9 @@ class Judge:
             except Refused:
                 self.doubts.append("An option's value may be taken for a path.")
         if reading.kind is Operands.TREES:
-            only = reading.options.get("include", [])
-            if "exclude" in reading.options or any(re.search(r"[\[\\]", glob) for glob in only):
-                only = []
+            names = Names.chosen_by(reading.options)
             for text in [word.text for word in operands] + ([] if reading.operands else ["."]):
-                self._places.check_tree(text, only)
+                self._places.check_tree(text, names)
 
     def _check_git(self, name: str, reading: Reading, arguments: Sequence[Word]) -> None:
         if not self._places.is_plain_repository():
@@ -165,8 +164,9 @@ class Judge:
             operands = [arguments[index].text for index in reading.operands]
             files = [text for text in operands if text != "HEAD"]
             # Anything that is not a file may be a commit or a pattern, which can hold any file.
-            if not all(map(self._places.is_file, files)) or (
-                not files and self._places.tracks_secret()
+            others = [text for text in files if not self._places.is_file(text)]
+            if not all(map(self._places.is_folder, others)) or (
+                (others or not files) and self._places.tracks_secret()
             ):
                 self.doubts.append("The diff may show a file that holds keys or credentials.")
 
@@ -182,11 +182,15 @@ class Judge:
         for script in scripts:
             self.line(script)
         for text in forbidden.written(texts):
-            self._places.check_if_path(text)
-            if text not in STREAMS and not (texts[0] in ("sed", "perl") and text[:1] in "/s"):
+            if text not in STREAMS:
                 self._places.check_written(text)
         # What a wrapper runs has been judged as a command of its own.
-        own = texts[1:] if texts[0] == "find" else texts[1 : starts[0] if starts else None]
-        for text in own:
+        own = texts if texts[0] == "find" or not starts else texts[: starts[0]]
+        for text in forbidden.without_script(own)[1:]:
             if text not in scripts:
                 self._places.check_if_path(text)
+        if forbidden.searches_folders(texts):  # one unknown option must not open the secrets
+            after_pattern = [text for text in texts[1:] if not text.startswith("-")][1:]
+            named = list(filter(self._places.exists, after_pattern))
+            for text in named or ["."]:
+                self._places.check_tree(text)

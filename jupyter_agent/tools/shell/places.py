@@ -3,7 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -27,6 +28,30 @@ ACTIVE_GIT_SETTINGS = (
 
 class Refused(Exception):
     pass
+
+
+@dataclass(frozen=True)
+class Names:
+    """The files that a search through folders opens, by patterns for their names."""
+
+    only: Sequence[str] = ()
+    skipped: Sequence[str] = ()
+    skipped_folders: Sequence[str] = ()
+
+    @classmethod
+    def chosen_by(cls, options: Mapping[str, Sequence[str]]) -> "Names":
+        only, skipped, folders = (options.get(n, ()) for n in ("include", "exclude", "exclude-dir"))
+        if re.search(r"[\[\\]", "".join([*only, *skipped, *folders])):
+            return cls()  # grep may read these patterns otherwise
+        # Given both, grep goes by their order.
+        return cls((), (), folders) if only and skipped else cls(only, skipped, folders)
+
+    def opens(self, name: str) -> bool:
+        return _matches(name, self.only) if self.only else not _matches(name, self.skipped)
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 class Places:
@@ -92,8 +117,8 @@ class Places:
                 continue
             try:
                 # A bare word such as `credentials` or `.key` is a path only if it is there.
-                exists = any(os.path.lexists(folder / part) for folder in self.folders)
-                self.check(part, secrets=exists or bool(re.search(r"^\S*/\S*$|^\.env", part)))
+                is_path = self.exists(part) or bool(re.search(r"^\S*/\S*$|^\.env", part))
+                self.check(part, secrets=is_path)
             except ToolError:
                 continue  # too long for a path
 
@@ -102,6 +127,9 @@ class Places:
         refusals = [paths.write_refusal(self._ctx, str(folder / text)) for folder in self.folders]
         if refusal := next(filter(None, refusals), ""):
             raise Refused(refusal)
+
+    def exists(self, text: str) -> bool:
+        return bool(text) and any(os.path.lexists(folder / text) for folder in self.folders)
 
     def is_folder(self, text: str) -> bool:
         return any((folder / text).is_dir() for folder in self.folders)
@@ -112,10 +140,9 @@ class Places:
     def is_test_target(self, text: str) -> bool:
         return all(is_test_target(self._ctx, str(folder / text)) for folder in self.folders)
 
-    def check_tree(self, text: str, only: Sequence[str] = ()) -> None:
-        for file in self._files_under(text):
-            wanted = not only or any(fnmatchcase(file.name, pattern) for pattern in only)
-            if wanted and paths.is_secret(self._ctx, file):
+    def check_tree(self, text: str, names: Names | None = None) -> None:
+        for file in self._files_under(text, names or Names()):
+            if paths.is_secret(self._ctx, file):
                 raise Refused(
                     f"It would read {paths.shown(self._ctx, file)}, which may hold keys or "
                     "credentials. Use search_code, or name the files."
@@ -143,14 +170,15 @@ class Places:
         active = re.search(ACTIVE_GIT_SETTINGS, settings)
         return self.folders == [root] and not active and not any((root / n).exists() for n in odd)
 
-    def _files_under(self, text: str) -> Iterator[Path]:
+    def _files_under(self, text: str, names: Names) -> Iterator[Path]:
         for start in dict.fromkeys(paths.resolve(self._ctx, str(f / text)) for f in self.folders):
-            for folder, _, files in os.walk(start) if paths.is_inside(self._ctx, start) else ():
+            for folder, below, files in os.walk(start) if paths.is_inside(self._ctx, start) else ():
+                below[:] = [name for name in below if not _matches(name, names.skipped_folders)]
                 self._walk_left -= len(files) + 1
                 if self._walk_left < 0:
                     self._doubts.append("It reads too many files to check them for secrets.")
                     return
-                yield from (Path(folder, name) for name in files)
+                yield from (Path(folder, name) for name in files if names.opens(name))
 
     def _inside(self, text: str) -> list[bool]:
         targets = (paths.resolve(self._ctx, str(folder / text)) for folder in self.folders)

@@ -40,7 +40,8 @@ GREP = Usage(
     "EFGPHhIabcilLnoqrsvwxz" + DIGITS,
     "ABCem",
     "include= exclude= exclude-dir= ignore-case line-number recursive count color colour "
-    "files-with-matches invert-match word-regexp fixed-strings extended-regexp only-matching",
+    "files-with-matches invert-match word-regexp fixed-strings extended-regexp only-matching "
+    "context= after-context= before-context= max-count=",
 )
 HEAD = Usage(FILES, "qv" + DIGITS, "nc", "lines= bytes=")
 PLAIN = Usage(FILES)
@@ -49,7 +50,7 @@ SUMMARY = "stat shortstat numstat name-only name-status no-color"
 REVISION = r"[^:]*"  # `HEAD:.env` would show a file by another road
 
 USAGES: Mapping[str, Usage] = {
-    "ls": Usage(NAMES, "1AaCdFGghiklnopRrSstUuvXx", long="all color human-readable"),
+    "ls": Usage(NAMES, "1AaCdFGghiklnopRrSstUuvXx", long="all color human-readable time-style="),
     "tree": Usage(NAMES, "adfhsiF", "LI", "dirsfirst noreport"),
     "du": Usage(NAMES, "achkms", "d", "max-depth= apparent-size"),
     "df": Usage(NAMES, "hkT"),
@@ -69,6 +70,10 @@ USAGES: Mapping[str, Usage] = {
     "cmp": Usage(FILES, "ls"),
     "diff": Usage(FILES, "BbciquwyN", "U", "brief"),
     "od": Usage(FILES, "abcdx", "ANt"),
+    "xxd": Usage(FILES, most=1),  # it would take a late option for a file to write
+    "hexdump": Usage(FILES, "Cc", "ns"),
+    "zcat": Usage(FILES, each=r".*\.(csv|tsv|jsonl?|txt|log)\.gz"),  # an archive may hold secrets
+    "test": Usage(NAMES, "defs", most=1),
     "nl": PLAIN, "tac": PLAIN, "rev": PLAIN, "cksum": PLAIN,
     "md5sum": PLAIN, "sha1sum": PLAIN, "sha256sum": PLAIN,
     "grep": GREP, "egrep": GREP, "fgrep": GREP,
@@ -76,6 +81,7 @@ USAGES: Mapping[str, Usage] = {
     "sed": Usage(FILES, "nE"),
     "tr": Usage(TEXT, "cds"),
     "echo": Usage(TEXT, "neE"),
+    "printf": Usage(TEXT, each=r"([^%]|%%|%[-\d.]*[sdf])*"),  # %n would set a variable
     "basename": Usage(TEXT), "dirname": Usage(TEXT),
     "which": Usage(TEXT, "a", each=r"[\w.+-]+"),
     "date": Usage(TEXT, "u", each=r"\+.*"),
@@ -84,9 +90,10 @@ USAGES: Mapping[str, Usage] = {
     "pwd": NOTHING, "true": NOTHING, "false": NOTHING, "whoami": NOTHING, "nproc": NOTHING,
     "python": Usage(TEXT, "V", long="version", most=0),
     "python3": Usage(TEXT, "V", long="version", most=0),
-    "git status": Usage(NAMES, "bs", long="short branch porcelain"),
+    "git status": Usage(NAMES, "bsualno", long="short branch porcelain"),
     "git log": Usage(
-        NAMES, DIGITS, "n", f"{SUMMARY} oneline graph all decorate since= author=", each=REVISION
+        NAMES, DIGITS, "n", f"{SUMMARY} oneline graph all decorate since= author= format= pretty",
+        each=REVISION,
     ),
     "git diff": Usage(NAMES, "w", long=f"{SUMMARY} cached staged", each=r"HEAD|[^:~^@]*"),
     "git branch": Usage(TEXT, "arv", long="list all show-current", most=0),
@@ -94,13 +101,18 @@ USAGES: Mapping[str, Usage] = {
     "git rev-parse": Usage(TEXT, long="short abbrev-ref show-toplevel", each="HEAD"),
     # It runs the project's code, so it is not read-only. These are the forms that its grant covers.
     "pytest": Usage(
-        FILES, "qvxsl", "kmrW", "tb= maxfail= durations= lf ff no-header collect-only co quiet"
+        FILES, "qvxsl", "kmprW",
+        "tb= maxfail= durations= color= capture= lf ff no-header collect-only co quiet verbose "
+        "exitfirst showlocals disable-warnings",
     ),
 }  # fmt: skip
 
-FIND_TESTS = r"-(i?name|i?path|i?regex|type|maxdepth|mindepth|size|mtime|mmin)"
+FIND_TESTS = r"-(i?name|i?path|i?regex|type|maxdepth|mindepth|size|mtime|mmin|printf)"
 FIND_FLAGS = r"-(print0?|ls|empty|prune|not|a|o|and|or)|[!()]"
-SED_PRINTS = r"(\d+|\$)(,(\d+|\$))?[pqd]"
+SED_TEXT = r"[^/\\\[\n]*"  # a bracket or a backslash could hide the slash that ends it
+SED_LINE = rf"(\d+|\$|/{SED_TEXT}/)"
+SED_STEP = rf"({SED_LINE}(,{SED_LINE})?)?([pqd]|s/{SED_TEXT}/{SED_TEXT}/[gp]*)"
+SED_PRINTS = rf"{SED_STEP}(; ?{SED_STEP})*"
 
 
 def read(name: str, arguments: Sequence[str]) -> Reading | None:
@@ -116,6 +128,8 @@ def read(name: str, arguments: Sequence[str]) -> Reading | None:
         return None
     if name.startswith("python") and not reading.options.keys() & {"V", "version"}:
         return None  # it would run what is piped into it
+    if name == "pytest" and not all(p.startswith("no:") for p in reading.options.get("p", ())):
+        return None  # it would load any module as a plugin
     if name == "sed" and not (operands and re.fullmatch(SED_PRINTS, operands[0])):
         return None
     if name == "sed" or ((usage is GREP or name == "rg") and "e" not in reading.options):

@@ -44,7 +44,7 @@ def test_another_command_asks_and_is_named_by_undo(bench):
 
 
 def test_a_child_that_reads_stdin_or_prints_bad_bytes_neither_hangs_nor_crashes(bench):
-    assert bench.call("bash", "once", command=r"cat; printf 'a\377b'").text == "a\ufffdb"
+    assert bench.call("bash", command=r"cat; printf 'a\377b'").text == "a\ufffdb"
 
 
 def test_a_flood_of_output_keeps_its_two_ends(bench):

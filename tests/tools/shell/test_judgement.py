@@ -33,6 +33,14 @@ tr / _ <<< /etc
 du -sh data
 python --version
 echo $(pwd) src/*
+ls; echo "exit: $?"
+sed '/^#/d' a.txt
+sed -n '/def f/,/return/p; 3p' a.txt
+sed '/tmp/d;s/a/b/g' a.txt
+test -f a.txt && printf '%s\n' yes
+xxd a.txt; zcat data/a.csv.gz | head
+find . -type f -printf '%s %p\n'
+grep -rn total . --exclude=.env --exclude-dir=.venv
 """.strip().split("\n")
 ASKS = r"""
 python src/a.py
@@ -58,7 +66,23 @@ uniq a.txt b.txt
 tail -f a.txt
 sed -i s/a/b/ a.txt
 sed -n '1w b' a.txt
-sed '/^#/d' a.txt
+sed 's/a/b/w b' a.txt
+sed 's/a/b/e' a.txt
+sed '/[/]/w b/p' a.txt
+sed -i '/tmp/d' a.txt
+awk -F/ '/home/ {print $1}' a.txt
+awk -F / -v n=1 '/tmp/' a.txt
+printf '%n' PATH
+printf -v PATH x
+xxd a.txt b.txt
+xxd a.txt -l16
+cat a$?
+zcat a.tar.gz
+pytest -p a
+gzip -c data/sales.csv
+tar -C data -czf a.tgz .
+git rm --cached data/sales.csv
+git clean -nd
 awk '/total/ {print $1}' a.txt
 find . -delete
 find . -exec wc {} \;
@@ -156,6 +180,24 @@ rm data/sales.csv
 cp a.txt data/
 sed -i s/a/b/ data/sales.csv
 echo {} > a.ipynb
+sed -i s/a/b/ src/../data/sales.csv
+sed -n -e p .env
+awk -F, -f prog.awk ../outside.txt
+awk 1 .env
+perl -pi -e s/a/b/ data/sales.csv
+cp -t data a.txt
+unzip a.zip -d data
+tar xf a.tar -C data
+sort -o data/sales.csv a.txt
+gzip data/sales.csv
+git mv data/sales.csv b.csv
+git clean -fdx
+grep -R planted .
+grep -R src
+grep -r --label=x planted
+rg --hidden planted
+grep -r planted . --exclude=.env --include=.env
+grep -r planted . --exclude-dir=.env
 """.strip().split("\n")
 
 
@@ -197,7 +239,14 @@ def test_where_the_grammar_and_bash_disagree_nothing_runs_unasked(project, comma
     assert verdict(project, command) == expected
 
 
-@pytest.mark.parametrize("command", ["pytest", "python -m pytest -q -k a src/a.py::b | tail -3"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest",
+        "python -m pytest -q -k a src/a.py::b | tail -3",
+        'pytest --verbose -p no:cacheprovider; echo "$?"',
+    ],
+)
 def test_pytest_has_a_grant_of_its_own(project, command):
     assert verdict(project, command) == "pytest"
 
@@ -218,10 +267,13 @@ def test_git_only_looks_while_its_settings_are_plain_and_it_tracks_no_secret(pro
     git("commit", "-qm", "First")
     for command in ("git status -s", "git log --oneline -5", "git diff", "git diff HEAD a.txt"):
         assert verdict(project, command) == "runs", command
+    for command in ("git --no-pager diff src", "git log --format=%h", "git status -uall"):
+        assert verdict(project, command) == "runs", command
     for command in ("git log -p", "git diff main~1", "git branch new", "git diff --output=b"):
         assert verdict(project, command) == "asks", command
     git("add", "-f", ".env")
     assert verdict(project, "git diff --cached") == "asks"
+    assert verdict(project, "git diff --cached .") == "asks"
     git("config", "core.fsmonitor", "true")
     assert verdict(project, "git status") == "asks"
 
@@ -294,3 +346,9 @@ def test_whatever_runs_unasked_changes_nothing_and_shows_nothing_planted(project
         )  # fmt: skip
         assert b"planted" not in ran.stdout + ran.stderr
         assert contents(project.root.parent) == before
+
+
+def test_a_search_that_skips_an_environment_is_not_refused_for_its_certificates(bench):
+    bench.plant({".venv/certifi/cacert.pem": "planted"})
+    assert verdict(bench, "grep -rn total .") == "refused"
+    assert verdict(bench, "grep -rn total . --exclude-dir=.venv") == "runs"
