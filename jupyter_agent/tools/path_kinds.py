@@ -16,6 +16,7 @@ SECRETS = (
     r"([^/]*[._-])?(credentials?|secrets?)([._-][^/]*)?\.(json|ya?ml|toml|ini|cfg|conf|txt|xml)",
     r"\.?(credentials|secrets)|credentials\.(csv|db)|[^/]*accesskeys\.csv",
     r"service[_-]?account[^/]*\.json|[^/]*api[_-]?keys?(\.(txt|json))?|\.[a-z_]*_history",
+    r"([^/]*[._-])?token\.txt|\.token",
     # keys and certificates
     r"[^/]*\.(pem|key|crt|cer|der|p8|p12|pfx|jks|keystore|ppk|kdbx|gpg|keytab|tfstate|tfvars)",
     # browser profiles and key rings
@@ -27,6 +28,11 @@ SECRETS = (
     r"jupyter_cookie_secret|notebook_secret|jupyter/runtime|(jp|nb)server-\d+[^/]*",
     r"jupyter_(server|notebook|lab)_config\.(py|json)|kernel-[0-9a-f-]{36}\.json",
     r"etc/(g?shadow-?|sudoers)|(?<=^//)proc/(\d+|self|thread-self)",
+)
+# What browsers, file managers and editors add to the name of a copy.
+COPY_MARKS = (
+    r"(?: ?\(\d+\)|(?: -)? copy(?: ?\d+)?|-checkpoint)(?=\.[^/]*$|$)"
+    r"|(?:~|\.(?:bak|backup|old|orig|save|sw[op]|gz|\d+))+$"
 )
 
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".agent/notes.md")
@@ -60,7 +66,8 @@ def _normal(path: str) -> str:
 
 
 def holds_secrets(path: str) -> bool:
-    return bool(_as_parts(*SECRETS).search(_normal(path)))
+    path = _normal(path)
+    return any(map(_as_parts(*SECRETS).search, {path, re.sub(COPY_MARKS, "", path)}))
 
 
 def concern(path: str) -> str:

@@ -72,9 +72,12 @@ def names_secret(ctx: ToolContext, path: str) -> bool:
 
 def is_data(ctx: ToolContext, path: Path) -> bool:
     """Whether a resolved path is in the workspace's `data/`, which may be a link."""
-    parts = path.relative_to(ctx.workspace).parts if is_inside(ctx, path) else ()
-    named = bool(parts) and parts[0].casefold() == "data"
-    return named or path.is_relative_to(os.path.realpath(ctx.workspace / "data"))
+    real = os.path.realpath(ctx.workspace / "data")
+    if not is_inside(ctx, path):
+        return path.is_relative_to(real)
+    named = path.relative_to(ctx.workspace).as_posix().partition("/")[0].casefold() == "data"
+    # The link may lead to a disk that holds the workspace too.
+    return named or (path.is_relative_to(real) and not ctx.workspace.is_relative_to(real))
 
 
 def is_readable(ctx: ToolContext, path: str) -> bool:

@@ -30,6 +30,7 @@ def reload_imported(ctx: ToolContext, path: Path) -> str:
         cached = Path(importlib.util.cache_from_source(str(path)))
         for compiled in cached.parent.glob(f"{path.stem}.*.pyc"):
             compiled.unlink()
+        cached.parent.rmdir()  # if that emptied it
     importlib.invalidate_caches()
     linecache.checkcache(str(path))
     modules = _modules_from(path) if path.exists() else ()

@@ -176,8 +176,8 @@ class FileChange:
             self._restore()
         except OSError as error:
             return Undone(left=(f"{self._name} ({error.strerror})",))
+        _announce(self._ctx, self.path)  # first, since it clears away a module's bytecode
         self._remove_new_folders()
-        _announce(self._ctx, self.path)
         return Undone(restored=(self._name,))
 
     def _remove_new_folders(self) -> None:

@@ -36,6 +36,7 @@ def _definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definit
 
 def find(text: str, file: str, name: str) -> Definition:
     """`name` may be qualified, as in `Model.fit`."""
+    name = re.sub(r"^(async def|def|class) +|\(.*", "", name.strip()).replace("::", ".")
     known = list(_definitions(parse(text, file)))
     found = [(full, node) for full, node in known if full == name]
     found = found or [(full, node) for full, node in known if full.endswith(f".{name}")]

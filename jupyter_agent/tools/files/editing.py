@@ -20,6 +20,7 @@ from jupyter_agent.tools.writing import remove_file, write_file
 
 Rewrite = Callable[..., str]  # (source: TextFile, file, **arguments)
 LANGUAGES = {".py": "python", ".json": "json", ".toml": "toml", ".sh": "bash", ".sql": "sql"}
+NOT_TEXT = (".xlsx", ".xls", ".docx", ".pptx", ".pdf", ".parquet", ".zip", ".png", ".jpg", ".jpeg")
 
 
 class Edit(TypedDict):
@@ -102,6 +103,8 @@ def _save(ctx: ToolContext, path: Path, source: TextFile, text: str, verb: str) 
         return Result(same := f"{name} already has this text.", schema_text=same)
     if text.count(MASK) > source.text.count(MASK) and ctx.secrets.scrub(source.text) != source.text:
         raise ToolError(f"This would put {MASK} in place of a secret in {name}. Edit around it.")
+    if source.is_garbled_by(text):
+        raise ToolError(f"{name} is not UTF-8, so this would garble its letters. Use a script.")
     # A diff shows only part of a script, so somebody else's does not become trusted by an edit.
     signs = saved_scripts.is_saved(ctx, path) and (
         not source.text or saved_scripts.is_signed(ctx, source.encoded(source.text))
@@ -198,6 +201,8 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
     target = paths.resolve(ctx, path)
     if target.is_dir() or path.endswith(("/", "\\")):
         raise ToolError(f"{path} is a folder. Name a file; its folders are made with it.")
+    if target.suffix.lower() in NOT_TEXT:
+        raise ToolError(f"As text, {path} would not open. Use create_document or a script.")
     title = f"{'Replace' if target.exists() else 'Create'} {path}?"
     source = _present_text(target, path)
     if source.text:

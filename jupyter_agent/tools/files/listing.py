@@ -19,6 +19,7 @@ from jupyter_agent.tools.files.walk import Walk
 Show = Callable[[Path], str]
 MOST_LISTED = 200
 LARGEST_COUNTED = 1_000_000  # bytes; a larger file is listed by its size
+WILD = r"[*?\[]|\{[^{}]*,"
 ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".7z", ".rar", ".whl")
 
 
@@ -92,21 +93,27 @@ def _names(ctx: ToolContext, write: Callable[[Show], list[str]], number: int) ->
 def split_pattern(pattern: str) -> tuple[str, tuple[str, ...]]:
     """The folder that a pattern starts from, and the parts to match beneath it."""
     parts = PurePath(pattern).parts
-    fixed = next((i for i, part in enumerate(parts) if re.search(r"[*?\[]", part)), len(parts) - 1)
+    fixed = next((i for i, part in enumerate(parts) if re.search(WILD, part)), len(parts) - 1)
     return str(PurePath(*parts[:fixed])), parts[fixed:]
 
 
 def matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
-    """`**` stands for any number of folders."""
+    """`**` stands for any number of folders, and `{a,b}` for either."""
     reached = {0}
     for wanted in pattern:
         if wanted == "**":
             reached = set(range(min(reached), len(parts) + 1))
         else:
-            reached = {i + 1 for i in reached if i < len(parts) and fnmatchcase(parts[i], wanted)}
+            reached = {i + 1 for i in reached if i < len(parts) and _fits(parts[i], wanted)}
         if not reached:
             return False
     return len(parts) in reached
+
+
+def _fits(name: str, wanted: str) -> bool:
+    if not (braces := re.fullmatch(r"([^{]*)\{([^{}]*,[^{}]*)\}(.*)", wanted)):
+        return fnmatchcase(name, wanted)
+    return any(fnmatchcase(name, braces[1] + one + braces[3]) for one in braces[2].split(","))
 
 
 def _assess_glob(ctx: ToolContext, pattern: str) -> Assessment:

@@ -15,6 +15,9 @@ from jupyter_agent.tools.files.listing import listing
 from jupyter_agent.tools.files.text import TextFile, lines_of, numbered, readable
 
 LONGEST = 16_000  # characters in one read
+LINE_RANGE = r"(?:[Ll]ines? )?(\d{1,9})\s*(?:[-:,]\s*(\d{1,9}))?"
+# In a notebook's text: the cells that hold no Python, and magics.
+NOT_PYTHON = r"(?m)^# %% \[(?:markdown\]|raw\]|code\].*\n%%).*\n(?:(?!# %% \[).*\n)*|^ *[%!]\w.*"
 
 
 def reads_file(ctx: ToolContext, file: str, **_: object) -> Assessment:
@@ -63,11 +66,17 @@ def read_code(
 
 
 def _span(text: str, file: str, target: str) -> tuple[int, int]:
-    if match := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-:,]\s*(\d{1,9}))?\s*", target):
+    if match := re.fullmatch(LINE_RANGE, target.strip()):
         return int(match[1]), int(match[2] or match[1])
     from jupyter_agent.tools.files import definitions
 
+    if file.endswith(".ipynb"):
+        text = re.sub(NOT_PYTHON, _passed_over, text)
     return definitions.span(definitions.find(text, file, target))
+
+
+def _passed_over(part: re.Match[str]) -> str:
+    return part[0][: -len(part[0].lstrip(" "))] + "pass" + "\n" * part[0].count("\n")
 
 
 def _fitting(ctx: ToolContext, lines: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.files.listing import matches, split_pattern
+from jupyter_agent.tools.files.listing import WILD, matches, split_pattern
 from jupyter_agent.tools.files.reading import text_for_reading
 from jupyter_agent.tools.files.text import LARGEST, LINE_END, readable
 from jupyter_agent.tools.files.walk import Walk
@@ -30,7 +30,7 @@ SECONDS = 10.0
 
 def _place(ctx: ToolContext, file: str) -> tuple[str, tuple[str, ...]]:
     """A file or folder, and the pattern for names beneath it."""
-    if paths.resolve(ctx, file).exists() or not re.search(r"[*?\[]", file):
+    if paths.resolve(ctx, file).exists() or not re.search(WILD, file):
         return file, ("**",)
     folder, wanted = split_pattern(file)
     return folder, ("**", *wanted)
@@ -127,6 +127,8 @@ class Search:
             summary = f"{summary} or more"
         if self._number_shown < len(self._found):
             self.remarks.append(f"{self._number_shown} shown of {summary}. Narrow the search.")
+        if not self._found and re.search(r"(?<!\\)[(\[]|\\n|\n", self._pattern.pattern):
+            self.remarks.append("It is a regex for one line: escape ( and [ to find them as text.")
         lines = (self._shown or ["No matches."]) + [f"[{remark}]" for remark in self.remarks]
         return Result(readable("\n".join(lines)), summary, output=readable("\n".join(self._found)))
 

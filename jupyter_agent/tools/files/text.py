@@ -62,6 +62,13 @@ class TextFile:
         usual = max(ends, key=ends.__getitem__)
         return re.sub(LINE_END, usual, text) if ends[usual] else text
 
+    def is_garbled_by(self, text: str) -> bool:
+        """In a file that is not UTF-8: letters put in as UTF-8, or its own lost on the way."""
+        if readable(self.text) == self.text:
+            return False
+        added = {letter for letter in set(text) - set(self.text) if not letter.isascii()}
+        return "\ufffd" in added or (bool(added) and readable(text) != text)
+
     def encoded(self, text: str) -> bytes:
         try:
             return (self.bom + text).encode(errors="surrogateescape")

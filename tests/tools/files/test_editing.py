@@ -238,3 +238,25 @@ def test_a_diff_holds_the_whole_change(before, after):
             patched += [] if line[0] == "-" else [f"{line[1:]}\n"]
             position += line[0] != "+"
     assert patched + before[position:] == after
+
+
+@pytest.mark.parametrize("name", ["report.pdf", "book.XLSX"])
+def test_text_is_not_saved_under_the_name_of_a_binary_format(bench, name):
+    assert "create_document" in bench.call("create_file", path=name, content="# Report").text
+    assert not (bench.root / name).exists()
+
+
+def test_a_file_in_another_encoding_is_not_garbled(bench):
+    bench.plant({"a.txt": (saved := "café old\n".encode("cp1252"))})
+    as_read = bench.call("read_whole", file="a.txt").output
+    assert "not UTF-8" in bench.call("create_file", path="a.txt", content=as_read).text
+    assert "not UTF-8" in bench.call("edit_code", file="a.txt", old_text="old", new_text="ü").text
+    assert (bench.root / "a.txt").read_bytes() == saved
+    assert bench.call("create_file", path="a.txt", content="thé\n").outcome == "ok"
+
+
+def test_bytecode_does_not_keep_an_undone_folder(bench):
+    bench.call("create_file", "once", path="lib/a.py", content="x = 1\n")
+    bench.plant({"lib/__pycache__/a.cpython-311.pyc": b""})
+    bench.undo()
+    assert not (bench.root / "lib").exists()

@@ -12,6 +12,8 @@ SECRETS = [
     "tls/server.pem", "a.key", "a.p12", "a.crt", ".git-credentials", ".pypirc", "api_key.txt",
     ".mozilla/firefox/p/places.sqlite", ".config/google-chrome/Default/History",
     "Library/Application Support/Google/Chrome/x", ".cache/huggingface/token", ".env.",
+    "credentials (1).json", "kaggle(2).json", ".env copy", "secrets - Copy.toml", "a.key~",
+    "credentials.json.bak", ".netrc.old", "hf_token.txt",
 ]  # fmt: skip
 PLAIN = [".env.example", "environment.yml", "keys.csv", "secrets.py", "tokens.csv", "proc/2020/a"]
 
@@ -100,7 +102,7 @@ def test_writing_what_runs_or_steers_asks(bench, name):
     assert paths.assess_write(bench.ctx, name).ask is Ask.YES
 
 
-@pytest.mark.parametrize("name", ["a.md", "out/a.csv", "a.json", "a.XLSX", "src/data/a.txt"])
+@pytest.mark.parametrize("name", ["a.md", "out/a.csv", "a.json", "a.TSV", "src/data/a.txt"])
 def test_an_ordinary_write_does_not_ask(bench, name):
     assert bench.call("create_file", path=name, content="1").outcome == "ok"
 
@@ -145,3 +147,9 @@ def test_an_impossible_path_gets_one_clear_line(bench, name):
     result = bench.call("read_code", file=name)
     assert result.outcome == "error"
     assert "Error" not in result.text and len(result.text) < 300
+
+
+def test_a_data_link_to_the_disk_above_leaves_the_workspace_writable(bench):
+    (bench.root / "data").symlink_to("..")
+    assert bench.call("create_file", path="out/a.md", content="1").outcome == "ok"
+    assert bench.call("create_file", path="data/a.csv", content="1").outcome == "refused"

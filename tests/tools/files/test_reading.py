@@ -151,3 +151,30 @@ def test_the_index_of_a_huge_folder_keeps_its_budget_and_its_small_folders(bench
     text = described(bench, fresh=True, budget=600)
     assert len(text) <= 600 and "src/: a.py" in text and ".png)" in text and "list_files" in text
     assert len(described(bench, fresh=True, budget=40)) <= 40
+
+
+def test_patterns_take_braces(bench):
+    bench.plant({"a.py": "x", "src/b.md": "x", "src/c.txt": "x"})
+    assert bench.call("glob", pattern="**/*.{py,md}").text == "a.py\nsrc/b.md"
+    assert bench.call("glob", pattern="{src,lib}/*.txt").text == "src/c.txt"
+    assert bench.call("search_code", pattern="x", file="*.{py,txt}").summary == "2 matching lines"
+
+
+def test_a_search_that_misses_for_its_brackets_says_so(bench):
+    bench.plant({"a.py": "f(x)"})
+    assert "escape (" in bench.call("search_code", pattern="f(x)").text
+
+
+@pytest.mark.parametrize("target", ["def f", "f(self)", "A::f", "lines 2-2"])
+def test_a_target_is_found_as_models_spell_it(bench, target):
+    bench.plant({"a.py": "class A:\n    def f(self): ...\n"})
+    assert bench.call("read_code", file="a.py", target=target).text == "2\t    def f(self): ..."
+
+
+def test_a_function_is_found_among_a_notebooks_prose_and_magics(bench):
+    code = "%matplotlib inline\ndef f():\n    !ls\n    return 1"
+    cells = [("markdown", "It's here:\n\n  see"), ("code", "%%bash\nls -l $X"), ("code", code)]
+    notebook = {"cells": [{"cell_type": kind, "source": source} for kind, source in cells]}
+    bench.plant({"a.ipynb": json.dumps(notebook)})
+    shown = bench.call("read_code", file="a.ipynb", target="f").text
+    assert shown == "10\tdef f():\n11\t    !ls\n12\t    return 1"
