@@ -36,6 +36,8 @@ def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> R
     elif suffix in REPORTS:
         if not content.strip():
             raise ToolError("A report needs `content`, its text as Markdown.")
+        if re.match(r"\s*<(!doctype|html|body|h1|div)\b", content, re.IGNORECASE):
+            raise ToolError("`content` is HTML, which would show as text. Write it as Markdown.")
         figures = {f"figure:{n}": image for n, image in enumerate(ctx.agent.figures, 1)}
         tokens = reports.parse(content)
         if not reports.image_sources(tokens):

@@ -17,6 +17,8 @@ from jupyter_agent.tools.extras import require
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Markdown would leave `![](my chart.png)` as text.
+SPACED_IMAGE = re.compile(r"""(!\[[^\[\]\n]*\]\()([^\s()<>"']+ [^\n()<>"']+)\)""")
 LIST_STYLES = {"bullet_list": "List Bullet", "ordered_list": "List"}
 
 
@@ -25,7 +27,7 @@ def _markdown() -> MarkdownIt:
 
 
 def parse(text: str) -> list[Token]:
-    return _markdown().parse(NOT_XML.sub("", text))
+    return _markdown().parse(SPACED_IMAGE.sub(r"\1<\2>)", NOT_XML.sub("", text)))
 
 
 def image_sources(tokens: Sequence[Token]) -> list[str]:

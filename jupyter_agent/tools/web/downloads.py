@@ -36,13 +36,13 @@ EXECUTABLE_START = re.compile(
 PAGE_START = re.compile(rb"\s*<(?:!doctype html|html)", re.IGNORECASE)
 
 
-def _destination(url: str, path: str) -> str:
-    if path and not path.endswith(("/", "\\")):
+def _destination(ctx: ToolContext, url: str, path: str) -> str:
+    if not path.endswith(("/", "\\")) and not paths.resolve(ctx, path).is_dir():
         return path
     name = re.sub(r'[\\:*?"<>|\0-\x1f]', "_", PurePosixPath(parse(url).path).name)
     if not name:
         raise ToolError("The address names no file. Pass `path`, with the right extension.")
-    return path + name
+    return str(Path(path, name))
 
 
 def _refusal(ctx: ToolContext, path: str) -> str:
@@ -57,13 +57,15 @@ def _refusal(ctx: ToolContext, path: str) -> str:
 
 
 def assess_download(ctx: ToolContext, url: str, path: str) -> Assessment:
-    address, path = assess_address(ctx, url, "Download from"), _destination(url, path)
+    if (address := assess_address(ctx, url, "Download from")).refusal:
+        return address
+    path = _destination(ctx, url, path)
     write = paths.assess_write(ctx, path)
     spent = ctx.state(Network).refusal(ctx.state(Budgets).downloads)
     return replace(
         address,
         effects=NETWORK | paths.WRITES,
-        refusal=address.refusal or _refusal(ctx, path) or spent,
+        refusal=_refusal(ctx, path) or spent,
         # Trusting a host is not approving a file that steers the agent or configures a program.
         grant=address.grant if write.ask is Ask.NO else None,
         notes=(f"Saved as {paths.shown(ctx, paths.resolve(ctx, path))}.", *write.notes),
@@ -71,7 +73,7 @@ def assess_download(ctx: ToolContext, url: str, path: str) -> Assessment:
 
 
 def download(ctx: ToolContext, url: str, path: str) -> Result:
-    path = _destination(url, path)
+    path = _destination(ctx, url, path)
     return ctx.state(Network).get(
         "download_file",
         {"url": url, "path": path},

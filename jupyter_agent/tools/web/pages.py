@@ -83,7 +83,11 @@ def _as_markdown(body: bytes, encoding: str | None, url: httpx.URL) -> str:
         except (httpx.InvalidURL, ValueError):
             del link["href"]
     converter = markdownify.MarkdownConverter(
-        heading_style="atx", escape_underscores=False, escape_asterisks=False
+        heading_style="atx",
+        escape_underscores=False,
+        escape_asterisks=False,
+        sup_symbol="<sup>",  # or 5 with footnote 1 would read as 51
+        sub_symbol="<sub>",
     )
     try:
         text = converter.convert_soup(page)

@@ -116,3 +116,17 @@ def test_turn_reads_a_file_draws_and_writes_a_report(start_kernel, model, worksp
     assert len(document.inline_shapes) == 1
     assert [cell.text for cell in document.tables[0].rows[2].cells] == ["Bo", "2.5"]
     assert re.search(r"<a [^>]*r\.docx", run.html)
+
+
+def test_a_picture_with_a_space_in_its_name_is_placed(desk, workspace):
+    from PIL import Image
+
+    Image.new("RGB", (4, 4)).save(workspace / "my chart.png")
+    desk.call("create_document", path="r.html", content="![Totals](my chart.png)")
+    assert 'alt="Totals"' in (workspace / "r.html").read_text()
+
+
+def test_a_report_written_as_html_is_sent_back(desk, workspace):
+    result = desk.call("create_document", path="r.html", content="<!DOCTYPE html><h1>R</h1>")
+    assert "Markdown" in result.text
+    assert not (workspace / "r.html").exists()

@@ -290,3 +290,32 @@ def test_schema_text_has_no_values(desk, workspace, name, content, kept):
     text = desk.call("inspect_file", path=name).schema_text
     assert kept in text
     assert not re.search("PLANT|77177", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("geo,2020,2021\nAT,1.5 p,:\nBE,2.5,3.1 e\n", ["geo", "2020", "2021"]),
+        ("Area,Q1,Q2,Q1,Q2\nN,1,2,3,4\nS,5,6,7,8\n", ["Area", "Q1", "Q2", "Q1.1", "Q2.1"]),
+    ],
+)
+def test_an_odd_first_record_is_not_taken_for_the_header(load, workspace, text, names):
+    (workspace / "a.csv").write_text(text)
+    frame, _ = load("a.csv")
+    assert (list(frame), len(frame)) == (names, 2)
+
+
+def test_columns_lined_up_with_spaces_get_a_note(load, workspace):
+    (workspace / "a.txt").write_text("x   y\n1   2.5\n4   5.5\n")
+    assert "spaces separate columns" in load("a.txt")[1]
+
+
+@pytest.mark.parametrize(("cell", "noted"), [("=A2*2", True), (2, False)])
+def test_formulas_without_results_get_a_note(load, workspace, cell, noted):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active.append(["a", "b"])
+    book.active.append([1, cell])
+    book.save(workspace / "a.xlsx")
+    assert ("without results" in load("a.xlsx")[1]) is noted

@@ -148,3 +148,14 @@ def test_turn_downloads_through_a_redirect_after_two_cards(
     assert not run.error
     assert (workspace / "a.csv").read_text() == "a\n1\n"
     assert "Saved a.csv (4 bytes)" in model.last_message()
+
+
+def test_a_footnote_mark_does_not_join_its_number(desk, site):
+    url = site.serve("/", "<p>5<sup>1</sup></p>", content_type="text/html")
+    assert "5<sup>1</sup>" in desk.call("web_fetch", url=url).text
+
+
+def test_a_download_goes_into_a_named_folder(desk, site, workspace):
+    (workspace / "downloads").mkdir()
+    desk.call("download_file", url=site.serve("/a.csv", "1"), path="downloads")
+    assert (workspace / "downloads/a.csv").read_text() == "1"

@@ -83,6 +83,10 @@ def inspect_delimited(source: Source, _part: str) -> Finding:
     ):
         options["index_col"] = False  # or pandas would shift every name by one column
     table = Table(rows, layout, dialect.separator, numbered)
+    if len(table.columns) == 1:
+        words = {len(str(cell).split()) for cell in table.columns[0].cells}
+        if table.columns[0].kind == "text" and len(words) == 1 and words != {1}:
+            notes.append(Note(r"if its spaces separate columns, load it with sep=r'\s+' instead"))
     return table.describe(source, "read_csv", options, estimate, notes).finding(source.name)
 
 

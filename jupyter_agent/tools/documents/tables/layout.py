@@ -98,16 +98,24 @@ class Grid:
     def _is_series(self, index: int) -> bool:
         """Years, dates or 1, 2, 3 across a row, as wide tables name their columns."""
         cells = list(filter(is_typed, self._typed_cells(index))) if index < len(self.rows) else []
+        if (
+            len(cells) == 1
+        ):  # flags such as `3.1 e` can make the other years' columns look like text
+            cells = [c for c in self.rows[index][1:] if YEAR.fullmatch(written(c).strip())]
         texts = [written(cell).strip() for cell in cells]
         if len(set(texts)) < max(2, len(texts)):
             return False
         if all(isinstance(c, date) or DATE_SHAPE.fullmatch(str(c)) for c in cells):
             return True
+        if all(map(YEAR.fullmatch, texts)):
+            return sorted(texts) in (texts, texts[::-1])
+        return self._counts_up(index)
+
+    def _counts_up(self, index: int) -> bool:
+        texts = [written(cell).strip() for cell in self._typed_cells(index) if is_typed(cell)]
         if not all(text.isdecimal() and len(text) < 5 for text in texts):
             return False
         numbers = list(map(int, texts))
-        if all(map(YEAR.fullmatch, texts)):
-            return sorted(numbers) in (numbers, numbers[::-1])
         return len(numbers) > 3 and numbers[0] < 2 and all(b == a + 1 for a, b in pairwise(numbers))
 
     def _is_data(self, index: int) -> bool:
@@ -127,6 +135,8 @@ class Grid:
                 if best is not None or all(map(self._is_data, wide[position : position + 3])):
                     break
                 continue
+            if best_score[0] == len(self.typed) and self._counts_up(index):
+                break  # below a whole header, 1, 2, 3 is data
             score = (self._labels(index), len(set(filled(self.rows[index]))))
             if score[0] and score > best_score:
                 best, best_score = index, score

@@ -14,12 +14,17 @@ from jupyter_agent.tools.extras import require
 
 MOST_CELLS = 20_000_000
 EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,8})"')
+NEVER_CALCULATED = re.compile(rb'(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+UNCALCULATED = (
+    "Note: some formulas were saved without results, and load as missing. "
+    "Saving the file in a spreadsheet program fills them in."
+)
+SCANNED = 20_000  # bytes at the start of each sheet
 
 
 def inspect_workbook(source: Source, part: str) -> Finding:
-    if zipfile.is_zipfile(source.path):
-        check_package(source)
-        _check_extents(source)
+    starts = _sheet_starts(source)
+    _check_extents(source, starts)
     calamine = require("python_calamine", "documents")
     with calamine.CalamineWorkbook.from_path(source.path) as workbook:
         sheets = {sheet.name: sheet for sheet in workbook.sheets_metadata}
@@ -38,6 +43,9 @@ def inspect_workbook(source: Source, part: str) -> Finding:
             found = _sheet(source, workbook.get_sheet_by_name(name), hidden)
             texts.append(found.text)
             schemas.append(found.schema_text or found.summary)
+    if any(map(NEVER_CALCULATED.search, starts)):
+        texts.append(UNCALCULATED)
+        schemas.append(UNCALCULATED)
     return Finding(summary, "\n\n".join(texts), "\n\n".join(schemas))
 
 
@@ -55,19 +63,26 @@ def _sheet(source: Source, sheet: Any, hidden: bool) -> Finding:
     return table.describe(source, "read_excel", options, notes=notes).finding(title)
 
 
-def _check_extents(source: Source) -> None:
-    """Calamine holds a sheet as a full rectangle, so one far cell could take all memory."""
+def _sheet_starts(source: Source) -> list[bytes]:
+    """The first XML of each sheet of an XLSX, for what calamine does not tell."""
+    if not zipfile.is_zipfile(source.path):
+        return []
+    check_package(source)
+    starts = []
     with zipfile.ZipFile(source.path) as package:
         for name in package.namelist():
-            if not name.startswith("xl/worksheets/"):
-                continue
-            with package.open(name) as sheet:
-                extent = EXTENT.search(sheet.read(4096))
-            if not extent:
-                continue
-            columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
-            if columns * int(extent[2]) > MOST_CELLS:
-                raise ToolError(
-                    f"A sheet of {source.name} reaches {(extent[1] + extent[2]).decode()}, over "
-                    f"the limit of {MOST_CELLS:,} cells. Read it with openpyxl in read_only mode."
-                )
+            if name.startswith("xl/worksheets/"):
+                with package.open(name) as sheet:
+                    starts.append(sheet.read(SCANNED))
+    return starts
+
+
+def _check_extents(source: Source, starts: list[bytes]) -> None:
+    """Calamine holds a sheet as a full rectangle, so one far cell could take all memory."""
+    for extent in filter(None, map(EXTENT.search, starts)):
+        columns = sum((letter - 64) * 26**i for i, letter in enumerate(extent[1][::-1]))
+        if columns * int(extent[2]) > MOST_CELLS:
+            raise ToolError(
+                f"A sheet of {source.name} reaches {(extent[1] + extent[2]).decode()}, over "
+                f"the limit of {MOST_CELLS:,} cells. Read it with openpyxl in read_only mode."
+            )
