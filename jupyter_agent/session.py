@@ -43,6 +43,7 @@ class Session:
         self.shell = shell
         self.origin: str | None = None  # of what is being submitted
         self.spent = Usage()
+        self._flags: dict[str, dict[str, Any]] = {}  # of the turns that /continue may take up
         self._folder = Path(shell.meta.get("jupyter_agent_folder", ".")).resolve()
         self.secrets, self.journal, self.history = Secrets(), Journal(), History()
         self.settings = JupyterAgent(config_folder(), parent=shell)
@@ -121,10 +122,17 @@ class Session:
     def submit(self, text: str, origin: str | None, images: Sequence[Image] = ()) -> Turn | None:
         """Flags, then a command or a prompt. Raises AgentError unless it ends well."""
         submission = read_flags(text)
-        with self._serving(origin, submission):
-            if self._run_command(submission.text or "/help"):
+        if submission.flags and not submission.text:
+            raise AgentError("A flag needs a prompt after it. /mode and /model change the default.")
+        try:
+            with self._serving(origin, submission):
+                if self._run_command(submission.text or "/help"):
+                    return None
+                turn = self._run_prompt(submission, images)
+        except KeyboardInterrupt:  # at a card that comes before the turn, or just after its end
+            if self.cards.superseded:
                 return None
-            turn = self._run_prompt(submission, images)
+            raise AgentError("Stopped by the user.") from None
         self.conclude(turn)
         return turn
 
@@ -141,11 +149,16 @@ class Session:
             choose_model(self)
         self.models.get(self.agent.options.model)
 
-    def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
+    def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: str = "") -> Turn:
+        if resume:  # a record's mode can only tighten; its model is never taken from a notebook
+            stored = {"mode": turn.mode} if turn.mode != "normal" else {}
+            self.agent.flags = self._flags.pop(turn.id, stored) | self.agent.flags
         self.require_model()
         before = turn.usage
         self.agent.run(turn, images, resume)
         self.spent += turn.usage - before
+        if turn.status is not Status.DONE:
+            self._flags[turn.id] = self.agent.flags
         return turn
 
     def conclude(self, turn: Turn) -> None:
@@ -176,7 +189,7 @@ class Session:
     @contextmanager
     def _serving(self, origin: str | None, submission: Submission) -> Iterator[None]:
         if self.agent.running:
-            raise AgentError("A turn is already running. Use the delegate tool for a sub-task.")
+            raise AgentError("A turn is already running, and a kernel takes one at a time.")
         self.origin, self.agent.flags = origin, dict(submission.flags)
         self.cards.superseded = False
         try:

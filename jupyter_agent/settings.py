@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import typing
 from dataclasses import fields
 from difflib import get_close_matches
@@ -20,6 +21,7 @@ TRUTH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
     ("false", "off", "no", "0"), False
 )
 UNSET = ("unset", "default", "none")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 FILE = "settings.json"
 
 
@@ -65,7 +67,8 @@ def _convert(kind: Any, value: Any, between: tuple[float, float] | None) -> Any:
     if origin is bool:
         return TRUTH[str(value).strip().lower()]
     if origin in (int, float):
-        number = float(str(value).strip().removeprefix("$"))
+        text = str(value).strip().removeprefix("$")
+        number = float(text.replace(",", "") if THOUSANDS.fullmatch(text) else text)
         low, high = between or (1, float("inf"))
         if not low <= number <= high or (origin is int and not number.is_integer()):
             raise ValueError

@@ -1,5 +1,7 @@
 """The one gate that every call passes: refusal, mode, always-ask, grant, card."""
 
+from dataclasses import replace
+
 from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Grant
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Card, Choice, Person
@@ -92,7 +94,8 @@ class Gate:
         )
         answer = self._person.ask(card)
         if answer is None:
-            return denied(f"Not run: it needs approval and nobody is there to ask. {remedy}")
+            text = f"Not run: it needs approval and nobody is there to ask. {remedy}"
+            return replace(denied(text), fingerprint="a call that needs approval (see approve=all)")
         if answer.choice == DENY.key:
             reason = f" Their reason: {answer.text}" if answer.text else ""
             summary = f"Denied: {answer.text}" if answer.text else "Denied"

@@ -46,6 +46,11 @@ class RoundCap(Guard):
         if self.only_waits and step.outcome is Outcome.OK:
             self.free, self.only_waits = self.free + 1, False
 
+    def before_end(self, turn: Turn) -> str | None:
+        if self.agent.options.mode == "plan":  # only the user can take a plan further
+            self.free = turn.rounds
+        return None
+
     def before_round(self, turn: Turn) -> None:
         cap = self.agent.options.max_steps or ROUNDS[self.agent.model.capabilities.tier]
         if turn.rounds - self.free >= cap:
@@ -126,7 +131,7 @@ class SameError(Guard):
         elif step.round and result.fingerprint:
             self.counts[result.fingerprint] += 1
             if self.counts[result.fingerprint] >= 5:
-                raise limit(f"The same error came 5 times, in {step.tool}.")
+                raise limit(f"The same error came 5 times: {result.fingerprint.partition(':')[0]}.")
 
 
 class FailedEdits(Guard):

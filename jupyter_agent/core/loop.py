@@ -13,7 +13,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Emit, Said, TurnBegan, TurnEnded
 from jupyter_agent.core.gate import Gate
 from jupyter_agent.core.hooks import ContextSource, Hook
-from jupyter_agent.core.messages import Finish, Image, Reply, Request, UserMessage
+from jupyter_agent.core.messages import Finish, Image, Reply, Request, Usage, UserMessage
 from jupyter_agent.core.model import Model
 from jupyter_agent.core.options import Mode, Options
 from jupyter_agent.core.pipeline import Scope, standard_scope
@@ -25,6 +25,7 @@ from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.core.toolbox import Toolbox, offered
 from jupyter_agent.core.tools import Kind, Tool
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
+from jupyter_agent.core.written_calls import without_thinking
 
 CUT_OFF = "The reply was cut by the token limit. Send a shorter call."
 AFTER_DENIAL = "Skipped, because an earlier call of this batch was denied."
@@ -59,12 +60,12 @@ class Agent:
         self.steps, self._rounds = Steps(around.gate, *parts), Rounds(around.models, *parts)
         self._conversation = Conversation(lambda: self.sources, around.compactor, aside=False)
 
-    def run(self, turn: Turn, images: Sequence[Image] = (), resume: bool = False) -> Turn:
-        """Take a new turn, or with `resume` an unfinished one further."""
+    def run(self, turn: Turn, images: Sequence[Image] = (), resume: str = "") -> Turn:
+        """Take a new turn, or an unfinished one further with the message `resume`."""
         before = replace(turn, steps=list(turn.steps)) if resume else None
         with stop_held():
             with self._taking(turn, replay=False):
-                self._open(turn, tuple(images), before)
+                self._open(Opening(turn, resume or turn.prompt, tuple(images)), before)
                 turn.answer = self._converse(self._conversation)
                 while message := self._one_more_thing():
                     self._conversation.add(UserMessage(message))
@@ -72,11 +73,14 @@ class Agent:
                     turn.answer = self._converse(self._conversation)
                 turn.status = Status.DONE
             self._conversation.end(turn)
+            if before and before.answer and len(before.steps) == len(turn.steps):
+                turn.answer = f"{before.answer}\n\n{turn.answer}".strip()  # one answer, in halves
             self._around.commit(turn)
             self._emit(TurnEnded(turn))
         return turn
 
-    def _open(self, turn: Turn, images: tuple[Image, ...], before: Turn | None) -> None:
+    def _open(self, opening: Opening, before: Turn | None) -> None:
+        turn = opening.turn
         turn.model = self.model.name
         if not self.options.agent_mode:
             verdict = self.consult(prompt("classify"), turn.prompt)
@@ -84,10 +88,8 @@ class Agent:
             turn.mode = self.options.mode
         with stop_allowed():
             earlier = list(self._around.earlier(turn)) if self._scope.remembers else []
-            opening = Opening(turn, turn.prompt, images, earlier)
-            if before:
-                opening = Opening(turn, "Continue where you left off.", (), [*earlier, before])
-            self._conversation.begin(self._prefix(), opening)
+            earlier += [before] if before else []
+            self._conversation.begin(self._prefix(), replace(opening, earlier=earlier))
 
     def _one_more_thing(self) -> str | None:
         with stop_allowed():
@@ -154,7 +156,9 @@ class Agent:
             fault = self._around.secrets.scrub(f"{type(error).__name__}: {error}")
             turn.status, turn.reason = Status.ERROR, f"The turn failed ({fault}). Try /doctor."
         finally:
-            turn.answer = self._around.secrets.redact(turn.answer or self._rounds.partial)
+            partial = without_thinking(self._rounds.partial)[0]
+            turn.answer = self._around.secrets.redact(turn.answer or partial)
+            turn.usage, self._rounds.unreported = turn.usage + self._rounds.unreported, Usage()
             turn.seconds += time.monotonic() - started
             try:
                 for hook in self.hooks:

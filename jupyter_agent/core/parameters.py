@@ -82,6 +82,10 @@ def _value(name: str, value: Any, schema: Any) -> Any:
             value = json.loads(value)
         except (ValueError, RecursionError):
             raise ToolError(f"`{name}` must be of type {kind}.") from None
+    if kind == "string" and type(value) in (int, float):
+        value = str(value)
+    if isinstance(value, str) and value not in (choices := schema.get("enum", [value])):
+        value = next((c for c in choices if str(c).lower() == value.lower()), value)
     if kind == "integer" and isinstance(value, float) and value.is_integer():
         value = int(value)
     if not isinstance(value, TYPES[kind]) or (isinstance(value, bool) and kind != "boolean"):

@@ -23,8 +23,7 @@ class Scope:
 
 def standard_scope(verdict: str, options: Options) -> Scope:
     """From the classifier's reply. What it leaves unclear is a question, which changes nothing."""
-    word = re.search(r"\b(question|fix|change)\b", verdict.lower())
-    kind = word[1] if word else "question"
+    kind = ["question", *re.findall(r"\b(question|fix|change)\b", verdict.lower())][-1]
     rounds = 5 if kind == "fix" else 10
     overrides: dict[str, Any] = {"max_steps": min(rounds, options.max_steps or rounds)}
     if kind == "question" and options.mode == "normal":

@@ -1,13 +1,22 @@
 """One round: a request through the outbound filter, and its streamed reply."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Literal, Protocol
 
 from jupyter_agent.core import styles
-from jupyter_agent.core.compaction import text_tokens, tokens
+from jupyter_agent.core.compaction import BYTES_A_TOKEN, text_tokens, tokens
 from jupyter_agent.core.conversation import Conversation, Prefix
-from jupyter_agent.core.events import Emit, ModelEvent, Notice, Retrying, TextDelta
+from jupyter_agent.core.events import (
+    CallDelta,
+    Emit,
+    ModelEvent,
+    Notice,
+    Retrying,
+    TextDelta,
+    ThinkingDelta,
+)
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.messages import AssistantMessage, Reply, Request, Usage
 from jupyter_agent.core.model import (
@@ -17,9 +26,12 @@ from jupyter_agent.core.model import (
     ToolsUnsupported,
     VisionUnsupported,
 )
-from jupyter_agent.core.options import Options
+from jupyter_agent.core.options import Loop, Options
 from jupyter_agent.core.outbound import outbound
 from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.core.written_calls import without_thinking
+
+LIST_ITEM = re.compile(r"^\s*(?:\d+[.)]|[-*]) ", re.MULTILINE)
 
 
 class Models(Protocol):
@@ -44,6 +56,7 @@ class Rounds:
         self.models, self._hooks, self._options = models, hooks, options
         self._secrets, self._emit = secrets, emit
         self.partial = ""  # the text of a reply that has not ended
+        self.unreported = Usage()  # of replies that were abandoned, which are billed all the same
 
     def ask(
         self,
@@ -64,7 +77,8 @@ class Rounds:
                 recovered.add(type(error))
                 self._recover(error, model, conversation)
                 continue
-            message = styles.parsed(reply.message, model.capabilities.loop, names)
+            message = _thinking_apart(reply.message)
+            message = styles.parsed(message, self._loop_for(model, message.text), names)
             return replace(reply, message=message)
 
     def final_form(self, request: Request, model: Model) -> Request:
@@ -74,7 +88,14 @@ class Rounds:
 
     def consult(self, model: Model, request: Request) -> Reply:
         request = outbound(request, self._secrets, self._options().share, vision=False)
-        return model.reply(request, self._show_waiting)
+        reply = model.reply(request, self._show_waiting)
+        return replace(reply, message=_thinking_apart(reply.message))
+
+    def _loop_for(self, model: Model, text: str) -> Loop:
+        """A plan may quote code beneath its list of steps, and that is no call."""
+        loop = model.capabilities.loop
+        planning = loop == "code" and self._options().mode == "plan"
+        return "chat" if planning and LIST_ITEM.search(text.partition("```")[0]) else loop
 
     def _show_waiting(self, event: ModelEvent) -> None:
         if isinstance(event, Retrying):
@@ -91,14 +112,18 @@ class Rounds:
             self._emit(Notice(f"{model.name} has no {lacks}; carrying on without."))
 
     def _stream(self, model: Model, request: Request) -> Reply:
-        loop = model.capabilities.loop
+        received = 0  # characters
 
         def listen(event: ModelEvent) -> None:
+            nonlocal received
+            if isinstance(event, TextDelta | ThinkingDelta | CallDelta):
+                received += len(event.fragment if isinstance(event, CallDelta) else event.text)
             if isinstance(event, Retrying):
                 self.partial = ""
             elif isinstance(event, TextDelta):
                 self.partial += event.text
-                if styles.has_said_enough(self.partial, loop):
+                said = without_thinking(self.partial)[0]
+                if styles.has_said_enough(said, self._loop_for(model, said)):
                     raise SaidEnough
             self._emit(event)
             for hook in self._hooks:
@@ -108,16 +133,25 @@ class Rounds:
         try:
             reply = model.reply(request, listen)
         except SaidEnough:
-            reply = Reply(AssistantMessage(self.partial), self._estimate(model, request))
+            reply = Reply(AssistantMessage(self.partial), _estimate(model, request, received))
+        except BaseException:
+            self.unreported += _estimate(model, request, received) if received else Usage()
+            raise
         self.partial = ""
         return reply
 
-    def _estimate(self, model: Model, request: Request) -> Usage:
-        """An abandoned stream never reports its usage, and the cost cap must still count it."""
-        record = model.capabilities
-        sent = text_tokens(request.system) + tokens(request.messages)
-        received = text_tokens(self.partial)
-        if record.input_price is None or record.output_price is None:
-            return Usage(sent, received, cost=None)
-        cost = (sent * record.input_price + received * record.output_price) / 1e6
-        return Usage(sent, received, cost=cost)
+
+def _thinking_apart(message: AssistantMessage) -> AssistantMessage:
+    text, thinking = without_thinking(message.text)
+    return replace(message, text=text, thinking=message.thinking + thinking)
+
+
+def _estimate(model: Model, request: Request, characters: int) -> Usage:
+    """An abandoned stream never reports its usage, and the cost cap must still count it."""
+    record = model.capabilities
+    sent = text_tokens(request.system) + tokens(request.messages)
+    received = characters // BYTES_A_TOKEN
+    if record.input_price is None or record.output_price is None:
+        return Usage(sent, received, cost=None)
+    cost = (sent * record.input_price + received * record.output_price) / 1e6
+    return Usage(sent, received, cost=cost)

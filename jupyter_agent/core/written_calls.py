@@ -11,10 +11,10 @@ from jupyter_agent.core.messages import Call
 from jupyter_agent.core.turn import new_id
 
 FENCE = re.compile(
-    r"(?P<fence>`{3,})(?:python3?|py|ipython)[ \t]*\r?\n(?P<code>.*?)^[ \t]*(?P=fence)",
+    r"(?P<fence>`{3,})(?:python3?|py|ipython|tool_code)[ \t]*\r?\n(?P<code>.*?)^[ \t]*(?P=fence)",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
-OPEN_FENCE = re.compile(r"`{3,}(?:python3?|py|ipython)[ \t]*\r?\n", re.IGNORECASE)
+OPEN_FENCE = re.compile(r"`{3,}(?:python3?|py|ipython|tool_code)[ \t]*\r?\n", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
 TAGGED = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
 TAGGED_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
@@ -22,6 +22,14 @@ OPENER = re.compile(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\
 MOST_CANDIDATES = 64
 
 Found = tuple[int, str, dict[str, Any]]
+
+
+def without_thinking(text: str) -> tuple[str, str]:
+    """The reply proper, and the `<think>` block that some servers leave at its start."""
+    if not text[:64].lstrip().startswith("<think>"):
+        return text, ""
+    thinking, _, rest = text.lstrip().removeprefix("<think>").partition("</think>")
+    return rest.lstrip(), thinking.strip()
 
 
 def fenced_script(text: str) -> tuple[str, Call] | None:

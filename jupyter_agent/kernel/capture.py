@@ -44,6 +44,7 @@ class Capture:
         self._written, self._tail, self._displayed, self._displays = 0, "", 0, 0
         self.outputs: list[dict[str, Any]] = []
         self.images: list[Image] = []
+        self._places: dict[str | None, tuple[int, int]] = {}  # of displays that can be updated
 
     @property
     def text(self) -> str:
@@ -102,31 +103,38 @@ class Capture:
             self._displays += not how.get("update")
             if self._displays > MOST_DISPLAYS:
                 return None
-            data = self._bounded(data)
-            if not how.get("update"):
-                self._record(data, metadata or {})
+            data = self._bounded(data, bool(how.get("update")))
+            self._record(data, metadata or {}, how)
             if self._show or any(kind.startswith("image/") for kind in data):
                 publish(data, metadata, **how)
             return None
 
         return recording
 
-    def _bounded(self, data: Mapping[str, Any]) -> dict[str, Any]:
+    def _bounded(self, data: Mapping[str, Any], update: bool) -> dict[str, Any]:
         from base64 import b64encode
 
         data = {k: b64encode(v).decode() if isinstance(v, bytes) else v for k, v in data.items()}
         size = sum(len(str(value)) for value in data.values())
         if size > LARGEST_DISPLAY or self._displayed + size > ALL_DISPLAYS:
             return {"text/plain": f"[An output of {size / 1e6:,.0f} MB was too large to show]"}
-        self._displayed += size
+        self._displayed += 0 if update else size
         if len(plain := str(data.get("text/plain", ""))) > SHOWN_CHARACTERS:
             gap = f"\n[… {len(plain) - SHOWN_CHARACTERS:,} characters left out …]\n"
             head = plain[: SHOWN_CHARACTERS - TAIL_CHARACTERS]
             data["text/plain"] = head + gap + plain[-TAIL_CHARACTERS:]
         return {k: self._redact(v) if isinstance(v, str) else v for k, v in data.items()}
 
-    def _record(self, data: dict[str, Any], metadata: Mapping[str, Any]) -> None:
-        self.outputs.append({"output_type": "display_data", "data": data, "metadata": metadata})
+    def _record(
+        self, data: dict[str, Any], metadata: Mapping[str, Any], how: Mapping[str, Any]
+    ) -> None:
+        name = (how.get("transient") or {}).get("display_id")
+        if not (how.get("update") and name in self._places):
+            self._places[name] = len(self.outputs), len(self._parts)
+            self.outputs.append({})
+            self._parts.append("")
+        output, part = self._places[name]
+        self.outputs[output] = {"output_type": "display_data", "data": data, "metadata": metadata}
         text = str(data.get("text/plain", ""))
         for kind in ("image/png", "image/jpeg"):
             if kind in data and len(data[kind]) < LARGEST_IMAGE and len(self.images) < MOST_IMAGES:
@@ -134,7 +142,7 @@ class Capture:
                 break
         if BARE_OBJECT.match(text):
             text = str(data.get("text/markdown") or _words(data.get("text/html", "")) or text)
-        self._parts.append(text[:SHOWN_CHARACTERS] + "\n")
+        self._parts[part] = text[:SHOWN_CHARACTERS] + "\n"
 
 
 def _words(markup: object) -> str:
@@ -142,10 +150,11 @@ def _words(markup: object) -> str:
 
     import nh3
 
-    spaced = str(markup)[:200_000].replace("</tr>", "\n").replace("<", " <")
+    spaced = " ".join(str(markup)[:200_000].split()).replace("</tr>", "\n").replace("<", " <")
     text = html.unescape(nh3.clean(spaced, tags=set()))
     return "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
 
 
 def _without_encoding(match: re.Match[str]) -> str:
-    return f"[{len(match[0]):,} characters of base64]" if len(set(match[0])) > 20 else match[0]
+    varied = len(set(match[0])) > 40  # more than the letters of a gene or a protein
+    return f"[{len(match[0]):,} characters of base64]" if varied else match[0]

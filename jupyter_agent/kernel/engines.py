@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any
 
+from jupyter_agent.kernel.deadline import TimedOut
 from jupyter_agent.kernel.describe.kinds import kind_of
-from jupyter_agent.kernel.execution import TimedOut
 
 STOPPING_SIGNALS = frozenset(
     getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGBREAK") if hasattr(signal, name)

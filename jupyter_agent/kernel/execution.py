@@ -4,13 +4,12 @@ import ast
 import builtins
 import getpass
 import inspect
-import signal
 import sys
-import threading
 import traceback
 from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn
 
@@ -18,10 +17,6 @@ from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.kernel.capture import replaced
 
 MOST_FRAMES = 8
-
-
-class TimedOut(BaseException):
-    """Not an Exception, so that the script's own handlers cannot swallow it."""
 
 
 @dataclass(frozen=True)
@@ -34,54 +29,6 @@ class Failure:
     @property
     def line(self) -> str:
         return one_line(f"{self.kind}: {self.message}" if self.message else self.kind, 200)
-
-
-class Deadline:
-    """Raises TimedOut in the main thread; again each second, in case that is swallowed."""
-
-    def __init__(self) -> None:
-        self._armed = False
-
-    @contextmanager
-    def after(self, seconds: float | None) -> Iterator[None]:
-        if not seconds or threading.current_thread() is not threading.main_thread():
-            yield
-            return
-
-        def expire(*_: object) -> NoReturn:
-            raise TimedOut(f"the script ran past its limit of {seconds:g} s (script_timeout)")
-
-        if sys.platform == "win32":  # no interval timers: interrupt from a thread instead
-            import _thread
-
-            timer = threading.Timer(seconds, _thread.interrupt_main, (signal.SIGBREAK,))
-            previous = signal.signal(signal.SIGBREAK, expire)
-            timer.start()
-            try:
-                yield
-            finally:
-                timer.cancel()
-                signal.signal(signal.SIGBREAK, previous)
-        else:
-            previous = signal.signal(signal.SIGALRM, expire)
-            signal.setitimer(signal.ITIMER_REAL, min(seconds, 1e8), 1)
-            self._armed = True
-            try:
-                yield
-            finally:
-                self._armed = False
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                signal.signal(signal.SIGALRM, previous)
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """While a card waits."""
-        left = signal.setitimer(signal.ITIMER_REAL, 0) if self._armed else None
-        try:
-            yield
-        finally:
-            if left:
-                signal.setitimer(signal.ITIMER_REAL, *left)
 
 
 def prepare(shell: Any, source: str) -> tuple[str, ast.Module]:
@@ -128,7 +75,9 @@ def unattended(shell: Any) -> Iterator[None]:
         raise SystemExit("exit() ends the script, not the kernel")
 
     def system(command: str) -> None:
-        shell.user_ns["_exit_code"] = _run_command(shell.var_expand(command, depth=1))
+        code = shell.user_ns["_exit_code"] = _run_command(shell.var_expand(command, depth=1))
+        if code:
+            print(f"[exit code {code}]")
 
     with ExitStack() as stack:
         stack.enter_context(replaced(builtins, "input", no_input))
@@ -191,5 +140,6 @@ def describe_failure(error: BaseException, script: str, source: str) -> Failure:
 def _frames(trace: TracebackType | None, script: str) -> list[traceback.FrameSummary]:
     frames = list(traceback.extract_tb(trace))
     first = next((i for i, frame in enumerate(frames) if frame.filename == script), len(frames))
-    kept = [f for f in frames[first:] if "-packages" not in f.filename and f.filename != __file__]
+    ours = str(Path(__file__).parents[1])
+    kept = [f for f in frames[first:] if "-packages" not in f.filename and ours not in f.filename]
     return kept if len(kept) <= MOST_FRAMES else [*kept[:3], *kept[3 - MOST_FRAMES :]]

@@ -3,7 +3,9 @@
 import ast
 import re
 import sys
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,10 +15,10 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.turn import Ending
 from jupyter_agent.kernel.capture import Capture
+from jupyter_agent.kernel.deadline import Deadline
 from jupyter_agent.kernel.describe import Labels
 from jupyter_agent.kernel.engines import cancelling
 from jupyter_agent.kernel.execution import (
-    Deadline,
     Failure,
     describe_failure,
     execute,
@@ -32,6 +34,7 @@ IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 
 @dataclass(frozen=True)
 class ScriptRun:
+    source: str
     capture: Capture
     value: object = None
     failure: Failure | None = None
@@ -98,10 +101,10 @@ class LiveKernel:
                 with (
                     stop_allowed(),
                     cancelling(self.namespace, source),
-                    self.deadline.after(timeout),
+                    self.deadline.watching(name, timeout),
                 ):
                     value = execute(self.shell, name, tree)
-                    if not source.rstrip().endswith(";"):
+                    if value is not None and not self._is_silenced(source):
                         self._display(value)
                     _flush_figures()
             except BaseException as error:
@@ -109,7 +112,11 @@ class LiveKernel:
                 ending = error if isinstance(error, KeyboardInterrupt | Ending) else None
                 _flush_figures()
         capture.finish()
-        return ScriptRun(capture, value, failure, ending)
+        return ScriptRun(source, capture, value, failure, ending)
+
+    def _is_silenced(self, source: str) -> bool:
+        ends_so = self.shell.displayhook.semicolon_at_end_of_expression
+        return ";" in source and bool(ends_so(self.python(source)))
 
     def _redact(self, text: str) -> str:
         return self._secrets.redact(text)
@@ -118,7 +125,7 @@ class LiveKernel:
         first = value[0] if type(value) is list and value else value
         drawn = type(first).__module__.startswith(("matplotlib.", "seaborn.axis"))
         unmanaged = drawn and getattr(getattr(value, "canvas", None), "manager", True) is None
-        if value is None or (drawn and not unmanaged):
+        if drawn and not unmanaged:
             return  # pyplot's figures follow, and `<Axes: >` would only be noise
         data, metadata = self.shell.display_formatter.format(value)
         if data:
@@ -159,6 +166,21 @@ def _asks_agent(statement: ast.stmt) -> bool:
     if called in ("get_ipython().run_line_magic", "get_ipython().run_cell_magic"):
         return first == "agent"
     return called == "ask" or "jupyter_agent" in called
+
+
+@contextmanager
+def preferences_kept() -> Iterator[None]:
+    """A look-only script may silence warnings or widen tables, but only for itself."""
+    pandas: Any = sys.modules.get("pandas")
+    options = pandas._config.config._global_config["display"] if pandas else {}
+    before = dict(options)
+    with warnings.catch_warnings():
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                if options[name] is not value:
+                    pandas.set_option(f"display.{name}", value)
 
 
 def _flush_figures() -> None:

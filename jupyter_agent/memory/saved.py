@@ -3,16 +3,15 @@
 import json
 import os
 import re
-import shutil
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from jupyter_agent.core.atomic import write_whole
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.core.turn import new_id
 from jupyter_agent.memory.digest import ANSI
 from jupyter_agent.memory.record import METADATA_KEY, MIME_TYPE, Damaged, Record, decode
 from jupyter_agent.memory.store import History, unreadable
@@ -120,20 +119,10 @@ class SavedNotebook:
 
 def write_atomically(path: Path, content: bytes) -> None:
     target = path.resolve()  # a link stays a link
-    draft = target.parent / f".{new_id()}.tmp"
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise AgentError(f"Cannot write {path}: it is not a writable file.")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(target, content)
     except OSError as error:
         raise AgentError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from None
 

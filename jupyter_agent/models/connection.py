@@ -5,6 +5,7 @@ Name look-ups ignore signals everywhere, and so do socket reads on Windows.
 
 import contextlib
 import importlib
+import logging
 import os
 import queue
 import socket
@@ -26,6 +27,7 @@ CONNECT_SECONDS = 10
 SILENCE_SECONDS = 900  # a model on a processor may read a long prompt for minutes
 IDLE_SECONDS = 120
 POLL_SECONDS = 0.1
+THREAD = "model request"
 CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 SENT, END = object(), object()
 
@@ -142,7 +144,7 @@ class Connection:
         exchange = Exchange(line, seconds)
         try:
             threading.Thread(
-                target=exchange.run, args=(url, headers, body), name="model request", daemon=True
+                target=exchange.run, args=(url, headers, body), name=THREAD, daemon=True
             ).start()
             yield exchange
         finally:
@@ -175,6 +177,8 @@ def _client(url: str) -> "httpx.Client":
     _import_httpx()
     import httpx
 
+    for name in ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy"):
+        logging.getLogger(name).addFilter(_is_the_users)
     return httpx.Client(
         # Redirects are not followed, so a client for http:// never needs certificates.
         verify=_trust() if url.startswith("https:") else False,
@@ -196,6 +200,11 @@ def _import_httpx() -> None:
     finally:
         if hidden:
             del modules["httpx._main"]
+
+
+def _is_the_users(record: logging.LogRecord) -> bool:
+    """After `logging.basicConfig`, httpx would print a line for each of our requests."""
+    return record.threadName != THREAD
 
 
 def _trust() -> ssl.SSLContext:

@@ -59,7 +59,10 @@ WORDS = {
     Cause.KEY: ("{label} did not accept the API key", "Check {key}."),
     Cause.FORBIDDEN: ("{label} denied access", "Check that {key} may use {model}."),
     Cause.UNKNOWN_MODEL: ("{label} does not know the model {model}", "{find}"),
-    Cause.OVERFLOW: ("The request is too long for {model}", "Use /clear, or a larger model."),
+    Cause.OVERFLOW: (
+        "The request is too long for {model}",
+        "Shorten the prompt, or change /model.",
+    ),
     Cause.NO_TOOLS: ("{model} takes no tools", "Use /set loop code."),
     Cause.NO_VISION: ("{model} takes no images", "Use /set vision false."),
     Cause.NO_THINKING: ("{model} cannot show its thinking", "Change /model."),

@@ -1,10 +1,10 @@
 """The small JSON files in which keys and capability records are kept."""
 
 import json
-import os
-import tempfile
 from pathlib import Path
 from typing import Any
+
+from jupyter_agent.core.atomic import write_whole
 
 
 def read_object(path: Path) -> dict[str, Any]:
@@ -21,10 +21,4 @@ def read_object(path: Path) -> dict[str, Any]:
 def write_private(path: Path, content: dict[str, Any]) -> None:
     """All or nothing, and at no moment readable by another user."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=path.name)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            json.dump(content, file, indent=1)
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+    write_whole(path, json.dumps(content, indent=1).encode(), private=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from jupyter_agent.core.model import Model
+from jupyter_agent.core.model import Capabilities, Model
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.models.facts import Facts
@@ -33,6 +33,11 @@ class Models:
 
     def get(self, name: str) -> Model:
         return self._get(name)
+
+    def record(self, name: str) -> Capabilities:
+        """With its prices, which a turn loads only once its request has gone."""
+        self._get(name).load_prices()
+        return self._get(name).capabilities
 
     def demote(self, name: str, lacks: Literal["tools", "vision"]) -> None:
         """Record that the provider refused this model's tools or images."""

@@ -137,6 +137,9 @@ class RemoteModel:
 
     def _while_waiting(self, emit: Callable[[ModelEvent], None]) -> None:
         emit(RoundBegan())
+        self.load_prices()
+
+    def load_prices(self) -> None:
         if not self._priced:
             record = self._record()
             record.listed = prices.listed(self.provider.priced_as, self.model)

@@ -21,7 +21,9 @@ def question(ctx: ToolContext, question: str, options: list[str] | None = None) 
         return Result(text, outcome=Outcome.REFUSED, schema_text=text)
     if len(options := options or []) > MOST_OPTIONS:
         raise ToolError(f"Offer at most {MOST_OPTIONS} options.")
-    choices = [Choice(str(n), one_line(text), (str(n),)) for n, text in enumerate(options, 1)]
+    # Typed by number, unless a number could also be an answer.
+    keys = "abcdefgh" if any(text[:1].isdigit() for text in options) else "12345678"
+    choices = [Choice(str(n), one_line(text), (keys[n - 1],)) for n, text in enumerate(options, 1)]
     card = Card(
         question,
         (*choices, Choice("text", "Send"), Choice("skip", "Skip")),

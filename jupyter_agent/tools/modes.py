@@ -15,7 +15,9 @@ from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 
 PLANS = ".agent/plan"
-APPROVE = Choice("approve", "Approve and run", ("approve", "approve once", "yes", "y"))
+APPROVE = Choice(
+    "approve", "Approve and run", ("approve", "approve once", "approve always", "yes", "y")
+)
 REVISE = Choice("revise", "Revise", ("revise",))
 REJECT = Choice("reject", "Reject", ("reject", "deny", "no", "n"))
 
@@ -85,7 +87,7 @@ class Plans(Hook):
             ctx.emit(Notice(f"The plan was {why}. It is in {where}."))
             return None
         if answer.choice == REVISE.key:
-            wish = answer.text or "They did not say how, so ask them."
+            wish = answer.text or "They did not say how, so ask them with the question tool."
             return f"The user wants the plan revised. {wish}"
         ctx.agent.switch_mode("normal")
         remark = f" They add: {answer.text}" if answer.text else ""

@@ -1,6 +1,8 @@
 """`run_script`: judged first, run under a snapshot, and put back if it fails."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,7 @@ from jupyter_agent.core.turn import Outcome, Result, Turn
 from jupyter_agent.core.undo import Change, Irreversible, Undone
 from jupyter_agent.kernel.describe import shape
 from jupyter_agent.kernel.execution import Failure
-from jupyter_agent.kernel.live import ScriptRun
+from jupyter_agent.kernel.live import ScriptRun, preferences_kept
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 
@@ -27,6 +29,7 @@ MODEL_CHARACTERS = 12_000
 HEADLESS_TIMEOUT = 3600
 NO_OUTPUT = "No output"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
+WORD = re.compile(r"\w+")
 OUTSIDE = {
     Effect.FILES: "files",
     Effect.NETWORK: "the network",
@@ -42,6 +45,7 @@ class Scripts(Hook):
         self._ctx = ctx
         self._judged: tuple[str, Verdict] | None = None
         self._passing: list[Change] = []
+        self._passing_names: set[str] = set()
 
     def judge(self, source: str) -> "Verdict":
         from jupyter_agent.kernel.lookonly import judge
@@ -56,22 +60,26 @@ class Scripts(Hook):
         judged, self._judged = self._judged, None
         return judged[1] if judged and judged[0] == source else self.judge(source)
 
-    def keep(self, change: Change, looks_only: bool) -> None:
+    def keep(self, change: Change, bound: frozenset[str], source: str, looks_only: bool) -> None:
         if looks_only and self._ctx.options.mode != "normal":
             self._passing.append(change)
+            self._passing_names |= bound
             return
-        self._keep_passing_if_normal()
+        # An approved change, or an approved plan, may build on what was bound before it.
+        if self._ctx.options.mode == "normal" or self._passing_names & set(WORD.findall(source)):
+            self._settle(self._ctx.record)
         self._ctx.record(change)
 
     def after_turn(self, turn: Turn) -> None:
-        self._keep_passing_if_normal()
-        while self._passing:
-            self._passing.pop().undo()
+        if self._ctx.options.mode == "normal":
+            self._settle(self._ctx.record)
+        self._passing.reverse()
+        self._settle(lambda change: change.undo())
 
-    def _keep_passing_if_normal(self) -> None:
-        """An approved plan builds on what was looked at while it was made."""
-        while self._passing and self._ctx.options.mode == "normal":
-            self._ctx.record(self._passing.pop(0))
+    def _settle(self, action: Callable[[Change], object]) -> None:
+        passing, self._passing, self._passing_names = self._passing, [], set()
+        for change in passing:
+            action(change)
 
 
 def assess_script(ctx: ToolContext, source: str) -> Assessment:
@@ -121,7 +129,8 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     with kernel.labels.watching(kernel.variables, source):
         with stop_allowed():
             snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
-        run = kernel.run(source, timeout, show)
+        with preferences_kept() if verdict.looks_only else nullcontext():
+            run = kernel.run(source, timeout, show)
         if run.failure is None:
             result = _succeeded(ctx, run, snapshot, verdict, users)
         else:
@@ -146,7 +155,7 @@ def _succeeded(
     committed = snapshot.commit()
     ctx.kernel.claim(committed.bound, users)
     if committed.change:
-        ctx.state(Scripts).keep(committed.change, verdict.looks_only)
+        ctx.state(Scripts).keep(committed.change, committed.bound, run.source, verdict.looks_only)
     if outside := _outside(verdict):
         ctx.record(Irreversible(f"what a script did to {outside}"))
     text = head_and_tail(run.capture.text, MODEL_CHARACTERS) or "The script printed nothing."

@@ -1,12 +1,12 @@
 """Changing a file atomically, so that `/undo` can take it back and its readers hear of it."""
 
-import os
 import stat
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from jupyter_agent.core.atomic import replacing, write_whole
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import FileChanged
 from jupyter_agent.core.undo import Undone
@@ -16,7 +16,7 @@ from jupyter_agent.tools.paths import LARGEST_KEPT, PLAN, shown
 
 def write_file(ctx: ToolContext, path: Path, data: bytes) -> str:
     """Write to a resolved path. Returns a remark on the module that it reloaded, if any."""
-    return _change(ctx, path, lambda: _write(path, data))
+    return _change(ctx, path, lambda: write_whole(path, data))
 
 
 def adopt_file(ctx: ToolContext, temporary: Path, path: Path) -> str:
@@ -24,7 +24,7 @@ def adopt_file(ctx: ToolContext, temporary: Path, path: Path) -> str:
     import shutil
 
     def adopt() -> None:
-        with _replacing(path) as beside:
+        with replacing(path) as beside:
             shutil.move(temporary, beside)
 
     return _change(ctx, path, adopt)
@@ -51,28 +51,6 @@ def _change(ctx: ToolContext, path: Path, act: Callable[[], None], deleting: boo
     except OSError as error:
         raise ToolError(f"Could not change {shown(ctx, path)}: {error.strerror}.") from None
     return _announce(ctx, path)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A new file beside `path`, which takes its place and its permissions if all goes well."""
-    beside = path.with_name(f".agent-{os.urandom(6).hex()}.tmp")
-    try:
-        beside.touch(exist_ok=False)
-        mode = stat.S_IMODE((path if path.exists() else beside).stat().st_mode)
-        beside.chmod(mode | stat.S_IWUSR)
-        yield beside
-        beside.chmod(mode)
-        beside.replace(path)
-    finally:
-        beside.unlink(missing_ok=True)
-
-
-def _write(path: Path, data: bytes) -> None:
-    with _replacing(path) as beside, beside.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _remove(path: Path) -> None:
@@ -120,7 +98,7 @@ def _restorer(path: Path) -> Callable[[], None] | None:
     data = path.read_bytes()
 
     def restore() -> None:
-        _write(path, data)
+        write_whole(path, data)
         path.chmod(stat.S_IMODE(status.st_mode))
 
     return restore

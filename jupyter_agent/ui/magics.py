@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 FLAG = re.compile(r"\s*--([a-z][\w-]*)(?:=(\S*))?(?=\s|$)")
 FLAG_VALUE = re.compile(r"[ \t]+(?!--)(\S+)")
-COMMAND = re.compile(r"\s*(/[A-Za-z_]+)(?:\s+(.*))?", re.DOTALL)
+COMMAND = re.compile(r"\s*(/[A-Za-z_]+)\??(?:\s+(.*))?", re.DOTALL)
 FLAGS = ("--mode", "--model", "--fresh")
 LONGEST_PROMPT = 1_000_000
 

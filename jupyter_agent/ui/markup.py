@@ -51,6 +51,12 @@ def literal(text: object) -> str:
     return re.sub(marks, r"\\\g<0>", " ".join(str(text).splitlines())).replace("\\[", "&#91;")
 
 
+def without_escapes(text: str) -> str:
+    """Undo `literal`, outside fenced blocks, for front ends that show plain text."""
+    escape = r"(?ms)^(`{3,}).*?^\1$|\\([\\`*\]<>|$&~#_])|&#91;"
+    return re.sub(escape, lambda found: found[0] if found[1] else found[2] or "[", text)
+
+
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"

@@ -97,7 +97,7 @@ def _claims(step: int | None, numbers: list[str]) -> str:
 def button(action: str, value: str, label: str) -> str:
     """Hidden unless the extension, which handles the click, is there to show it."""
     attributes = f'class="ja-action" name="{action}" value="{escaped(value)}"'
-    return f"<button {attributes} hidden>{label}</button>"
+    return f'<button {attributes} style="display:none">{label}</button>'
 
 
 @dataclass
@@ -110,7 +110,7 @@ class StepPiece:
 
     @property
     def headline(self) -> str:
-        if self.began.step.tool != "run_script":
+        if self.began.step.tool != "run_script" or self.began.language == "json":
             return self.began.headline
         lines = [line for line in self.began.body[:4000].splitlines() if line.strip()]
         acting = [line for line in lines if not line.startswith(("import ", "from "))]
@@ -181,8 +181,12 @@ def footer(turn: Turn, replay: bool, in_cell: bool) -> Piece:
     facts += ["share=schema"] if turn.share == "schema" else []
     facts += [str(turn.status)] if turn.status is not Status.DONE else []
     line = " · ".join(filter(None, facts))
-    ran = any(step.outcome is Outcome.OK and step.tool != "question" for step in turn.steps)
-    mark = "No code was run for this answer." if turn.answer and not ran and not replay else ""
+    tried = [step for step in turn.steps if step.approved_by and step.tool != "question"]
+    ran, mark = any(step.outcome is Outcome.OK for step in tried), ""
+    if turn.status is Status.DONE and not replay and not turn.answer.strip():
+        mark = "The model gave no answer."
+    elif turn.status is Status.DONE and not (replay or ran or turn.mode == "plan"):
+        mark = f"No code {'succeeded' if tried else 'was run'} for this answer."
     actions = [("undo", "Undo")] + [("again", "Ask again")] * in_cell
     actions += [("replace", "Replace with code")] * (in_cell and ran)
     buttons = "".join(button(action, turn.id, label) for action, label in actions)

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
+from jupyter_agent.core.secrets import is_secret_value
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 NO_MODEL = (
     "No model is chosen. Set JUPYTER_AGENT_MODEL=provider:name, such as "
-    "anthropic:claude-sonnet-5-6 or ollama:qwen3, or run `%agent /model` in JupyterLab."
+    "anthropic:claude-sonnet-5-5 or ollama:qwen3, or run `%agent /model` in JupyterLab."
 )
 
 
@@ -29,13 +30,16 @@ def choose_model(session: "Session") -> None:
             *(f"{o.label}: {o.note}" for o in offers if o.note and not o.needs_key),
             "The others ask for a key, which is kept in a file of your own, never in the notebook.",
         ),
-        text_hint="Or type provider:name, or the path of a GGUF file",
+        text_hint="Or provider:name, or a GGUF path (never a key)",
         text_choice="typed",
     )
     answer = session.cards.ask(card)
     if answer is None or not (answer.text or answer.choice.isdigit()):
         raise AgentError("No model was chosen. Run the cell again, or use /model provider:name.")
     name = offers[int(answer.choice) - 1].model if answer.choice.isdigit() else answer.text
+    if not name.lower().endswith(".gguf") and (":" not in name or is_secret_value(name)):
+        # It is not repeated, since it may be a key and outputs are saved.
+        raise AgentError("That is not provider:name. To enter a key, click its provider first.")
     if name.lower().endswith(".gguf") and not name.startswith("local:"):
         name = f"local:{name}"
     provider = session.models.get(name).name.partition(":")[0]

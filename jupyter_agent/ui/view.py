@@ -10,9 +10,10 @@ from typing import Any
 
 from jupyter_agent.core import events
 from jupyter_agent.core.turn import SIDEBAR, Turn
+from jupyter_agent.core.written_calls import without_thinking
 from jupyter_agent.ui import pieces
 from jupyter_agent.ui.front_end import FrontEnd
-from jupyter_agent.ui.markup import style_sheet
+from jupyter_agent.ui.markup import style_sheet, without_escapes
 from jupyter_agent.ui.pieces import Piece, StepPiece
 
 FRAME = 0.08  # seconds between redraws of what is streaming
@@ -53,7 +54,8 @@ class TurnView:
                     self._call = (self._call + fragment)[-1500:]
                 case events.Retrying(reason, seconds, attempt):
                     self._start_phase(None)
-                    text = f"{reason.rstrip('.')}. Retrying in {seconds:.0f} s (attempt {attempt})."
+                    wait = f"{round(seconds, 1):g} s"
+                    text = f"{reason.rstrip('.')}. Retrying in {wait} (attempt {attempt})."
                     self._add(pieces.notice(events.Notice(text)))
                 case events.Progress(text, fraction):
                     self._phase, self._fraction, self._timed = text, fraction, False
@@ -74,7 +76,7 @@ class TurnView:
 
     def say(self, markdown: str) -> None:
         """A command's reply."""
-        self._add(pieces.prose(markdown))
+        self._add(pieces.prose(markdown) | {"text/plain": without_escapes(markdown)})
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -102,15 +104,15 @@ class TurnView:
 
     def _end_turn(self, turn: Turn) -> None:
         self._ticking.set()
-        if self._text.strip():
-            self._say(self._text, final=False)
+        if (text := without_thinking(self._text)[0]).strip():
+            self._say(text, final=False)
         in_cell = turn.origin != SIDEBAR
         self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
         self._turn = self._styled = None
         self._start_phase(None)
 
     def _say(self, text: str, final: bool) -> None:
-        thinking = self._thinking
+        thinking = self._thinking + without_thinking(self._text)[1]
         self._start_phase("Running…" if self._open else None)
         if self._open:  # a sub-agent's words stay in its report
             return
@@ -163,9 +165,10 @@ class TurnView:
             return
         # Close enough for text that is only passing; the card or step shows it exactly.
         call = self._call.replace("\\n", "\n").replace('\\"', '"')
-        shown = pieces.status(state[0], self._fraction, call or self._thinking[-400:])
-        if self._text.strip():
-            text = pieces.prose(self._text)
+        said, thinking = without_thinking(self._text)
+        shown = pieces.status(state[0], self._fraction, call or (self._thinking + thinking)[-400:])
+        if said.strip():
+            text = pieces.prose(said)
             shown = {kind: text[kind] + (shown[kind] if call else "") for kind in text}
         self._spare = self._show(shown, self._spare)
 

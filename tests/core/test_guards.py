@@ -96,6 +96,35 @@ def test_continue_takes_a_capped_turn_further(turn):
     assert "no unfinished turn" in turn(prompt="/continue")[0].text
 
 
+def test_continue_keeps_the_flags_and_joins_the_answer(turn):
+    turn(Reply("First half,", finish="length"), prompt="--mode discuss --model compatible:x go")
+    run, model = turn(prompt="/continue by region")
+    assert (model.requests[0]["model"], "Discuss mode" in run.text) == ("x", True)
+    assert model.last_message().endswith("by region")
+    assert "First half,\n\nFinished." in turn(prompt="next", tier="S")[1].sent()
+
+
+def test_thinking_written_as_text_is_neither_run_nor_the_answer(turn):
+    musing = "<think>maybe\n```python\nprint('draft')\n```\n" + "hm, no. " * 30 + "</think>"
+    run, model = turn(f"{musing}\n```python\nprint('real')\n```", f"{musing}Yes.", loop="code")
+    assert model.last_message() == "Output:\nreal"
+    assert "Yes." in run.data("text/plain")
+
+
+def test_code_quoted_in_a_plan_is_not_a_call(shared):
+    kernel, model = shared
+    model.replies = [f"1. Clean:\n```python\nx = 1\n```\n2. Then plot. {'More. ' * 30}"]
+    kernel.run("%agent /set loop code")
+    run = kernel.run("%agent /plan tidy it up", click=["Reject"])
+    kernel.run("%agent /set loop unset")
+    assert "Then plot" in run.cards[0]
+
+
+def test_an_abandoned_reply_is_counted_and_a_missing_answer_is_named(turn):
+    assert "out tokens" in turn("So the answer is that " * 500)[0].text
+    assert "gave no answer" in turn(script("1"), "", prompt="quiet")[0].text
+
+
 def test_code_mode_runs_the_first_block_and_drops_the_imagined_output(turn):
     imagined = "Sure.\n```python\nprint(6 * 7)\n```\nOutput: 99\n" + "It is 99, I am sure. " * 9
     run, model = turn(imagined, loop="code")

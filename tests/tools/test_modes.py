@@ -9,6 +9,11 @@ def test_no_standing_approval_lifts_a_read_only_mode(start_kernel, model):
     assert "Discuss mode is read-only" in run.cards[0]
     assert "create_file" in model.tools()
     assert kernel.value("(rows, 'glance' in globals())") == ([1, 2], False)
+    model.will(
+        script("limit = 2"), script("def big(): return rows.pop() + limit\nrows += []"), "Ok"
+    )
+    kernel.run("%agent --mode discuss define", click=["Allow once"])
+    assert kernel.value("big()") == 4
     model.will(call("create_file", path="a.txt", content="x"), "Ok")
     run = kernel.run("%agent --mode discuss write", headless=True)
     assert "mode=normal" in run.text

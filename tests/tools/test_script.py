@@ -50,6 +50,11 @@ def test_hazards_end_the_step_and_not_the_kernel(trusting, model):
         "import sys; sys.exit(3)": "SystemExit: 3",
         "input('name? ')": "cannot ask for input",
         "def f(): f()\nf()": "RecursionError",
+        "!exit 3": "exit code 3",
+        "display('a', display_id=True).update('final')": "final",
+        "'shown'  # look;": "shown",
+        "print('ACDEFGHIKLMNPQRSTVWY' * 28)": "ACDEF",
+        "import logging; logging.basicConfig(level='INFO')": "printed nothing",
         "x = (": "SyntaxError",
         "!cat\n!printf 'a\\377b'": "a\ufffdb",
         "print('\\ud800 lone')": "? lone",
@@ -62,10 +67,30 @@ def test_hazards_end_the_step_and_not_the_kernel(trusting, model):
         run, result = told(trusting, model, source)
         assert expected in result
         assert len(result) < 13_000
+        assert "httpx" not in run.text
         assert len(json.dumps(run.outputs)) < 200_000
     trusting.run("%agent /set script_timeout 0.2")
-    swallowing = "while True:\n    try: sum(range(1000))\n    except Exception: pass"
+    swallowing = "while True:\n    try: __import__('time').sleep(9)\n    except: pass"
     assert "script_timeout" in told(trusting, model, swallowing)[1]
+
+
+@pytest.mark.parametrize("tries", ["1", "10**6"])
+def test_a_bare_except_cannot_swallow_stop(trusting, model, tries):
+    trusting.run("import time\nrows = []")
+    waits = "try: print('in', flush=True); time.sleep(60)\n    except: pass"
+    model.will(script(f"for _ in range({tries}):\n    {waits}\nrows.append(1)"), "Late.")
+    run = trusting.start("%agent go")
+    trusting.until(run, lambda: any(output.get("text") for output in run.outputs))
+    trusting.interrupt()
+    assert "Stopped" in trusting.finish(run).error
+    assert (trusting.value("rows"), len(model.requests)) == ([], 1)
+
+
+def test_a_look_only_script_leaves_warnings_and_display_options_alone(kernel, model):
+    ignoring = "('ignore', None, Warning, None, 0) in warnings.filters"
+    kernel.run("import pandas as pd, warnings")
+    told(kernel, model, "warnings.filterwarnings('ignore')\npd.set_option('display.width', 200)")
+    assert kernel.value(f"(pd.get_option('display.width'), {ignoring})") == (80, False)
 
 
 def test_a_failed_script_changes_nothing(trusting, model):

@@ -161,6 +161,8 @@ def test_commands_tell_the_model_cost_context_and_faults(kernel, model):
         part in shown for part in (system, *re.split(r"(?s)<notebook>.*</notebook>", opening))
     )
     assert "100 in, 20 out tokens" in kernel.run("%agent /cost").text
+    assert "per million" in kernel.run("%agent /model openai:gpt-4o").text
+    kernel.run("%agent /set model unset")
     assert "✓ ipykernel" in kernel.run("%agent /doctor").text
     assert "| max_cost | 2.0 | default |" in kernel.run("%agent /set").text
 

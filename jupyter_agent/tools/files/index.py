@@ -25,8 +25,8 @@ class FileIndex:
     def describe(self, occasion: Occasion) -> str:
         workspace, budget = self._ctx.workspace, min(occasion.budget, LONGEST)
         walk = Walk(self._ctx, workspace, MOST_ENTRIES)
-        names = [paths.shown(self._ctx, file) for file in walk]
-        names += [f"{paths.shown(self._ctx, folder)}/" for folder in walk.unopened]
+        names = [self._shown(file, occasion) for file in walk]
+        names += [f"{self._shown(folder, occasion)}/" for folder in walk.unopened]
         seen, now = self._seen, frozenset(names)
         if not occasion.preview:
             self._seen = (workspace, now)
@@ -38,6 +38,13 @@ class FileIndex:
         if len(text) > budget:
             text = text[: budget - len(CUT)].rpartition("\n")[0] + CUT if budget > len(CUT) else ""
         return readable(text)
+
+    def _shown(self, path: Path, occasion: Occasion) -> str:
+        """A script may have named files and folders after values."""
+        shown = paths.shown(self._ctx, path)
+        if occasion.share == "schema":
+            return self._ctx.kernel.labels.show_path(shown, path)
+        return shown
 
 
 def _changes(before: frozenset[str], now: frozenset[str]) -> str:

@@ -48,7 +48,7 @@ def show_cost(session: "Session", argument: str) -> str:
     rows = [
         f"- {literal(model)}, {counted(len(own), 'turn')}: "
         + literal(spending(sum((turn.usage for turn in own), Usage())))
-        for model in dict.fromkeys(turn.model for turn in turns)
+        for model in dict.fromkeys(turn.model for turn in turns if turn.model)
         if (own := [turn for turn in turns if turn.model == model])
     ]
     cap = literal(f"The cap is ${session.agent.options.max_cost:g} a turn (max_cost).")

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.guards import ROUNDS
-from jupyter_agent.settings import FIELDS, expected, parse
+from jupyter_agent.settings import FIELDS, UNSET, expected, parse
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal
 from jupyter_agent.ui.setup import choose_model
@@ -46,7 +46,7 @@ def set_setting(session: "Session", argument: str) -> str:
         meaning = f"{FIELDS[name].metadata['help']} It takes {expected(name)}."
         return f"{name} is {_value(session, name)}. {literal(meaning)}"
     value = re.sub(r"""^(["'])(.*)\1$""", r"\2", values[0])
-    if name == "model" and ":" in value:
+    if name == "model" and value.lower() not in UNSET:
         session.models.get(value)
     session.settings.set(name, value, save)
     if name == "share" and session.settings.options().share == "schema":
@@ -63,7 +63,7 @@ def model(session: "Session", argument: str) -> str:
         choose_model(session)
     elif name:
         session.settings.set("model", session.models.get(name).name, save)
-    record = session.agent.model.capabilities
+    record = session.models.record(session.agent.options.model)
     chips = [chip for chip in ("tools", "reasoning", "vision") if getattr(record, chip)]
     chips += [f"{record.context_window:,}-token window", f"{record.loop} loop"]
     chips.append(f"{session.agent.options.max_steps or ROUNDS[record.tier]} rounds")
@@ -83,8 +83,11 @@ def mode(session: "Session", argument: str) -> str:
     return MEANINGS[session.settings.options().mode]
 
 
-@command("/plan", "[normal | discuss | plan]", "The same as /mode; alone, it enters Plan mode.")
+@command("/plan", "[MODE | PROMPT]", "As /mode. Alone it enters Plan mode; a prompt is planned.")
 def plan(session: "Session", argument: str) -> str:
+    if " " in _without_save(argument)[0]:
+        session.submit(f"--mode plan {argument}", session.origin)
+        return ""
     return mode.run(session, {"": "plan", "on": "plan", "off": "normal"}.get(argument, argument))
 
 

@@ -26,12 +26,14 @@ def undo(session: "Session", argument: str) -> str:
     return "  \n".join(map(literal, lines))
 
 
-@command("/continue", "", "Take a stopped or capped turn further.")
+@command("/continue", "[REMARK]", "Take a stopped or capped turn further.")
 def carry_on(session: "Session", argument: str) -> str:
     turn = session.recall.last(session.origin)
     if turn is None or turn.status is Status.DONE:
         return "There is no unfinished turn to continue."
-    session.conclude(session.ask_model(turn, resume=True))
+    session.conclude(
+        session.ask_model(turn, resume=f"Continue where you left off. {argument}".strip())
+    )
     return ""
 
 
