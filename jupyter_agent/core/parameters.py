@@ -77,6 +77,8 @@ def _value(name: str, value: Any, schema: Any) -> Any:
     kind = schema.get("type") if isinstance(schema, Mapping) else None
     if not isinstance(kind, str) or kind not in TYPES:
         return value
+    if isinstance(value, str) and kind == "array" and not value.lstrip().startswith(("[", "{")):
+        value = [value]
     if isinstance(value, str) and kind != "string":  # small models quote numbers and lists
         try:
             value = json.loads(value)

@@ -21,7 +21,7 @@ def undo(session: "Session", argument: str) -> str:
         return "There is no turn to undo."
     undone = session.undo(turn.id)
     lines = [f"Undid “{one_line(turn.prompt, 80)}”."]
-    lines += [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
+    lines += [f"As before: {', '.join(undone.restored)}."] if undone.restored else []
     lines += [f"Left alone: {what}." for what in undone.left]
     return "  \n".join(map(literal, lines))
 
