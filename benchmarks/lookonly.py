@@ -97,20 +97,17 @@ def main() -> int:
     for batch in sorted(CONVERSATIONS.glob("*.txt")):
         tally = measure(batch, folder)
         passed, right = tally.scripts - len(tally.asked), tally.questions - len(tally.wrong)
-        print(
-            f"{batch.stem}: {passed} of {tally.scripts} scripts need no card, {passed / tally.scripts:.0%} (target {TARGET:.0%})"
-        )
-        print(f"{batch.stem}: {right} of {tally.questions} questions answered right (target all)")
-        print(
-            f"{batch.stem}: judging takes {sum(tally.judging) / tally.running:.2f} of the time to run, median {statistics.median(tally.judging) * 1000:.1f} ms (target under 1)"
-        )
+        share, cost = passed / tally.scripts, sum(tally.judging) / tally.running
+        median = statistics.median(tally.judging) * 1000
+        for figure in (
+            f"{passed} of {tally.scripts} scripts need no card, {share:.0%} (target {TARGET:.0%})",
+            f"{right} of {tally.questions} questions answered right (target all)",
+            f"judging takes {cost:.2f} of the run time, median {median:.1f} ms (target under 1)",
+        ):
+            print(f"{batch.stem}: {figure}")
         for line in (*tally.asked, *tally.wrong):
             print("   ", line)
-        missed |= (
-            passed < TARGET * tally.scripts
-            or bool(tally.wrong)
-            or sum(tally.judging) > tally.running
-        )
+        missed |= share < TARGET or bool(tally.wrong) or cost > 1
     return int(missed)
 
 

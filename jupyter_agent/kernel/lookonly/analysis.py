@@ -184,7 +184,8 @@ class Analysis:
         owners: set[str] = set()
         for value in values:
             for depth, inner in enumerate(self.within(value)):
-                owners |= inner.holds | inner.roots if depth else inner.holds
+                # A library may keep a whole container as one cell.
+                owners |= inner.holds | inner.roots if depth or inner.sites else inner.holds
         return frozenset(owners)
 
     def require_data(self, value: Value, verb: str, accepts: Names = NONE) -> None:

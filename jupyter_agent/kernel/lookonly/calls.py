@@ -141,11 +141,11 @@ class LibraryCall:
                 if texts is None or not all(map(is_plain_template, texts)):
                     self._ask("formats with a template that cannot be checked")
             case "inplace":
-                if value.texts != {"False"} or not value.only("scalar"):
+                if value != literal(False):
                     analysis.change(receiver)
                     analysis.store(receiver, of("any", holds=analysis.held_by(*self._use.inputs)))
             case "true":
-                if value.texts != {"True"} or not value.only("scalar"):
+                if value != literal(True):
                     self._ask(f"lets {self._name} share or overwrite its input")
             case "key":
                 analysis.store(receiver, NOTHING, value)
@@ -161,7 +161,9 @@ class LibraryCall:
             case "clone":
                 if not value.only("estimator"):
                     self._data(value)
-            case "never":
+            case "buffer" if value.only("buffer"):  # only a script's own StringIO has this kind
+                pass
+            case "never" | "buffer":
                 self._ask(f"gives {self._name} an argument that cannot be checked")
             case "function" if not value.only("function"):
                 self._ask(f"gives {self._name} a function that cannot be checked")

@@ -259,7 +259,7 @@ class Expressions(ABC):
     def _guess_changes(self, node: ast.Call, receiver: Value, keywords: dict[str, Value]) -> None:
         """The script asks anyway: this is only so that the card can say what it overwrites."""
         method = node.func.attr if isinstance(node.func, ast.Attribute) else ""
-        in_place = keywords.get("inplace", literal(False)).texts != {"False"}
+        in_place = keywords.get("inplace", literal(False)) != literal(False)
         if in_place or method in self.analysis.allowed.words["changing_methods"]:
             self.analysis.change(receiver if receiver.kinds != {"module"} else NOTHING)
         self.analysis.change(keywords.get("out", NOTHING))

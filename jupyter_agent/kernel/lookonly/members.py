@@ -27,7 +27,7 @@ def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: boo
     if not owner.kinds:
         return NOTHING
     refused = UNKNOWN._replace(roots=owner.roots)
-    if name.startswith("_"):
+    if name.startswith("_") and not owner.only("class"):
         analysis.ask(f"uses {name}")
         return refused
     found = [
@@ -77,7 +77,10 @@ def _is_a_label(analysis: Analysis, name: str, owner: Value) -> bool:
         return False
     if owner.only("frame"):
         return not _frames_have(name)
-    return not analysis.objects.class_has(name) and name not in analysis.allowed.words["internals"]
+    return (
+        not analysis.objects.class_has(name, owner.kinds <= PANDAS)
+        and name not in analysis.allowed.words["internals"]
+    )
 
 
 def subscript(analysis: Analysis, owner: Value, key: Value, node: ast.Subscript) -> Value:

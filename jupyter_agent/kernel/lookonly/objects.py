@@ -91,9 +91,10 @@ class Objects:
     def is_data(self, name: str) -> bool:
         return self.types.get(type(self._namespace[name])) in DATA
 
-    def class_has(self, attribute: str) -> bool:
+    def class_has(self, attribute: str, only_tables: bool) -> bool:
         """Whether some class of data has this attribute, so that it may not be a column."""
-        return any(attribute in vars(base) for base in self._data_classes)
+        having = (base for base in self._data_classes if attribute in vars(base))
+        return any(not only_tables or base.__module__ != "collections" for base in having)
 
     @cached_property
     def _data_classes(self) -> set[type]:

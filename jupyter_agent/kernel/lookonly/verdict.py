@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
+from typing import Any
 
 from jupyter_agent.core.effects import ONLY_LOOKS, Effect
 from jupyter_agent.kernel.lookonly.analysis import Analysis
@@ -90,7 +91,8 @@ def _bare_magic(source: str, namespace: Mapping[str, object]) -> str:
     from IPython.core.inputtransformer2 import TransformerManager
 
     lines = source.splitlines(keepends=True)
-    for tidy in TransformerManager().cleanup_transforms:  # prompts and indentation
+    tidiers: list[Any] = TransformerManager().cleanup_transforms  # of prompts and indentation
+    for tidy in tidiers:
         lines = tidy(lines)
     lines = [line for line in lines if line.strip()]
     if not lines or (len(lines) > 1 and not lines[0].rstrip().endswith("\\")):

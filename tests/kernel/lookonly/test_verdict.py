@@ -137,7 +137,7 @@ def test_judging_calls_nothing_on_unknown_objects():
 def test_judging_imports_no_data_library():
     program = (
         "import sys\nfrom jupyter_agent.kernel.lookonly import judge\n"
-        "source = 'import pandas as pd, seaborn\\nfrom scipy import stats\\npd.read_csv(\"t\").head()'\n"
+        "source = 'import pandas as pd, seaborn, scipy.stats; pd.read_csv(\"t\").head()'\n"
         "print(judge(source, {}, set(), bool).looks_only,"
         " {'pandas', 'numpy', 'scipy', 'matplotlib', 'polars'} & set(sys.modules))"
     )
