@@ -33,7 +33,7 @@ def _filtered(message: Message, secrets: Secrets, share: Share, blind: str) -> M
 
 
 def _holds_secret(value: Any, secrets: Secrets) -> bool:
-    return bool(_redacted(value, secrets) != value)
+    return bool(secrets and _redacted(value, secrets) != value)
 
 
 def _redacted(value: Any, secrets: Secrets) -> Any:

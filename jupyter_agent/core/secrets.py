@@ -39,6 +39,9 @@ class Secrets:
         self._seen_names: dict[str, bool] = {}
         self.refresh()
 
+    def __bool__(self) -> bool:
+        return bool(self._values)
+
     def add(self, values: Iterable[str]) -> None:
         known = {*self._values, *(value for value in values if len(value) >= SHORTEST)}
         self._values = sorted(known, key=len, reverse=True)

@@ -170,7 +170,7 @@ def _asks_agent(statement: ast.stmt) -> bool:
 
 @contextmanager
 def preferences_kept() -> Iterator[None]:
-    """A look-only script may silence warnings or widen tables, but only for itself."""
+    """A script may silence warnings or widen tables, but only for itself."""
     pandas: Any = sys.modules.get("pandas")
     options = pandas._config.config._global_config["display"] if pandas else {}
     before = dict(options)

@@ -38,7 +38,7 @@ class Facts:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def __or__(self, newer: "Facts") -> "Facts":
-        return replace(self, **newer.known())
+        return replace(self, **known) if (known := newer.known()) else self
 
 
 FULL_TOOLS = Facts(tools=True, tool_choice=True, parallel_calls=True, structured_outputs=True)

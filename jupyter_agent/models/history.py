@@ -10,10 +10,11 @@ import json
 import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
-from jupyter_agent.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from jupyter_agent.core.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 
+Part = TypeVar("Part", Call, AssistantMessage, ToolMessage)
 NO_RESULT = "This call did not run."
 NO_IMAGES = "[An image was left out: this model cannot see images.]"
 
@@ -75,14 +76,19 @@ def _paired(messages: Sequence[Message], reader: Reader) -> Iterator[Message]:
             said = (f"[Called {c.name}: {json.dumps(dict(c.arguments))}]" for c in message.calls)
             yield AssistantMessage(_join(message.text, *said))
         elif message.calls or message.text.strip():
-            calls = tuple(replace(c, id=_fit(c.id, reader.id_form, used)) for c in message.calls)
-            reply = replace(message, calls=calls)
-            yield reply if _is_own(reply, reader) else replace(reply, opaque=None)
+            calls = tuple(_with(c, id=_fit(c.id, reader.id_form, used)) for c in message.calls)
+            reply = _with(message, calls=calls)
+            yield reply if _is_own(reply, reader) else _with(reply, opaque=None)
             for old, call in zip(message.calls, calls, strict=True):
                 result = _result(messages, position, old.id, placed)
                 result = result or ToolMessage("", "", NO_RESULT, is_error=True)
                 text = result.text if result.text.strip() else "(no output)"
-                yield replace(result, call_id=call.id, name=call.name, text=text)
+                yield _with(result, call_id=call.id, name=call.name, text=text)
+
+
+def _with(part: Part, **values: Any) -> Part:
+    """`replace` only where something differs: this runs over the whole history in each round."""
+    return part if values.items() <= vars(part).items() else replace(part, **values)
 
 
 def _result(

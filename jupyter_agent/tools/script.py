@@ -29,6 +29,7 @@ MODEL_CHARACTERS = 12_000
 HEADLESS_TIMEOUT = 3600
 NO_OUTPUT = "No output"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
+PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
 WORD = re.compile(r"\w+")
 OUTSIDE = {
     Effect.FILES: "files",
@@ -92,7 +93,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     if outside := _outside(verdict):
         notes.append(f"Appears to touch {outside}, which undo does not cover.")
     elif not notes and verdict.why:
-        notes.append(f"Asking because: {verdict.why}.")
+        notes.append(f"It {verdict.why}.")
     if caveats := ctx.kernel.vault.caveats(ctx.kernel.python(source)):
         notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
     return replace(
@@ -129,7 +130,7 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     with kernel.labels.watching(kernel.variables, source):
         with stop_allowed():
             snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
-        with preferences_kept() if verdict.looks_only else nullcontext():
+        with preferences_kept() if _only_data(verdict) else nullcontext():
             run = kernel.run(source, timeout, show)
         if run.failure is None:
             result = _succeeded(ctx, run, snapshot, verdict, users)
@@ -162,12 +163,14 @@ def _succeeded(
     schema = ["The script ran. The user sees its output; you don't (share=schema)."]
     if ctx.options.share == "schema" and run.value is not None:
         schema.append(f"Last value: {shape(run.value, ctx.kernel.labels)}")
-    lost = [f"/undo cannot put back: {'; '.join(committed.left)}."] if committed.left else []
+    remarks = [f"/undo cannot put back: {'; '.join(committed.left)}."] if committed.left else []
+    if _only_data(verdict) and PREFERENCE.search(run.source):
+        remarks.append("Its display options and warning filters lasted for this script only.")
     return Result(
-        "\n".join([text, *_listed(committed.receipts), *lost]),
+        "\n".join([text, *_listed(committed.receipts), *remarks]),
         _summary(run),
         schema_text="\n".join([*schema, *_listed(committed.schema_receipts)]),
-        receipts=(*committed.receipts, *lost),
+        receipts=(*committed.receipts, *remarks),
         outputs=tuple(run.capture.outputs),
     )
 
@@ -211,6 +214,11 @@ def _failed(
         outputs=(*run.capture.outputs, error),
         restored=not left,
     )
+
+
+def _only_data(verdict: "Verdict") -> bool:
+    """Such a script may run with no card, so it must not change the user's preferences."""
+    return verdict.looks_only or verdict.in_memory
 
 
 def _outside(verdict: "Verdict") -> str:

@@ -44,7 +44,6 @@ class TurnView:
                     self._begin_turn(turn, replay)
                 case events.RoundBegan():
                     self._start_phase("Thinking…")
-                    self._draw_passing()
                 case events.TextDelta(text):
                     self._text += text
                 case events.ThinkingDelta(text):
