@@ -194,7 +194,7 @@ class Agent:
             with stop_held():
                 return self._converse(aside)
         finally:
-            self._scope = outer
+            self._scope, self._rounds.partial = outer, ""  # its half-said words are no answer
 
     def consult(self, system: str, text: str, model: str = "") -> str:
         """One question outside the conversation, at the turn's cost."""
