@@ -24,15 +24,26 @@ class Catalog:
 
 
 def _sqlite(connection: Any) -> Listing:
-    with closing(connection.cursor()) as cursor:
-        cursor.row_factory = None
-        names = cursor.execute(
-            "SELECT name FROM (SELECT * FROM sqlite_master UNION ALL"
-            " SELECT * FROM sqlite_temp_master)"
-            " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name"
-        ).fetchall()
-        query = "SELECT name, type FROM pragma_table_info(?)"
-        yield [name for (name,) in names], lambda name: cursor.execute(query, [name]).fetchall()
+    def rows(query: str, *parameters: str) -> list[Any]:
+        users, connection.text_factory = connection.text_factory, str
+        try:
+            with closing(connection.cursor()) as cursor:
+                cursor.row_factory = None
+                return list(cursor.execute(query, parameters))
+        finally:
+            connection.text_factory = users
+
+    tables = {}
+    for (database,) in rows("SELECT name FROM pragma_database_list"):
+        prefix = "" if database in ("main", "temp") else f"{database}."
+        quoted = database.replace('"', '""')
+        for (name,) in rows(
+            f'SELECT name FROM "{quoted}".sqlite_master'
+            " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+        ):
+            tables[prefix + name] = name, database
+    query = "SELECT name, type FROM pragma_table_info(?, ?)"
+    yield sorted(tables), lambda name: rows(query, *tables[name])
 
 
 def _duckdb(connection: Any) -> Listing:

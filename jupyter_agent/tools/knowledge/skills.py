@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -24,6 +25,7 @@ LONGEST_FRONT_MATTER = 8000
 LONGEST_TEXT = 24_000
 MOST_SKILLS = 200  # in one folder
 MOST_FILES = 30
+LITTER = frozenset({"__pycache__", "node_modules", "venv"})
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def _description(front_matter: str) -> str:
         fields = yaml.load(front_matter, yaml.BaseLoader)  # strings, lists and dicts only
     except (yaml.YAMLError, RecursionError):
         # `description: Use when: ...` is not YAML, but many published skills are written so.
-        fields = dict(re.findall(r"(?m)^(description):(.*)", front_matter))
+        fields = dict(re.findall(r"(?m)^(description):(.*(?:\n[ \t].*)*)", front_matter))
     value = fields.get("description") if isinstance(fields, dict) else None
     return one_line(value, 1024) if isinstance(value, str) else ""
 
@@ -122,6 +124,12 @@ def _other_files(ctx: ToolContext, skill: Skill) -> list[str]:
     folder = skill.file.parent
     if skill.origin == "project" and not paths.is_inside(ctx, folder.resolve()):
         return []
-    files = (Path(root, name) for root, _, names in os.walk(folder) for name in names)
-    others = (file.relative_to(folder).as_posix() for file in files if file != skill.file)
+    others = (file.relative_to(folder).as_posix() for file in _walk(folder) if file != skill.file)
     return sorted(islice(others, MOST_FILES))
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Without what git, Jupyter and interpreters leave behind, which would fill the list."""
+    for root, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in LITTER)
+        yield from (Path(root, name) for name in sorted(names) if name[0] != ".")

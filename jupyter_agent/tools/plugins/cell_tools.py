@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.turn import Result, new_id
-from jupyter_agent.core.undo import Irreversible
+from jupyter_agent.core.undo import Irreversible, Undone
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.plugins.functions import Declared
 from jupyter_agent.tools.script import execute_script
@@ -29,8 +29,12 @@ class CellTools:
             raise AgentError(f"The agent has a tool named {name} already. Rename the function.")
         if agent.running:  # the model's own code must not vouch for itself
             declared = replace(declared, mutates=True)
-        self.declared[name] = declared
-        agent.toolbox.add(
+            self._ctx.record(ToolDefined(self, declared, self.declared.get(name)))
+        self.offer(declared)
+
+    def offer(self, declared: Declared) -> None:
+        self.declared[name := declared.spec.name] = declared
+        self._ctx.agent.toolbox.add(
             Tool(
                 name,
                 partial(_run, declared),
@@ -48,8 +52,28 @@ class CellTools:
         self._ctx.agent.toolbox.remove(name)
 
 
+@dataclass(frozen=True)
+class ToolDefined:
+    """By a script, so that its failure or `/undo` takes the tool back with the function."""
+
+    tools: CellTools
+    new: Declared
+    old: Declared | None
+
+    def touched(self) -> tuple[str, ...]:
+        return ()
+
+    def undo(self) -> Undone:
+        if self.tools.declared.get(self.new.spec.name) is self.new:
+            if self.old:
+                self.tools.offer(self.old)
+            else:
+                self.tools.remove(self.new.spec.name)
+        return Undone()
+
+
 def _assess(declared: Declared, ctx: ToolContext, /, **arguments: Any) -> Assessment:
-    name = declared.spec.name
+    name, arguments = declared.spec.name, declared.completed(arguments)
     shown = Assessment(title=f"Call {name}?", body=_call(name, arguments), language="python")
     if not declared.mutates:
         return replace(shown, ask=Ask.YES if ctx.options.approve == "strict" else Ask.NO)
@@ -64,15 +88,22 @@ def _run(declared: Declared, ctx: ToolContext, /, **arguments: Any) -> Result:
     function = declared.function
     try:
         with _reachable(declared, ctx) as alias:
-            source = _call(alias, arguments)
+            source = _call(alias, declared.completed(arguments))
             if inspect.iscoroutinefunction(function):
                 source = f"await {source}"
+            elif inspect.iscoroutinefunction(inspect.unwrap(function)):
+                # Its decorator may run it, or only pass the coroutine on.
+                source = f"await __import__({__name__!r}, fromlist=['_']).settled({source})"
             if inspect.signature(function).return_annotation in (str, "str"):
                 source = f"print({source})"  # as text, and not as its repr
             return execute_script(ctx, source, show=not ctx.agent.delegating)
     finally:
         if declared.mutates:
             ctx.record(Irreversible(f"anything that {declared.spec.name} did outside the kernel"))
+
+
+async def settled(value: object) -> object:
+    return await value if inspect.isawaitable(value) else value
 
 
 def _call(name: str, arguments: Mapping[str, Any]) -> str:

@@ -69,7 +69,8 @@ def serve_package(
         while request := receive():
             try:
                 os.chdir(request["folder"])
-                value = tools[request["tool"]].function(**request["arguments"])
+                tool = tools[request["tool"]]
+                value = tool.function(**tool.completed(request["arguments"]))
                 send({"text": _as_text(runner.run(value) if inspect.iscoroutine(value) else value)})
             except Exception as error:
                 send({"text": _described(error), "failed": True})

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
@@ -13,6 +14,9 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.text import one_line
 
 Message = dict[str, Any]
 
@@ -52,6 +56,15 @@ async def _transport(server: Mapping[str, Any], stack: AsyncExitStack) -> Any:
             if server["command"][0] == "~"
             else server["command"]
         )
+        if not folder.is_dir():
+            raise ToolError(f'its "cwd", {folder}, is not a folder. Mend mcp.json')
+        path = server["env"].get("PATH")
+        if not (shutil.which(command, path=path) or shutil.which(folder / command)):
+            program = one_line(command.split()[0], 200)  # an argument may be a token
+            remedy = 'Put its arguments in "args"' if " " in command else "Install it"
+            raise ToolError(
+                f'its "command" ({program}) was not found. {remedy}, or give its whole path'
+            )
         return StdioServerParameters(
             command=command, args=server["args"], env=server["env"], cwd=folder
         )

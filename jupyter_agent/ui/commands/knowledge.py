@@ -92,7 +92,7 @@ def remind(session: "Session", argument: str) -> str:
             raise AgentError(f"There is no reminder {change[2]}. /remind numbers them.")
         key = pending[int(change[2]) - 1].id
         reminders.act(key, "snooze" if change[1] == "snooze" else "dismiss")
-    elif argument:
+    elif argument.lower() not in ("", "list"):
         when, text = split_request(argument, datetime.now())
         reminder = reminders.add(text, when)
         later = "" if session.link.live else " (it shows at the first turn after that)"

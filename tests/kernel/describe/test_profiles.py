@@ -197,3 +197,15 @@ def test_dask_and_xarray_objects_are_described_without_computing():
         "v: xarray DataArray, dimensions (time: 4, x: 6), named rain, float64, lazy (not computed)",
         "v: dask DelayedLeaf, lazy (not computed)",
     ]
+
+
+def test_sqlite_lists_attached_databases_whatever_its_text_factory():
+    connection = sqlite3.connect(":memory:")
+    connection.executescript(
+        """CREATE TABLE t (a INT); CREATE TEMP TABLE s (c REAL);
+        ATTACH ':memory:' AS "old one"; CREATE TABLE "old one".t (b TEXT)"""
+    )
+    connection.text_factory = bytes
+    text = profile("db", connection, "values", Labels())
+    assert text.endswith("3\n  'old one.t': b (TEXT)\n  s: c (REAL)\n  t: a (INT)")
+    assert connection.text_factory is bytes

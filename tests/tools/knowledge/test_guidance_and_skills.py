@@ -96,6 +96,7 @@ def test_six_skills_ship_in_the_convention_and_cost_little(study):
         ("\n\n" + SKILL.replace("---\n", "--- \n"), "How we count churn"),
         (SKILL.replace(": How we count", ": >\n  How we\n  count"), "How we count churn"),
         (SKILL.replace("How we", "Use when: we"), "Use when: we count churn"),
+        (SKILL.replace("How we", "Use when: we\n "), "Use when: we count churn"),
         (SKILL.replace("How we count churn", "2024"), "2024"),
         ("# Counting churn\n\nUse 90 days.", "Counting churn"),
     ],
@@ -119,6 +120,8 @@ def test_the_project_hides_the_user_who_hides_the_built_in(study):
     assert study.call("load_skill", name="clean-data").text == "Mine."
     study.plant(".agent/skills/clean-data/SKILL.md", "Ours.")
     study.plant(".agent/skills/clean-data/scripts/fix.py", "")
+    for litter in (".git/HEAD", ".DS_Store", "scripts/__pycache__/fix.pyc"):
+        study.plant(f".agent/skills/clean-data/{litter}", "")
     loaded = study.call("load_skill", name="clean-data").text
     assert loaded == "Ours.\n\nIts files, in .agent/skills/clean-data: scripts/fix.py"
     assert "| clean-data | project | Ours. |" in study.type("/skills")

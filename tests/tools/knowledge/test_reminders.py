@@ -22,7 +22,8 @@ NOW = datetime(2031, 1, 15, 14, 0)  # a Wednesday
         ("at 15.30", "15 15:30"), ("3 PM", "15 15:00"), ("at 9", "16 09:00"), ("12am", "16 00:00"),
         ("tomorrow", "16 09:00"), ("tomorrow at 12pm", "16 12:00"), ("8:15am friday", "17 08:15"),
         ("on Wednesday", "22 09:00"), ("2031-01-31 10:00", "31 10:00"),
-        ("2031-01-31T10:00:00", "31 10:00"),
+        ("2031-01-31T10:00:00", "31 10:00"), ("at 5 p.m.", "15 17:00"), ("03:30", "16 03:30"),
+        ("tomorrow at noon", "16 12:00"), ("Friday, 3pm", "17 15:00"), ("in 5 mins.", "15 14:05"),
     ],
 )  # fmt: skip
 def test_times_are_read_as_people_say_them(when, due):
@@ -40,6 +41,7 @@ def test_a_time_zone_is_respected():
         ("in 3 months", "Cannot tell"), ("-5m", "Cannot tell"), ("1m" * 5000, "Cannot tell"),
         ("25:00", "no such time"), ("13pm", "no such time"), ("2031-02-30", "no such time"),
         ("today 9am", "has passed"), ("2020-01-01", "has passed"), ("999999999 weeks", "ten years"),
+        ("at 3", "3am or 3pm"), ("tomorrow 4:30", "4am or 4pm"),
     ],
     ids=lambda text: text[:20],
 )  # fmt: skip
@@ -56,11 +58,26 @@ def test_an_unclear_or_impossible_time_is_refused(when, cause):
         ("me to call Ann tomorrow at 9", ("tomorrow at 9", "call Ann")),
         ("tomorrow 3 reports are due", ("tomorrow", "3 reports are due")),
         ("10m: tea", ("10m", "tea")),
+        ("3pm: prepare for friday", ("3pm", "prepare for friday")),
+        ("at 5 p.m. read tomorrow's plan", ("at 5 p.m.", "read tomorrow's plan")),
         ("stop the 2h job in 10 min", ("in 10 min", "stop the 2h job")),
     ],
 )
 def test_the_time_may_come_first_or_last(typed, parts):
     assert split_request(typed, NOW) == parts
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "at 3pm call Ann tomorrow", "tomorrow call Ann at 3pm", "send it on fri 3pm",
+        "call Bob Jan 5 at 3pm", "pay on 01/02 at 3pm", "report next friday", "3pm UTC call",
+        "tomorrow evening call", "in 2 days at 3pm call", "stand up every day at 9am",
+    ],
+)  # fmt: skip
+def test_a_time_that_is_only_half_understood_is_refused(typed):
+    with pytest.raises(AgentError, match="part of the time"):
+        split_request(typed, NOW)
 
 
 WORDS = "in at a 0 5 12 99 1.5 : . m pm hours tomorrow friday 0001-01-01 9999-12-31 t z +99:00 ²"

@@ -57,6 +57,33 @@ def test_a_cell_tool_asks_runs_rolls_back_and_is_undone(kernel, model):
     assert "book" not in model.tools() and "Refused" in model.last_message()
 
 
+AS_WRITTEN = """
+from __future__ import annotations
+import asyncio, functools, jupyter_agent
+
+def logged(function):
+    return functools.wraps(function)(lambda **arguments: function(**arguments))
+
+@jupyter_agent.tool
+@logged
+async def find(region: str | None, top: int = 3) -> NotImported:
+    return [region, top]
+"""
+
+
+def test_functions_work_as_people_write_them_and_undo_takes_back_a_scripts(start_kernel, model):
+    kernel = start_kernel(approve="all")
+    assert kernel.run(AS_WRITTEN).status == "ok"
+    made = "@jupyter_agent.tool\ndef {}(): return 'made'\n".format
+    model.will(script(made("find") + made("extra")), script(made("failed") + "1 / 0"), "Made.")
+    kernel.run("%agent make tools")
+    assert "extra" in model.tools() and "failed" not in model.tools()
+    kernel.run("%agent /undo")
+    model.will(call("find", region=None), "Found.")
+    kernel.run("%agent find")
+    assert model.last_message() == "[None, 3]" and "extra" not in model.tools()
+
+
 def test_a_new_kernel_replays_a_cell_tool_but_not_one_that_opted_out(
     start_kernel, model, workspace
 ):
@@ -85,6 +112,8 @@ def starred(*values: int): ...
 def pathed(file: Path): ...
 def misspelt(x: "Nope"): ...  # noqa: F821
 def größe(): ...
+def yielding():
+    yield
 
 
 @pytest.mark.parametrize(
@@ -95,6 +124,7 @@ def größe(): ...
         (pathed, "Path is not a type"),
         (misspelt, "Nope"),
         (größe, "ASCII"),
+        (yielding, "return a list"),
         (lambda: 1, "cannot name a tool"),
         (False, "above a function"),
     ],

@@ -76,7 +76,8 @@ def test_an_http_server_gets_its_headers_and_its_loss_costs_one_step(socket, kin
         ({"command": "x", "args": "-v"}, 'a list as its "args"'),
         ({"command": "x", "timeout": -1}, '"timeout"'),
         ({"command": "x", "env": {"A": "${NOT_SET_ANYWHERE}"}}, "variable NOT_SET_ANYWHERE"),
-        ({"command": "/no/such/program"}, "/no/such/program"),
+        ({"command": "/no/such/program"}, "/no/such/program. was not found"),
+        ({"command": "python -m server"}, 'arguments in "args"'),
     ],
 )
 def test_a_bad_entry_is_one_line_and_spares_the_others(socket, server, cause):
