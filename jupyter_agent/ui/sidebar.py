@@ -17,7 +17,4 @@ def attach() -> None:
 def run() -> None:
     session = Session.of(get_ipython())
     request = session.link.marker
-    try:
-        session.submit(request["text"], SIDEBAR, [Image(**image) for image in request["images"]])
-    finally:
-        session.link.push()
+    session.submit(request["text"], SIDEBAR, [Image(**image) for image in request["images"]])

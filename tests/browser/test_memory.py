@@ -1,5 +1,6 @@
 """The history in the notebook's metadata, through all that users do to a notebook."""
 
+import json
 import threading
 
 import nbformat
@@ -113,6 +114,9 @@ def test_reload_mid_turn_keeps_the_card_the_turn_and_unsaved_turns(lab, model):
     expect(tab.exchanges.last).to_contain_text("Added one.")
     assert tab.sources() == ["n = 1", "n += 1"]
     assert tab.value("n") == "2"
+    tab.panel("panel.context.revert()")
+    assert tab.sources() == ["n = 1"]
+    tab.expect_turns("hello", "add one")
 
 
 def test_a_notebook_7_tab_and_a_lab_tab_share_one_conversation(lab, model):
@@ -191,10 +195,14 @@ def test_records_in_outputs_move_to_the_metadata_beside_damaged_ones(lab):
     cell.outputs = [nbformat.v4.new_output("display_data", data)]
     damaged = {"id": "turn1", "revision": "?"}
     path = lab.create(cell, jupyter_agent=history(damaged))
+    without_ids = json.loads((lab.root / path).read_text()) | {"nbformat_minor": 4}
+    del without_ids["cells"][0]["id"]
+    (lab.root / path).write_text(json.dumps(without_ids))
     tab = lab.tab.open(path).show_sidebar()
     expect(tab.notice).to_contain_text("damaged")
     saved = tab.save()
-    assert saved.metadata.jupyter_agent == history(stored_turn(2, origin=cell.id), damaged)
+    housed = stored_turn(2, origin=saved.cells[0].id)
+    assert saved.metadata.jupyter_agent == history(housed, damaged)
     assert saved.cells[0].outputs[0].data == {"text/plain": "answer 2"}
 
 
