@@ -21,7 +21,7 @@ from jupyter_agent.core.options import Mode, Options
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
-from jupyter_agent.core.undo import Journal, Undone
+from jupyter_agent.core.undo import Journal
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.memory.store import History
 from jupyter_agent.memory.trust import user_data_folder
@@ -35,6 +35,7 @@ from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
 from jupyter_agent.ui.recall import Recall
 from jupyter_agent.ui.rerun import run_prompt
 from jupyter_agent.ui.setup import choose_model
+from jupyter_agent.ui.undoing import Undoing
 from jupyter_agent.ui.view import TurnView
 
 
@@ -55,6 +56,7 @@ class Session:
         self.cards: Cards = Cards(
             self.front_end, self.options, self.secrets.redact, self._paused, self.link.push
         )
+        self.undoing = Undoing(self)
         self.view = TurnView(self.front_end, lambda: self._folder, self.recall.bundle)
         self.agent = Agent(
             Surroundings(
@@ -171,15 +173,6 @@ class Session:
         )
         further = "" if turn.status is Status.ERROR and not worked else " /continue goes on."
         raise AgentError(f"{turn.reason}{so_far}{further}")
-
-    def undo(self, turn_id: str | None = None) -> Undone:
-        turn_id = turn_id or self.history.turns()[-1].id
-        undone = self.journal.undo(turn_id)
-        turn = self.history.get(turn_id)
-        if turn and turn.steps and turn_id not in self.recall.ran:
-            undone += Undone(left=("whatever it changed, since it ran in another kernel",))
-        self.recall.forget(turn_id)
-        return undone
 
     def clear(self) -> None:
         """A new conversation: Allow always and the tools' budgets start afresh."""

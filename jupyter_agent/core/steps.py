@@ -67,7 +67,7 @@ class Steps:
                 result = self._attempt(turn, step, tool, for_model)
         except Interrupted as stop:
             result = stop.result
-            raise
+            raise KeyboardInterrupt from None  # the result is this step's, and not its parent's
         except Ending as ending:
             result = replace(result, text=ending.reason, schema_text=ending.reason)
             raise

@@ -86,11 +86,17 @@ class History:
             setattr(entry.turn, name, value)
         self._entries[turn_id] = _Entry(entry.record | changes, entry.turn, entry.private)
 
-    def remove(self, turn_id: str) -> None:
+    def remove(self, turn_id: str, undone: Record | None = None) -> None:
+        """`undone` stays on the tombstone, to say where the turn and its `/undo` were."""
         entry = self._entries.get(turn_id)
         if entry and entry.turn:
             private = entry.private and turn_id not in self._acknowledged
-            self._entries[turn_id] = _Entry(tombstone(turn_id, entry.rank[0] + 1), None, private)
+            record = tombstone(turn_id, entry.rank[0] + 1) | ({"undone": undone} if undone else {})
+            self._entries[turn_id] = _Entry(record, None, private)
+
+    def undone(self) -> dict[str, Record]:
+        marks = ((key, e.record.get("undone")) for key, e in self._entries.items() if not e.turn)
+        return {key: mark for key, mark in marks if isinstance(mark, dict)}
 
     def forget(self, turn_ids: Iterable[str]) -> None:
         """Drop turns with no tombstone, so that a merge can bring them back with their cell."""

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MODEL_CHARACTERS = 12_000
 HEADLESS_TIMEOUT = 3600
 NO_OUTPUT = "No output"
+RECEIPTS = "Changed variables:"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
 WORD = re.compile(r"\w+")
@@ -226,7 +227,7 @@ def _outside(verdict: "Verdict") -> str:
 
 
 def _listed(receipts: tuple[str, ...]) -> list[str]:
-    return ["Changed variables:", *receipts] if receipts else []
+    return [RECEIPTS, *receipts] if receipts else []
 
 
 def _summary(run: ScriptRun) -> str:

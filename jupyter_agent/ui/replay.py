@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.events import Notice, Said
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.secrets import MASK
@@ -13,6 +14,7 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.staleness import Comparison
+from jupyter_agent.tools.script import RECEIPTS
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -35,6 +37,7 @@ def replay(session: "Session", recorded: Turn, run: bool) -> Turn:
     with session.agent.replaying(shown, approved=True), _skipping_done_work(session, recorded):
         if run:
             session.recall.note_ran(recorded)
+            session.undoing.replayed.add(recorded.id)
             session.recall.stale.discard(recorded.id)
             _run_steps(session, recorded, comparison)
         else:
@@ -62,7 +65,8 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
 def _differences(comparison: Comparison) -> Iterator[Notice]:
     details = [f"{name}: {then} → {now}" for name, (then, now) in comparison.changed.items()]
     for step, result in comparison.differing[:MOST_SHOWN]:
-        then, now = step.output or step.result or "(not kept)", result.output or "(nothing)"
+        recorded = step.output or step.result.partition(f"\n{RECEIPTS}")[0]
+        then, now = recorded or "(not kept)", result.output or "(nothing)"
         details.append(f"Recorded output:\n{head_and_tail(then.rstrip(), LONGEST_SHOWN)}")
         details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
     detail = "\n\n".join(details)
@@ -78,9 +82,17 @@ def _differences(comparison: Comparison) -> Iterator[Notice]:
         yield Notice("The output varies between runs, though its data is the same.", detail=detail)
 
 
+def _is_lost(session: "Session", step: Step) -> bool:
+    changed = step.outcome == Outcome.OK and Effect.MEMORY in step.effects
+    return changed and not session.agent.toolbox.get(step.tool)
+
+
 def _caveats(session: "Session", recorded: Turn) -> Iterator[Notice]:
     if any(not step.restored for step in recorded.steps):
         text = "Not reproducible: a failed step left changes behind, which a replay cannot make."
+        yield Notice(text, warning=True)
+    for name in dict.fromkeys(step.tool for step in recorded.steps if _is_lost(session, step)):
+        text = f"A call of {one_line(name, 60)} was not replayed. Define that tool above this cell."
         yield Notice(text, warning=True)
     if recorded.status != Status.DONE:
         why = f" ({one_line(recorded.reason).rstrip('.')})" if recorded.reason else ""

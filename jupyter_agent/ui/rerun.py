@@ -1,6 +1,7 @@
 """What running a prompt's cell does: replay its turn or ask a model, and do nothing twice."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.effects import ONLY_LOOKS
@@ -53,6 +54,9 @@ class Rerun:
     def _run(self, fresh: bool) -> Turn:
         chain = self._same_prompt()
         if not chain:
+            turn, undoing = self._turn, self._session.undoing
+            if not fresh and not self._outdated() and undoing.skips(turn.prompt, self._cell):
+                return replace(turn, status=Status.DONE)
             return self._edited()
         if fresh or did_nothing(chain[-1]) or self._names_another_model(chain[-1]):
             return self._ask_again(chain)

@@ -186,6 +186,21 @@ def test_fix_with_agent_is_refused_an_edit_of_a_cell_that_changed_under_its_card
     expect(tab.input).to_have_value("Edit cell 1 (broken): ")
 
 
+def test_undo_marks_the_cell_whose_turn_it_took_back(lab, model):
+    model.will(script("rows = 2"), "There are two.")
+    tab = lab.open("%agent count")
+    tab.run(0)
+    tab.expect_turns("count")
+    tab.cells.first.get_by_role("button", name="Undo").click()
+    expect(tab.cells.first).to_contain_text("This turn was undone")
+    expect(tab.cells.first).not_to_contain_text("There are two.")
+    assert tab.value("rows") == "NameError"
+    (tombstone,) = tab.until(
+        lambda: not tab.turns() and tab.json()["metadata"]["jupyter_agent"]["turns"]
+    )
+    assert tombstone["undone"]["origin"] == tab.json()["cells"][0]["id"]
+
+
 def test_ask_again_and_replace_with_code(lab, model):
     tab = lab.open("start = 5\n%agent count on")
     model.will(script("end = start + 1"), "Six.", script("end = start + 2"), "Seven.")

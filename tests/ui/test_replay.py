@@ -48,6 +48,28 @@ def test_a_cell_run_again_in_one_kernel_does_nothing_twice(start_kernel, model, 
     assert (kernel.value("xs"), prompts_kept(kernel)) == ([4, 8, 12, 10], ["double them"])
 
 
+@pytest.mark.parametrize(("ids", "keeps_undone_cell"), [(True, True), (True, False), (False, True)])
+def test_run_all_repeats_neither_an_undone_turn_nor_its_undo(
+    start_kernel, model, workspace, ids, keeps_undone_cell
+):
+    cells = {"data": "xs = [1]", "a": "%agent double", "b": "%agent empty", "undo": "%agent /undo"}
+    kernel = start_kernel(approve="all")
+    model.will(script(DOUBLE), "Doubled.", script("xs.clear()"), "Emptied.")
+    for cell, source in cells.items():
+        kernel.run(source, cell=cell)
+    history = kernel.value("get_ipython().meta['jupyter_agent'].history.stored()")
+    if not keeps_undone_cell:
+        del cells["b"]
+    reader = start_kernel(notebook=save(workspace / "n.ipynb", cells, history), replay="only")
+    for _ in range(1 + ids):
+        runs = [reader.run(source, cell=cell if ids else None) for cell, source in cells.items()]
+        assert [run.status for run in runs] == ["ok"] * len(cells)
+        assert "already undone" in runs[-1].text
+        assert (reader.value("xs"), prompts_kept(reader)) == ([2], ["double"])
+    kernel.run("%agent /undo", cell="undo")  # its author, though, can go back another level
+    assert kernel.value("xs") == [1]
+
+
 def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, workspace):
     kernel = start_kernel(approve="all")
     kernel.run("xs = [1, 2]")

@@ -17,11 +17,13 @@ def undo(session: "Session", argument: str) -> str:
     turn = session.history.get(argument) if argument else session.recall.last(session.origin)
     if turn is None and argument:
         raise AgentError("That turn is not in this conversation. /undo alone takes the last one.")
+    if not argument and session.undoing.has_done_its_work(turn):
+        return "This cell has already undone its turn. To undo another, use a new cell."
     if turn is None:
         return "There is no turn to undo."
-    undone = session.undo(turn.id)
+    undone = session.undoing.undo(turn)
     lines = [f"Undid “{one_line(turn.prompt, 80)}”."]
-    lines += [f"As before: {', '.join(undone.restored)}."] if undone.restored else []
+    lines += [f"Changes taken back: {', '.join(undone.restored)}."] if undone.restored else []
     lines += [f"Left alone: {what}." for what in undone.left]
     return "  \n".join(map(literal, lines))
 

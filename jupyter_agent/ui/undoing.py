@@ -1,0 +1,83 @@
+"""Taking a turn back, so that it stays taken back when the notebook is run again."""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.events import Notice
+from jupyter_agent.core.turn import SIDEBAR, Turn
+from jupyter_agent.core.undo import Undone
+from jupyter_agent.memory.placement import is_cell_id
+from jupyter_agent.ui import pieces
+
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+WAS_UNDONE = "This turn was undone, so nothing was run. `%agent --fresh` asks again."
+MARKED = "This turn was undone. Delete the cell, or run it to ask again."
+
+
+class Undoing:
+    def __init__(self, session: "Session") -> None:
+        self._session = session
+        self._here: set[str] = set()  # undone in this kernel, where running the cell asks again
+        self._skipped: list[str] = []  # each waits for the `/undo` cell that took it back
+        self.replayed: set[str] = set()
+
+    def undo(self, turn: Turn) -> Undone:
+        session = self._session
+        undone = session.journal.undo(turn.id)
+        if turn.steps and turn.id not in session.recall.ran:
+            undone += Undone(left=("whatever it changed, since it ran in another kernel",))
+        by = session.origin if session.origin != SIDEBAR and is_cell_id(session.origin) else ""
+        mark = {"by": by, "origin": turn.origin, "prompt": _digest(turn.prompt)}
+        session.history.remove(turn.id, undone=mark if is_cell_id(turn.origin) else None)
+        session.recall.forget(turn.id)
+        self._here.add(turn.id)
+        self._mark_cell(turn)
+        return undone
+
+    def skips(self, prompt: str, cell: str | None) -> bool:
+        """Whether this prompt was undone in an earlier kernel, so that Run All leaves it out."""
+        for turn_id, mark in self._session.history.undone().items():
+            here = cell is None or cell == mark.get("origin")
+            if here and turn_id not in self._here and mark.get("prompt") == _digest(prompt):
+                self._skipped += [turn_id] if mark.get("by") else []
+                self._session.emit(Notice(WAS_UNDONE))
+                self._session.recall.keep_in_output([turn_id])
+                return True
+        return False
+
+    def has_done_its_work(self, turn: Turn | None) -> bool:
+        """Whether Run All has come to an old `/undo` cell, which must not take another turn."""
+        session = self._session
+        marks = session.history.undone().items()
+        own = [key for key, mark in marks if session.origin and mark.get("by") == session.origin]
+        asked_here = turn and session.recall.made_here(turn) and turn.id not in self.replayed
+        if session.origin is None and self._skipped:  # no cell ids, so go by order
+            own, asked_here = [self._skipped.pop()], False
+        elif set(own) & set(self._skipped):
+            self._skipped, asked_here = [key for key in self._skipped if key not in own], False
+        if own and not asked_here:
+            session.recall.keep_in_output(own)
+        return bool(own) and not asked_here
+
+    def _mark_cell(self, turn: Turn) -> None:
+        """Its output would go on showing what is no longer so."""
+        session = self._session
+        if not session.link.live or turn.origin in (session.origin, SIDEBAR):
+            return
+        cell = next((cell for cell in session.link.cells() if cell.id == turn.origin), None)
+        only_prompt = cell and re.fullmatch(r"(?s:%%agent.*)|%agent.*", cell.source.strip())
+        if cell and only_prompt and not session.recall.placement.in_cell(cell.id):
+            data = pieces.notice(Notice(MARKED))
+            with suppress(ToolError):
+                output = {"output_type": "display_data", "data": data, "metadata": {}}
+                session.link.set_outputs(cell.id, [output])
+
+
+def _digest(prompt: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:12]
