@@ -10,6 +10,7 @@ from pathlib import Path
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import counted, one_line
+from jupyter_agent.core.turn import SIDEBAR
 from jupyter_agent.memory import plain
 from jupyter_agent.memory.saved import SavedNotebook, write_atomically
 from jupyter_agent.memory.store import History
@@ -52,7 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     turns = counted(len(done.history.turns()), "turn")
     if arguments.check:
-        print(f"{arguments.notebook} ran, and none of its turns is stale.")
+        print(f"{arguments.notebook} ran, and none of its %agent cells is stale.")
+        if unchecked := sum(turn.origin == SIDEBAR for turn in done.history.turns()):
+            _warn(f"Not checked: {counted(unchecked, 'sidebar turn')}, since those never replay.")
     else:
         print(f"{arguments.notebook} ran, and holds {turns}.")
     return 0

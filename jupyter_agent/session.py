@@ -104,7 +104,7 @@ class Session:
     def _equip(self) -> None:
         agent, state = self.agent, self.context.state
         agent.steps.context = self.context
-        agent.hooks += [guard(agent) for guard in GUARDS]
+        agent.hooks += [self.recall, *(guard(agent) for guard in GUARDS)]
         for name in tools.FAMILIES:
             family = import_module(f"{tools.__name__}.{name}")
             for tool in getattr(family, "TOOLS", ()):

@@ -126,6 +126,8 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     if timeout is None and not ctx.person.present:
         timeout = HEADLESS_TIMEOUT
     reads = fingerprints(python, kernel.namespace, [ctx.workspace / p for p in verdict.files_read])
+    # IPython puts its own `open` among the variables.
+    reads = {k: v for k, v in reads.items() if not (k == "open" and kernel.is_hidden(k))}
     users = frozenset(kernel.namespace) - kernel.scratch()
     changes_before = ctx.journal.count(ctx.turn.id)
     with kernel.labels.watching(kernel.variables, source):

@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
+from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.notebook import Cell
-from jupyter_agent.core.turn import Outcome, Status, Turn
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Status, Step, Turn
 from jupyter_agent.memory.digest import digest
 from jupyter_agent.memory.placement import Placement
 from jupyter_agent.memory.record import LARGEST_AMOUNT, MIME_TYPE, code_only, encode, in_key_order
@@ -19,6 +22,7 @@ from jupyter_agent.memory.trust import Signer
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
+KERNEL_ENDED = "The kernel ended before this turn did."
 IN_METADATA = (
     "This conversation is saved in the notebook's metadata. It outlives Clear Outputs and "
     "nbstripout, and may hold data: `jupyter agent strip --results` leaves only prompts and code."
@@ -29,7 +33,7 @@ IN_OUTPUT = (
 )
 
 
-class Recall:
+class Recall(Hook):
     def __init__(self, session: "Session") -> None:
         self._session = session
         self.placement = Placement(session.history, self.cells)
@@ -37,6 +41,7 @@ class Recall:
         self.ran: dict[str, int] = {}  # the turns whose changes are in this kernel, numbered
         self._order = count()
         self._made_here: set[str] = set()
+        self._ended: set[str] = set()
         self._signer: Signer | None = None
         self._folder = Path.cwd()
         self._replaces: dict[str, list[str]] = {}
@@ -97,9 +102,21 @@ class Recall:
         return [other for other in self.placement.context_for(turn) if other.id not in hidden]
 
     def last(self, origin: str | None) -> Turn | None:
-        """What `/undo` and `/continue` mean: the turn run last, of those not below their cell."""
+        """What `/undo` and `/continue` mean: the newest turn in effect, not below their cell."""
         turns = self.visible(Turn("", origin))
-        return max(turns, key=lambda turn: (self.ran.get(turn.id, -1), turn.time), default=None)
+        if origin is None:  # no cells to go by
+            return max(turns, key=lambda turn: (self.ran.get(turn.id, -1), turn.time), default=None)
+        # A sidebar turn is never replayed: its scripts run as cells.
+        in_effect = [turn for turn in turns if turn.id in self.ran or turn.origin == SIDEBAR]
+        return max(in_effect or turns, key=lambda turn: turn.time, default=None)
+
+    def after_step(self, turn: Turn, step: Step, result: Result) -> None:
+        """Have the page hold a turn that has changed something, should the kernel now die."""
+        changed = step.round and step.outcome == Outcome.OK and not step.effects <= ONLY_LOOKS
+        if changed and step.parent is None and self.live:
+            self._store(draft := replace(turn, status=Status.ERROR, reason=KERNEL_ENDED))
+            turn.time, turn.origin = draft.time, draft.origin
+            self._session.link.push()
 
     def intend(
         self, turn: Turn, *, replaces: Iterable[Turn], hides: Iterable[Turn] = (),
@@ -124,10 +141,9 @@ class Recall:
     def made_here(self, turn: Turn) -> bool:
         return turn.id in self._made_here
 
-    def commit(self, turn: Turn) -> None:
+    def _store(self, turn: Turn) -> None:
         session, history = self._session, self._session.history
         options, before = session.settings.options(), history.record(turn.id)
-        first = not history.revisions()
         self._complete(turn, before)
         self.note_ran(turn)
         record = encode(turn, session.secrets.scrub)
@@ -140,10 +156,16 @@ class Recall:
         if options.share == "schema":
             history.share = "schema"
         history.put(turn, record, private=options.history == "off")
+
+    def commit(self, turn: Turn) -> None:
+        session, history = self._session, self._session.history
+        first = history.revisions().keys() <= {turn.id} and turn.id not in self._ended
+        self._ended.add(turn.id)
+        self._store(turn)
         if turn.status == Status.DONE:
             for replaced in self._replaces.pop(turn.id, ()):
                 self._drop(replaced)
-        if first and options.history == "full" and not history.locked:
+        if first and session.options().history == "full" and not history.locked:
             if self.live:
                 session.emit(Notice(IN_METADATA))
             elif self._saved_cells is not None and session.cards.present:

@@ -29,10 +29,10 @@ def stands_in_cells(session: "Session", turn: Turn) -> bool:
 def for_replay(session: "Session", turns: Sequence[Turn]) -> tuple[str, ...]:
     """Undo variables alone, newest first. Stops at a turn with touched ones, and names them."""
     for turn in reversed(turns):
-        touched = session.journal.touched(turn.id, only=_of_variables)
+        touched = session.journal.touched(turn.id, only=of_variables)
         if touched and not _starts_afresh(session, turn, touched):
             return touched
-        session.journal.undo(turn.id, only=_of_variables)
+        session.journal.undo(turn.id, only=of_variables)
         session.recall.ran.pop(turn.id, None)
     return ()
 
@@ -41,7 +41,7 @@ def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[s
     """Undo all that can be: of a replaced turn its files and cells too, as `/undo` would."""
     undone = Undone()
     for turn in reversed(turns):
-        undone += session.journal.undo(turn.id, only=None if turn.id in replaced else _of_variables)
+        undone += session.journal.undo(turn.id, only=None if turn.id in replaced else of_variables)
         session.recall.ran.pop(turn.id, None)
     if undone.left:
         text = "Some of what this cell did before could not be taken back."
@@ -49,7 +49,7 @@ def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[s
     return undone
 
 
-def _of_variables(change: Change) -> bool:
+def of_variables(change: Change) -> bool:
     from jupyter_agent.kernel.snapshots.changes import ScriptChange
 
     return isinstance(change, ScriptChange)

@@ -1,15 +1,19 @@
 """Taking a turn back, so that it stays taken back when the notebook is run again."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.events import Notice
+from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Turn
-from jupyter_agent.core.undo import Undone
+from jupyter_agent.core.undo import Change, Undone
 from jupyter_agent.memory.placement import is_cell_id
+from jupyter_agent.tools.cells.changes import Inserted
 from jupyter_agent.ui import pieces
+from jupyter_agent.ui.rewind import of_variables
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -27,7 +31,17 @@ class Undoing:
 
     def undo(self, turn: Turn) -> Undone:
         session = self._session
-        undone = session.journal.undo(turn.id)
+        touched = session.journal.touched(turn.id, only=of_variables)
+        if touched and (later := self._later_change(turn)):
+            raise AgentError(
+                f"{', '.join(touched)} changed after this turn. "
+                f"Undo “{one_line(later.prompt, 60)}” first."
+            )
+        # While a change stays in the kernel, the cell that makes it must stay in the notebook.
+        kept = {step.cell for step in turn.steps if step.cell} if touched else set()
+        undone = session.journal.undo(turn.id, only=lambda change: not _made(change, kept))
+        if kept:
+            undone += Undone(left=("its cells, since Run All needs them for what stays",))
         if turn.steps and turn.id not in session.recall.ran:
             undone += Undone(left=("whatever it changed, since it ran in another kernel",))
         by = session.origin if session.origin != SIDEBAR and is_cell_id(session.origin) else ""
@@ -63,6 +77,11 @@ class Undoing:
             session.recall.keep_in_output(own)
         return bool(own) and not asked_here
 
+    def _later_change(self, turn: Turn) -> Turn | None:
+        session, ran = self._session, self._session.recall.ran
+        later = [t for t in session.history.turns() if ran.get(t.id, -1) > ran.get(turn.id, -1)]
+        return next((t for t in reversed(later) if session.journal.count(t.id)), None)
+
     def _mark_cell(self, turn: Turn) -> None:
         """Its output would go on showing what is no longer so."""
         session = self._session
@@ -75,6 +94,10 @@ class Undoing:
             with suppress(ToolError):
                 output = {"output_type": "display_data", "data": data, "metadata": {}}
                 session.link.set_outputs(cell.id, [output])
+
+
+def _made(change: Change, cells: Container[str]) -> bool:
+    return isinstance(change, Inserted) and change.cell.id in cells
 
 
 def _digest(prompt: str) -> str:

@@ -201,6 +201,28 @@ def test_undo_marks_the_cell_whose_turn_it_took_back(lab, model):
     assert tombstone["undone"]["origin"] == tab.json()["cells"][0]["id"]
 
 
+def test_undo_leaves_no_hidden_state_and_a_dying_kernel_keeps_its_turn(lab, model):
+    tab = lab.open("xs = [1]")
+    tab.run(0)
+    model.will(script("xs = xs * 2"), "Doubled.", script("xs = xs + [5]"), "Added.")
+    tab.say("double", "Allow always")
+    tab.say("add")
+    first, _ = tab.expect_turns("double", "add")
+    tab.say(f"/undo {first['id']}")
+    expect(tab.sidebar).to_contain_text("Undo “add” first")
+    tab.value("xs.append(9)")
+    tab.say("/undo")
+    expect(tab.sidebar).to_contain_text("Left alone: its cells")
+    assert "xs = xs + [5]" in tab.sources()
+
+    model.will(script("xs.append(2)"), script("import os; os._exit(1)"))
+    tab.type("crash")
+    _, lost = tab.expect_turns("double", "crash", ended=False)
+    assert (lost["status"], len(lost["steps"])) == ("error", 1)
+    tab.page.locator(".jp-Dialog .jp-mod-accept").click()  # "Kernel Restarting"
+    tab.wait_for_kernel()
+
+
 def test_ask_again_and_replace_with_code(lab, model):
     tab = lab.open("start = 5\n%agent count on")
     model.will(script("end = start + 1"), "Six.", script("end = start + 2"), "Seven.")

@@ -16,10 +16,10 @@ import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.kernel import user_environment
+from jupyter_agent.ui.recall import KERNEL_ENDED
+from tests.support.kernel import PATIENCE, user_environment
 from tests.support.model_server import ModelServer
 
-PATIENCE = 90  # seconds
 BUNDLE = Path(__file__).parents[2] / "labextension" / "bundle"
 PYTHON = {"name": "python3", "display_name": "Python 3", "language": "python"}
 SETTINGS = {
@@ -208,8 +208,15 @@ class Tab:
         stored = self.json()["metadata"].get("jupyter_agent", {"turns": []})
         return [turn for turn in stored["turns"] if not turn.get("cleared")]
 
-    def expect_turns(self, *prompts):
-        self.until(lambda: [turn["prompt"] for turn in self.turns()] == list(prompts))
+    def expect_turns(self, *prompts, ended=True):
+        """A running turn is stored too, as one that the kernel did not live to end."""
+
+        def stored():
+            return [
+                t["prompt"] for t in self.turns() if not ended or t.get("reason") != KERNEL_ENDED
+            ]
+
+        self.until(lambda: stored() == list(prompts))
         return self.turns()
 
     def save(self):

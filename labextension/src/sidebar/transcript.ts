@@ -12,7 +12,7 @@ const RUN_NOTES: Record<Run['phase'], string> = {
   queued: 'Waiting for the kernel…',
   running: '',
   done: '',
-  lost: 'A failed cell, an interrupt or a restart cancelled this. Send it again.'
+  lost: 'A failed cell, an interrupt or a restart cancelled this. Check what it did before you send it again.'
 };
 
 interface Item {
