@@ -170,7 +170,7 @@ class MalformedCalls(Guard):
             return
         self.rounds.add(step.round)
         if len(self.rounds) >= 3:
-            raise limit("The model sent malformed calls 3 times in a row; /set loop code may help.")
+            raise limit("The model sent malformed or cut-off calls 3 times in a row.")
 
 
 class RepetitiveText(Guard):

@@ -16,6 +16,8 @@ from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
 from jupyter_agent.core.undo import Change, Irreversible, Undone
 from jupyter_agent.kernel.describe import shape
+from jupyter_agent.kernel.describe.kinds import kind_of
+from jupyter_agent.kernel.describe.variables import DATA
 from jupyter_agent.kernel.execution import Failure
 from jupyter_agent.kernel.live import ScriptRun, preferences_kept
 from jupyter_agent.tools import paths
@@ -196,6 +198,7 @@ def _failed(
             f"Its new values are in jupyter_agent.salvage: {one_line(', '.join(saved))}."
         )
     state = "Some of its changes remain." if left else "It was rolled back, and changed nothing."
+    withheld = f"{failure.kind} at {failure.place}; its message is withheld. {state}"
     stopped = isinstance(run.ending, KeyboardInterrupt)
     report = "The user stopped the script." if stopped else ctx.secrets.scrub(failure.report)
     if show and not run.ending:
@@ -206,12 +209,15 @@ def _failed(
         "evalue": ctx.secrets.scrub(failure.message),
         "traceback": report.splitlines(),
     }
+    if failure.kind in ("FileNotFoundError", "NameError"):  # small models reload what is there
+        loaded = [name for name, value in ctx.kernel.variables().items() if kind_of(value) in DATA]
+        state += f" Data already in the kernel: {', '.join(loaded[:8])}." if loaded else ""
     printed = head_and_tail(run.capture.text, MODEL_CHARACTERS // 2)
     return Result(
         "\n".join(filter(None, [printed, report, state, *receipts])),
         "Stopped" if stopped else failure.line,
         Outcome.ERROR,
-        schema_text=f"{failure.kind} at {failure.place}; its message is withheld. {state}",
+        schema_text=withheld,
         receipts=tuple(receipts),
         fingerprint=f"{failure.kind} at {failure.place}",
         outputs=(*run.capture.outputs, error),

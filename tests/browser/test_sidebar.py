@@ -311,7 +311,7 @@ def test_stop_spares_queued_cells_and_the_conversation_outlives_a_crash(lab, mod
 
     model.will(script("import os\nos._exit(1)"), "Still here.")
     tab.type("crash")
-    expect(tab.exchanges.last).to_contain_text("Send it again")
+    expect(tab.exchanges.last).to_contain_text("before you send it again")
     tab.page.locator(".jp-Dialog").get_by_role("button").last.click()
     tab.wait_for_kernel()
     tab.say("are you there?")

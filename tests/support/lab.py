@@ -107,7 +107,8 @@ class Tab:
         self.wait_for_app()
         self.sidebar = self.page.locator(".ja-sidebar")
         self.input = self.sidebar.get_by_label("Prompt for the agent")
-        self.notebook = self.page.locator(".jp-NotebookPanel:visible")
+        # A panel behind another keeps its box, but not its content.
+        self.notebook = self.page.locator(".jp-NotebookPanel:has(.jp-Notebook:visible)")
         self.cells = self.notebook.locator(".jp-Cell")
         self.exchanges = self.sidebar.locator(".ja-exchange")
         self.prompts = self.sidebar.locator(".ja-asked")

@@ -99,6 +99,7 @@ def test_a_failed_script_changes_nothing(trusting, model):
     run, result = told(trusting, model, source)
     assert all(text in result for text in ("line 4", "df['typo']", "KeyError", "rolled back"))
     assert "KeyError" in run.text
+    assert "in the kernel: df, alias" in told(trusting, model, "fit = [7]\nopen('df.csv')")[1]
     assert trusting.value("(alias.a.tolist(), kept, 'fit' in globals())") == ([1, 2], 1, False)
     assert trusting.value("__import__('jupyter_agent').salvage['fit']") == [7]
 
