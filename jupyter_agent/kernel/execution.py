@@ -108,7 +108,7 @@ def _run_command(command: str) -> int:
     try:
         while line := child.stdout.readline(65_536):
             sys.stdout.write(line)
-        return int(child.wait())
+        return child.wait() or 0
     except BaseException:
         for process in (*child.children(recursive=True), child):
             process.kill()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import copy_context
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,25 @@ from jupyter_agent.ui.markup import style_sheet, without_escapes
 from jupyter_agent.ui.pieces import Piece, StepPiece
 
 FRAME = 0.08  # seconds between redraws of what is streaming
+
+
+@dataclass
+class Passing:
+    """What is under way, and is drawn again as it grows."""
+
+    phase: str | None = None
+    since: float = field(default_factory=time.monotonic)
+    timed: bool = True
+    fraction: float | None = None
+    text: str = ""
+    thinking: str = ""
+    call: str = ""
+    drawn: object = None  # the state last drawn
+
+    def state(self) -> tuple[str, int, int, str]:
+        seconds = int(time.monotonic() - self.since)
+        clock = f" {seconds} s" if seconds >= 2 and self.timed else ""
+        return f"{self.phase}{clock}", len(self.text), len(self.thinking), self.call
 
 
 class TurnView:
@@ -35,7 +55,7 @@ class TurnView:
         self._styled: str | None = None  # the slot that carries the style sheet
         self._spare: str | None = None  # the slot of what is passing, for the next lasting piece
         self._open: list[tuple[StepPiece, str | None]] = []
-        self._start_phase(None)
+        self._now = Passing()
 
     def __call__(self, event: events.Event) -> None:
         with self._lock:
@@ -43,21 +63,21 @@ class TurnView:
                 case events.TurnBegan(turn, replay):
                     self._begin_turn(turn, replay)
                 case events.RoundBegan():
-                    self._start_phase("Thinking…")
+                    self._now = Passing("Thinking…")
                 case events.TextDelta(text):
-                    self._text += text
+                    self._now.text += text
                 case events.ThinkingDelta(text):
-                    self._thinking += text
+                    self._now.thinking += text
                 case events.CallDelta(_, name, fragment):
-                    self._phase = f"Writing {name or 'a call'}…"
-                    self._call = (self._call + fragment)[-1500:]
+                    self._now.phase = f"Writing {name or 'a call'}…"
+                    self._now.call = (self._now.call + fragment)[-1500:]
                 case events.Retrying(reason, seconds, attempt):
-                    self._start_phase(None)
+                    self._now = Passing()
                     wait = f"{round(seconds, 1):g} s"
                     text = f"{reason.rstrip('.')}. Retrying in {wait} (attempt {attempt})."
                     self._add(pieces.notice(events.Notice(text)))
                 case events.Progress(text, fraction):
-                    self._phase, self._fraction, self._timed = text, fraction, False
+                    self._now.phase, self._now.fraction, self._now.timed = text, fraction, False
                 case events.Said(text, final):
                     self._say(text, final)
                 case events.StepBegan():
@@ -65,7 +85,7 @@ class TurnView:
                 case events.StepEnded(_, result):
                     step, slot = self._open.pop()
                     step.result = result
-                    self._start_phase("Running…" if self._open else None)
+                    self._now = Passing("Running…" if self._open else None)
                     if slot:
                         self._show(step.draw(self._folder()), slot)
                 case events.Notice():
@@ -89,12 +109,12 @@ class TurnView:
         finally:
             with self._lock:
                 self._paused = False
-                self._start_phase("Running…" if self._open else None)
+                self._now = Passing("Running…" if self._open else None)
 
     def _begin_turn(self, turn: Turn, replay: bool) -> None:
         self._turn, self._replay, self._open = turn, replay, []
         self._styled = self._spare = None
-        self._start_phase(None)
+        self._now = Passing()
         self._ticking.set()
         if self._front_end.rich and self._front_end.attended:
             self._ticking = threading.Event()
@@ -103,16 +123,16 @@ class TurnView:
 
     def _end_turn(self, turn: Turn) -> None:
         self._ticking.set()
-        if (text := without_thinking(self._text)[0]).strip():
+        if (text := without_thinking(self._now.text)[0]).strip():
             self._say(text, final=False)
         in_cell = turn.origin != SIDEBAR
         self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
         self._turn = self._styled = None
-        self._start_phase(None)
+        self._now = Passing()
 
     def _say(self, text: str, final: bool) -> None:
-        thinking = self._thinking + without_thinking(self._text)[1]
-        self._start_phase("Running…" if self._open else None)
+        thinking = self._now.thinking + without_thinking(self._now.text)[1]
+        self._now = Passing("Running…" if self._open else None)
         if self._open:  # a sub-agent's words stay in its report
             return
         if thinking.strip() and self._front_end.rich:
@@ -124,21 +144,15 @@ class TurnView:
 
     def _begin_step(self, event: events.StepBegan) -> None:
         step = StepPiece(event, len(self._turn.steps) if self._turn else 0)
-        self._start_phase("Running…")
+        self._now = Passing("Running…")
         if self._open:
             self._open[-1][0].children.append(step)
             self._open.append((step, None))
         elif self._front_end.rich:
             self._open.append((step, self._add(step.draw(self._folder()))))
-            self._drawn = self._passing_state()
+            self._now.drawn = self._now.state()
         else:
             self._open.append((step, "terminal"))
-
-    def _start_phase(self, phase: str | None) -> None:
-        self._phase, self._since, self._timed = phase, time.monotonic(), True
-        self._fraction: float | None = None
-        self._text = self._thinking = self._call = ""
-        self._drawn: object = None
 
     def _tick(self, stop: threading.Event) -> None:
         """Draws from its own thread, so that a stalled stream or a long script still shows."""
@@ -147,25 +161,22 @@ class TurnView:
                 if not stop.is_set():
                     self._draw_passing()
 
-    def _passing_state(self) -> tuple[str, int, int, str]:
-        seconds = int(time.monotonic() - self._since)
-        clock = f" {seconds} s" if seconds >= 2 and self._timed else ""
-        return f"{self._phase}{clock}", len(self._text), len(self._thinking), self._call
-
     def _draw_passing(self) -> None:
         live = self._front_end.rich and not self._ticking.is_set() and self._turn
-        if self._paused or self._phase is None or not live:
+        if self._paused or self._now.phase is None or not live:
             return
-        if (state := self._passing_state()) == self._drawn:
+        if (state := self._now.state()) == self._now.drawn:
             return
-        self._drawn = state
+        self._now.drawn = state
         if self._open:
             self._draw_step(state[0])
             return
         # Close enough for text that is only passing; the card or step shows it exactly.
-        call = self._call.replace("\\n", "\n").replace('\\"', '"')
-        said, thinking = without_thinking(self._text)
-        shown = pieces.status(state[0], self._fraction, call or (self._thinking + thinking)[-400:])
+        call = self._now.call.replace("\\n", "\n").replace('\\"', '"')
+        said, thinking = without_thinking(self._now.text)
+        shown = pieces.status(
+            state[0], self._now.fraction, call or (self._now.thinking + thinking)[-400:]
+        )
         if said.strip():
             text = pieces.prose(said)
             shown = {kind: text[kind] + (shown[kind] if call else "") for kind in text}
@@ -175,7 +186,7 @@ class TurnView:
         step, slot = self._open[0]
         if len(self._open) > 1:
             passing = f"{self._open[-1][0].headline}: {passing}"
-        self._show(step.draw(self._folder(), passing, self._fraction), slot)
+        self._show(step.draw(self._folder(), passing, self._now.fraction), slot)
 
     def _add(self, shown: Mapping[str, Any]) -> str:
         slot, self._spare = self._spare, None
