@@ -296,7 +296,7 @@ def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
     tab.type("/help")
     expect(tab.exchanges).to_contain_text(["Waiting for the kernel"])
     tab.sidebar.get_by_role("button", name="Interrupt it").click()
-    expect(tab.exchanges).to_contain_text(["Send it again"])
+    expect(tab.exchanges).to_contain_text(["send it again"])
 
 
 def test_stop_spares_queued_cells_and_the_conversation_outlives_a_crash(lab, model):
