@@ -13,7 +13,7 @@ from jupyter_agent.models.facts import Facts
 WINDOW = 16_384  # the most that is loaded unless told, since every token of it takes memory
 BYTES_PER_PARAMETER = 0.6  # at the usual four to five bits
 HEADER = 32 * 2**20  # a GGUF's metadata, vocabulary included, lies within this
-INSTALL = 'Run: pip install "jupyter-kernel-agent[local]"'
+INSTALL = "It is in the local extra. Run: pip install xllamacpp huggingface-hub"
 
 
 @dataclass(frozen=True)

@@ -287,7 +287,7 @@ def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
     assert (lab.root / "received.txt").read_text() == "words\n"
 
     lab.open("import time; time.sleep(600)", kernel="bare")
-    expect(tab.notice).to_contain_text("%pip install jupyter-kernel-agent")
+    expect(tab.notice).to_contain_text("%pip install with the folder or git URL")
     expect(tab.sidebar.get_by_label("Send")).to_be_disabled()
 
     tab.panel("panel.sessionContext.changeKernel({name: 'python3'}).then(() => null)")

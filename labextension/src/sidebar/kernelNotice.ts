@@ -1,6 +1,6 @@
 import type { Conversation } from '../notebook/conversation';
 
-const INSTALL = '%pip install jupyter-kernel-agent';
+const INSTALL = '%pip install with the folder or git URL of jupyter_agent';
 
 export interface Notice {
   text: string;
