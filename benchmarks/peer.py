@@ -34,6 +34,14 @@ start = time.perf_counter()
 shell.extension_manager.load_extension("jupyter_agent")
 print(time.perf_counter() - start)
 """
+# What a round costs without us: the server, the wire, and a print that reaches the front end.
+BARE_LOOP = """\
+import httpx
+with httpx.Client(trust_env=False) as client:
+    for n in range({requests}):
+        client.post("{url}/chat/completions", json={{"messages": ["x" * 14_000]}})
+        print(n, flush=True)
+"""
 
 
 def environment(name, *packages):
@@ -77,7 +85,7 @@ def first_request(python, model, folder, cells, variables):
         kernel.close()
 
 
-def a_round(python, model, folder):
+def a_round(python, model, folder, cell="%agent count"):
     """Seconds from one request to the next, with a step drawn, judged, run and recorded between."""
     arrivals = []
 
@@ -88,7 +96,10 @@ def a_round(python, model, folder):
     model.replies = [reply] * (ROUNDS + 1)
     kernel = Kernel(folder, user_environment(folder, model, max_steps=60), python)
     try:
-        assert kernel.run("%agent count", cell="a").status == "ok"
+        # Outputs are read afterwards, or decoding them would hold up the server in this process.
+        before, run = len(model.requests), kernel.start(cell, cell="a")
+        model.wait_for_requests(before + ROUNDS + 1)
+        assert kernel.finish(run).status == "ok"
     finally:
         kernel.close()
     return statistics.median(b - a for a, b in pairwise(arrivals))
@@ -111,7 +122,11 @@ def main():
         loads = [
             json.loads(subprocess.check_output([ours, "-c", LOAD], cwd=folder)) for _ in range(RUNS)
         ]
-        each_round = a_round(ours, model, folder)
+        bare_loop = BARE_LOOP.format(url=model.url, requests=ROUNDS + 1)
+        rounds = [
+            (a_round(ours, model, folder), a_round(ours, model, folder, bare_loop))
+            for _ in range(RUNS)
+        ]
     model.close()
     wait, memory, peer_wait, peer_memory = map(statistics.median, zip(*pairs[1:], strict=True))
     load = statistics.median(loads)
@@ -119,12 +134,14 @@ def main():
         [own - shared for own, shared in zip(weight(python), weight(base), strict=True)]
         for python in (ours, peer)
     )
+    whole, bare = map(statistics.median, zip(*rounds, strict=True))
     ratio = (load + wait) / peer_wait
     figures = [
         (f"load to first request: {load + wait:.3f} s, peer {peer_wait:.2f} s, "
          f"1/{1 / ratio:.0f} (target 1/20)", ratio <= 1 / 20),
         (f"added to kernel start: {load * 1000:.1f} ms (target 10)", load <= 0.010),
-        (f"a round: {each_round * 1000:.1f} ms (target 10)", each_round <= 0.010),
+        (f"ours in a round: {(whole - bare) * 1000:.1f} ms, of {whole * 1000:.1f} (target 10)",
+         whole - bare <= 0.010),
         (f"packages added: {packages}, peer {peer_packages} (target 20)", packages <= 20),
         (f"disk added: {size:.0f} MB, peer {peer_size:.0f} MB (target 30)", size <= 30),
         (f"memory added: {memory:.0f} MB, peer {peer_memory:.0f} MB (no target)", True),

@@ -1,6 +1,7 @@
 """What is known about a model, and the capability record that follows from it."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from jupyter_agent.core.model import Capabilities
@@ -38,7 +39,12 @@ class Facts:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def __or__(self, newer: "Facts") -> "Facts":
-        return replace(self, **known) if (known := newer.known()) else self
+        return _merged(self, newer)
+
+
+@lru_cache(maxsize=128)  # each round asks for the same few, many times
+def _merged(older: Facts, newer: Facts) -> Facts:
+    return replace(older, **newer.known())
 
 
 FULL_TOOLS = Facts(tools=True, tool_choice=True, parallel_calls=True, structured_outputs=True)
