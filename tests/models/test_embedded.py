@@ -44,7 +44,7 @@ def test_the_default_calls_tools_and_costs_nothing(user):
 
 def test_without_the_extra_the_line_says_what_to_install(user, monkeypatch):
     monkeypatch.setattr("jupyter_agent.models.weights.is_installed", lambda: False)
-    with pytest.raises(ModelError, match=r"jupyter-kernel-agent\[local\]") as raised:
+    with pytest.raises(ModelError, match="pip install xllamacpp") as raised:
         user.ask("local:qwen3-4b")
     assert user.models.check("local:qwen3-4b") == [(False, str(raised.value))]
 
