@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from jupyter_agent.core.model import ModelError
@@ -17,6 +18,11 @@ def base_url(provider: Provider, chosen: str) -> str:
     if not url:
         example = EXAMPLES.get(provider.name, "http://localhost:8000/v1")
         raise ModelError(f"{provider.name} needs an address: /set base_url {example}")
+    return _root(url, provider.protocol)
+
+
+@lru_cache(maxsize=16)  # each round asks many times
+def _root(url: str, protocol: str) -> str:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -27,9 +33,9 @@ def base_url(provider: Provider, chosen: str) -> str:
     path = parts.path
     for endpoint in ENDPOINTS:  # people paste the whole address of a request
         path = path.removesuffix(endpoint)
-    if provider.protocol == "ollama":
+    if protocol == "ollama":
         path = path.removesuffix("/v1")
-    elif provider.protocol == "anthropic" and not path.endswith("/v1"):
+    elif protocol == "anthropic" and not path.endswith("/v1"):
         path += "/v1"  # Anthropic's own clients take the address without it
     return parts._replace(path=path, fragment="").geturl()
 
