@@ -35,13 +35,10 @@ class Prefix:
     tools: tuple[ToolSpec, ...]
 
     @cached_property
-    def tool_tokens(self) -> int:
-        return sum(text_tokens(t.description + json.dumps(t.parameters)) + 10 for t in self.tools)
-
-    @property
     def room(self) -> int:
         """Tokens left for messages."""
-        fixed = text_tokens(self.system) + self.tool_tokens
+        tools = (text_tokens(t.description + json.dumps(t.parameters)) + 10 for t in self.tools)
+        fixed = text_tokens(self.system) + sum(tools)
         return max(int(self.window * FULL) - fixed, self.window // 8)
 
 
@@ -103,8 +100,8 @@ class Conversation:
     def request(self, prefix: Prefix) -> Request:
         if prefix != self._prefix:
             self._restart(prefix, prefix.room * 3 // 5, self.messages[self._start + 1 :])
-        if self._size > prefix.room:
-            self.compact(prefix.room * 3 // 5)
+        if self._size > self._prefix.room:
+            self.compact(self._prefix.room * 3 // 5)
         return Request(prefix.system, tuple(self.messages), prefix.tools, None, self._cache_key)
 
     def compact(self, room: int | None = None) -> None:

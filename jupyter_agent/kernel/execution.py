@@ -31,9 +31,8 @@ class Failure:
         return one_line(f"{self.kind}: {self.message}" if self.message else self.kind, 200)
 
 
-def prepare(shell: Any, source: str) -> tuple[str, ast.Module]:
+def prepare(shell: Any, source: str, python: str) -> tuple[str, ast.Module]:
     """The name under which tracebacks find the source, and its tree."""
-    python = shell.transform_cell(source)
     name = shell.compile.cache(python, raw_code=source)
     return name, shell.transform_ast(ast.parse(python, name))
 

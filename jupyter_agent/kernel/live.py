@@ -92,19 +92,19 @@ class LiveKernel:
         except Exception:
             return source
 
-    def run(self, source: str, timeout: float | None, show: bool) -> ScriptRun:
-        capture, name, value = Capture(self._redact, show), "", None
+    def run(self, source: str, python: str, timeout: float | None, show: bool) -> ScriptRun:
+        capture, name, value = Capture(self._secrets.redact, show), "", None
         failure, ending = None, None
         with capture.listening(self.shell.display_pub), unattended(self.shell):
             try:
-                name, tree = prepare(self.shell, source)
+                name, tree = prepare(self.shell, source, python)
                 with (
                     stop_allowed(),
                     cancelling(self.namespace, source),
                     self.deadline.watching(name, timeout),
                 ):
                     value = execute(self.shell, name, tree)
-                    if value is not None and not self._is_silenced(source):
+                    if value is not None and not self._is_silenced(python):
                         self._display(value)
                     _flush_figures()
             except BaseException as error:
@@ -114,12 +114,8 @@ class LiveKernel:
         capture.finish()
         return ScriptRun(source, capture, value, failure, ending)
 
-    def _is_silenced(self, source: str) -> bool:
-        ends_so = self.shell.displayhook.semicolon_at_end_of_expression
-        return ";" in source and bool(ends_so(self.python(source)))
-
-    def _redact(self, text: str) -> str:
-        return self._secrets.redact(text)
+    def _is_silenced(self, python: str) -> bool:
+        return ";" in python and bool(self.shell.displayhook.semicolon_at_end_of_expression(python))
 
     def _display(self, value: object) -> None:
         first = value[0] if type(value) is list and value else value

@@ -136,7 +136,7 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
         with stop_allowed():
             snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
         with preferences_kept() if _only_data(verdict) else nullcontext():
-            run = kernel.run(source, timeout, show)
+            run = kernel.run(source, python, timeout, show)
         if run.failure is None:
             result = _succeeded(ctx, run, snapshot, verdict, users)
         else:

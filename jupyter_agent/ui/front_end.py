@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jupyter_agent.core.turn import new_id
-from jupyter_agent.kernel.capture import OWN_DISPLAY
+from jupyter_agent.kernel.capture import OWN_DISPLAY, replaced
 
 Bundle = Mapping[str, Any]
 
@@ -42,18 +42,29 @@ class FrontEnd:
             return True
         return self.cell_id is not None and ":" not in self.cell_id
 
-    def show(self, bundle: Bundle, slot: str | None = None) -> str:
-        """Add an output, or replace the one in `slot`. Returns its slot."""
+    def show(self, bundle: Bundle, slot: str | None = None, flushed: bool = False) -> str:
+        """Add an output, or replace the one in `slot`. Returns its slot.
+
+        A new output follows what was printed before it, unless that is `flushed` already.
+        """
         data = {k: self._redact(v) if isinstance(v, str) else v for k, v in bundle.items()}
         name = slot or OWN_DISPLAY + new_id()
         if self.rich:
-            transient = {"display_id": name}
-            self.shell.display_pub.publish(data, {}, transient=transient, update=slot is not None)
+            publisher, transient = self.shell.display_pub, {"display_id": name}
+            if not (slot or flushed):
+                self.flush()
+            with replaced(publisher, "_flush_streams", lambda: None):  # a millisecond each time
+                publisher.publish(data, {}, transient=transient, update=slot is not None)
         elif text := data.get("text/plain"):
             from jupyter_agent.ui.markup import visible
 
             print(visible(text), flush=True)
         return name
+
+    def flush(self) -> None:
+        sys.stdout.flush()
+        if getattr(sys.stderr, "_flush_pending", True):
+            sys.stderr.flush()
 
     def read_line(self, prompt: str, secret: bool = False) -> str:
         """Not through `input`, which is switched off while a script runs."""

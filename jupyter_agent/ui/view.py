@@ -51,6 +51,7 @@ class TurnView:
         self._lock = threading.RLock()
         self._turn: Turn | None = None
         self._replay = self._paused = False
+        self._flushed = False  # no code has run since the last flush, so nothing was printed
         self._ticking = threading.Event()
         self._styled: str | None = None  # the slot that carries the style sheet
         self._spare: str | None = None  # the slot of what is passing, for the next lasting piece
@@ -64,6 +65,8 @@ class TurnView:
                     self._begin_turn(turn, replay)
                 case events.RoundBegan():
                     self._now = Passing("Thinking…")
+                    self._front_end.flush()  # now, while we wait anyway
+                    self._flushed = not self._open
                 case events.TextDelta(text):
                     self._now.text += text
                 case events.ThinkingDelta(text):
@@ -82,6 +85,7 @@ class TurnView:
                     self._say(text, final)
                 case events.StepBegan():
                     self._begin_step(event)
+                    self._flushed = False
                 case events.StepEnded(_, result):
                     step, slot = self._open.pop()
                     step.result = result
@@ -128,7 +132,7 @@ class TurnView:
         in_cell = turn.origin != SIDEBAR
         self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
         self._turn = self._styled = None
-        self._now = Passing()
+        self._now, self._flushed = Passing(), False
 
     def _say(self, text: str, final: bool) -> None:
         thinking = self._now.thinking + without_thinking(self._now.text)[1]
@@ -196,7 +200,7 @@ class TurnView:
         first = self._styled is None
         if first or slot == self._styled:
             shown = {**shown, "text/html": style_sheet() + shown["text/html"]}
-        slot = self._front_end.show(shown, slot)
+        slot = self._front_end.show(shown, slot, self._flushed)
         if first and self._turn:
             self._styled = slot
         return slot
