@@ -32,6 +32,7 @@ class Grant:
     key: str
     label: str  # the text of its button
     optional: bool = False  # offered beside Allow once, instead of in its place
+    covered_by: tuple[str, ...] = ()  # the keys of wider grants
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Gate:
             return self._ask(call, (ONLY_ONCE,), (note, *self._review(call)[0]), remedy)
         if call.ask is Ask.NO:
             return Approver.RULE
-        if call.grant and call.grant.key in self._grants:
+        if call.grant and self._grants & {call.grant.key, *call.grant.covered_by}:
             return Approver.GRANT
         if call.ask is Ask.ALWAYS:
             remedy = "No setting allows this unattended; do it yourself first."

@@ -25,6 +25,7 @@ from jupyter_agent.kernel.execution import (
     prepare,
     unattended,
 )
+from jupyter_agent.kernel.words import WORD
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.snapshots import Vault
@@ -147,7 +148,7 @@ class LiveKernel:
                 if isinstance(node.ctx, ast.Store):
                     self._made.discard(node.id)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                for word in re.findall(r"\w+", node.value):  # `%time x`, `query("@x")`
+                for word in WORD.findall(node.value):  # `%time x`, `query("@x")`
                     self._scratch.pop(word, None)
         if tree.body:
             self.vault.user_ran(ast.unparse(tree))

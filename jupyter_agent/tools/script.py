@@ -20,6 +20,7 @@ from jupyter_agent.kernel.describe.kinds import kind_of
 from jupyter_agent.kernel.describe.variables import DATA
 from jupyter_agent.kernel.execution import Failure
 from jupyter_agent.kernel.live import ScriptRun, preferences_kept
+from jupyter_agent.kernel.words import WORD
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 
@@ -33,7 +34,6 @@ NO_OUTPUT = "No output"
 RECEIPTS = "Changed variables:"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
-WORD = re.compile(r"\w+")
 OUTSIDE = {
     Effect.FILES: "files",
     Effect.NETWORK: "the network",
@@ -47,22 +47,27 @@ class Scripts(Hook):
 
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
-        self._judged: tuple[str, Verdict] | None = None
+        self._judged: tuple[str, str, Verdict] | None = None
         self._passing: list[Change] = []
         self._passing_names: set[str] = set()
 
-    def judge(self, source: str) -> "Verdict":
+    def judge(self, source: str) -> tuple[str, "Verdict"]:
+        """The Python that the script stands for in this shell, and the verdict on just that."""
         from jupyter_agent.kernel.lookonly import judge
 
         ctx = self._ctx
-        namespace, scratch = ctx.kernel.namespace, ctx.kernel.scratch()
-        verdict = judge(source, namespace, scratch, lambda path: paths.is_readable(ctx, path))
-        self._judged = source, verdict
-        return verdict
+        python, scratch = ctx.kernel.python(source), ctx.kernel.scratch()
+        verdict = judge(
+            python, ctx.kernel.namespace, scratch, lambda path: paths.is_readable(ctx, path)
+        )
+        self._judged = source, python, verdict
+        return python, verdict
 
-    def verdict_for(self, source: str) -> "Verdict":
-        judged, self._judged = self._judged, None
-        return judged[1] if judged and judged[0] == source else self.judge(source)
+    def as_judged(self, source: str) -> tuple[str, "Verdict"]:
+        judged = self._judged
+        found = judged[1:] if judged and judged[0] == source else self.judge(source)
+        self._judged = None
+        return found
 
     def keep(self, change: Change, bound: frozenset[str], source: str, looks_only: bool) -> None:
         if looks_only and self._ctx.options.mode != "normal":
@@ -87,7 +92,7 @@ class Scripts(Hook):
 
 
 def assess_script(ctx: ToolContext, source: str) -> Assessment:
-    verdict = ctx.state(Scripts).judge(source)
+    python, verdict = ctx.state(Scripts).judge(source)
     shown = Assessment(title="Run this script?", body=source, language="ipython3")
     if verdict.looks_only:
         asks = ctx.options.approve == "strict"
@@ -97,7 +102,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         notes.append(f"Appears to touch {outside}, which undo does not cover.")
     elif not notes and verdict.why:
         notes.append(f"It {verdict.why}.")
-    if caveats := ctx.kernel.vault.caveats(ctx.kernel.python(source)):
+    if caveats := ctx.kernel.vault.caveats(python):
         notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
     return replace(
         shown,
@@ -123,8 +128,8 @@ def execute_script(ctx: ToolContext, source: str, show: bool = True) -> Result:
 def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     from jupyter_agent.kernel.fingerprints import fingerprints
 
-    kernel, verdict = ctx.kernel, ctx.state(Scripts).verdict_for(source)
-    python, timeout = kernel.python(source), ctx.options.script_timeout
+    python, verdict = ctx.state(Scripts).as_judged(source)
+    kernel, timeout = ctx.kernel, ctx.options.script_timeout
     if timeout is None and not ctx.person.present:
         timeout = HEADLESS_TIMEOUT
     reads = fingerprints(python, kernel.namespace, [ctx.workspace / p for p in verdict.files_read])

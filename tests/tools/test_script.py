@@ -34,6 +34,18 @@ def test_output_shows_in_the_cell_and_reaches_the_model(trusting, model):
     assert trusting.value(history) == (length + 1, *rest, count + 1)
 
 
+def test_each_steps_prints_stand_beneath_its_own_line(kernel, model):
+    def printing(word, stream):
+        return ("run_script", {"source": f"# {word}\nimport sys\nprint({word!r}, file={stream})"})
+
+    batch = [printing("a", "sys.stdout"), printing("b", "sys.stderr"), printing("c", "None")]
+    model.will(Reply(calls=batch), Reply(calls=[printing("d", "sys.stderr")]), "Done.")
+    kernel.run("%agent /set approve all")
+    run = kernel.run("print('before')\n%agent go")
+    firsts = [(o.get("text") or o["data"]["text/plain"]).splitlines()[0] for o in run.outputs]
+    assert firsts[:-1] == ["before", "1. a", "a", "2. b", "b", "3. c", "c", "4. d", "d", "Done."]
+
+
 @pytest.mark.parametrize("vision", [True, False])
 def test_a_chart_is_an_image_or_a_note_and_never_text(start_kernel, model, vision):
     source = "import matplotlib.pyplot as plt\nplt.plot([1, 2])"

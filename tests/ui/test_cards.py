@@ -4,6 +4,8 @@ import json
 import stat
 import threading
 
+import pytest
+
 from jupyter_agent.core.gate import ALWAYS, DENY, ONCE
 from jupyter_agent.core.person import Answer, Card
 from jupyter_agent.ui.cards import typed_answer
@@ -86,14 +88,31 @@ def test_waiting_on_a_card_counts_toward_no_time_out(start_kernel, model):
     assert (kernel.finish(run).status, kernel.value("clock")) == ("ok", [0.0])
 
 
-def test_a_card_outlasts_the_connection_to_the_model(kernel, model):
+CLOCKS_JUMP = """
+import time, ipywidgets
+
+def jump(_):
+    for name in ("time", "monotonic"):
+        setattr(time, name, lambda real=getattr(time, name): real() + 1800)
+
+later = ipywidgets.Button()
+later.on_click(jump)
+"""
+
+
+@pytest.mark.parametrize("hangs_up", [True, False])
+def test_a_card_left_for_half_an_hour_still_works(kernel, model, hangs_up):
     model.will(script("rows = 2"), "Done.", "Still here.")
-    kernel.run("rows = 1")
-    run = kernel.start("%agent go", cell="c")
+    kernel.run(f"{CLOCKS_JUMP}rows = 1")
+    later, run = kernel.value("later.model_id"), kernel.start("%agent go", cell="c")
     kernel.until(run, lambda: False)
-    model.hang_up()
+    if hangs_up:
+        model.hang_up()
+    else:
+        kernel.send_comm(later, {"method": "custom", "content": {"event": "click"}})
     kernel.click(run, "Allow once")
     assert "Done." in kernel.finish(run).text
+    assert ("30 min" in run.text) is not hangs_up
     assert "Retrying" not in run.text
     assert "Still here." in kernel.run("%agent next").text
 
@@ -174,7 +193,22 @@ def test_stop_works_wherever_the_turn_is(kernel, model):
     assert calls == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
     assert (len(calls), model.sent().count("Stopped by the user")) == (2, 4)
     assert kernel.value("(rows, 'late' in globals())") == ([1], False)
+    assert "late =" not in json.dumps(model.requests)
     assert kernel.widgets == {}
+
+
+def test_a_call_written_as_text_meets_the_same_card(kernel, model):
+    model.will(json.dumps({"name": "run_script", "arguments": {"source": "rows = 2"}}), "Left.")
+    kernel.run("rows = 1")
+    run = kernel.run("%agent go", click=["Deny"])
+    assert ("Overwrites rows" in run.cards[0], kernel.value("rows")) == (True, 1)
+
+
+def test_a_script_is_judged_as_this_shell_will_read_it(kernel, model):
+    kernel.run("%autocall 1\nrows = [1]\ndef clean(xs): xs.clear()")
+    model.will(script("clean rows"), "Left.")
+    kernel.run("%agent go", click=["Deny"])
+    assert kernel.value("rows") == [1]
 
 
 def test_the_set_up_card_comes_before_any_request(start_kernel, model, home):
