@@ -20,7 +20,7 @@ from jupyter_agent.core.messages import Image, Usage
 from jupyter_agent.core.options import Mode, Options
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.text import counted
-from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
+from jupyter_agent.core.turn import SIDEBAR, STOPPED_BY_USER, Outcome, Status, Turn
 from jupyter_agent.core.undo import Journal
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.memory.store import History
@@ -134,7 +134,7 @@ class Session:
         except KeyboardInterrupt:  # at a card that comes before the turn, or just after its end
             if self.cards.superseded:
                 return None
-            raise AgentError("Stopped by the user.") from None
+            raise AgentError(STOPPED_BY_USER) from None
         self.conclude(turn)
         return turn
 
@@ -142,7 +142,11 @@ class Session:
         if not isinstance(prompt, str) or not prompt.strip():
             raise AgentError('ask() takes the prompt as text: ask("how many rows has df?").')
         with self._serving(self.front_end.cell_id, submission := Submission(prompt)):
-            return self._run_prompt(submission, ())
+            turn = self._run_prompt(submission, ())
+        # A replay of an unfinished turn goes through, but its answer is still not whole.
+        if turn.status is Status.DONE and (recorded := self.history.get(turn.id)):
+            turn.status = recorded.status
+        return turn
 
     def require_model(self) -> None:
         if self.agent.options.replay == "only":

@@ -1,10 +1,15 @@
 """A fault at a seeded point of a turn: finished turns stay, and the next prompt works."""
 
 import json
+import os
 import random
 
-import pytest
+import nbformat
 
+from jupyter_agent.cli_run import run_notebook
+from jupyter_agent.memory.saved import SavedNotebook
+from tests.memory.samples import follows_schema, load, save
+from tests.support.kernel import user_environment
 from tests.support.model_server import Reply, script
 
 # Raises at the n-th line that the package runs on the main thread, wherever that is.
@@ -32,8 +37,13 @@ def interrupt():
     import signal
     signal.raise_signal(signal.SIGINT)
 
+def die():
+    import os
+    os._exit(1)
+
 rows = []
 """
+POINTS = int(os.environ.get("TEST_DEATHS", 2))  # each costs a new kernel
 
 
 def assert_well_formed(request):
@@ -61,9 +71,8 @@ def test_an_interrupt_at_any_line_leaves_the_agent_working(start_kernel, model):
         assert_well_formed(model.requests[-1])
 
 
-@pytest.mark.parametrize("seed", [1])
-def test_provider_faults_lose_no_finished_turn(kernel, model, seed):
-    chance, soon = random.Random(seed), {"retry-after-ms": 1}
+def test_provider_faults_lose_no_finished_turn(kernel, model):
+    chance, soon = random.Random(1), {"retry-after-ms": 1}
     faults = [
         [Reply("Half a repl", cut=True)],
         [Reply("Slow down", status=429, headers=soon)] * 9,
@@ -83,6 +92,31 @@ def test_provider_faults_lose_no_finished_turn(kernel, model, seed):
         assert kernel.run(f"%agent sound {number}", cell=f"sound-{number}").status == "ok"
         assert all(f"Answer {earlier}." in model.sent() for earlier in range(number))
         assert_well_formed(model.requests[-1])
+
+
+def test_a_kernel_that_dies_at_any_line_loses_no_finished_turn(model, home, workspace, monkeypatch):
+    monkeypatch.setattr(os, "environ", user_environment(home, model, approve="all"))
+
+    def run(prompt, countdown):
+        model.replies = [script("rows.append(1)\nprint(len(rows))"), f"Answer to {prompt}."]
+        second = f"print(ask_and_trip({prompt!r}, {countdown}, die))"
+        notebook = load(path)
+        notebook["cells"][-1]["source"] = second
+        path.write_text(json.dumps(notebook))
+        ran = run_notebook(path, check=False, kernel=None)
+        nbformat.validate(notebook := load(path))
+        assert follows_schema(notebook["metadata"]["jupyter_agent"])
+        assert SavedNotebook.read(path).history().turns()[0].answer == "First answer."
+        return ran.failure, notebook["cells"][-1]["outputs"]
+
+    path = save(workspace / "n.ipynb", {"a": TRIPWIRE, "b": "%agent first", "c": ""})
+    model.will(script("rows.append(0)"), "First answer.")
+    run_notebook(path, check=False, kernel=None)
+    lines = -int(run("count", 0)[1][-1]["text"][0])
+    for point in random.Random(2).sample(range(1, lines * 9 // 10), POINTS):
+        assert "died" in run(f"dies at {point}", point)[0]
+    assert run("after", 0)[0] == ""
+    assert "First answer." in model.sent()
 
 
 def test_a_disk_that_takes_no_writes_costs_no_turn(start_kernel, model):

@@ -24,7 +24,7 @@ from jupyter_agent.core.steps import Steps, malformed
 from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.core.toolbox import Toolbox, offered
 from jupyter_agent.core.tools import Kind, Tool
-from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
+from jupyter_agent.core.turn import STOPPED_BY_USER, Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.core.written_calls import without_thinking
 
 CUT_OFF = "The reply was cut by the token limit. Send a shorter call."
@@ -147,7 +147,7 @@ class Agent:
                 hook.before_turn(turn)
             yield
         except KeyboardInterrupt:
-            turn.status, turn.reason = Status.STOPPED, "Stopped by the user."
+            turn.status, turn.reason = Status.STOPPED, STOPPED_BY_USER
         except Ending as ending:
             turn.status, turn.reason = ending.status, ending.reason
         except AgentError as error:

@@ -20,6 +20,7 @@ class Card:
     notes: tuple[str, ...] = ()
     text_hint: str = ""  # if set, the card has a text box with this placeholder
     text_choice: str = ""  # the key of the choice that text alone stands for
+    stoppable: bool = True  # False: one of its choices does all that Stop would
 
 
 @dataclass(frozen=True)

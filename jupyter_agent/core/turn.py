@@ -13,6 +13,7 @@ from jupyter_agent.core.messages import Image, Usage
 from jupyter_agent.core.options import Mode, Share
 
 SIDEBAR = "sidebar"
+STOPPED_BY_USER = "Stopped by the user."
 
 
 class Status(StrEnum):

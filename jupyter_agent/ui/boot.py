@@ -34,6 +34,13 @@ def whole_prompt(lines: list[str]) -> list[str]:
     return lines
 
 
+def hint_at_cell_magic(result: Any) -> None:
+    if result and result.info and isinstance(result.error_before_exec, SyntaxError):
+        lines = result.info.raw_cell.strip().splitlines()
+        if len(lines) > 1 and lines[0].startswith("%agent "):
+            print("%agent takes one line. For a longer prompt, begin the cell with %%agent.")
+
+
 def install(shell: Any) -> None:
     if whole_prompt in shell.input_transformers_cleanup:
         return
@@ -67,3 +74,4 @@ def install(shell: Any) -> None:
     vars(matcher).update(matcher_api_version=2, matcher_priority=100)
     shell.register_magic_function(agent, "line_cell")
     shell.Completer.custom_matchers.append(matcher)
+    shell.events.register("post_run_cell", hint_at_cell_magic)

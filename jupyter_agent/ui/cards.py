@@ -133,8 +133,9 @@ class Cards:
             )
             row.append(button)
         row[0].button_style = "primary"
-        row.append(widgets.Button(description="Stop", tooltip="End this turn"))
-        row[-1].on_click(lambda _: give(None))
+        if card.stoppable:
+            row.append(widgets.Button(description="Stop", tooltip="End this turn"))
+            row[-1].on_click(lambda _: give(None))
         if box and card.text_choice:
 
             def on_enter(_box: object, content: dict[str, Any], _buffers: object) -> None:

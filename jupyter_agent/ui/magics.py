@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.options import Mode
+from jupyter_agent.core.stop import stop_held
+from jupyter_agent.core.turn import STOPPED_BY_USER
 from jupyter_agent.settings import FIELDS, parse
 
 if TYPE_CHECKING:
@@ -51,13 +53,14 @@ def read_flags(text: str) -> Submission:
 
 
 def run_magic(shell: Any, line: str, cell: str | None) -> None:
-    from jupyter_agent.session import Session
-
     try:
-        session = Session.of(shell)
-        session.submit(line if cell is None else f"{line}\n{cell}", session.front_end.cell_id)
+        with stop_held():  # or it would leave modules half imported
+            from jupyter_agent.session import Session
+
+            session = Session.of(shell)
     except KeyboardInterrupt:
-        raise AgentError("Stopped by the user.") from None
+        raise AgentError(STOPPED_BY_USER) from None
+    session.submit(line if cell is None else f"{line}\n{cell}", session.front_end.cell_id)
 
 
 def complete(session: "Session", text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The pieces of a turn's view, each as HTML and as plain text."""
 
+import os
 import re
 import textwrap
 from dataclasses import dataclass, field
@@ -155,8 +156,6 @@ class StepPiece:
 
 
 def _file_link(path: Path, folder: Path) -> str:
-    import os
-
     name = Path(os.path.relpath(path, folder)).as_posix()
     return f'<a class="ja-file" href="{quote(name)}">{escaped(name)}</a>'
 

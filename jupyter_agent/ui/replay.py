@@ -1,5 +1,6 @@
 """Running a recorded turn's steps again, and saying whether its answer still holds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -63,7 +64,7 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
 
 
 def _differences(comparison: Comparison) -> Iterator[Notice]:
-    details = [f"{name}: {then} → {now}" for name, (then, now) in comparison.changed.items()]
+    details = [f"{name}: {_change(*prints)}" for name, prints in comparison.changed.items()]
     for step, result in comparison.differing[:MOST_SHOWN]:
         recorded = step.output or step.result.partition(f"\n{RECEIPTS}")[0]
         then, now = recorded or "(not kept)", result.output or "(nothing)"
@@ -80,6 +81,11 @@ def _differences(comparison: Comparison) -> Iterator[Notice]:
         yield Notice(f"{text} {ASK_AGAIN}", warning=True, detail=detail)
     elif comparison.differing:
         yield Notice("The output varies between runs, though its data is the same.", detail=detail)
+
+
+def _change(then: str, now: str) -> str:
+    then, now = (re.sub(r" #[0-9a-f]+(?: \(sampled\))?$", "", each) for each in (then, now))
+    return f"{now}, with other content" if then == now else f"{then} → {now}"
 
 
 def _is_lost(session: "Session", step: Step) -> bool:

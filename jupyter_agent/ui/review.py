@@ -56,7 +56,7 @@ def _unsigned(session: "Session", turns: Sequence[Turn]) -> list[Turn]:
 
 def _card(session: "Session", title: str, turns: Sequence[Turn], *choices: Choice) -> Card:
     code = "\n\n".join(listing(turn, steps_to_replay(session, turn)) for turn in turns)
-    return Card(title, choices, code, "python", (FOREIGN,))
+    return Card(title, choices, code, "python", (FOREIGN,), stoppable=False)
 
 
 def _trust(session: "Session", turns: Sequence[Turn]) -> None:

@@ -41,6 +41,8 @@ def test_help_and_strings_are_left_to_ipython(kernel, model):
     assert "Ask the agent" in reply["payload"][0]["data"]["text/plain"]
     assert kernel.run("%load_ext jupyter_agent").status == "ok"
     assert "/doctor" in kernel.run("%agent").text
+    assert "%%agent" in kernel.run("%agent why did sales drop\nin March, and not in May").text
+    assert "%%agent" not in kernel.run("x = 1\nin March").text
     assert not model.requests
 
 

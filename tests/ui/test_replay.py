@@ -39,6 +39,7 @@ def test_a_cell_run_again_in_one_kernel_does_nothing_twice(start_kernel, model, 
     stale = kernel.run("%agent double them", cell="a", click=["Run on current data"])
     assert kernel.value("xs") == [4, 8, 12, 10]
     assert all(text in stale.text for text in ("stale: xs changed", "Recorded output", "34"))
+    assert "xs: list 3 → list 4\n" in stale.text
     assert len(model.requests) == 4
 
     model.will(script("xs.clear()"), "Emptied.")
@@ -191,6 +192,7 @@ def test_a_replay_without_cell_ids_says_what_it_found(start_kernel, model, works
         turn("messy", ran("n = 70", outcome=Outcome.ERROR, restored=False)),
         turn("break", ran("n = 80\n1 / 0"), ran("n = 90")),
         turn("nothing", status=Status.STOPPED),
+        turn("capped", ran("m = 1"), status=Status.LIMIT),
     ]
     for time, each in enumerate(turns):
         each.time = time
@@ -207,7 +209,8 @@ def test_a_replay_without_cell_ids_says_what_it_found(start_kernel, model, works
     broken = run("break")
     assert broken.status == "error" and "Replay failed at step 1" in broken.error
     assert "replay=only" in run("nothing").error
-    assert (kernel.value("n"), model.requests) == (2, [])
+    kernel.run("from jupyter_agent import ask\nstatus = str(ask('capped').status)", headless=True)
+    assert (kernel.value("(n, m, status)"), model.requests) == ((2, 1, "limit"), [])
     kernel.run("%agent /set replay auto")
     model.will("A third count.")
     assert "A third count." in run("count").text
