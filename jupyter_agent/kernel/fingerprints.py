@@ -8,13 +8,19 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
-from jupyter_agent.kernel.frame_columns import column_values, is_a, is_array, is_pandas, is_polars
-from jupyter_agent.kernel.snapshots.keepers import attributes_of
-from jupyter_agent.kernel.snapshots.kinds import SCALARS, is_atom, is_plain, is_users
+from jupyter_agent.kernel.frame_columns import (
+    column_values,
+    is_array,
+    is_pandas,
+    is_polars,
+    plain_array,
+)
+from jupyter_agent.kernel.introspection import SCALARS, attributes_of, is_a, library
+from jupyter_agent.kernel.snapshots.kinds import is_atom, is_plain, is_users
 from jupyter_agent.kernel.snapshots.reach import reach_of_function
 from jupyter_agent.kernel.snapshots.source import reach_of_source
 
@@ -28,6 +34,7 @@ LONGEST_TEXT = 500  # of a string among many
 FILE_SAMPLES = 64
 NESTED_COST = 10  # a nested object takes about as long as this many scalars
 EVERYTHING = "*"
+SHELL_MODULE = "IPython.core.interactiveshell"
 PRINTABLE = frozenset({"datetime", "decimal", "fractions", "uuid", "re", "numpy", "pandas"})
 
 
@@ -73,11 +80,7 @@ def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
     if kind is BuiltinFunctionType:
         return not issubclass(type(value.__self__), ModuleType)
     is_routine = is_a(value, "numpy", "ufunc") or kind.__name__ == "_ArrayFunctionDispatcher"
-    is_shells = is_a(
-        getattr(value, "__self__", None) if inspect.ismethod(value) else None,
-        "IPython",
-        "InteractiveShell",
-    )
+    is_shells = kind is MethodType and is_a(value.__self__, SHELL_MODULE, "InteractiveShell")
     return not (issubclass(kind, ModuleType) or is_routine or is_shells)
 
 
@@ -187,7 +190,7 @@ class _Digest:
             self._text(value.name)  # the folders differ from one machine to the next
         elif is_a(value, "enum", "Enum") or issubclass(kind, ModuleType):
             self._text(value.__name__ if issubclass(kind, ModuleType) else value.name)
-        elif is_atom(kind) and kind.__module__.partition(".")[0] in PRINTABLE:
+        elif is_atom(kind) and library(kind) in PRINTABLE:
             self._text(str(value))
         elif is_plain(kind, self._namespace) and not hasattr(kind, "__slots__"):
             self._items([kind, attributes_of(value)], share)
@@ -251,7 +254,7 @@ class _Digest:
         self._text(array.shape, array.dtype.str, array.dtype.names)
         if is_a(array, "numpy.ma", "MaskedArray"):
             self._array(sys.modules["numpy.ma"].getmaskarray(array), share)
-        array = sys.modules["numpy"].asarray(array)
+        array = plain_array(array)
         boxed = array.dtype.hasobject or array.dtype.names
         room = MOST_OBJECTS if boxed else MOST_BYTES / max(1, array.itemsize)
         step = self._step(array.size, share * room)

@@ -3,13 +3,7 @@
 import sys
 from typing import Any
 
-
-def is_a(value: object, module: str, *names: str) -> bool:
-    """isinstance, for a library that the user may not have, running none of the object's code."""
-    library = sys.modules.get(module)
-    if library is None:
-        return False
-    return any(issubclass(type(value), getattr(library, name, ())) for name in names)
+from jupyter_agent.kernel.introspection import is_a
 
 
 def is_array(value: object) -> bool:
@@ -22,6 +16,22 @@ def is_pandas(value: object) -> bool:
 
 def is_polars(value: object) -> bool:
     return is_a(value, "polars", "DataFrame", "Series")
+
+
+def copies_on_write() -> bool:
+    """Whether pandas keeps a write to one table from showing in the tables made from it."""
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and int(pandas.__version__.partition(".")[0]) >= 3
+
+
+def plain_array(array: Any) -> Any:
+    """The same memory, without a subclass's overrides."""
+    return sys.modules["numpy"].asarray(array)
+
+
+def block_arrays(table: Any) -> list[Any]:
+    # The public ways to reach them build a Series for each column, and fill a cache.
+    return [block.values for block in table._mgr.blocks]
 
 
 def column_values(frame: Any, position: int) -> Any:

@@ -6,20 +6,20 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import FunctionType, ModuleType
 from typing import Any
 
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.frame_columns import (
     column_values,
-    is_a,
     is_array,
     is_pandas,
     is_polars,
     same_polars_column,
     same_values,
 )
+from jupyter_agent.kernel.introspection import is_a, is_imported
+from jupyter_agent.kernel.words import WORD
 
 MOST_LINES = 20
 MOST_LABELS = 5
@@ -57,10 +57,14 @@ def write_receipts(
     differences: Iterable[Difference], python: str
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The receipts, and the same for `share=schema`."""
-    shown = [each for each in differences if each.certain and _is_data(each)]
+    shown = [
+        each
+        for each in differences
+        if each.certain and not all(map(is_imported, each.before + each.after))
+    ]
     # Frames first, so that loop counters cannot push them off the end.
     shown.sort(key=lambda each: not any(map(_is_table, each.before + each.after)))
-    full, schema, words = [], [], set(re.findall(r"\w+", python))
+    full, schema, words = [], [], set(WORD.findall(python))
     for difference in shown[:MOST_LINES]:
         try:
             phrases = list(_compare(difference, python))
@@ -81,16 +85,6 @@ def write_receipts(
 
 def _line(name: str, facts: list[str], flags: list[str]) -> str:
     return f"{name}: {', '.join(facts)}" + "".join(f" ⚠ {flag}" for flag in flags)
-
-
-def _is_data(difference: Difference) -> bool:
-    values = difference.before + difference.after
-    return not all(issubclass(type(value), ModuleType) or _is_imported(value) for value in values)
-
-
-def _is_imported(value: Any) -> bool:
-    is_code = type(value) is FunctionType or issubclass(type(value), type)
-    return is_code and value.__module__ not in ("__main__", None)
 
 
 def _is_table(value: object) -> bool:
@@ -173,9 +167,7 @@ def _new_table_flags(difference: Difference, python: str) -> Iterator[_Phrase]:
         if source is not None:
             yield from _join_flag(len(source), len(after))
     elif COERCION.search(python):
-        source = next(
-            (tables[word] for word in re.findall(r"\w+", made[1]) if word in tables), None
-        )
+        source = next((tables[word] for word in WORD.findall(made[1]) if word in tables), None)
         if source is not None and is_pandas(source) == is_pandas(after):
             yield from (p for p in _TableDiff(source, after, python).phrases() if p.warns)
 
@@ -234,9 +226,7 @@ class _TableDiff:
             yield _Phrase(f"{_labels([key])} {change}", f"a column {change}")
         if len(retyped) > MOST_LABELS:
             yield _open(f"{counted(len(retyped) - MOST_LABELS, 'more column')} retyped")
-        others = sorted(
-            set(kept) - set(retyped), key={k: i for i, k in enumerate(kept)}.__getitem__
-        )
+        others = [key for key in kept if _dtype(old[key].dtype) == _dtype(new[key].dtype)]
         if self._same_rows:
             others = [key for key in others if not self._same(old[key], new[key])]
             if others:

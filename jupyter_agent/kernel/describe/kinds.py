@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+from jupyter_agent.kernel.introspection import library
+
 CONTAINERS = frozenset({"list", "tuple", "set", "frozenset", "dict", "deque"})
 EAGER_TABLES = frozenset({"pandas", "polars", "arrow"})
 EAGER_COLUMNS = frozenset({"pandas column", "polars column", "arrow column"})
@@ -47,11 +49,6 @@ KINDS = {
 }
 
 
-def library(cls: type) -> str:
-    module = cls.__module__
-    return module.partition(".")[0].lstrip("_") if isinstance(module, str) else ""
-
-
 @lru_cache(maxsize=512)
 def _kind_of_class(cls: type) -> str:
     names = (f"{library(base)}.{base.__name__}" for base in cls.__mro__)
@@ -59,7 +56,7 @@ def _kind_of_class(cls: type) -> str:
 
 
 def kind_of(value: object) -> str:
-    """Empty for an unknown object. `isinstance` would make a proxy load its target."""
+    """Empty for an unknown object."""
     cls: type = type(value)
     try:
         return _kind_of_class(cls)
@@ -70,13 +67,4 @@ def kind_of(value: object) -> str:
 def type_name(value: object) -> str:
     cls = type(value)
     home = library(cls)
-    return cls.__name__ if home in ("builtins", "main__", "") else f"{home} {cls.__name__}"
-
-
-def attributes(value: object) -> dict[str, object]:
-    """What an object holds, without its properties or its `__getattr__`."""
-    try:
-        held = object.__getattribute__(value, "__dict__")
-    except AttributeError:
-        return {}
-    return held if type(held) is dict else {}
+    return cls.__name__ if home in ("builtins", "__main__", "") else f"{home} {cls.__name__}"

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 from jupyter_agent.kernel.describe.kinds import CONTAINERS, UNCHANGING, kind_of
 from jupyter_agent.kernel.describe.literals import members, scalar
 from jupyter_agent.kernel.describe.tables import READERS, read_table
+from jupyter_agent.kernel.words import WORD
 
 MOST_LABELS = 20_000  # of one object
 FILE_CLOCK = 0.02  # seconds by which a file's time may lag behind the clock
@@ -27,7 +28,6 @@ STANDARD = frozenset({
 })  # fmt: skip
 DATA_ENDINGS = (".csv", ".parquet", ".json", ".xlsx", ".txt", ".png", ".pdf")
 JOIN_SUFFIX = re.compile(r"_(?:x|y|right)$")
-WORD = re.compile(r"\w+")
 # Types whose text holds no field name, category or fill value.
 PLAIN_TYPE = re.compile(
     r"[<>|!]?[\w ]+(?:\([\d, ]*\))?(?:\[(?:pyarrow|python|\d*)\])*"

@@ -17,7 +17,6 @@ from jupyter_agent.kernel.describe.kinds import (
     CONTAINERS,
     EAGER_COLUMNS,
     EAGER_TABLES,
-    attributes,
     kind_of,
 )
 from jupyter_agent.kernel.describe.labels import Labels
@@ -32,6 +31,7 @@ from jupyter_agent.kernel.describe.literals import (
 )
 from jupyter_agent.kernel.describe.summaries import heading, outline
 from jupyter_agent.kernel.describe.tables import read_table
+from jupyter_agent.kernel.introspection import attributes_of
 
 ROOM = 10_000  # characters
 SECONDS = 1.4  # after which no further column or table is begun
@@ -176,7 +176,7 @@ def _container(value: object, lens: Lens) -> list[str]:
 
 
 def _attributes(value: object, lens: Lens) -> list[str]:
-    held = ((k, v) for k, v in attributes(value).items() if type(k) is str and k[:1] != "_")
+    held = ((k, v) for k, v in attributes_of(value).items() if type(k) is str and k[:1] != "_")
     lines = [_member(name, name, item, lens) for name, item in islice(held, 2 * MOST_MEMBERS)]
     own = [base for base in type(value).__mro__ if base.__module__ != "builtins"]
     methods = sorted({name for base in own for name in vars(base) if not name.startswith("_")})

@@ -10,9 +10,7 @@ from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.describe.kinds import (
     CONNECTIONS,
     CONTAINERS,
-    attributes,
     kind_of,
-    library,
     type_name,
 )
 from jupyter_agent.kernel.describe.labels import Labels
@@ -26,6 +24,7 @@ from jupyter_agent.kernel.describe.literals import (
     size,
 )
 from jupyter_agent.kernel.describe.tables import READERS, Table, read_table, type_text
+from jupyter_agent.kernel.introspection import attributes_of, library
 
 ROOM = 1500  # characters, unless the caller has more or less
 HEAD_ROWS = 6
@@ -148,11 +147,11 @@ def _function(value: Any, lens: Lens, room: int) -> str:
 
 
 def _estimator(value: Any, lens: Lens, room: int) -> str:
-    held = attributes(value)
+    held = attributes_of(value)
     parts = [type_name(value)]
     if type(steps := held.get("steps")) is list:
         parts.append(" > ".join(type(step).__name__ for _, step in steps))
-        held = attributes(steps[-1][1])
+        held = attributes_of(steps[-1][1])
     elif lens.values:
         for name, parameter in inspect.signature(type(value).__init__).parameters.items():
             if name in held and (text := literal(held[name])) != literal(parameter.default):
@@ -206,5 +205,5 @@ WRITERS: dict[str, Callable[[Any, Lens, int], str]] = {
     "estimator": _estimator,
     "fit": _fit,
     "class": lambda value, lens, room: "class",
-    "module": lambda value, lens, room: f"module {one_line(str(attributes(value)['__name__']))}",
+    "module": lambda value, lens, room: f"module {one_line(str(attributes_of(value)['__name__']))}",
 }

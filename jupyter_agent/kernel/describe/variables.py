@@ -1,6 +1,5 @@
 """The part of a message that tells the model what is in the namespace, or what changed there."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,6 +16,8 @@ from jupyter_agent.kernel.describe.labels import Labels
 from jupyter_agent.kernel.describe.lens import Lens
 from jupyter_agent.kernel.describe.literals import listed
 from jupyter_agent.kernel.describe.summaries import outline
+from jupyter_agent.kernel.introspection import is_imported
+from jupyter_agent.kernel.words import WORD
 
 DATA = EAGER_TABLES | LAZY_TABLES | CONNECTIONS | {"xarray"}
 LEAST_ROOM, MOST_ROOM = 160, 4000  # characters for one variable
@@ -34,13 +35,6 @@ class Seen:
 
 def _identity(value: object) -> tuple[int, int]:
     return id(value), id(type(value))
-
-
-def _is_import(value: object) -> bool:
-    kind = kind_of(value)
-    if kind in ("function", "class"):
-        return getattr(value, "__module__", None) not in ("__main__", None)
-    return kind == "module"
 
 
 def _import_text(name: str, value: object) -> str:
@@ -68,13 +62,13 @@ class Variables:
             self._labels.trust(v for name, v in variables.items() if not self._agent_made(name))
         fresh = occasion.fresh or occasion.share != self._share
         seen = {} if fresh else self._seen
-        mentioned = variables.keys() & re.findall(r"\w+", occasion.turn.prompt)
+        mentioned = variables.keys() & WORD.findall(occasion.turn.prompt)
         gone = [] if occasion.fresh else [name for name in self._seen if name not in variables]
         kept = {
             name: seen[name]
             for name, value in variables.items()
             if name in seen
-            and (seen[name].text or name not in mentioned or _is_import(value))
+            and (seen[name].text or name not in mentioned or is_imported(value))
             and self._is_unchanged(name, value, seen[name], occasion.share)
         }
         # The newest first, among equals.
@@ -107,7 +101,7 @@ class Variables:
     ) -> tuple[str, dict[str, Seen]]:
         share, budget = occasion.share, occasion.budget
         told = {name: Seen(_identity(value)) for name, value in news.items()}
-        imports = dict.fromkeys(name for name, value in news.items() if _is_import(value))
+        imports = dict.fromkeys(name for name, value in news.items() if is_imported(value))
         names = [name for name in news if name not in imports]
         names.sort(key=lambda name: (name not in mentioned, kind_of(news[name]) not in DATA))
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 
+from jupyter_agent.kernel.frame_columns import copies_on_write
 from jupyter_agent.kernel.lookonly.allowlist import allow_list
 from jupyter_agent.kernel.lookonly.objects import Objects
 from jupyter_agent.kernel.lookonly.scopes import Scope
-from jupyter_agent.kernel.lookonly.sharing import Sharing, copies_on_write
+from jupyter_agent.kernel.lookonly.sharing import Sharing
 from jupyter_agent.kernel.lookonly.values import (
     ATOMS,
     CONTAINERS,

@@ -11,9 +11,10 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
+from jupyter_agent.kernel.frame_columns import block_arrays, is_array, is_pandas, is_polars
+from jupyter_agent.kernel.introspection import is_a, library_of, of_class
 from jupyter_agent.kernel.lookonly.allowlist import AllowList
 from jupyter_agent.kernel.lookonly.scopes import Scope
-from jupyter_agent.kernel.lookonly.sharing import column_arrays, is_a, library_of, of_class
 from jupyter_agent.kernel.lookonly.values import (
     ATOMS,
     CONTAINERS,
@@ -222,15 +223,15 @@ class Objects:
     def _object_arrays(self, thing: Any) -> Iterator[Any]:
         if self.types.get(type(thing)) not in DATA:
             raise Unfit("which is built on an object of an unknown type")
-        if is_a(thing, "pandas", "DataFrame", "Series"):
+        if is_pandas(thing):
             if any(k[0] != "_" and library_of(v) != "pandas" for k, v in vars(thing).items()):
                 raise Unfit("which has attributes of its own")
-            for array in column_arrays(thing):
+            for array in block_arrays(thing):
                 if library_of(array) not in ("numpy", "pandas"):
                     raise Unfit("which has a column of an unknown type")
-                if is_a(array, "numpy", "ndarray") and array.dtype.kind == "O":
+                if is_array(array) and array.dtype.kind == "O":
                     yield array
-        elif is_a(thing, "numpy", "ndarray"):
+        elif is_array(thing):
             if thing.dtype.kind == "O":
                 yield thing
             elif thing.dtype.kind == "V" and thing.dtype.hasobject:
@@ -238,7 +239,7 @@ class Objects:
         elif is_a(thing, "pandas", "Index"):
             if type(thing).__name__ == "Index" and thing.dtype == object:
                 yield thing.to_numpy()
-        elif is_a(thing, "polars", "DataFrame", "Series"):
+        elif is_polars(thing):
             dtypes = thing.dtypes if is_a(thing, "polars", "DataFrame") else [thing.dtype]
             if sys.modules["polars"].Object in dtypes:
                 raise Unfit("which holds objects of unknown types")

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from types import FunctionType, ModuleType
 
 from jupyter_agent.core.effects import Effect
+from jupyter_agent.kernel.introspection import library_of
 from jupyter_agent.kernel.lookonly.allowlist import allow_list
-from jupyter_agent.kernel.lookonly.sharing import library_of
 
 OUTSIDE = (Effect.FILES, Effect.NETWORK, Effect.PROCESS)
 INSTALLS = re.compile(

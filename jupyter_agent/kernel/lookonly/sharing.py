@@ -6,55 +6,34 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-LEAVES = frozenset({str, bytes, int, float, bool, complex, type(None)})
+from jupyter_agent.kernel.frame_columns import (
+    block_arrays,
+    copies_on_write,
+    is_array,
+    is_pandas,
+    plain_array,
+)
+from jupyter_agent.kernel.introspection import SCALARS, is_a, library_of
+
 # These reach the whole namespace, and hold none of the user's data of their own.
 MACHINERY = frozenset({"IPython", "ipykernel", "jupyter_agent", "logging", "zmq"})
 MOST_OBJECTS = 100_000
 MOST_ITEMS = 5_000_000
 
 
-def of_class(cls: type, attribute: str) -> Any:
-    """A class's own attribute, read past any metaclass."""
-    return type.__dict__[attribute].__get__(cls)
-
-
-def library_of(thing: object) -> str:
-    module = of_class(type(thing), "__module__")
-    return module.partition(".")[0] if isinstance(module, str) else ""
-
-
-def is_a(thing: object, module: str, *classes: str) -> bool:
-    """`isinstance`, without importing the module or reading the object's `__class__`."""
-    members = vars(sys.modules[module]) if module in sys.modules else {}
-    return any(name in members and issubclass(type(thing), members[name]) for name in classes)
-
-
-def copies_on_write() -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and int(pandas.__version__.partition(".")[0]) >= 3
-
-
-def column_arrays(table: Any) -> list[Any]:
-    # The public ways to reach them build a Series for each column, and fill a cache.
-    return [block.values for block in table._mgr.blocks]
-
-
-def _plain_array(array: Any) -> Any:
-    return sys.modules["numpy"].asarray(array)
-
-
 def _memory_owner(array: Any) -> Any:
+    """An array, or the foreign buffer that one was made on."""
     base = sys.modules["numpy"].ndarray.base.__get__
-    while is_a(array, "numpy", "ndarray") and base(array) is not None:
+    while is_array(array) and base(array) is not None:
         array = base(array)
     return array
 
 
 def _worth_following(things: Iterable[object]) -> list[object]:
     things = list(things)
-    if LEAVES.issuperset(map(type, things)):
+    if SCALARS.issuperset(map(type, things)):
         return []
-    return [thing for thing in things if type(thing) not in LEAVES]
+    return [thing for thing in things if type(thing) not in SCALARS]
 
 
 class TooLarge(Exception):
@@ -93,14 +72,14 @@ class Sharing:
             if len(seen) > MOST_OBJECTS:
                 raise TooLarge
             inside: Iterable[object] = ()
-            if is_a(thing, "numpy", "ndarray"):
+            if is_array(thing):
                 owner = _memory_owner(thing)
-                yield not is_a(owner, "numpy", "ndarray") or (id(owner), False) in self._reached
+                yield not is_array(owner) or (id(owner), False) in self._reached
                 yield (id(owner), True) in self._reached and not (in_table and lazily_copied)
                 inside, in_table = self._cells(thing), False
-            elif is_a(thing, "pandas", "DataFrame", "Series"):
+            elif is_pandas(thing):
                 yield self._is_reached(thing)
-                inside, in_table = column_arrays(thing), True
+                inside, in_table = block_arrays(thing), True
             elif in_table:
                 if is_a(thing, "pandas.api.extensions", "ExtensionArray") or type(thing) is dict:
                     yield not lazily_copied and self._is_reached(thing)
@@ -123,7 +102,7 @@ class Sharing:
 
     @staticmethod
     def _cells(array: Any) -> Iterable[object]:
-        array = _plain_array(array)
+        array = plain_array(array)
         if array.dtype.kind != "O":
             return ()
         if array.size > MOST_ITEMS:
@@ -149,7 +128,7 @@ class Sharing:
                         reached.update({(id(v), False): v for v in list(members.values())})
             elif type(thing) is FunctionType:
                 inside = (thing.__defaults__, thing.__kwdefaults__, thing.__closure__)
-            elif is_a(thing, "numpy", "ndarray"):
+            elif is_array(thing):
                 pending.append((_memory_owner(thing), in_table))
                 inside, in_table = self._cells(thing), False
             elif not (

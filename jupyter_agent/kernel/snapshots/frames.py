@@ -6,16 +6,19 @@ from contextlib import suppress
 from typing import Any
 
 from jupyter_agent.kernel.frame_columns import (
+    block_arrays,
     buffers_of,
     column_values,
-    is_a,
+    copies_on_write,
     is_array,
     owner_of,
+    plain_array,
     same_memory,
     same_polars_column,
     same_values,
 )
-from jupyter_agent.kernel.snapshots.keepers import Keeper, Unkept, attributes_of
+from jupyter_agent.kernel.introspection import attributes_of, is_a
+from jupyter_agent.kernel.snapshots.keepers import Keeper, Unkept
 from jupyter_agent.kernel.snapshots.kinds import is_atom
 from jupyter_agent.kernel.snapshots.reach import Touch
 
@@ -23,15 +26,8 @@ SAMPLE = 256
 MUTABLE_CELLS = "objects inside a frame's cells cannot be restored"
 
 
-def copies_on_write() -> bool:
-    pandas = sys.modules["pandas"]
-    return int(pandas.__version__.partition(".")[0]) >= 3 or (
-        pandas.options.mode.copy_on_write is True
-    )
-
-
-def _plain(array: Any) -> Any:
-    return sys.modules["numpy"].asarray(array)
+def _opted_into_copy_on_write() -> bool:
+    return sys.modules["pandas"].options.mode.copy_on_write is True
 
 
 class Sampled(Unkept):
@@ -59,7 +55,7 @@ class Array(Keeper):
         self.cost = target.nbytes
 
     def children(self) -> Iterable[object]:
-        cells = _plain(self.target).ravel().tolist() if self.target.dtype.kind == "O" else []
+        cells = plain_array(self.target).ravel().tolist() if self.target.dtype.kind == "O" else []
         if is_a(self.target, "numpy.ma", "MaskedArray"):
             cells.append(self.target._mask)
         return cells
@@ -68,7 +64,7 @@ class Array(Keeper):
         return [id(owner_of(self.target))]
 
     def keep(self) -> None:
-        self.saved = _plain(self.target).copy(order="K")
+        self.saved = plain_array(self.target).copy(order="K")
         self._writeable = self.target.flags.writeable
         self._mask = attributes_of(self.target).get("_mask")
 
@@ -76,7 +72,7 @@ class Array(Keeper):
         return (
             self._writeable != self.target.flags.writeable
             or self._mask is not attributes_of(self.target).get("_mask")
-            or not same_values(_plain(self.target), self.saved)
+            or not same_values(plain_array(self.target), self.saved)
         )
 
     def restore(self) -> None:
@@ -89,7 +85,7 @@ class Array(Keeper):
             target.shape = self.saved.shape
         with suppress(ValueError):  # a read-only view comes back with the array that it shows
             target.flags.writeable = True
-            _plain(target)[...] = self.saved
+            plain_array(target)[...] = self.saved
             target.flags.writeable = self._writeable
 
     def before(self) -> object:
@@ -100,7 +96,9 @@ class Array(Keeper):
 
     def stand_in(self, obstacle: str) -> Keeper:
         target = self.target
-        return Sampled(self, obstacle, lambda: _plain(target).flat[:: target.size // SAMPLE + 1])
+        return Sampled(
+            self, obstacle, lambda: plain_array(target).flat[:: target.size // SAMPLE + 1]
+        )
 
 
 def _same_axis(one: Any, other: Any) -> bool:
@@ -128,9 +126,9 @@ class Pandas(Keeper):
 
     def __init__(self, target: Any, raw_writes: bool) -> None:
         super().__init__(target)
-        self._shares_writes = raw_writes or not copies_on_write()
+        self._shares_writes = raw_writes or not (copies_on_write() or _opted_into_copy_on_write())
         self._copies: list[tuple[Any, Any]] = []
-        self._arrays = [block.values for block in target._mgr.blocks]
+        self._arrays = block_arrays(target)
         if self._shares_writes:
             self.cost = sum(values.nbytes for values in self._arrays)
 

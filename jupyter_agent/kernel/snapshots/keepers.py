@@ -11,7 +11,7 @@ from itertools import chain
 from types import CellType, MemberDescriptorType
 from typing import Any
 
-from jupyter_agent.kernel.frame_columns import is_a
+from jupyter_agent.kernel.introspection import attributes_of, is_a, library
 from jupyter_agent.kernel.snapshots.reach import Touch
 
 # Libraries whose objects change only when written to, not when their methods are called.
@@ -23,15 +23,6 @@ ABSENT = object()
 
 def identical(one: Collection[object], other: Collection[object]) -> bool:
     return len(one) == len(other) and all(map(operator.is_, one, other))
-
-
-def attributes_of(value: object) -> dict[str, Any]:
-    """An object's own attributes, without running its `__getattr__`."""
-    try:
-        found = object.__getattribute__(value, "__dict__")
-    except (AttributeError, TypeError):
-        return {}
-    return found if type(found) is dict else {}
 
 
 class Keeper:
@@ -109,8 +100,7 @@ class Unknown(Unkept):
     def __init__(self, target: Any) -> None:
         kind = type(target)
         super().__init__(target, f"{kind.__name__} objects cannot be restored")
-        library = str(kind.__module__).partition(".")[0]
-        self._quiet = library in QUIET and not hasattr(kind, "__next__")
+        self._quiet = library(kind) in QUIET and not hasattr(kind, "__next__")
 
     def doubt(self, touch: Touch) -> str:
         return self.obstacle if touch & (Touch.ALL_WRITES if self._quiet else Touch.ALL) else ""

@@ -4,7 +4,8 @@ import enum
 import types
 from collections.abc import Mapping
 
-SCALARS = frozenset({int, float, complex, bool, str, bytes, type(None)})
+from jupyter_agent.kernel.introspection import SCALARS
+
 FIXED = frozenset({range, slice, object, type(...), types.CodeType, types.GenericAlias})
 FIXED_MODULES = frozenset(
     {"datetime", "decimal", "fractions", "pathlib", "uuid", "re", "zoneinfo", "typing", "ipaddress"}

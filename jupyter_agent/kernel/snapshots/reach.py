@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from types import CodeType
 
-WORD = re.compile(r"[^\W\d]\w*")
+IDENTIFIER = re.compile(r"[^\W\d]\w*")
 # Functions that change their first argument; then those and the methods that change their object.
 ARGUMENT_WRITERS = re.compile(
     r"shuffle|copyto|put\w*|place|fill_diagonal|at|heap\w+|insort\w*|readinto|(?:set|del)(?:attr|item)"
@@ -84,7 +84,7 @@ def reach_of_function(code: CodeType) -> Reach:
             if isinstance(const, tuple):
                 writes |= not WRITING_KEYWORDS.isdisjoint(const)
             elif isinstance(const, str) and not QUERIES.isdisjoint(inner.co_names):
-                reach.reads.update(dict.fromkeys(WORD.findall(const), frozenset()))
+                reach.reads.update(dict.fromkeys(IDENTIFIER.findall(const), frozenset()))
     reach.dynamic = bool(NAMESPACE_OPENERS & reach.reads.keys() or NAMESPACE_DOORS & attributes)
     for name in (*reach.reads, ANY_ARGUMENT, *([RAW] if attributes & RAW_MEMORY else [])):
         reach.touch(name, Touch.ALL if writes else Touch.ALL_CALLS)

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from jupyter_agent.kernel.snapshots.reach import (
     ANY_ARGUMENT,
     ARGUMENT_WRITERS,
+    IDENTIFIER,
     NAMESPACE_DOORS,
     NAMESPACE_OPENERS,
     QUERIES,
     RAW,
     RAW_MEMORY,
-    WORD,
     WRITERS,
     WRITING_KEYWORDS,
     Reach,
@@ -282,7 +282,7 @@ class _Reader(ast.NodeVisitor):
             for text in (n for each in node.args[:1] for n in ast.walk(each)):
                 if isinstance(text, ast.Constant) and isinstance(text.value, str):
                     mark = "" if called in ("sql", "execute") or "@" not in text.value else "@"
-                    for name in re.findall(f"{mark}({WORD.pattern})", text.value):
+                    for name in re.findall(f"{mark}({IDENTIFIER.pattern})", text.value):
                         self.read(name)
         if called in ("sum", "min", "max") and node.args and not owner:  # they use up an iterator
             self.touch(node.args[0], Touch.CALLS)
@@ -308,7 +308,7 @@ class _Reader(ast.NodeVisitor):
         if not texts or len(texts) != len(call.args) or not isinstance(texts[-1], str):
             return False
         if _called(call) in ("system", "getoutput") or texts[0] in INERT_MAGICS:
-            for name in re.findall(rf"[{{$]({WORD.pattern})", texts[-1]):
+            for name in re.findall(rf"[{{$]({IDENTIFIER.pattern})", texts[-1]):
                 self.read(name)
             return True
         if texts[0] not in CODE_MAGICS or (len(texts) == 3 and texts[1] and texts[0] != "capture"):

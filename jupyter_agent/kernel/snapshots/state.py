@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, compress
 from typing import Any
 
-from jupyter_agent.kernel.frame_columns import is_a, is_array, is_pandas, is_polars
+from jupyter_agent.kernel.frame_columns import is_array, is_pandas, is_polars
+from jupyter_agent.kernel.introspection import SCALARS, attributes_of, is_a
 from jupyter_agent.kernel.snapshots.frames import Array, Pandas, Polars
 from jupyter_agent.kernel.snapshots.keepers import (
     Attributes,
@@ -17,10 +18,9 @@ from jupyter_agent.kernel.snapshots.keepers import (
     Randomness,
     Unkept,
     Unknown,
-    attributes_of,
     identical,
 )
-from jupyter_agent.kernel.snapshots.kinds import SCALARS, is_atom, is_plain, is_users
+from jupyter_agent.kernel.snapshots.kinds import is_atom, is_plain, is_users
 from jupyter_agent.kernel.snapshots.reach import Touch
 from jupyter_agent.kernel.snapshots.weight import size_text
 

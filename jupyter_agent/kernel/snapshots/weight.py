@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_agent.kernel.frame_columns import (
+    block_arrays,
     buffers_of,
-    is_a,
     is_array,
     is_pandas,
     is_polars,
     owner_of,
     polars_address,
 )
-from jupyter_agent.kernel.snapshots.keepers import attributes_of
-from jupyter_agent.kernel.snapshots.kinds import SCALARS
+from jupyter_agent.kernel.introspection import SCALARS, attributes_of, is_a
 
 Weights = dict[object, int]  # by allocation, so that shared memory is counted once
 SAMPLE = 64
@@ -74,7 +73,7 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
     elif is_pandas(value):
         size = sum(axis.memory_usage() for axis in value.axes if axis.nlevels > 1)
         indexes = [axis._data for axis in value.axes if axis.nlevels == 1 and not _is_range(axis)]
-        for values in (*indexes, *(block.values for block in value._mgr.blocks)):
+        for values in (*indexes, *block_arrays(value)):
             parts += buffers_of(values)
             size += 0 if buffers_of(values) else values.nbytes
     elif is_polars(value):

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jupyter_agent.kernel.frame_columns import block_arrays, copies_on_write
 from jupyter_agent.kernel.lookonly.allowlist import AllowList, allow_list
-from jupyter_agent.kernel.lookonly.sharing import column_arrays, copies_on_write
 from tests.kernel.lookonly.world import state
 
 HARMFUL = {
@@ -96,7 +96,7 @@ def memory_of(thing):
     if isinstance(thing, pd.Categorical):
         return [thing.codes]
     if isinstance(thing, pd.DataFrame | pd.Series):
-        return [part for array in column_arrays(thing) for part in memory_of(array)]
+        return [part for array in block_arrays(thing) for part in memory_of(array)]
     if isinstance(thing, tuple | list):
         return [part for item in thing for part in memory_of(item)]
     return []
