@@ -1,4 +1,4 @@
-"""The tool families. Each exports TOOLS, and may export HOOKS and SOURCES."""
+"""The tool families. Each may export TOOLS, HOOKS and SOURCES."""
 
 FAMILIES = (
     "script",

@@ -90,7 +90,7 @@ def run_process(
         with _ended_with_kernel(child.pid):
             code = _wait(child, timeout)
     finally:
-        _end_group(child)
+        end_group(child)
     return Finished(code, output.text(ctx, limit), timeout)
 
 
@@ -115,7 +115,7 @@ def _ended_with_kernel(group: int) -> Iterator[None]:
             watcher.kill()
 
 
-def _end_group(child: subprocess.Popen[bytes]) -> None:
+def end_group(child: subprocess.Popen[bytes]) -> None:
     if child.poll() is None:
         import psutil
 

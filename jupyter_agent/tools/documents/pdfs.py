@@ -8,6 +8,7 @@ from typing import Any
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, head_and_tail
 from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Source
+from jupyter_agent.tools.documents.form_fields import fields_of
 from jupyter_agent.tools.extras import require
 
 LARGEST = 200_000_000
@@ -16,8 +17,6 @@ MOST_PAGES = 30  # in one answer, however little text they have
 
 
 def inspect_pdf(source: Source, part: str) -> Finding:
-    from jupyter_agent.tools.documents.forms import fields_of
-
     reader = open_pdf(source)
     count = len(reader.pages)
     summary = f"{source.name}: {counted(count, 'page')}"

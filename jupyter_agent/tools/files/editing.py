@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -9,13 +10,14 @@ from jupyter_agent.core.effects import Ask, Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted
-from jupyter_agent.core.tools import Kind, tool
+from jupyter_agent.core.tools import Kind, Tool, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.files import saved_scripts
+from jupyter_agent.tools.files.replacing import diff, replaced
 from jupyter_agent.tools.files.text import BOM, TextFile, lines_of, readable
-from jupyter_agent.tools.test_gate import TestGate
+from jupyter_agent.tools.pytest_gate import PytestGate
 from jupyter_agent.tools.writing import remove_file, write_file
 
 Rewrite = Callable[..., str]  # (source: TextFile, file, **arguments)
@@ -28,71 +30,47 @@ class Edit(TypedDict):
     new_text: str
 
 
-def _one_replaced(source: TextFile, file: str, old_text: str, new_text: str) -> str:
-    from jupyter_agent.tools.files.replacing import replaced
+def edit_tool(
+    headline: str = "Editing {file}", *, core: bool = False, offered: bool = True
+) -> Callable[[Rewrite], Tool]:
+    """Make a tool of a rewrite. One that cannot be made fails before its card, a diff."""
 
-    return replaced(source, file, old_text, new_text)
-
-
-def _all_replaced(source: TextFile, file: str, edits: list[Edit]) -> str:
-    if not edits:
-        raise ToolError("`edits` is empty.")
-    for number, edit in enumerate(edits, 1):
-        try:
-            source = replace(source, text=_one_replaced(source, file, **edit))
-        except ToolError as error:
-            raise ToolError(f"Edit {number} failed, so none was made. {error}") from None
-    return source.text
-
-
-def _function_replaced(
-    source: TextFile, file: str, function_name: str, replacement_body: str
-) -> str:
-    from jupyter_agent.tools.files.definitions import with_function
-
-    return with_function(source, file, function_name, replacement_body)
-
-
-def _inserted(source: TextFile, file: str, line: int, text: str) -> str:
-    lines = lines_of(source.text)
-    if not 0 <= line <= len(lines):
-        raise ToolError(f"`line` must be from 0 to {len(lines)}, the last line of {file}.")
-    head = "".join(lines[:line])
-    text = ("" if head[-1:] in "\r\n" else "\n") + text + ("" if text.endswith("\n") else "\n")
-    return head + source.with_own_ends(text) + "".join(lines[line:])
-
-
-def _diff(before: str, after: str, name: str) -> str:
-    from jupyter_agent.tools.files.replacing import diff
-
-    return diff(before, after, name)
-
-
-def edits_by(rewrite: Rewrite) -> Callable[..., Assessment]:
-    """An edit that cannot be made fails before its card, which shows the others as a diff."""
-
-    def assess(ctx: ToolContext, file: str, **arguments: Any) -> Assessment:
-        assessment = paths.assess_write(ctx, file, title=f"Edit {file}?")
-        if assessment.refusal:
-            return assessment
-        path = paths.resolve(ctx, file)
-        try:
+    def declare(rewrite: Rewrite) -> Tool:
+        @wraps(rewrite)
+        def run(ctx: ToolContext, file: str, **arguments: Any) -> Result:
+            path = paths.resolve(ctx, file)
+            ctx.state(PytestGate).before_change(path)
             source = TextFile.load(path, file)
-            text = rewrite(source, file, **arguments)
-        except ToolError:
-            if paths.is_inside(ctx, path):
-                raise
-            return assessment  # the error would tell of a file that was not yet granted
-        return replace(assessment, body=_diff(source.text, text, file), language="diff")
+            return _save(ctx, path, source, rewrite(source, file, **arguments), "Edited")
 
-    return assess
+        return Tool(
+            run.__name__,
+            run,
+            mutates=True,
+            headline=headline,
+            kind=Kind.EDIT,
+            effects=partial(_assess_edit, rewrite),
+            core=core,
+            keeps_schema=True,
+            offered=offered,
+        )
+
+    return declare
 
 
-def _edit(ctx: ToolContext, rewrite: Rewrite, file: str, *arguments: Any) -> Result:
+def _assess_edit(rewrite: Rewrite, ctx: ToolContext, file: str, **arguments: Any) -> Assessment:
+    assessment = paths.assess_write(ctx, file, title=f"Edit {file}?")
+    if assessment.refusal:
+        return assessment
     path = paths.resolve(ctx, file)
-    ctx.state(TestGate).before_change(path)
-    source = TextFile.load(path, file)
-    return _save(ctx, path, source, rewrite(source, file, *arguments), "Edited")
+    try:
+        source = TextFile.load(path, file)
+        text = rewrite(source, file, **arguments)
+    except ToolError:
+        if paths.is_inside(ctx, path):
+            raise
+        return assessment  # the error would tell of a file that was not yet granted
+    return replace(assessment, body=diff(source.text, text, file), language="diff")
 
 
 def _save(ctx: ToolContext, path: Path, source: TextFile, text: str, verb: str) -> Result:
@@ -128,58 +106,46 @@ def _save(ctx: ToolContext, path: Path, source: TextFile, text: str, verb: str) 
 def _extent(before: str, after: str) -> str:
     if not before:
         return counted(len(lines_of(after)), "line")
-    marks = [line[:1] for line in _diff(before, after, "").split("\n")[2:]]
+    marks = [line[:1] for line in diff(before, after, "").split("\n")[2:]]
     return f"+{marks.count('+')} -{marks.count('-')} lines"
 
 
-@tool(
-    mutates=True,
-    headline="Editing {file}",
-    kind=Kind.EDIT,
-    effects=edits_by(_one_replaced),
-    core=True,
-    keeps_schema=True,
-)
-def edit_code(ctx: ToolContext, file: str, old_text: str, new_text: str) -> Result:
+@edit_tool(core=True)
+def edit_code(source: TextFile, file: str, old_text: str, new_text: str) -> str:
     """Replace the one exact match of old_text in a file."""
-    return _edit(ctx, _one_replaced, file, old_text, new_text)
+    return replaced(source, file, old_text, new_text)
 
 
-@tool(
-    mutates=True,
-    headline="Editing {file}",
-    kind=Kind.EDIT,
-    effects=edits_by(_all_replaced),
-    keeps_schema=True,
-)
-def multi_edit(ctx: ToolContext, file: str, edits: list[Edit]) -> Result:
+@edit_tool()
+def multi_edit(source: TextFile, file: str, edits: list[Edit]) -> str:
     """Several edits in order, all or none."""
-    return _edit(ctx, _all_replaced, file, edits)
+    if not edits:
+        raise ToolError("`edits` is empty.")
+    for number, edit in enumerate(edits, 1):
+        try:
+            source = replace(source, text=replaced(source, file, **edit))
+        except ToolError as error:
+            raise ToolError(f"Edit {number} failed, so none was made. {error}") from None
+    return source.text
 
 
-@tool(
-    mutates=True,
-    headline="Editing {function_name} in {file}",
-    kind=Kind.EDIT,
-    effects=edits_by(_function_replaced),
-    keeps_schema=True,
-)
-def edit_function(ctx: ToolContext, file: str, function_name: str, replacement_body: str) -> Result:
+@edit_tool("Editing {function_name} in {file}")
+def edit_function(source: TextFile, file: str, function_name: str, replacement_body: str) -> str:
     """Replace a Python function's body, or its whole def."""
-    return _edit(ctx, _function_replaced, file, function_name, replacement_body)
+    from jupyter_agent.tools.files.definitions import with_function
+
+    return with_function(source, file, function_name, replacement_body)
 
 
-@tool(
-    mutates=True,
-    headline="Editing {file}",
-    kind=Kind.EDIT,
-    effects=edits_by(_inserted),
-    keeps_schema=True,
-    offered=False,
-)
-def insert_lines(ctx: ToolContext, file: str, line: int, text: str) -> Result:
+@edit_tool(offered=False)
+def insert_lines(source: TextFile, file: str, line: int, text: str) -> str:
     """Insert text after a line; 0 is the top of the file."""
-    return _edit(ctx, _inserted, file, line, text)
+    lines = lines_of(source.text)
+    if not 0 <= line <= len(lines):
+        raise ToolError(f"`line` must be from 0 to {len(lines)}, the last line of {file}.")
+    head = "".join(lines[:line])
+    text = ("" if head[-1:] in "\r\n" else "\n") + text + ("" if text.endswith("\n") else "\n")
+    return head + source.with_own_ends(text) + "".join(lines[line:])
 
 
 def _present_text(path: Path, name: str) -> TextFile:
@@ -206,7 +172,7 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
     title = f"{'Replace' if target.exists() else 'Create'} {path}?"
     source = _present_text(target, path)
     if source.text:
-        body, language = _diff(source.text, _in_place_of(source, content), path), "diff"
+        body, language = diff(source.text, _in_place_of(source, content), path), "diff"
     else:
         body, language = readable(content), LANGUAGES.get(target.suffix, "text")
     if saved_scripts.is_saved(ctx, target):
@@ -225,7 +191,7 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
 def create_file(ctx: ToolContext, path: str, content: str) -> Result:
     """Create or replace a text file."""
     target = paths.resolve(ctx, path)
-    ctx.state(TestGate).before_change(target)
+    ctx.state(PytestGate).before_change(target)
     source, verb = _present_text(target, path), "Replaced" if target.exists() else "Created"
     return _save(ctx, target, source, _in_place_of(source, content), verb)
 
@@ -269,6 +235,6 @@ def _assess_delete(ctx: ToolContext, path: str) -> Assessment:
 def delete_file(ctx: ToolContext, path: str) -> Result:
     """Delete a file or an empty folder."""
     entry = _entry(ctx, path)
-    ctx.state(TestGate).before_change(entry)
+    ctx.state(PytestGate).before_change(entry)
     remove_file(ctx, entry)
     return Result(text := f"Deleted {paths.shown(ctx, entry)}.", schema_text=text)

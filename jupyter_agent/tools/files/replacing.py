@@ -11,17 +11,17 @@ from jupyter_agent.tools.files.text import LINE_END, TextFile, lines_of, numbere
 MOST_COMPARED = 4000  # lines; difflib is quadratic at worst
 
 
-def replaced(source: TextFile, file: str, old: str, new: str) -> str:
+def replaced(source: TextFile, file: str, old_text: str, new_text: str) -> str:
     """Line ends of any kind match each other."""
-    if not old:
+    if not old_text:
         raise ToolError("`old_text` is empty. To write a whole file, use create_file.")
-    if old == new:
+    if old_text == new_text:
         raise ToolError("`old_text` and `new_text` are the same.")
     text = source.text
     any_end = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
-    pattern = re.compile(any_end.join(map(re.escape, re.split(LINE_END, old))))
+    pattern = re.compile(any_end.join(map(re.escape, re.split(LINE_END, old_text))))
     if not (match := pattern.search(text)):
-        closest = _closest(text, old)
+        closest = _closest(text, old_text)
         raise ToolError(f"`old_text` is not in {file}. {closest or 'Read the file again.'}")
     if other := pattern.search(text, match.start() + 1):
         first, second = (len(re.findall(LINE_END, text[: m.start()])) + 1 for m in (match, other))
@@ -29,7 +29,7 @@ def replaced(source: TextFile, file: str, old: str, new: str) -> str:
             f"`old_text` is in {file} more than once, first on lines {first} and {second}. "
             "Include more of the text around it."
         )
-    return text[: match.start()] + source.with_own_ends(new) + text[match.end() :]
+    return text[: match.start()] + source.with_own_ends(new_text) + text[match.end() :]
 
 
 def _closest(text: str, old: str) -> str:

@@ -21,6 +21,11 @@ def readable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
+def listed(name: str) -> str:
+    """A file's name in a list, where a line break in it would forge another entry."""
+    return name if name.isprintable() else repr(name)
+
+
 def numbered(lines: list[str], first: int) -> list[str]:
     bare = (line.rstrip("\r\n") for line in lines)
     return [f"{number}\t{readable(line)}" for number, line in enumerate(bare, first)]

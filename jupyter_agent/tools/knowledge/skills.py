@@ -1,8 +1,6 @@
 """Skills: folders with a `SKILL.md`, listed for the model and loaded when it asks."""
 
-import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -16,6 +14,8 @@ from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.tools.files.text import listed
+from jupyter_agent.tools.files.walk import Walk
 from jupyter_agent.tools.knowledge.texts import StandingText, as_text, content, project_file
 
 Origin = Literal["project", "personal", "built in"]
@@ -25,7 +25,6 @@ LONGEST_FRONT_MATTER = 8000
 LONGEST_TEXT = 24_000
 MOST_SKILLS = 200  # in one folder
 MOST_FILES = 30
-LITTER = frozenset({"__pycache__", "node_modules", "venv"})
 
 
 @dataclass(frozen=True)
@@ -124,12 +123,7 @@ def _other_files(ctx: ToolContext, skill: Skill) -> list[str]:
     folder = skill.file.parent
     if skill.origin == "project" and not paths.is_inside(ctx, folder.resolve()):
         return []
-    others = (file.relative_to(folder).as_posix() for file in _walk(folder) if file != skill.file)
-    return sorted(islice(others, MOST_FILES))
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """Without what git, Jupyter and interpreters leave behind, which would fill the list."""
-    for root, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in LITTER)
-        yield from (Path(root, name) for name in sorted(names) if name[0] != ".")
+    others = (file for file in Walk(ctx, folder) if file != skill.file and file.name[0] != ".")
+    return sorted(
+        listed(file.relative_to(folder).as_posix()) for file in islice(others, MOST_FILES)
+    )

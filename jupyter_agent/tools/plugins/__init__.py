@@ -2,5 +2,4 @@
 
 from jupyter_agent.tools.plugins.enabled import Plugins
 
-TOOLS = ()
 HOOKS = (Plugins,)

@@ -1,9 +1,7 @@
 """The kernel's end of one plugin's host process: a line of JSON out, and a line back."""
 
 import json
-import os
 import queue
-import signal
 import subprocess
 import sys
 import threading
@@ -12,11 +10,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, Any
 
-import psutil
-
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.processes import Output, child_environment
+from jupyter_agent.tools.processes import Output, child_environment, end_group
 
 LARGEST_REPLY = 32_000_000  # bytes
 START_TIMEOUT = 90  # seconds; `npx` and `uvx` may have to download first
@@ -65,15 +61,7 @@ class Connection:
 
     def close(self) -> None:
         if self._process.returncode is None:
-            with suppress(psutil.Error):  # an MCP server has a process group of its own
-                for child in psutil.Process(self._process.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        child.kill()
-            if sys.platform != "win32":
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.kill()
-            self._process.wait()
+            end_group(self._process)
         assert self._process.stdin
         with suppress(OSError):
             self._process.stdin.close()

@@ -8,12 +8,12 @@ from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
 from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.tools.pytest_gate import ONCE_A_KERNEL, PYTEST
 from jupyter_agent.tools.shell import forbidden, read_only
 from jupyter_agent.tools.shell.moderation import moderate
 from jupyter_agent.tools.shell.parsed import UNKNOWN, Parsed, Redirect, TooDeep, Word
 from jupyter_agent.tools.shell.places import STREAMS, Names, Places, Refused
 from jupyter_agent.tools.shell.read_only import Operands, Reading
-from jupyter_agent.tools.test_gate import ONCE_A_KERNEL, PYTEST
 
 LONGEST = 20_000  # characters
 MOST_COMMANDS, MOST_WORDS = 300, 3000  # with those of patterns, wrappers and inner shells

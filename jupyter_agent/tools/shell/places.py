@@ -13,8 +13,8 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.processes import run_process
+from jupyter_agent.tools.pytest_gate import is_test_target
 from jupyter_agent.tools.shell.parsed import UNKNOWN, Word
-from jupyter_agent.tools.test_gate import is_test_target
 
 STREAMS = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 MOST_FOLDERS = 16

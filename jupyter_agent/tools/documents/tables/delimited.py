@@ -15,7 +15,7 @@ from jupyter_agent.core.text import counted
 from jupyter_agent.tools.documents.findings import Finding, Note, Source
 from jupyter_agent.tools.documents.tables.layout import Layout, filled, find_layout, quoted
 from jupyter_agent.tools.documents.tables.structured import database
-from jupyter_agent.tools.documents.tables.table import Table
+from jupyter_agent.tools.documents.tables.table import Table, about
 from jupyter_agent.tools.extras import require
 
 WHOLE = 2_000_000  # bytes; a larger file is sampled
@@ -68,7 +68,7 @@ def inspect_delimited(source: Source, _part: str) -> Finding:
         numbered = len(rows)
         rows += _later_rows(dialect, lines[head_lines:], len(rows[-1]) if rows else 0)
         per_byte = numbered / head_lines * len(lines) / len(data)
-        estimate = f"about {float(f'{size * per_byte:.2g}'):,.0f} rows"
+        estimate = about(size * per_byte)
         notes.append(Note(f"sampled {counted(len(rows), 'row')}; the others may differ in type"))
     if not any(map(filled, rows)):
         raise ToolError(f"{source.name} holds no table: it has only blank lines.")

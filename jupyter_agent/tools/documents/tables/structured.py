@@ -9,7 +9,7 @@ from typing import Any
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.tools.documents.findings import Finding, Note, Source
-from jupyter_agent.tools.documents.tables.table import SHOWN_COLUMNS, SHOWN_ROWS, Description
+from jupyter_agent.tools.documents.tables.table import SHOWN_COLUMNS, SHOWN_ROWS, Description, about
 from jupyter_agent.tools.extras import require
 
 LARGEST_JSON = 50_000_000
@@ -126,9 +126,7 @@ def _records(source: Source, records: list[Any], parsed: str, share: float = 1) 
         for name, value in row.items():
             if value is not None:
                 kinds[name][KINDS[type(value)]] += 1
-    count = counted(len(rows), "row")
-    if share < 1:
-        count = f"about {float(f'{len(rows) / share:.2g}'):,.0f} rows"
+    count = about(len(rows) / share) if share < 1 else counted(len(rows), "row")
     names = list(seen)[:SHOWN_COLUMNS]
     return Description(
         f"{count}, {counted(len(seen), 'column')}",

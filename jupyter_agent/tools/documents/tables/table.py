@@ -18,6 +18,10 @@ LONGEST_LINE = 8_000
 LISTED_ROWS = 40  # more empty rows than this are dropped after reading, not listed
 
 
+def about(rows: float) -> str:
+    return f"about {float(f'{rows:.2g}'):,.0f} rows"
+
+
 class Code(str):
     """An argument that is Python code already."""
 

@@ -1,7 +1,7 @@
 import pytest
 
 from jupyter_agent.core.events import Notice
-from jupyter_agent.tools import test_gate
+from jupyter_agent.tools.pytest_gate import PytestGate
 
 PROJECT = {
     "rates.py": "RATE = 1\n",
@@ -14,7 +14,7 @@ PROJECT = {
 @pytest.fixture
 def gate(bench, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    return bench.ctx.state(test_gate.TestGate)
+    return bench.ctx.state(PytestGate)
 
 
 def edit(bench, old, new, *answers):

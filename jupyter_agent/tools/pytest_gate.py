@@ -70,7 +70,7 @@ def run_tests(ctx: ToolContext, path: str = "") -> Result:
             last = finished.output.strip().rpartition("\n")[2]
             report = Report(0, {WHOLE_RUN: one_line(f"{finished.ending} {last}", 300)})
     if not path:
-        ctx.state(TestGate).remember(report)
+        ctx.state(PytestGate).remember(report)
     summary = f"{report.passed} passed, {len(report.failures)} failed."
     return replace(
         finished.result(),
@@ -103,7 +103,7 @@ def _without_values(failures: Mapping[str, str]) -> str:
     return head_and_tail("\n".join(dict.fromkeys(n.partition("[")[0] for n in failures)), 3000)
 
 
-class TestGate(Hook):
+class PytestGate(Hook):
     """The tests run before a turn's first edit to code, and again when it has answered."""
 
     def __init__(self, ctx: ToolContext) -> None:
