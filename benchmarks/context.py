@@ -2,13 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 
+from benchmarks.figures import Figure, report
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.kernel.describe import Labels, Variables, profile
@@ -50,7 +51,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def main() -> int:
+def figures() -> Iterator[Figure]:
     small, large = data(1000), data(100_000_000)
     runs = [describer(namespace(small), True), describer(namespace(large), True)]
     runs.append(describer(namespace(large), False))
@@ -61,17 +62,11 @@ def main() -> int:
         seconds(lambda value=value: profile("v", value, "values", Labels()))
         for value in large.values()
     )
-    figures = [
-        ("context for 100 variables", many * 1000, 50, " ms"),
-        ("the same again, with nothing changed", again * 1000, 50, " ms"),
-        ("100 million rows against 1,000", many / few, 1.5, "x"),
-        ("slowest profile of 100 million rows", slowest, 2, " s"),
-    ]
-    for name, figure, target, unit in figures:
-        verdict = "ok" if figure <= target else "MISS"
-        print(f"{name}: {figure:.2f}{unit} (target: at most {target}{unit}) {verdict}")
-    return int(any(figure > target for _, figure, target, _ in figures))
+    yield Figure("context for 100 variables", many * 1000, " ms", at_most=50)
+    yield Figure("the same again, with nothing changed", again * 1000, " ms", at_most=50)
+    yield Figure("100 million rows / 1,000", many / few, at_most=1.5)
+    yield Figure("slowest profile of 100 million rows", slowest, " s", at_most=2)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(figures()))

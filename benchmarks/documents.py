@@ -4,8 +4,10 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.figures import Figure, report
 from jupyter_agent.tools.documents.findings import Source
 from jupyter_agent.tools.documents.tables.delimited import inspect_delimited
 
@@ -38,22 +40,19 @@ def peak_bytes(source: Source) -> int:
     return peak
 
 
-def main() -> int:
+def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         small = write(Path(folder, "small.csv"), SMALL)
         large = write(Path(folder, "large.csv"), LARGE)
         rounds = [(seconds(small), seconds(large)) for _ in range(3)]
-        figures = {
+        measured = {
             "time (s)": [min(times) for times in zip(*rounds, strict=True)],
             "Python memory (MB)": [peak_bytes(source) / 1e6 for source in (small, large)],
         }
-    for name, (little, much) in figures.items():
-        print(
-            f"inspect_file {name}, 5 GB over 10 MB: {much:.2f} / {little:.2f} = "
-            f"{much / little:.2f} (target: at most {TARGET})"
-        )
-    return int(any(much / little > TARGET for little, much in figures.values()))
+    for name, (little, much) in measured.items():
+        label = f"inspect_file {name}, 5 GB / 10 MB ({much:.2f} / {little:.2f})"
+        yield Figure(label, much / little, at_most=TARGET)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(figures()))

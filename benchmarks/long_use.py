@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.figures import Figure, report
 from tests.support.kernel import Kernel, user_environment
 from tests.support.model_server import ModelServer, script
 
@@ -54,32 +55,23 @@ def medians(costs):
     return [statistics.median(column) for column in zip(*costs, strict=True)]
 
 
-def main():
+def figures():
     with tempfile.TemporaryDirectory() as name:
         model, usual = converse(Path(name), 20)
         _, tenfold = converse(Path(name), 20, frames=100, lines=200)
         # A window that fills early, so that both samples send requests of the same size.
         _, costs = converse(Path(name), 500, context_window=32_000, undo_memory=1_000_000)
-    share, early, late = (
-        repeated_share(model.requests),
-        medians(costs[50:100]),
-        medians(costs[450:]),
-    )
-    slower, larger = late[0] / early[0], late[1] / early[1]
+    share = 100 * repeated_share(model.requests)
+    yield Figure("request bytes that repeat a prefix, 20 turns", share, "%", at_least=90)
+    early, late = medians(costs[50:100]), medians(costs[450:])
+    name = f"time of turn 500 ({late[0] * 1000:.0f} ms) / turn 100"
+    yield Figure(name, late[0] / early[0], at_most=1.5)
+    yield Figure("memory at turn 500 / turn 100", late[1] / early[1], at_most=1.2)
+    yield Figure("threads gained", late[2] - early[2], at_most=0)
+    yield Figure("open widgets", late[3], at_most=0)
     scaled = medians(tenfold)[0] / medians(usual)[0]
-    figures = [
-        (f"request bytes that repeat a prefix, 20 turns: {share:.1%} (target 90%)", share >= 0.9),
-        (f"time of turn 500 / turn 100: {slower:.2f}, {late[0] * 1000:.0f} ms (target 1.5)",
-         slower <= 1.5),
-        (f"memory at turn 500 / turn 100: {larger:.2f} (target 1.2)", larger <= 1.2),
-        (f"threads: {early[2]:.0f}, then {late[2]:.0f} (target: no more)", late[2] <= early[2]),
-        (f"open widgets: {late[3]:.0f} (target 0)", late[3] == 0),
-        (f"a turn with 10 times the variables and output: {scaled:.1f} (target 10)", scaled <= 10),
-    ]  # fmt: skip
-    for line, met in figures:
-        print(line if met else f"{line}: MISSED")
-    return not all(met for _, met in figures)
+    yield Figure("a turn with 10 times the variables and output", scaled, "x", at_most=10)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(figures()))

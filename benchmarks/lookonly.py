@@ -15,18 +15,19 @@ import statistics
 import sys
 import time
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import matplotlib
 import pandas as pd
 
+from benchmarks.figures import Figure, report
 from jupyter_agent.kernel.lookonly import judge
 
 CONVERSATIONS = Path(__file__).with_name("lookonly_conversations")
 HEADING = re.compile(r"^## (\d+) (loaded|file)\n", re.MULTILINE)
 ANSWER = re.compile(r"@(\w+)\[([^\]]*)\]")
-TARGET = 0.8
 
 
 @dataclass
@@ -87,29 +88,22 @@ def measure(batch: Path, folder: Path) -> Tally:
     return tally
 
 
-def main() -> int:
+def figures() -> Iterator[Figure]:
     folder = Path(os.environ.get("JUPYTER_AGENT_TEST_DATA", "")).resolve() / "dabench"
     if not folder.is_dir():
-        print("Set JUPYTER_AGENT_TEST_DATA to the folder that holds dabench/.")
-        return 2
+        sys.exit("Set JUPYTER_AGENT_TEST_DATA to the folder that holds dabench/.")
     matplotlib.use("agg")
-    missed = False
     for batch in sorted(CONVERSATIONS.glob("*.txt")):
         tally = measure(batch, folder)
-        passed, right = tally.scripts - len(tally.asked), tally.questions - len(tally.wrong)
-        share, cost = passed / tally.scripts, sum(tally.judging) / tally.running
-        median = statistics.median(tally.judging) * 1000
-        for figure in (
-            f"{passed} of {tally.scripts} scripts need no card, {share:.0%} (target {TARGET:.0%})",
-            f"{right} of {tally.questions} questions answered right (target all)",
-            f"judging takes {cost:.2f} of the run time, median {median:.1f} ms (target under 1)",
-        ):
-            print(f"{batch.stem}: {figure}")
         for line in (*tally.asked, *tally.wrong):
             print("   ", line)
-        missed |= share < TARGET or bool(tally.wrong) or cost > 1
-    return int(missed)
+        passed = tally.scripts - len(tally.asked)
+        name = f"{batch.stem}: {passed} of {tally.scripts} scripts need no card"
+        yield Figure(name, 100 * passed / tally.scripts, "%", at_least=80)
+        yield Figure(f"wrong answers of {tally.questions}", len(tally.wrong), at_most=0)
+        name = f"judging (median {statistics.median(tally.judging) * 1000:.1f} ms) / running"
+        yield Figure(name, sum(tally.judging) / tally.running, at_most=1)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(figures()))

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.figures import Figure, report
 from tests.support.kernel import Kernel, user_environment
 from tests.support.model_server import ModelServer, script
 
@@ -105,7 +106,7 @@ def a_round(python, model, folder, cell="%agent count"):
     return statistics.median(b - a for a, b in pairwise(arrivals))
 
 
-def main():
+def figures():
     base = environment("baseline")
     ours = environment("ours", str(ROOT))
     peer = environment("peer", "jupyter-ai[magics]")
@@ -135,21 +136,18 @@ def main():
         for python in (ours, peer)
     )
     whole, bare = map(statistics.median, zip(*rounds, strict=True))
-    ratio = (load + wait) / peer_wait
-    figures = [
-        (f"load to first request: {load + wait:.3f} s, peer {peer_wait:.2f} s, "
-         f"1/{1 / ratio:.0f} (target 1/20)", ratio <= 1 / 20),
-        (f"added to kernel start: {load * 1000:.1f} ms (target 10)", load <= 0.010),
-        (f"ours in a round: {(whole - bare) * 1000:.1f} ms, of {whole * 1000:.1f} (target 10)",
-         whole - bare <= 0.010),
-        (f"packages added: {packages}, peer {peer_packages} (target 20)", packages <= 20),
-        (f"disk added: {size:.0f} MB, peer {peer_size:.0f} MB (target 30)", size <= 30),
-        (f"memory added: {memory:.0f} MB, peer {peer_memory:.0f} MB (no target)", True),
-    ]  # fmt: skip
-    for line, met in figures:
-        print(line if met else f"{line}: MISSED")
-    return not all(met for _, met in figures)
+    times = f"{peer_wait:.2f} s / {load + wait:.3f} s"
+    yield Figure(
+        f"time to first request, peer / ours ({times})", peer_wait / (load + wait), "x", at_least=20
+    )
+    yield Figure("added to kernel start", load * 1000, " ms", at_most=10)
+    yield Figure(
+        f"ours in a round of {whole * 1000:.1f} ms", (whole - bare) * 1000, " ms", at_most=10
+    )
+    yield Figure(f"packages added (peer {peer_packages})", packages, at_most=20)
+    yield Figure(f"disk added (peer {peer_size:.0f} MB)", size, " MB", at_most=30)
+    yield Figure(f"memory added (peer {peer_memory:.0f} MB)", memory, " MB")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(figures()))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.figures import Figure, report
 from jupyter_agent.memory.record import MIME_TYPE
 from jupyter_agent.memory.saved import SavedNotebook
 from tests.memory.samples import ran, save, stored, turn
@@ -65,10 +66,14 @@ def replay_figures(folder):
     for index, kind in enumerate(Times._fields):
         plain = statistics.median(plain[index] for plain, _ in pairs)
         ratio = statistics.median(replayed[index] / plain[index] for plain, replayed in pairs[1:])
-        yield f"replay / plain cell of {plain:.2f} s, {kind} time", ratio, 1.1
-    yield "the first replay, which loads the package / plain cell", pairs[0][1][1] / plain, None
+        yield Figure(f"replay / plain cell of {plain:.2f} s, {kind} time", ratio, at_most=1.1)
+    yield Figure(
+        "added to the first replay, by loading the package", pairs[0][1].processor - plain, " s"
+    )
     beyond = len(json.dumps(record, indent=1)) - len(work) - len(record["turns"][0]["answer"])
-    yield "KB stored for that turn, beyond its code and answer", beyond / 1000, 4
+    yield Figure(
+        "stored for that turn, beyond its code and answer", beyond / 1000, " KB", at_most=4
+    )
 
 
 def history_figures(folder):
@@ -83,23 +88,18 @@ def history_figures(folder):
             parse.append(time.process_time() - start)
             assert len(notebook.history().turns()) == number
             load.append(time.process_time() - start)
-        yield (
+        yield Figure(
             f"opening {number:,} turns ({min(load):.2f} s) / parsing their JSON",
             min(load) / min(parse),
-            10,
+            at_most=10,
         )
 
 
-def main():
-    missed = False
+def figures():
     with tempfile.TemporaryDirectory() as folder:
-        for figures in (replay_figures, history_figures):
-            for name, value, target in figures(Path(folder)):
-                missed |= (miss := target is not None and value > target)
-                goal = f"at most {target}" if target else "no target"
-                print(f"{name}: {value:.2f} ({goal}){' MISSED' if miss else ''}")
-    return int(missed)
+        yield from replay_figures(Path(folder))
+        yield from history_figures(Path(folder))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(report(figures()))

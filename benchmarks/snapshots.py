@@ -9,6 +9,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 
+from benchmarks.figures import Figure, report
 from jupyter_agent.core.evidence import find_evidence
 from jupyter_agent.kernel.fingerprints import fingerprints
 from jupyter_agent.kernel.snapshots import Vault
@@ -42,14 +43,8 @@ def vault_of(**variables):
     return Vault(variables, lambda: 2**32, lambda name: False)
 
 
-def report(label, cost, baseline, target, unit="ms"):
-    scale = 1e3 if unit == "ms" else 1e-6
-    met = cost / baseline <= target
-    print(
-        f"{label}: {cost * scale:,.3f} of {baseline * scale:,.1f} {unit} = {cost / baseline:.3%}"
-        f" (target at most {target:.0%}){'' if met else ' MISSED'}"
-    )
-    return met
+def share(name, cost, baseline, at_most):
+    return Figure(name, 100 * cost / baseline, "%", 100 * at_most)
 
 
 def figures():
@@ -59,19 +54,19 @@ def figures():
     def snapshot():
         return vault.begin(SCRIPT, looks_only=False)
 
-    yield report("1 GB frame, snapshot / deep copy, time", seconds(snapshot), deep, 0.01)
+    yield share("1 GB frame, snapshot / deep copy, time", seconds(snapshot), deep, 0.01)
     memory = peak_bytes(snapshot), peak_bytes(df.copy)
-    yield report("1 GB frame, snapshot / deep copy, memory", *memory, 0.01, "MB")
+    yield share("1 GB frame, snapshot / deep copy, memory", *memory, 0.01)
     both = seconds(lambda: snapshot().rollback())
-    yield report("1 GB frame, snapshot and rollback / deep copy", both, deep, 0.01)
+    yield share("1 GB frame, snapshot and rollback / deep copy", both, deep, 0.01)
     digest = seconds(lambda: fingerprints(SCRIPT, {"df": df}, ()))
-    yield report("1 GB frame, fingerprint / deep copy", digest, deep, 0.2)
+    yield share("1 GB frame, fingerprint / deep copy", digest, deep, 0.2)
 
     records = [{"id": n, "name": f"n{n}"} for n in range(100_000)]
     listed = vault_of(records=records)
     cost = seconds(lambda: listed.begin("records.pop()", looks_only=False))
     baseline = seconds(lambda: copy.deepcopy(records), 3)
-    yield report("100,000 records, snapshot / deep copy", cost, baseline, 1)
+    yield share("100,000 records, snapshot / deep copy", cost, baseline, 1)
 
     small = frame(344)
     around = vault_of(df=small)
@@ -80,16 +75,14 @@ def figures():
         fingerprints("df.describe()", around.namespace, ())
         around.begin("df.describe()", looks_only=False).commit()
 
-    yield report(
-        "small frame, all checks / describe()", seconds(step), seconds(small.describe), 0.5
-    )
+    yield share("small frame, all checks / describe()", seconds(step), seconds(small.describe), 0.5)
 
     table = frame(5_000)
     output = table.to_string()
     answer = " ".join(f"c1 has {value:.4f} and 12%." for value in table.c1[:50])
     cost = seconds(lambda: find_evidence(answer, [(1, output)], ()))
-    yield report("50,000 numbers, evidence / printing them", cost, seconds(table.to_string), 1)
+    yield share("50,000 numbers, evidence / printing them", cost, seconds(table.to_string), 1)
 
 
 if __name__ == "__main__":
-    sys.exit(not all(list(figures())))
+    sys.exit(report(figures()))
