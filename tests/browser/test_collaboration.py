@@ -59,8 +59,12 @@ def test_collaborators_see_each_turn_and_each_cell_once(lab, model):
     first.command("notebook:duplicate-below")
     second.expect_turns("name a fruit", *prompts)
     first.select(1)
+    # Yjs makes one undo of changes within half a second, which would take the duplicate too.
+    first.panel("panel.model.sharedModel.undoManager.stopCapturing()")
     first.command("notebook:delete-cell")
-    turns = second.expect_turns(*prompts)
+    second.expect_turns(*prompts)
+    first.command("notebook:undo-cell-action")
+    turns = second.expect_turns("name a fruit", *prompts)
     first.until(lambda: first.turns() == turns)
     first.command("docmanager:save")
     first.until(lambda: '"add one"' in (lab.root / path).read_text())
