@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 MODEL_CHARACTERS = 12_000
 HEADLESS_TIMEOUT = 3600
-NO_OUTPUT = "No output"
 RECEIPTS = "Changed variables:"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
@@ -251,7 +250,7 @@ def _summary(run: ScriptRun) -> str:
     tables = sum("<table" in str(data.get("text/html", "")) for data in shown)
     counts = {"line": lines, "table": tables, "figure": figures}
     counts["value"] = max(len(shown) - figures - tables, 0)
-    return ", ".join(counted(n, noun) for noun, n in counts.items() if n) or NO_OUTPUT
+    return ", ".join(counted(n, noun) for noun, n in counts.items() if n) or "No output"
 
 
 @tool(

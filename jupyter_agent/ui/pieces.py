@@ -11,13 +11,13 @@ from jupyter_agent.core.events import Notice, StepBegan
 from jupyter_agent.core.messages import Usage
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result, Status, Turn
-from jupyter_agent.tools.script import NO_OUTPUT
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown
 
 Piece = dict[str, str]
 MARK = re.compile("\ue000(\\d*)\ue001([^\ue000-\ue002]*)\ue002")
 MOST_CLAIMS = 6  # listed beneath an answer, for each step
 LONGEST_BODY = 100_000
+RESULT_LINE = 120  # characters of receipts that still share one line
 
 
 def piece(html: str, text: str, kind: str = "") -> Piece:
@@ -130,13 +130,9 @@ class StepPiece:
             inside += button("insert", step.id, "Insert as cell")
         children = [child._draw(folder, "", None) for child in self.children]
         inside += "".join(f'<div class="ja-group">{html}</div>' for html, _ in children)
-        lines = [passing or "Running…"]
-        if result:
-            summary = one_line(result.summary or result.text.partition("\n")[0], 240)
-            needless = summary == NO_OUTPUT and result.receipts
-            lines = list(result.receipts) if needless else [summary, *result.receipts]
-            if (not is_script or step.parent) and result.text.strip() != lines[0]:
-                inside += highlighted(head_and_tail(result.text, 3000), "text")
+        lines = _result_lines(result, is_script) if result else [passing or "Running…"]
+        if result and (not is_script or step.parent) and result.text.strip() != lines[0]:
+            inside += highlighted(head_and_tail(result.text, 3000), "text")
         failed = result is not None and result.outcome in (Outcome.ERROR, Outcome.REFUSED)
         shown = [
             f'<span class="ja-bad">{escaped(lines[0])}</span>' if failed else escaped(lines[0])
@@ -153,6 +149,15 @@ class StepPiece:
         details = "\n".join(filter(None, [body, *(text for _, text in children)]))
         text = [title, textwrap.indent(details, "    "), *(f"  → {line}" for line in lines)]
         return html, "\n".join(filter(None, text))
+
+
+def _result_lines(result: Result, is_script: bool) -> list[str]:
+    summary = one_line(result.summary or result.text.partition("\n")[0], 240)
+    if not (is_script and result.outcome is Outcome.OK and result.receipts):
+        return [summary, *result.receipts]
+    # The summary would only count the outputs that stand right beneath it.
+    joined = " · ".join(result.receipts)
+    return [joined] if len(joined) <= RESULT_LINE else list(result.receipts)
 
 
 def _file_link(path: Path, folder: Path) -> str:
