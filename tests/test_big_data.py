@@ -59,7 +59,7 @@ def time_out(kernel, model, source, seconds=1):
 
 
 DASK = """
-import pathlib, time
+import gc, logging.handlers, pathlib, time
 import dask.dataframe as dd, pandas as pd
 from dask.distributed import Client, LocalCluster
 
@@ -68,6 +68,10 @@ client = Client(LocalCluster(
     n_workers=1, threads_per_worker=8, processes=False,
     protocol="tcp", host="127.0.0.1", dashboard_address=None,
 ))
+
+complaints = logging.handlers.BufferingHandler(1000)
+for logger in ("asyncio", "tornado"):
+    logging.getLogger(logger).addHandler(complaints)
 
 def held(name):
     pathlib.Path(name).touch()
@@ -102,6 +106,8 @@ def test_dask_is_described_pushed_down_to_and_cancelled(start_kernel, model, wor
     eventually(lambda: kernel.value("wanted()") == ["mine"])
     (workspace / "release").touch()
     assert kernel.value("mine.result(60)") == "mine"
+    kernel.run("del client.kept; gc.collect()")  # asyncio complains when a task is freed
+    assert kernel.value("[record.getMessage() for record in complaints.buffer]") == []
 
 
 SPARK = """

@@ -18,6 +18,7 @@ STOPPING_SIGNALS = frozenset(
 )
 PATIENCE = 0.2  # seconds in which DuckDB may notice a signal by itself
 DASK_SECONDS = 2
+GATHERS_WAIT = "Client._gather.<locals>.wait"
 
 
 @contextmanager
@@ -59,10 +60,20 @@ def _cancel_futures(client: Any, earlier: set[object]) -> None:
     states = dict(client.futures)
     keys = [key for key in states.keys() - earlier if states[key].status == "pending"]
     if keys:
-        futures = [sys.modules["distributed"].Future(key, client) for key in keys]
-        sys.modules["distributed"].utils.sync(
-            client.loop, client.cancel, futures, callback_timeout=DASK_SECONDS
-        )
+        distributed = sys.modules["distributed"]
+        futures = [distributed.Future(key, client) for key in keys]
+        client.loop.add_callback(_watch_abandoned_waits)
+        distributed.utils.sync(client.loop, client.cancel, futures, callback_timeout=DASK_SECONDS)
+
+
+def _watch_abandoned_waits() -> None:
+    """A stopped `gather` leaves a task waiting on each future. Each ends by raising AllExit, which
+    is only Dask's signal to itself, and asyncio prints an exception that nobody has read."""
+    import asyncio
+
+    for task in asyncio.all_tasks():
+        if getattr(task.get_coro(), "__qualname__", "") == GATHERS_WAIT:
+            task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
 
 
 def _spark_context() -> Any:
