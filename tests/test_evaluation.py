@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -117,6 +119,22 @@ def test_an_answer_that_does_not_end_in_time_is_wrong(evaluate, model):
     status, out, _ = evaluate("--time-limit", "1")
     hold.set()
     assert (status, out[3][:11], "Verdicts: timeout 1." in out) == (0, "easy 0/1 0%", True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without a signal")
+def test_a_run_that_is_terminated_leaves_no_scratch_folder(model, home, tmp_path):
+    write(question())
+    (scratch := tmp_path / "scratch").mkdir()
+    model.will("```python\nimport os, time\nos.kill(os.getppid(), 15)\ntime.sleep(600)\n```")
+    command = "import sys; from jupyter_agent.cli import main; sys.exit(main(sys.argv[1:]))"
+    done = subprocess.run(
+        [sys.executable, "-c", command, "eval", "q.jsonl", "--baseline"],
+        env=user_environment(home, model) | {"TMPDIR": str(scratch)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "Stopped." in done.stderr) == (130, True), done.stderr
+    assert list(scratch.iterdir()) == []
 
 
 def test_a_provider_that_fails_stops_the_run_and_retries_come_last(evaluate, model):

@@ -3,8 +3,10 @@
 import argparse
 import math
 import re
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,13 +24,26 @@ def main(argv: Sequence[str]) -> int:
     """0 once every question has its result, whatever the score."""
     arguments = _parser().parse_args(argv)
     try:
-        return _evaluate(arguments)
+        with _ended_by_interrupt():
+            return _evaluate(arguments)
     except AgentError as error:
         _tell(str(error))
         return 1
     except KeyboardInterrupt:
         _tell("\nStopped. The same command goes on from here.")
         return 130
+
+
+@contextmanager
+def _ended_by_interrupt() -> Iterator[None]:
+    """`kill` and a closed terminal would otherwise leave the scratch folder behind."""
+    with ExitStack() as stack:
+        for name in ("SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
+                signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _evaluate(arguments: argparse.Namespace) -> int:
