@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -18,18 +19,18 @@ def base_url(provider: Provider, chosen: str) -> str:
     if not url:
         example = EXAMPLES.get(provider.name, "http://localhost:8000/v1")
         raise ModelError(f"{provider.name} needs an address: /set base_url {example}")
-    return _root(url, provider.protocol)
+    return _root(url, provider.protocol, "base_url" if chosen else provider.address_variable)
 
 
 @lru_cache(maxsize=16)  # each round asks many times
-def _root(url: str, protocol: str) -> str:
+def _root(url: str, protocol: str, source: str) -> str:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         valid = False
     if not valid or not url.isprintable():
-        raise ModelError("base_url is not a web address. Write it as https://host/path.")
+        raise ModelError(f"{source} is not a web address. Write it as https://host/path.")
     path = parts.path
     for endpoint in ENDPOINTS:  # people paste the whole address of a request
         path = path.removesuffix(endpoint)
@@ -41,16 +42,20 @@ def _root(url: str, protocol: str) -> str:
 
 
 def _from_environment(provider: Provider) -> str:
-    if provider.name == "azure" and (endpoint := os.environ.get("AZURE_OPENAI_ENDPOINT")):
-        return endpoint.rstrip("/").removesuffix("/openai/v1") + "/openai/v1"
-    if provider.name == "ollama" and (host := os.environ.get("OLLAMA_HOST", "").strip()):
-        if "://" not in host:
-            name, slash, path = host.partition("/")
-            port = "" if name.rpartition(":")[2].isdigit() else ":11434"
-            host = f"http://{name}{port}{slash}{path}"
-        # These tell the server where to listen; a client has to name this machine.
-        return host.replace("//0.0.0.0", "//127.0.0.1").replace("//:", "//127.0.0.1:")
-    return ""
+    if not (url := os.environ.get(provider.address_variable, "").strip().rstrip("/")):
+        return ""
+    if provider.name == "azure":
+        return url.removesuffix("/openai/v1") + "/openai/v1"
+    if provider.name == "gemini":
+        return url.removesuffix("/v1beta") + "/v1beta"
+    if provider.name != "ollama":
+        return url
+    if "://" not in url:
+        name, slash, path = url.partition("/")
+        port = "" if name.rpartition(":")[2].isdigit() else ":11434"
+        url = f"http://{name}{port}{slash}{path}"
+    # These tell the server where to listen; a client has to name this machine.
+    return re.sub(r"//(?:0\.0\.0\.0|\[::\]|(?=:))", "//127.0.0.1", url)
 
 
 def joined(base: str, path: str) -> str:

@@ -124,7 +124,9 @@ class Messages(Wire):
         block = self._blocks[index]
         if delta["type"] == "input_json_delta" and index in self.draft.partial:
             self.draft.call(index, arguments=delta["partial_json"])
-        elif delta["type"] in ("text_delta", "thinking_delta", "signature_delta"):
+        elif delta["type"] == "signature_delta":
+            block["signature"] = delta["signature"]
+        elif delta["type"] in ("text_delta", "thinking_delta"):
             field = delta["type"].removesuffix("_delta")
             block[field] = (block.get(field) or "") + delta[field]
             self.draft.say(delta.get("text"))

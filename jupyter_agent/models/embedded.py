@@ -78,7 +78,7 @@ class EmbeddedModel(RemoteModel):
     def _start(self, window: int, emit: Callable[[ModelEvent], None]) -> None:
         self.close()
         if not weights.is_installed():
-            raise ModelError(f"The embedded model is not installed. {weights.INSTALL}")
+            raise ModelError(weights.NOT_INSTALLED)
         order = {"kernel": os.getpid(), "key": self._secret, "window": window}
         try:
             self._address = self._await_address(self._spawn(order | asdict(self.weights)), emit)

@@ -17,6 +17,10 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.text import one_line
 
 
+class KeyProblem(ModelError):
+    """There is no key, or the provider did not accept it."""
+
+
 class Cause(Enum):
     UNREACHABLE = auto()
     CERTIFICATE = auto()
@@ -71,6 +75,7 @@ WORDS = {
     Cause.REFUSED: ("{label} refused the request", "Try again, or change /model."),
 }
 ERRORS: Mapping[Cause, type[ModelError]] = {
+    Cause.KEY: KeyProblem,
     Cause.OVERFLOW: ContextOverflow,
     Cause.NO_TOOLS: ToolsUnsupported,
     Cause.NO_VISION: VisionUnsupported,

@@ -119,7 +119,7 @@ def _contents(messages: Sequence[Message]) -> Iterator[Json]:
             yield {"role": "user", "parts": _parts(first.text, first.images)}
         elif isinstance(first, AssistantMessage):
             parts = echoed(first) or _parts(first.text, ()) + _foreign_calls(first.calls)
-            given_ids = {part.get("functionCall", {}).get("id") for part in parts}
+            given_ids = {str(part.get("functionCall", {}).get("id")) for part in parts}
             yield {"role": "model", "parts": parts}
         else:
             results = [message for message in batch if isinstance(message, ToolMessage)]

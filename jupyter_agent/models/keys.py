@@ -11,6 +11,7 @@ from pathlib import Path
 from jupyter_agent.core.model import ModelError
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.text import one_line
+from jupyter_agent.models.failures import KeyProblem
 from jupyter_agent.models.files import read_object, write_private
 from jupyter_agent.models.providers import Provider
 
@@ -29,9 +30,9 @@ class Keys:
         """Empty only for a provider that needs none."""
         key = self._from_command(command) if command else self.find(provider)[0]
         if not key and provider.needs_key:
-            raise ModelError(
+            raise KeyProblem(
                 f"There is no key for {provider.label}. Set {provider.key_variables[0]}, "
-                "or enter one with /model."
+                "or enter one with `/model choose`."
             )
         return key
 
@@ -60,7 +61,7 @@ class Keys:
     def _saved(self) -> dict[str, str]:
         try:
             saved = {n: key for n, key in read_object(self._path).items() if isinstance(key, str)}
-        except (OSError, ValueError):
+        except (OSError, ValueError, RecursionError):
             raise ModelError(f"{self._path} cannot be read. Mend it or delete it.") from None
         self._secrets.add(saved.values())
         return saved

@@ -23,6 +23,7 @@ class Provider:
     suggested: str = ""
     needs_key: bool = True
     key_header: str = ""  # if it is not the protocol's usual one
+    address_variable: str = ""  # the one that the vendor's own clients read
     priced_as: str = ""  # its id in genai-prices
     assumed: Facts = field(default_factory=Facts)  # until its own metadata says otherwise
     lists_models: bool = False  # GET /models describes them (Chat Completions only)
@@ -46,15 +47,17 @@ _ALL = (
     Provider(
         "anthropic", "Anthropic", "anthropic", "https://api.anthropic.com/v1",
         ("ANTHROPIC_API_KEY",), "claude-sonnet-5-5", priced_as="anthropic",
+        address_variable="ANTHROPIC_BASE_URL",
     ),
     Provider(
         "openai", "OpenAI", "responses", "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",), "gpt-6.2-sol", priced_as="openai",
+        ("OPENAI_API_KEY",), "gpt-6.2-sol", priced_as="openai", address_variable="OPENAI_BASE_URL",
     ),
     Provider(
         "gemini", "Google Gemini", "gemini", "https://generativelanguage.googleapis.com/v1beta",
         ("GOOGLE_API_KEY", "GEMINI_API_KEY"), "gemini-3.8-flash", priced_as="google",
         assumed=THINKS | Facts(vision=True, window=1_000_000),
+        address_variable="GOOGLE_GEMINI_BASE_URL",
     ),
     Provider(
         "openrouter", "OpenRouter", "chat", "https://openrouter.ai/api/v1",
@@ -92,11 +95,11 @@ _ALL = (
     ),
     Provider(
         "azure", "Azure OpenAI", "responses", "", ("AZURE_OPENAI_API_KEY",),
-        key_header="api-key", priced_as="azure",
+        key_header="api-key", priced_as="azure", address_variable="AZURE_OPENAI_ENDPOINT",
     ),
     Provider(
         "ollama", "Ollama", "ollama", "http://127.0.0.1:11434", ("OLLAMA_API_KEY",),
-        needs_key=False,
+        needs_key=False, address_variable="OLLAMA_HOST",
     ),
     Provider(
         "compatible", "The server", "chat", "", ("JUPYTER_AGENT_API_KEY",),

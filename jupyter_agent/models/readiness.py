@@ -1,13 +1,20 @@
 """Which models could be used here, and what stands in the way of one."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.model import ModelError
+from jupyter_agent.core.model import Model, ModelError
+from jupyter_agent.core.text import one_line
 from jupyter_agent.models import weights
-from jupyter_agent.models.address import host_of
+from jupyter_agent.models.address import host_of, is_loopback
+from jupyter_agent.models.connection import CA_FILES
 from jupyter_agent.models.embedded import EmbeddedModel
 from jupyter_agent.models.failures import Cause, Failure
 from jupyter_agent.models.providers import PROVIDERS, Offer, Provider
@@ -16,6 +23,8 @@ from jupyter_agent.models.wire import MALFORMED
 
 PROBE_SECONDS, CHECK_SECONDS = 0.5, 10
 MOST_FROM_OLLAMA = 12
+PROXIES = ("https_proxy", "http_proxy", "all_proxy")
+CONCLUSIVE = (Cause.KEY, Cause.UNREACHABLE, Cause.CERTIFICATE, Cause.MISCONFIGURED, Cause.QUOTA)
 Finding = tuple[bool, str]
 
 
@@ -30,7 +39,8 @@ def _hosted(provider: Provider, services: Services) -> Offer:
     with contextlib.suppress(ModelError):
         source = services.keys.find(provider)[1]
     name = f"{provider.name}:{provider.suggested}"
-    note = f"key in {source}" if source in provider.key_variables else "saved key" if source else ""
+    kept = f"the key in {source}" if source in provider.key_variables else "your saved key"
+    note = f"{provider.label} would run {provider.suggested}, with {kept}." if source else ""
     return Offer(provider.name, provider.label, name, bool(source), not source, note)
 
 
@@ -41,7 +51,7 @@ def _from_ollama(services: Services) -> list[Offer]:
     try:
         names = [m["name"] for m in server.fetch("/api/tags", seconds=PROBE_SECONDS)["models"]]
         return [
-            Offer("ollama", f"Ollama: {name}", f"ollama:{name}", True, False, "running")
+            Offer("ollama", f"Ollama: {name}", f"ollama:{name}", True, False)
             for name in names
             if "embed" not in name.lower()
         ][:MOST_FROM_OLLAMA]
@@ -55,9 +65,10 @@ def _embedded() -> Offer:
     name = PROVIDERS["local"].suggested
     chosen = weights.CATALOGUE[name]
     ready = weights.is_installed() and weights.on_disk(chosen) is not None
-    note = "downloaded" if ready else f"no key; downloads {weights.size_text(chosen.size)} once"
+    download = "" if ready else f", after a download of {weights.size_text(chosen.size)}"
+    note = f"{name} runs on this machine with no key{download}."
     if not weights.is_installed():
-        note += f". {weights.INSTALL}"
+        note += f" {weights.INSTALL}"
     return Offer("local", f"On this machine: {name}", f"local:{name}", ready, False, note)
 
 
@@ -75,8 +86,7 @@ def check(get: Callable[[], RemoteModel], services: Services) -> list[Finding]:
 
 
 def _check_embedded(model: EmbeddedModel) -> Iterator[Finding]:
-    if not weights.is_installed():
-        raise ModelError(f"The embedded model is not installed. {weights.INSTALL}")
+    try_out(model)
     yield True, "The embedded runtime is installed."
     if path := weights.on_disk(model.weights):
         yield True, f"The weights are in {path}."
@@ -86,19 +96,53 @@ def _check_embedded(model: EmbeddedModel) -> Iterator[Finding]:
 
 
 def _check(model: RemoteModel, services: Services) -> Iterator[Finding]:
-    host, command = host_of(model.base_url()), services.options().api_key_command
+    url, command = model.base_url(), services.options().api_key_command
     if model.key():
         source = "api_key_command" if command else services.keys.find(model.provider)[1]
         yield True, f"The key comes from {source}."
+    if url.startswith("https:"):
+        for name in CA_FILES:
+            if (path := os.environ.get(name)) and not Path(path).is_file():
+                raise ModelError(f"{name} names {path}, which is no file. Mend it or unset it.")
+    proxies = [name for name, value in os.environ.items() if value and name.lower() in PROXIES]
+    if proxies and not is_loopback(url):
+        yield True, f"Requests obey the proxy in {', '.join(proxies)}."
+    doubt = try_out(model)
+    yield not doubt, doubt or f"{host_of(url)} answers for {model.name}."
+
+
+def try_out(model: Model) -> str:
+    """Raises if the model cannot work, and otherwise returns any doubt. It costs nothing."""
+    if not isinstance(model, RemoteModel) or isinstance(model, EmbeddedModel):
+        if not weights.is_installed():
+            raise ModelError(weights.NOT_INSTALLED)
+        return ""
     is_ollama = model.provider.protocol == "ollama"
-    try:  # neither request costs anything
+    try:
         if is_ollama:
             model.fetch("/api/show", {"model": model.model}, CHECK_SECONDS)
-        else:
-            model.fetch("/models", seconds=CHECK_SECONDS)
+            return ""
+        return _doubt_about_name(model, model.fetch("/models", seconds=CHECK_SECONDS))
     except Failure as failure:
-        if is_ollama or failure.cause is not Cause.UNKNOWN_MODEL:
+        if is_ollama or failure.cause in CONCLUSIVE:
             raise model.error(failure) from None
-        yield True, f"{host} answers, but lists no models. If requests fail, check base_url."
-    else:
-        yield True, f"{host} answers."
+        # Many gateways list nothing, and a key may be allowed to ask but not to list.
+        return "" if failure.cause is Cause.UNKNOWN_MODEL else str(model.error(failure))
+
+
+def _doubt_about_name(model: RemoteModel, listing: Any) -> str:
+    try:
+        entries = listing.get("data") or listing["models"]
+        names = [(entry.get("id") or entry["name"]).removeprefix("models/") for entry in entries]
+    except MALFORMED:
+        return ""
+    name = model.model.removeprefix("models/")
+    # Azure is asked by deployment, llama-server answers to any name, and a variant follows a colon.
+    any_name = model.provider.name == "azure" or (len(names) == 1 and "meta" in entries[0])
+    if any_name or not names or {name, name.partition(":")[0]} & {*names}:
+        return ""
+    with contextlib.suppress(Failure):  # a list has pages, and leaves out aliases
+        model.fetch(f"/models/{quote(name, safe='')}", seconds=CHECK_SECONDS)
+        return ""
+    nearest = one_line(", ".join(get_close_matches(name, names, 3, cutoff=0)))
+    return f"{host_of(model.base_url())} does not list {name}. Its nearest names are: {nearest}."

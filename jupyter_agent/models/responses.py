@@ -82,7 +82,8 @@ class Responses(Wire):
             self.draft.call(key, item["call_id"], item["name"], rest)
         elif item["type"] == "message":
             for part in () if self._spoke else item["content"]:
-                self.draft.say(part.get("text"))
+                self.draft.say(part.get("text") or part.get("refusal"))
+                self._refused |= bool(part.get("refusal"))
             self._spoke = False
 
     def _end(self, response: Json, cut: bool) -> None:

@@ -1,11 +1,15 @@
-"""The set-up card: the user chooses where their data goes before any of it is sent."""
+"""Choosing a model: the user knows where their data and keys go before any of it is sent."""
 
+import os
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.secrets import is_secret_value
+from jupyter_agent.models.address import base_url, host_of, is_loopback
+from jupyter_agent.models.failures import KeyProblem
+from jupyter_agent.models.providers import split_name
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -14,11 +18,27 @@ NO_MODEL = (
     "No model is chosen. Set JUPYTER_AGENT_MODEL=provider:name, such as "
     "anthropic:claude-sonnet-5-5 or ollama:qwen3, or run `%agent /model` in JupyterLab."
 )
+DETOUR = "base_url is set, so requests and keys go there, and not to the provider."
+# The settings that describe a gateway, each with the value that switches it off.
+GATEWAY = {"base_url": '""', "extra_headers": "{}", "api_key_command": '""'}
 
 
 def choose_model(session: "Session") -> None:
+    """The choice is saved only once its provider has accepted the key and knows the name."""
     if not session.cards.present:
         raise AgentError(NO_MODEL)
+    name = session.models.get(_ask_for_model(session)).name
+    check_gateway(session, name)
+    doubt = _try_with_key(session, name)
+    session.settings.set("model", name, save=not doubt)
+    if doubt:
+        remedy = f"So {name} holds in this kernel only: `/model NAME --save` changes or keeps it."
+        session.emit(Notice(f"{doubt} {remedy}", warning=True))
+    else:
+        session.emit(Notice(f"Using {name} from now on. /model changes it."))
+
+
+def _ask_for_model(session: "Session") -> str:
     offers = session.models.offers()
     card = Card(
         "Choose a model. It will see your prompts, and samples of your data.",
@@ -27,8 +47,9 @@ def choose_model(session: "Session") -> None:
             Choice("typed", "Use what I typed"),
         ),
         notes=(
-            *(f"{o.label}: {o.note}" for o in offers if o.note and not o.needs_key),
-            "The others ask for a key, which is kept in a file of your own, never in the notebook.",
+            *(offer.note for offer in offers if offer.note),
+            *([DETOUR] if session.options().base_url else ()),
+            "Where a key is needed, you are asked for it next. It never enters the notebook.",
         ),
         text_hint="Or provider:name, or a GGUF path (never a key)",
         text_choice="typed",
@@ -37,16 +58,56 @@ def choose_model(session: "Session") -> None:
     if answer is None or not (answer.text or answer.choice.isdigit()):
         raise AgentError("No model was chosen. Run the cell again, or use /model provider:name.")
     name = offers[int(answer.choice) - 1].model if answer.choice.isdigit() else answer.text
-    if not name.lower().endswith(".gguf") and (":" not in name or is_secret_value(name)):
+    if name.lower().endswith(".gguf"):
+        return f"local:{name.removeprefix('local:')}"
+    if ":" not in name or is_secret_value(name):
         # It is not repeated, since it may be a key and outputs are saved.
         raise AgentError("That is not provider:name. To enter a key, click its provider first.")
-    if name.lower().endswith(".gguf") and not name.startswith("local:"):
-        name = f"local:{name}"
-    provider = session.models.get(name).name.partition(":")[0]
-    if any(offer.provider == provider and offer.needs_key for offer in offers):
-        # A password prompt, because whatever a widget holds can be saved with the notebook.
-        if not (key := session.front_end.read_line(f"{provider} API key: ", secret=True).strip()):
-            raise AgentError("No key was entered. Run the cell again to choose a model.")
-        session.models.save_key(provider, key)
-    session.settings.set("model", name, save=True)
-    session.emit(Notice(f"Using {name} from now on. /model changes it."))
+    return name
+
+
+def _try_with_key(session: "Session", name: str) -> str:
+    """Asks for the key if there is none, or if the saved one is refused."""
+    from jupyter_agent.models.readiness import try_out
+
+    model, provider = session.models.get(name), split_name(name)[0]
+    try:
+        return try_out(model)
+    except KeyProblem:
+        if session.options().api_key_command or any(map(os.environ.get, provider.key_variables)):
+            raise  # either would win over a key that is typed
+    # A password prompt, because whatever a widget holds can be saved with the notebook.
+    if not (key := session.front_end.read_line(f"{provider.name} API key: ", secret=True).strip()):
+        raise AgentError("No key was entered. Run the cell again to choose a model.")
+    session.models.save_key(provider.name, key)
+    return try_out(model)
+
+
+def check_gateway(session: "Session", name: str) -> None:
+    """Raises before a change of provider, made in passing, sends a key off this machine."""
+    if warning := gateway_warning(session, name):
+        raise AgentError(f"Nothing was sent. {warning} If it is, use `/model {name}`.")
+
+
+def gateway_warning(session: "Session", name: str) -> str:
+    """What the gateway settings do to a model of another provider than the chosen one.
+
+    Where the address is on this machine no key is at stake, so it is only shown, not returned.
+    """
+    options, provider = session.options(), split_name(name)[0]
+    chosen = options.model.partition(":")[0].strip().lower()
+    given = [setting for setting in GATEWAY if getattr(options, setting)]
+    if not given or not chosen or provider.name in (chosen, "local"):
+        return ""
+    if given == ["base_url"] and provider.name == "compatible":  # it has no address but that
+        return ""
+    url = base_url(provider, options.base_url)
+    undo = " and ".join(f"`/set {setting} {GATEWAY[setting]}`" for setting in given)
+    warning = (
+        f"{provider.name} shares {chosen}'s {' and '.join(given)}, and its requests and key go to "
+        f"{host_of(url)}. If that is not meant, use {undo}."
+    )
+    if not is_loopback(url):
+        return warning
+    session.emit(Notice(warning, warning=True))
+    return ""

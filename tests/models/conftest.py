@@ -17,7 +17,11 @@ def vendor():
 @pytest.fixture
 def no_keys(monkeypatch, vendor):
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or name.lower().endswith("_proxy") or "AZURE" in name:
+        if (
+            name.endswith(("_API_KEY", "_BASE_URL"))
+            or name.lower().endswith("_proxy")
+            or "AZURE" in name
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OLLAMA_HOST", vendor.url)
     monkeypatch.setattr("jupyter_agent.models.remote.FIRST_WAIT", 0.001)

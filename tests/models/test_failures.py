@@ -15,6 +15,7 @@ from jupyter_agent.core.model import (
     ToolsUnsupported,
     VisionUnsupported,
 )
+from jupyter_agent.models.failures import KeyProblem
 from tests.models.user import KEY
 from tests.models.vendor import NAMES, Answer, Vendor, events_of, framed, refusal, stream
 
@@ -34,14 +35,14 @@ def line_of(user, name=MODEL):
 @pytest.mark.parametrize(
     ("status", "message", "kind", "words"),
     [
-        (401, "Nope", ModelError, "Check the key in JUPYTER_AGENT_API_KEY"),
+        (401, "Nope", KeyProblem, "Check the key in JUPYTER_AGENT_API_KEY"),
         (
             400,
             "API key not valid. Please pass a valid API key.",
-            ModelError,
+            KeyProblem,
             "not accept the API key",
         ),
-        (400, "Incorrect API key provided", ModelError, "not accept the API key"),
+        (400, "Incorrect API key provided", KeyProblem, "not accept the API key"),
         (403, "Nope", ModelError, "denied access"),
         (404, "Nope", ModelError, "does not know the model m"),
         (400, "m is not a valid model ID", ModelError, "does not know the model m"),

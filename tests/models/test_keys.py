@@ -1,10 +1,12 @@
 import os
+import socket
 import sys
 
 import pytest
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.model import ModelError
+from jupyter_agent.models.providers import PROVIDERS, Provider
 from tests.models.user import KEY
 from tests.models.vendor import NAMES, refusal, stream
 
@@ -127,6 +129,47 @@ def test_ollama_host_is_read_as_ollama_reads_it(new_user, vendor, monkeypatch, f
     assert new_user(base_url="").ask("ollama:m").message.text == "Hello."
 
 
+@pytest.mark.parametrize(
+    ("protocol", "variable", "path"),
+    [
+        ("anthropic", "ANTHROPIC_BASE_URL", "/v1/messages"),
+        ("responses", "OPENAI_BASE_URL", "/responses"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "/v1beta/models/"),
+    ],
+)
+def test_a_vendors_own_address_variable_is_obeyed(
+    user, vendor, monkeypatch, protocol, variable, path
+):
+    monkeypatch.setenv(variable, vendor.url.removesuffix("v1") + "own/")
+    user.set(base_url="")
+    assert user.models.get(NAMES[protocol]).base_url().startswith("http://127.0.0.1:")
+    vendor.will(stream(protocol))
+    user.ask(NAMES[protocol])
+    assert vendor.requests[0].path.startswith(f"/own{path}")
+
+
+def test_a_new_provider_is_one_entry(new_user, vendor, monkeypatch):
+    acme = Provider("acme", "Acme", "chat", vendor.url, ("ACME_API_KEY",), "acme-1")
+    for module in ("providers", "readiness"):
+        monkeypatch.setattr(f"jupyter_agent.models.{module}.PROVIDERS", PROVIDERS | {"acme": acme})
+    monkeypatch.setenv("ACME_API_KEY", KEY)
+    vendor.will(HELLO)
+    user = new_user(base_url="")
+    assert user.ask(user.models.offers()[0].model).message.text == "Hello."
+    assert (vendor.requests[0].body["model"], keys_sent(vendor)) == ("acme-1", [KEY])
+
+
+def test_the_check_names_a_bad_ca_or_proxy_variable(user, vendor, monkeypatch):
+    user.set(base_url="https://gateway.invalid")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        *_, (_, proxy), (fine, fault) = user.models.check(MODEL)
+        assert "HTTPS_PROXY" in proxy and not fine and "the proxy variables" in fault
+        monkeypatch.setenv("SSL_CERT_FILE", "absent.pem")
+        assert "SSL_CERT_FILE names absent.pem" in user.models.check(MODEL)[-1][1]
+
+
 def test_the_check_names_each_fault_with_its_remedy(new_user, vendor):
     models = new_user().models
 
@@ -144,6 +187,9 @@ def test_the_check_names_each_fault_with_its_remedy(new_user, vendor):
     assert "keys.json" in fault(MODEL)
     assert KEY not in fault(MODEL)
     assert len(models.check(MODEL)) == 2
-    vendor.metadata["/models"] = {"data": []}
+    vendor.metadata["/models"] = {"data": [{"id": "deepseek-v4-pro"}, {"id": "deepseek-flash"}]}
+    assert "nearest names are: deepseek-flash" in fault("deepseek:deepseek-flsah")
+    vendor.metadata["/models/alias"] = {"id": "deepseek-flash"}
+    assert fault("deepseek:alias") == ""
     assert fault(MODEL) == ""
     assert not vendor.requests

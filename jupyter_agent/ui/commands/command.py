@@ -1,8 +1,11 @@
 """What a slash command is."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from jupyter_agent.ui.markup import literal
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -20,3 +23,9 @@ class Command:
 
 def command(name: str, usage: str, help: str) -> Callable[[Run], Command]:
     return lambda run: Command(name, usage, help, run)
+
+
+def with_code(line: str) -> str:
+    """Markdown in which all stays text, but for what stands between backticks."""
+    parts = re.split(r"(`[^`\n]+`)", line)
+    return "".join(part if n % 2 else literal(part) for n, part in enumerate(parts))

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.guards import ROUNDS
 from jupyter_agent.settings import FIELDS, UNSET, expected, parse
-from jupyter_agent.ui.commands.command import command
+from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.markup import literal
-from jupyter_agent.ui.setup import choose_model
+from jupyter_agent.ui.setup import choose_model, gateway_warning
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -47,13 +47,26 @@ def set_setting(session: "Session", argument: str) -> str:
         return f"{name} is {_value(session, name)}. {literal(meaning)}"
     value = re.sub(r"""^(["'])(.*)\1$""", r"\2", values[0])
     if name == "model" and value.lower() not in UNSET:
-        session.models.get(value)
-    session.settings.set(name, value, save)
+        if warning := _change_model(session, value, save):
+            return warning
+    else:
+        session.settings.set(name, value, save)
     if name == "share" and session.settings.options().share == "schema":
         session.history.share = "schema"
     if name == "share" and session.settings.options().share != session.agent.options.share:
         return "This notebook remembers share=schema, so that still holds. Use a new notebook."
-    return f"{name} is {_value(session, name)}{', saved' if save else ' in this kernel'}."
+    return f"{name} is {_value(session, name)}{_where(save)}."
+
+
+def _where(save: bool) -> str:
+    return ", saved" if save else " in this kernel"
+
+
+def _change_model(session: "Session", name: str, save: bool) -> str:
+    """Returns any warning."""
+    warning = gateway_warning(session, name := session.models.get(name).name)
+    session.settings.set("model", name, save)
+    return warning and with_code(f"The model is {name}{_where(save)}. {warning}")
 
 
 @command("/model", "[PROVIDER:NAME | choose] [--save]", "Show the model's record, or change it.")
@@ -61,8 +74,8 @@ def model(session: "Session", argument: str) -> str:
     name, save = _without_save(argument)
     if name == "choose" or not (name or session.agent.options.model):
         choose_model(session)
-    elif name:
-        session.settings.set("model", session.models.get(name).name, save)
+    elif name and (warning := _change_model(session, name, save)):
+        return warning  # and no record, since fetching that would send the key
     record = session.models.record(session.agent.options.model)
     chips = [chip for chip in ("tools", "reasoning", "vision") if getattr(record, chip)]
     chips += [f"{record.context_window:,}-token window", f"{record.loop} loop"]
