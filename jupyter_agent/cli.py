@@ -17,11 +17,10 @@ from jupyter_agent.memory.store import History
 from jupyter_agent.memory.strip import strip_all, strip_results
 from jupyter_agent.memory.trust import Signer, user_data_folder
 from jupyter_agent.ui import transcript
+from jupyter_agent.ui.exports import FORMS, exported
 from jupyter_agent.ui.markup import visible
 
 AddOption = Callable[..., argparse.Action]
-
-FORMATS = {".md": "markdown", ".html": "html", ".ipynb": "notebook", ".py": "script"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -79,20 +78,12 @@ def export(arguments: argparse.Namespace) -> int:
     """Write the conversation as a document, or the notebook as plain code."""
     notebook, output = SavedNotebook.read(arguments.notebook), arguments.output
     stored = _history(notebook)
-    form = arguments.to or (FORMATS.get(output.suffix.lower()) if output else None) or "markdown"
+    form = arguments.to or (FORMS.get(output.suffix.lower()) if output else None) or "markdown"
     if output and output.resolve() == arguments.notebook.resolve():
         raise AgentError("The export would overwrite the notebook. Give --output another name.")
-    if form in ("markdown", "html"):
-        text = (transcript.as_html if form == "html" else transcript.as_markdown)(stored.turns())
-    else:
-        conversion = plain.convert(notebook.cells(), stored)
-        if form == "script":
-            text = plain.as_script(conversion)
-        else:
-            text = json.dumps(plain.as_notebook(notebook, conversion), indent=1, ensure_ascii=False)
-            text += "\n"
-        for warning in conversion.warnings:
-            _warn(warning)
+    text, warnings = exported(form, stored, notebook.cells(), notebook)
+    for warning in warnings:
+        _warn(warning)
     if output:
         write_atomically(output, text.encode(errors="backslashreplace"))
     else:
@@ -139,10 +130,10 @@ def trust(arguments: argparse.Namespace) -> int:
 
 def doctor(_arguments: argparse.Namespace) -> int:
     """Check the installation, and name the remedy for each fault."""
-    from jupyter_agent.ui.doctor import report
+    from jupyter_agent.ui.doctor import in_terminal
 
-    text, healthy = report()
-    print(text)
+    lines, healthy = in_terminal()
+    print(visible("\n".join(lines)))
     return 0 if healthy else 1
 
 
@@ -166,7 +157,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--kernel", help="the kernel's name, in place of the notebook's own")
     add(history)("--json", action="store_true", help="print the stored records")
     option = add(export)
-    option("--to", choices=FORMATS.values(), help="default: by the output's suffix, or markdown")
+    option("--to", choices=FORMS.values(), help="default: by the output's suffix, or markdown")
     option("-o", "--output", type=Path, help="default: standard output")
     option = add(strip, notebook=False)
     option("notebooks", type=Path, nargs="*", metavar="notebook")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import typing
+from contextlib import suppress
 from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
@@ -22,7 +23,7 @@ TRUTH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
 )
 UNSET = ("unset", "default", "none")
 THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
-FILE = "settings.json"
+FILE, PREFIX = "settings.json", "JUPYTER_AGENT_"
 
 
 def config_folder() -> Path:
@@ -37,19 +38,20 @@ def parse(name: str, value: object) -> Any:
         close = get_close_matches(name, FIELDS, 1)
         hint = f"Did you mean {close[0]}?" if close else "/set lists them."
         raise AgentError(f"There is no setting named {name}. {hint}")
-    kind: Any = FIELDS[name].type
-    if type(None) in (parts := typing.get_args(kind)):
-        kind = parts[0]
     try:
-        return _convert(kind, value, FIELDS[name].metadata["between"])
+        return _convert(_kind(name), value, FIELDS[name].metadata["between"])
     except (ValueError, TypeError, LookupError, RecursionError, OverflowError):
         given = "" if name == "extra_headers" else f", not {value!r}"  # headers may hold keys
         raise AgentError(f"{name} must be {expected(name)}{given}.") from None
 
 
+def _kind(name: str) -> Any:
+    kind = FIELDS[name].type
+    return parts[0] if type(None) in (parts := typing.get_args(kind)) else kind
+
+
 def expected(name: str) -> str:
-    kind: Any = FIELDS[name].type
-    kind = parts[0] if type(None) in (parts := typing.get_args(kind)) else kind
+    kind = _kind(name)
     origin, between = typing.get_origin(kind) or kind, FIELDS[name].metadata["between"]
     if origin is typing.Literal:
         return f"one of {', '.join(typing.get_args(kind))}"
@@ -109,21 +111,22 @@ class JupyterAgent(_Traits):  # type: ignore[misc, valid-type]
         self._file = folder / FILE
         self._options: Options | None = None
         self._outside: dict[str, tuple[object, str]] = {}
-        self.problems: list[str] = []
+        self._unreadable: list[str] = []
+        self._faults: list[str] = []
         super().__init__(**configuration)
         self.observe(self._forget, names=list(FIELDS))
         self.reload()
 
     def reload(self) -> None:
         """Read the environment and the saved file again, as before each prompt."""
-        self.problems = []
+        self._unreadable = []
         try:
             saved = self._saved()
         except AgentError as error:
-            self.problems, saved = [str(error)], {}
+            self._unreadable, saved = [str(error)], {}
         outside = {name: (saved[name], str(self._file)) for name in FIELDS if name in saved}
         for name in FIELDS:
-            if text := os.environ.get(variable := f"JUPYTER_AGENT_{name.upper()}"):
+            if text := os.environ.get(variable := PREFIX + name.upper()):
                 outside[name] = (text, variable)
         if outside != self._outside:
             self._outside, self._options = outside, None
@@ -146,7 +149,19 @@ class JupyterAgent(_Traits):  # type: ignore[misc, valid-type]
     def faults(self) -> list[str]:
         """What is wrong outside this kernel. No turn runs on a guess at what was meant."""
         self.options()
-        return [*self.problems, *self._faults]
+        return [*self._unreadable, *self._faults]
+
+    def misspellings(self) -> list[str]:
+        """Variables and saved names that nothing reads, though they are nearly a setting's."""
+        given = {v: v.removeprefix(PREFIX).lower() for v in os.environ if v.startswith(PREFIX)}
+        with suppress(AgentError):
+            given |= {f"{name} in {self._file}": name for name in self._saved()}
+        return [
+            f"{where} is no setting, and is ignored. Did you mean {' or '.join(close)}?"
+            for where, name in given.items()
+            if name not in (*FIELDS, "api_key")
+            if (close := get_close_matches(name, FIELDS, 2, cutoff=0.75))
+        ]
 
     def source(self, name: str) -> str:
         if getattr(self, name) is not None:
@@ -169,7 +184,8 @@ class JupyterAgent(_Traits):  # type: ignore[misc, valid-type]
         try:
             return read_object(self._file)
         except (OSError, ValueError, RecursionError) as error:
-            raise AgentError(f"Cannot read {self._file} ({error}). Mend or delete it.") from None
+            cause = getattr(error, "strerror", error)
+            raise AgentError(f"Cannot read {self._file} ({cause}). Mend or delete it.") from None
 
     def _save(self, name: str, value: object) -> None:
         saved = {k: v for k, v in (self._saved() | {name: value}).items() if v is not None}

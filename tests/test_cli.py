@@ -9,7 +9,8 @@ import pytest
 
 from jupyter_agent.cli import main
 from jupyter_agent.core.turn import Outcome
-from jupyter_agent.memory.record import MIME_TYPE
+from jupyter_agent.memory.digest import prompt_digest
+from jupyter_agent.memory.record import MIME_TYPE, tombstone
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.trust import Signer, user_data_folder
 from tests.memory.samples import follows_schema, load, ran, save, stored, turn
@@ -119,8 +120,30 @@ def test_export_leaves_out_the_code_of_a_turn_that_the_notebook_undoes(agent, wo
 
 def test_export_names_what_it_could_not_convert(agent, workspace):
     cells = {"a": "%agent never run", "b": "import jupyter_agent\njupyter_agent.ask('x')"}
-    said = agent("export", save(workspace / "n.ipynb", cells), "-o", workspace / "n.py")[1]
+    (own := ran("")).tool = "refit"
+    path = save(workspace / "n.ipynb", cells | {"c": "%agent go"}, stored(turn("go", own)))
+    said = agent("export", path, "-o", workspace / "n.py")[1]
     assert "Cell 1 has no recorded turn" in said and "Cell 2 calls the agent" in said
+    assert "Cell 3: a call of refit changed variables" in said
+
+
+def test_export_passes_over_a_cell_that_was_undone_by_its_button(agent, workspace):
+    mark = {"by": "", "origin": "a", "prompt": prompt_digest("spoil it")}
+    history = stored(tombstone("t1", 2) | {"undone": mark})
+    for source, warned in (("%agent --mode plan spoil it", False), ("%agent edited", True)):
+        path = save(workspace / "n.ipynb", {"a": source}, history)
+        assert ("Run it first" in agent("export", path, "--to", "script")[1]) is warned
+
+
+def test_a_notebook_keeps_its_turns_in_their_cells_after_nbstripout(agent, model, workspace):
+    cells = {"new": "xs = []", "p": "%agent one", "q": "%agent two", "end": "assert xs == [1, 2]"}
+    one = turn("one", ran("xs.append(1)"), origin="0", time=1)
+    two = turn("two", ran("xs.append(2)"), origin="1", time=2)
+    path = save(workspace / "n.ipynb", cells, stored(one, two))
+    subprocess.run([sys.executable, "-m", "nbstripout", path], check=True)
+    assert agent("run", path, approve="all")[0] == 0 and not model.requests
+    turns = SavedNotebook.read(path).history().turns()
+    assert [(each.prompt, each.origin) for each in turns] == [("one", "1"), ("two", "2")]
 
 
 def test_exports_and_listings_keep_hostile_text_inert(agent, workspace):

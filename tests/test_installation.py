@@ -55,7 +55,7 @@ def test_a_wheel_and_a_git_url_install_and_uninstall_cleanly(tmp_path, home, wor
         assert "<strong>rows</strong>" in kernel.run("%agent add", click=["Allow once"]).html
         kernel.run("%agent /undo")
         assert kernel.value("rows") == [1]
-        assert "Optional extras are missing" in kernel.run("%agent /doctor").text
+        assert "pip install mcp" in kernel.run("%agent /doctor").text
     finally:
         kernel.close()
 

@@ -33,3 +33,8 @@ def normalised(output: str) -> str:
 
 def digest(output: str) -> str:
     return hashlib.sha256(normalised(output).encode(errors="replace")).hexdigest()[:16]
+
+
+def prompt_digest(prompt: str) -> str:
+    """What the tombstone of an undone turn keeps of its prompt."""
+    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:12]

@@ -72,6 +72,7 @@ class Placement:
         self._history, self._cells = history, cells
         # By turn and origin, the cell that ran it in this kernel. A page may change the origin.
         self._claimed: dict[tuple[str, str | None], str | None] = {}
+        self._followed: set[str] = set()  # turns
         self.deleted: set[str] = set()  # cells
 
     def claim(self, turn: Turn, cell: str | None) -> None:
@@ -81,6 +82,8 @@ class Placement:
         return self._claimed.get((turn.id, turn.origin), turn.origin)
 
     def in_cell(self, cell: str | None) -> list[Turn]:
+        if cell and cell.isdigit():
+            self._follow_renumbering()
         return [turn for turn in self._history.turns() if cell and self.home(turn) == cell]
 
     def adopt(self, cell: str | None, prompts: Sequence[str]) -> Chain:
@@ -121,3 +124,31 @@ class Placement:
             return home is None or ran_here
 
         return list(filter(counts, turns))
+
+    def _follow_renumbering(self) -> None:
+        """nbstripout numbers the cells anew, so that an origin names no cell, or the wrong one."""
+        by_origin: dict[str, list[Turn]] = {}
+        for turn in self._history.turns():
+            if turn.origin and is_cell_id(turn.origin):
+                by_origin.setdefault(turn.origin, []).append(turn)
+        stored = {
+            origin: turns
+            for origin, turns in by_origin.items()
+            if not any(t.id in self._followed or (t.id, origin) in self._claimed for t in turns)
+        }
+        if not stored or not (cells := self._cells()):
+            return
+        self._followed |= {turn.id for turns in stored.values() for turn in turns}
+        sources = {cell.id: cell.source for cell in cells if cell.kind == "code"}
+
+        def holds(cell: str, origin: str) -> bool:
+            return any(asks(sources.get(cell, ""), turn.prompt) for turn in stored[origin])
+
+        lost = [o for o in stored if (o.isdigit() or o not in sources) and not holds(o, o)]
+        taken = by_origin.keys() - {*lost}
+        free = [cell for cell in sources if cell.isdigit() and cell not in taken]
+        for origin in lost:
+            if home := next((cell for cell in free if holds(cell, origin)), None):
+                free.remove(home)
+                for turn in stored[origin]:
+                    self._history.amend(turn.id, origin=home)

@@ -6,15 +6,14 @@ import re
 import tokenize
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.text import one_line
-from jupyter_agent.core.turn import Outcome, Step, Turn, new_id
+from jupyter_agent.core.turn import Outcome, Step, Turn
+from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import Chain, Placement, asks, chains, did_nothing
-from jupyter_agent.memory.record import METADATA_KEY, MIME_TYPE
-from jupyter_agent.memory.saved import SavedNotebook
+from jupyter_agent.memory.record import Record
 from jupyter_agent.memory.store import History
 
 Piece = tuple[CellKind, str]
@@ -23,13 +22,8 @@ MAGIC_LINE = re.compile(r"%agent(\s|$)|%(re)?load_ext\s+jupyter_agent\s*$")
 NOT_A_PROMPT = re.compile(r"%(re)?load_ext|%%?agent\s*(/[a-z]+(\s|$)|$)")
 UNDO = re.compile(r"%%?agent\s+/undo")
 NEEDS_PACKAGE = re.compile(r"\bjupyter_agent\b|^\s+%agent\s", re.MULTILINE)
-SCRIPT_HEADER = "# Exported from a notebook.\n# Cells are marked as editors expect them.\n"
-IPYTHON_NAMES = {
-    "display(": "from IPython.display import display\n",
-    "get_ipython()": "from IPython import get_ipython\n"
-    "from IPython.core.interactiveshell import InteractiveShell\n\n"
-    "InteractiveShell.instance(user_ns=globals())\n",
-}
+RUN_CODE = ("run_script", "run_cell", "delegate")
+MOST_FLAG_WORDS = 5
 
 
 def repeatable(turn: Turn, replays: Callable[[str], bool] = "run_script".__eq__) -> list[Step]:
@@ -54,7 +48,8 @@ def listing(turn: Turn, steps: Sequence[Step]) -> str:
     """A turn's code, whole, for somebody to review."""
     blocks = [f"# Prompt: {one_line(turn.prompt)}"]
     for number, step in enumerate(steps, 1):
-        blocks.append(f"# Step {number}: {one_line(step.tool)}\n{shown_code(step)}")
+        tool = "" if step.tool == "run_script" else f": {one_line(step.tool)}"
+        blocks.append(f"# Step {number}{tool}\n{shown_code(step)}")
     return "\n".join(blocks)
 
 
@@ -100,7 +95,7 @@ class Conversion:
 def convert(cells: Sequence[Cell], history: History) -> Conversion:
     placement = Placement(history, lambda: cells)
     by_cell: list[list[list[Piece]] | None] = []
-    asked: list[tuple[list[Piece], str]] = []  # each prompt's pieces, and any warning about it
+    asked: list[tuple[list[Piece], list[str]]] = []  # each prompt's pieces, and its warnings
     for number, cell in enumerate(cells, 1):
         parts = list(_parts(cell.source)) if cell.kind == "code" else []
         held = chains(history, placement.in_cell(cell.id))
@@ -115,11 +110,12 @@ def convert(cells: Sequence[Cell], history: History) -> Conversion:
                 chain = _take(held, text) or _adopt(placement, history, cell, text)
                 pieces = [piece for turn in chain for piece in plain_cells(turn)]
                 groups.append(pieces or [("markdown", quoted(text))])
-                missing = f"Cell {number} has no recorded turn for `{one_line(text, 60)}`."
-                asked.append((groups[-1], "" if chain else f"{missing} Run it first."))
+                mark = None if chain else _undo_mark(history, cell, text)
+                if mark is None or mark.get("by"):  # else no `/undo` cell is to come for it
+                    asked.append((groups[-1], [] if mark else _warnings(number, text, chain)))
         by_cell.append(groups if any(is_magic for is_magic, _ in parts) else None)
     replacements = [None if g is None else [piece for each in g for piece in each] for g in by_cell]
-    warnings = [warning for _, warning in asked if warning]
+    warnings = [warning for _, own in asked for warning in own]
     for number, (cell, new) in enumerate(zip(cells, replacements, strict=True), 1):
         left = [(cell.kind, cell.source)] if new is None else new
         if any(kind == "code" and NEEDS_PACKAGE.search(source) for kind, source in left):
@@ -127,43 +123,21 @@ def convert(cells: Sequence[Cell], history: History) -> Conversion:
     return Conversion(cells, replacements, warnings)
 
 
-def as_notebook(notebook: SavedNotebook, conversion: Conversion) -> dict[str, Any]:
-    if "cells" not in notebook.json:
-        raise AgentError(f"{notebook.name} is not in notebook format 4. Convert it with nbconvert.")
-    for _, data in notebook.riders():
-        del data[MIME_TYPE]
-    cells: list[dict[str, Any]] = []
-    for cell, pieces in zip(notebook.raw_cells, conversion.replacements, strict=True):
-        cells += [cell] if pieces is None else [new_cell(*p, with_id="id" in cell) for p in pieces]
-    metadata = {k: v for k, v in notebook.json["metadata"].items() if k != METADATA_KEY}
-    return dict(notebook.json) | {"cells": cells, "metadata": metadata}
+def _warnings(number: int, magic: str, chain: Chain) -> list[str]:
+    if not chain:
+        return [f"Cell {number} has no recorded turn for `{one_line(magic, 60)}`. Run it first."]
+    steps = (step for turn in chain for step in repeatable(turn, lambda tool: tool not in RUN_CODE))
+    return [
+        f"Cell {number}: a call of {one_line(tool, 64)} changed variables, and is not in the "
+        "export. Add it by hand."
+        for tool in dict.fromkeys(step.tool for step in steps if Effect.MEMORY in step.effects)
+    ]
 
 
-def new_cell(kind: CellKind, source: str, *, with_id: bool = True) -> dict[str, Any]:
-    cell: dict[str, Any] = {"cell_type": kind, "metadata": {}, "source": source.splitlines(True)}
-    cell |= {"execution_count": None, "outputs": []} if kind == "code" else {}
-    return dict(sorted((cell | ({"id": new_id()} if with_id else {})).items()))
-
-
-def as_script(conversion: Conversion) -> str:
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    blocks, code = [], ""
-    for kind, source in conversion.pieces():
-        if kind == "code":
-            source = re.sub(r"(?m)^%matplotlib\b", r"# \g<0>", source)
-            code += (python := TransformerManager().transform_cell(source))
-            blocks.append(f"# %%\n{python.rstrip()}\n")
-        else:
-            comments = "".join(f"# {line}".rstrip() + "\n" for line in source.splitlines())
-            blocks.append(f"# %% [{kind}]\n{comments}")
-    imports = [line for name, line in IPYTHON_NAMES.items() if name in code]
-    script = "\n".join([SCRIPT_HEADER, *imports, *blocks])
-    try:
-        compile(script, "script", "exec")
-    except (SyntaxError, ValueError) as error:
-        conversion.warnings.append(f"The script needs editing before Python runs it: {error}.")
-    return script
+def _undo_mark(history: History, cell: Cell, magic: str) -> Record | None:
+    prompts = {prompt_digest(magic.split(None, 1 + n)[-1]) for n in range(MOST_FLAG_WORDS + 1)}
+    marks = (mark for mark in history.undone().values() if mark.get("origin") == cell.id)
+    return next((mark for mark in marks if str(mark.get("prompt")) in prompts), None)
 
 
 def _take(held: list[Chain], magic: str) -> Chain:

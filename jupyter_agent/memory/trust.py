@@ -46,7 +46,7 @@ class Signer:
         if self._secret and not self.lasting:
             raise AgentError(
                 f"The signing secret cannot be kept in {self._path}, so trust will not last. "
-                "Make that folder writable, or set JUPYTER_DATA_DIR."
+                "Delete that file, make its folder writable, or set JUPYTER_DATA_DIR."
             )
 
     def _signature(self, record: Record) -> str:

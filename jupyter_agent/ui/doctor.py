@@ -1,69 +1,115 @@
 """Finding what is wrong with a set-up, each fault with its remedy."""
 
-import json
-import sys
-from collections.abc import Iterator
-from importlib import metadata, util
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.secrets import Secrets
-from jupyter_agent.memory.trust import user_data_folder
+from jupyter_agent.memory.trust import Signer, user_data_folder
 from jupyter_agent.models.registry import Models
 from jupyter_agent.settings import JupyterAgent, config_folder
+from jupyter_agent.ui import installation
+from jupyter_agent.ui.installation import Finding
 from jupyter_agent.ui.setup import NO_MODEL
 
-Finding = tuple[bool | None, str]  # None: worth knowing, and no fault
-EXTRAS = {"local": "xllamacpp", "documents": "pypdf", "web": "ddgs", "mcp": "mcp"}
-REINSTALL = "Reinstall this package from its folder or git URL"
+if TYPE_CHECKING:
+    from jupyter_agent.session import Session
+
+PAGE_SECONDS = 3
+MARKS = {True: "✓", False: "✗", None: "·"}
 
 
-def findings(settings: JupyterAgent, models: Models) -> Iterator[Finding]:
-    yield True, f"jupyter_agent {metadata.version('jupyter-kernel-agent')} in {sys.executable}"
-    version = metadata.version("ipykernel")
-    line = tuple(map(int, version.split(".")[:2]))
-    if line < (6, 30) or line in ((7, 0), (7, 1)):
-        yield False, f"Cards can stall on ipykernel {version}. Run: pip install -U ipykernel"
+def in_kernel(session: "Session") -> list[str]:
+    found = [
+        *installation.environment(),
+        *_page(session),
+        *_folders(session.context.workspace),
+        *((False, problem) for problem in session.history.problems),
+        *_choices(session.settings, session.models),
+    ]
+    return _lines(found, session.secrets)
+
+
+def in_terminal() -> tuple[list[str], bool]:
+    """The report, and whether all is well."""
+    settings, secrets = JupyterAgent(config_folder()), Secrets()
+    with closing(Models(settings.options, secrets, config_folder(), user_data_folder())) as models:
+        found = [
+            *installation.environment(),
+            *installation.extensions(),
+            *installation.other_kernels(),
+            *_folders(Path.cwd()),
+            *_choices(settings, models),
+        ]
+    return _lines(found, secrets), all(fine is not False for fine, _ in found)
+
+
+def _lines(found: Iterable[Finding], secrets: Secrets) -> list[str]:
+    return [f"{MARKS[fine]} {secrets.scrub(text)}" for fine, text in found]
+
+
+def _page(session: "Session") -> Iterator[Finding]:
+    if not session.front_end.is_lab:
+        yield None, "This is not JupyterLab: cards are typed, and history is kept in outputs."
+        return
+    install = f"Where the Jupyter server runs, run {installation.install_command()}"
+    then = "then reload this page. `jupyter agent doctor` there tells more."
+    ours = installation.version()
+    if not session.link.live:
+        fault = "The extension is missing or disabled, so there is no sidebar."
+        yield False, f"{fault} {install}, {then}"
+    elif (theirs := session.link.marker.get("version", ours)) != ours:
+        yield (
+            False,
+            f"The page's extension is {theirs}, and this kernel has {ours}. {install}, {then}",
+        )
     else:
-        yield True, f"ipykernel {version}"
-    if not util.find_spec("ipywidgets"):
-        yield False, "ipywidgets is missing. Run: pip install ipywidgets, or /set prompts text"
-    if not Path(sys.prefix, "etc/ipython/startup/50-jupyter-agent.py").is_file():
-        yield False, f"%agent needs %load_ext jupyter_agent here. {REINSTALL}, without --user."
-    for fault in settings.faults():
-        yield False, fault
+        yield True, "The extension is connected."
+    if not _page_has_widgets(session):
+        fault = "This page cannot show widgets, so cards are typed."
+        yield False, f"{fault} Where the Jupyter server runs, run `pip install ipywidgets`, {then}"
+
+
+def _page_has_widgets(session: "Session") -> bool:
+    """A page closes each comm that it does not know, in order, so a stranger marks the end."""
+    from comm import create_comm
+    from ipywidgets import Layout
+
+    from jupyter_agent.ui.waiting import wait_for
+
+    closed: set[str] = set()
+    widget = Layout()
+    widget.comm.on_close(lambda _: closed.add("widget"))
+    stranger = create_comm(target_name="jupyter_agent_doctor")
+    stranger.on_close(lambda _: closed.add("stranger"))
     try:
-        name = settings.options().model
-        yield from models.check(name) if name else [(False, NO_MODEL)]
+        wait_for(lambda: "stranger" in closed, session.shell, timeout=PAGE_SECONDS)
+    finally:
+        widget.close()
+        stranger.close()
+    return "widget" not in closed
+
+
+def _folders(workspace: Path) -> Iterator[Finding]:
+    for folder, loss, remedy in (
+        (workspace, "files and notes", "Make it writable, or move with /cd."),
+        (config_folder(), "settings and keys", "Make it writable, or set JUPYTER_CONFIG_DIR."),
+    ):
+        try:
+            existing = next(filter(Path.exists, (folder, *folder.parents)))
+            tempfile.TemporaryFile(dir=existing).close()
+        except OSError as error:
+            yield False, f"Cannot save {loss} in {folder}: {error.strerror}. {remedy}"
+    try:
+        Signer(user_data_folder()).require_lasting()
     except AgentError as error:
         yield False, str(error)
-    if missing := [extra for extra, module in EXTRAS.items() if not util.find_spec(module)]:
-        extras = ",".join(missing)
-        yield None, f'Optional extras are missing. For them: pip install "FOLDER[{extras}]"'
 
 
-def server_findings() -> Iterator[Finding]:
-    from jupyter_core.paths import jupyter_path
-
-    if not util.find_spec("jupyterlab"):
-        yield None, "No JupyterLab here. For the sidebar, install this package beside it too."
-        return
-    folders = jupyter_path("labextensions", "jupyter-kernel-agent", "package.json")
-    if found := next((path for path in map(Path, folders) if path.is_file()), None):
-        yield True, f"JupyterLab extension {json.loads(found.read_bytes())['version']}"
-    else:
-        yield False, f"The JupyterLab extension is missing. {REINSTALL}."
-
-
-def lines(found: list[Finding]) -> list[str]:
-    marks = {True: "✓", False: "✗", None: "·"}
-    return [f"{marks[fine]} {text}" for fine, text in found]
-
-
-def report() -> tuple[str, bool]:
-    """For the command line: the text, and whether all is well."""
-    settings, secrets = JupyterAgent(config_folder()), Secrets()
-    models = Models(settings.options, secrets, config_folder(), user_data_folder())
-    found = [*findings(settings, models), *server_findings()]
-    models.close()
-    return secrets.scrub("\n".join(lines(found))), all(fine is not False for fine, _ in found)
+def _choices(settings: JupyterAgent, models: Models) -> Iterator[Finding]:
+    yield from ((False, fault) for fault in (*settings.faults(), *settings.misspellings()))
+    name = settings.options().model
+    yield from models.check(name) if name else [(False, NO_MODEL)]

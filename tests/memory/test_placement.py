@@ -61,3 +61,17 @@ def test_without_ids_turns_are_adopted_in_the_order_of_their_cells_once_each():
 )
 def test_a_cell_asks_a_prompt_only_if_it_holds_it_whole(source, prompt, found):
     assert asks(source, prompt) is found
+
+
+def test_turns_follow_their_prompts_when_nbstripout_numbers_the_cells_anew():
+    sources = ["x = 1", "%agent a?", "%agent b?", "%agent c?", "%agent edited", "%agent a?"]
+    placement = placed(
+        turn("a?", origin="0"), turn("b?", origin="1"), turn("first", origin="own-id"),
+        turn("c?", origin="own-id"), turn("before", origin="4"), turn("a?", origin="5"),
+        cells=[Cell(str(number), "code", source) for number, source in enumerate(sources)],
+    )  # fmt: skip
+    held = [[(t.prompt, t.origin) for t in placement.in_cell(cell)] for cell in "012345"]
+    assert held == [
+        [], [("a?", "1")], [("b?", "2")], [("first", "3"), ("c?", "3")], [("before", "4")],
+        [("a?", "5")],
+    ]  # fmt: skip

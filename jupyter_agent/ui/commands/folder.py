@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @command("/cd", "[FOLDER]", "Show or change the workspace.")
 def cd(session: "Session", argument: str) -> str:
-    context, named = session.context, argument.strip()
+    context, named = session.context, argument
     if not named:
         return f"The workspace is {literal(str(context.workspace))}"
     if len(named) > 1 and named[0] == named[-1] and named[0] in "'\"":

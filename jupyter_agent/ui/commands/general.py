@@ -10,7 +10,7 @@ from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.ui import doctor
 from jupyter_agent.ui.commands import all_commands
-from jupyter_agent.ui.commands.command import command
+from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.markup import fenced, literal
 from jupyter_agent.ui.pieces import spending
 from jupyter_agent.ui.setup import NO_MODEL
@@ -31,15 +31,7 @@ def show_help(session: "Session", argument: str) -> str:
 
 @command("/doctor", "", "Check the set-up, and say how to mend it.")
 def show_doctor(session: "Session", argument: str) -> str:
-    found = list(doctor.findings(session.settings, session.models))
-    if session.link.live:
-        found.append((True, "The JupyterLab extension is connected."))
-    elif session.front_end.is_lab:
-        remedy = "Install this package where the Jupyter server runs too, then reload the page."
-        found.append((False, f"The extension is not loaded, so there is no sidebar. {remedy}"))
-    else:
-        found.append((None, "No extension here, so history is kept in the cells' outputs."))
-    return "  \n".join(map(literal, doctor.lines(found)))
+    return "  \n".join(map(with_code, doctor.in_kernel(session)))
 
 
 @command("/cost", "", "Show the tokens and cost so far.")
