@@ -15,7 +15,7 @@ from jupyter_agent.core.messages import (
 )
 from jupyter_agent.core.options import Loop
 from jupyter_agent.core.prompts import prompt
-from jupyter_agent.core.written_calls import FENCE, fenced_script, written_calls
+from jupyter_agent.core.written_calls import FENCE, OPEN_FENCE, fenced_script, written_calls
 
 IMAGINED_OUTPUT = 80  # characters after a code block at which the rest is not worth waiting for
 
@@ -59,7 +59,8 @@ def parsed(message: AssistantMessage, loop: Loop, names: Collection[str]) -> Ass
 
 def has_said_enough(text: str, loop: Loop) -> bool:
     """Whether a code-mode reply has finished its block and gone on to imagine the output."""
-    block = FENCE.search(text) if loop == "code" and text.count("```") > 1 else None
+    opening = OPEN_FENCE.search(text) if loop == "code" else None
+    block = opening and FENCE.match(text, opening.start())
     return block is not None and len(text) - block.end() > IMAGINED_OUTPUT
 
 

@@ -10,11 +10,10 @@ from typing import Any
 from jupyter_agent.core.messages import Call
 from jupyter_agent.core.turn import new_id
 
-FENCE = re.compile(
-    r"(?P<fence>`{3,})(?:python3?|py|ipython|tool_code)[ \t]*\r?\n(?P<code>.*?)^[ \t]*(?P=fence)",
-    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+OPEN_FENCE = re.compile(
+    r"(?<!`)(?P<fence>`{3,}+)(?:python3?|py|ipython|tool_code)[ \t]*+\r?\n", re.IGNORECASE
 )
-OPEN_FENCE = re.compile(r"`{3,}(?:python3?|py|ipython|tool_code)[ \t]*\r?\n", re.IGNORECASE)
+FENCE = re.compile(OPEN_FENCE.pattern + r"(?P<code>(?s:.*?))(?m:^)[ \t]*+(?P=fence)", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
 TAGGED = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
 TAGGED_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
@@ -75,8 +74,14 @@ def _json_calls(text: str) -> Iterator[Found]:
 
 
 def _tagged_calls(text: str) -> Iterator[Found]:
-    for match in TAGGED.finditer(text[: text.rfind("</function>") + len("</function>")]):
-        yield match.start(), match[1], dict(TAGGED_ARGUMENT.findall(match[2]))
+    for match in TAGGED.finditer(_up_to_last("</function>", text)):
+        arguments = TAGGED_ARGUMENT.findall(_up_to_last("</parameter>", match[2]))
+        yield match.start(), match[1], dict(arguments)
+
+
+def _up_to_last(tag: str, text: str) -> str:
+    """Or each opening tag that is never closed would scan the rest of the text."""
+    return "".join(text.rpartition(tag)[:2])
 
 
 def _python_call(text: str) -> Iterator[Found]:

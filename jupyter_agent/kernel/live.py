@@ -47,6 +47,7 @@ class LiveKernel:
         self.shell, self._secrets, self._undo_memory = shell, secrets, undo_memory
         self.labels, self.deadline = Labels(), Deadline()
         self.last_error: BaseException | None = getattr(sys, "last_value", None)
+        self.errors_seen = 0
         self._scratch: dict[str, int] = {}  # the agent's names that no cell has used, with ids
         self._made: set[str] = set()
         shell.events.register("post_run_cell", self._after_cell)
@@ -133,7 +134,7 @@ class LiveKernel:
             return
         error = result.error_in_exec or result.error_before_exec
         if error is not None and not isinstance(error, AgentError | KeyboardInterrupt):
-            self.last_error = error
+            self.last_error, self.errors_seen = error, self.errors_seen + 1
         if not self._made and "vault" not in vars(self):
             return
         python = self.python(result.info.raw_cell)

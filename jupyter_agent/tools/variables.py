@@ -39,14 +39,14 @@ class LastError:
 
     def __init__(self, ctx: ToolContext) -> None:
         self._kernel = ctx.kernel
-        self._told = 0
+        self._told = -1
 
     def describe(self, occasion: Occasion) -> str:
-        error = self._kernel.last_error
-        if error is None or (id(error) == self._told and not occasion.fresh):
+        error, number = self._kernel.last_error, self._kernel.errors_seen
+        if error is None or (number == self._told and not occasion.fresh):
             return ""
         if not occasion.preview:
-            self._told = id(error)
+            self._told = number
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f"  {f.line}" for f in frames if f.line and "-packages" not in f.filename]
         last = "".join(traceback.format_exception_only(error)).strip()

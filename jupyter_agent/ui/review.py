@@ -7,7 +7,6 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.gate import DENY, ONCE
 from jupyter_agent.core.person import Card, Choice
-from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.memory.plain import listing
 from jupyter_agent.ui.replay import steps_to_replay
@@ -38,7 +37,7 @@ def may_replay(session: "Session", turns: Sequence[Turn]) -> bool:
     review = (REVIEW_ALL,) if len(everything) > len(foreign) else ()
     card = _card(session, "Run this recorded code?", foreign, TRUST, ONCE, *review, ASK_AGAIN, DENY)
     while (answer := session.cards.ask(card)) and answer.choice == REVIEW_ALL.key:
-        title = f"Trust the code of all {counted(len(everything), 'turn')}?"
+        title = f"Trust the code of all these turns ({len(everything)})?"
         verdict = session.cards.ask(_card(session, title, everything, TRUST_ALL, BACK))
         if verdict and verdict.choice == TRUST_ALL.key:
             _trust(session, everything)

@@ -53,3 +53,12 @@ def test_any_source_survives_being_written_as_json(before, source):
     written = json.dumps({"name": "run_script", "arguments": {"source": source}})
     text, calls = written_calls(before + written, {"run_script"})
     assert (text.strip(), calls[0].arguments) == (before.strip(), {"source": source})
+
+
+@pytest.mark.parametrize("unit", ["`", "```python\n````", "<parameter=a>", "<function=a>"])
+def test_a_megabyte_of_unclosed_markup_is_read_in_one_pass(unit):
+    """Read from each opening again, it would take hours."""
+    text = unit * (2**20 // len(unit))
+    call = f"<function=run_script><parameter=source>1</parameter>{text}</function>"
+    assert written_calls(call, {"run_script"})[1][0].arguments == {"source": "1"}
+    assert (fenced_script(text) is None) == ("python" not in unit)
