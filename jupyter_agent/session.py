@@ -34,7 +34,7 @@ from jupyter_agent.ui.link import Link
 from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
 from jupyter_agent.ui.recall import Recall
 from jupyter_agent.ui.rerun import run_prompt
-from jupyter_agent.ui.setup import choose_model
+from jupyter_agent.ui.setup import check_gateway, choose_model
 from jupyter_agent.ui.undoing import Undoing
 from jupyter_agent.ui.view import TurnView
 
@@ -43,6 +43,7 @@ class Session:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.origin: str | None = None  # of what is being submitted
+        self._vetted = ""  # its --model, once that has passed the gateway check
         self.spent = Usage()
         self._flags: dict[str, dict[str, Any]] = {}  # of the turns that /continue may take up
         self._folder = Path(shell.meta.get("jupyter_agent_folder", ".")).resolve()
@@ -153,6 +154,9 @@ class Session:
             raise AgentError("replay=only never calls a model. Use `/set replay auto` to ask.")
         if not self.agent.options.model:
             choose_model(self)
+        if (name := self.agent.flags.get("model", "")) not in ("", self._vetted):
+            check_gateway(self, name)
+            self._vetted = name
         self.models.get(self.agent.options.model)
 
     def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: str = "") -> Turn:
@@ -188,7 +192,7 @@ class Session:
         if self.agent.running:
             raise AgentError("A turn is already running, and a kernel takes one at a time.")
         self.origin, self.agent.flags = origin, dict(submission.flags)
-        self.cards.superseded = False
+        self.cards.superseded, self._vetted = False, ""
         try:
             self.settings.reload()
             self.link.connect()

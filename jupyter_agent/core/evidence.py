@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from jupyter_agent.core.text import ANSI
+
 PRECISE = 3  # significant digits; fewer match by chance
 MOST_CLAIMS = 500
 MOST_TEXT = 200_000  # characters of an answer
@@ -60,7 +62,6 @@ PLAIN = re.compile(
     re.ASCII,
 )
 GROUPED = re.compile(r"(?<![\d.])-?\d{1,3}(?:[,_]\d{3}(?!\d))++(?:\.\d+)?", re.ASCII)
-COLOURS = re.compile(r"\x1b\[[\d;]*m")
 LABEL = re.compile(r"[^\W\d_]{3,}")
 CLAUSE_END = re.compile(r"[.;,!?]\s|\n|\s(?:and|but|while|whereas|versus|vs)\s")
 FILLER = re.compile(
@@ -176,7 +177,7 @@ class _Source:
     """One text, its numbers sorted when they are first needed."""
 
     def __init__(self, text: str) -> None:
-        self._text = COLOURS.sub("", text).replace("−", "-")
+        self._text = ANSI.sub("", text).replace("−", "-")
         self._lines: dict[str, list[_Source]] = {}
 
     @cached_property

@@ -1,5 +1,9 @@
 """Bounding text for a model or a single line."""
 
+import re
+
+ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
 
 def head_and_tail(text: str, limit: int) -> str:
     """At most about `limit` characters, with the middle left out and counted."""

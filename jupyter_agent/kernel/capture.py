@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from jupyter_agent.core.messages import Image
+from jupyter_agent.core.text import ANSI
 
 SHOWN_CHARACTERS = 50_000
 TAIL_CHARACTERS = 5_000
@@ -17,7 +18,6 @@ MOST_IMAGES = 4  # for the model
 LARGEST_IMAGE = 4_000_000  # base64 characters; providers refuse more
 OWN_DISPLAY = "ja-"  # the start of the view's display ids
 
-ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?=[^\n])")
 ENCODED = re.compile(r"[A-Za-z0-9+/]{400,}={0,2}")
 BARE_OBJECT = re.compile(r"<[\w.]+ (?:object|at 0x)[^>]*>|$")

@@ -14,6 +14,7 @@ from jupyter_agent.ui.waiting import Superseded, wait_for
 WIDGET = "application/vnd.jupyter.widget-view+json"
 TAKES_TEXT = ("deny", "revise")  # choices after whose word a reason may follow
 MOST_TRIES = 5
+NO_WIDGETS = "This page shows no widgets, so answers are typed. /doctor says how to get buttons."
 
 
 def typed_answer(card: Card, text: str) -> Answer | None:
@@ -72,7 +73,7 @@ class Cards:
         how, front_end = self._options().prompts, self._front_end
         widgets = front_end.rich and (how == "cards" or (how == "auto" and front_end.is_lab))
         with stop_held(), self._pause():
-            return self._click(card) if widgets else self._type(card)
+            return (widgets and self._click(card)) or self._type(card)
 
     def answer_typed(self, text: str) -> bool:
         """An answer from the sidebar's input; False if it is none of the open card's."""
@@ -96,15 +97,17 @@ class Cards:
                 return answer
         raise KeyboardInterrupt
 
-    def _click(self, card: Card) -> Answer:
+    def _click(self, card: Card) -> Answer | None:
+        """None if the page turns out to show no widgets."""
         answers: list[Answer | None] = []  # None is Stop; only the first counts
-        box = self._widgets(card, answers.append)
+        box, refused = self._widgets(card, answers.append), list[object]()
+        box.comm.on_close(refused.append)  # what a page without a widget manager answers
         view = {"version_major": 2, "version_minor": 0, "model_id": box.model_id}
         slot = self._front_end.show({WIDGET: view, "text/plain": as_text(card)})
         self._open, self.waiting = (card, answers), box.model_id
         try:
             self._changed()
-            wait_for(lambda: answers, self._front_end.shell, cancellable=True)
+            wait_for(lambda: answers or refused, self._front_end.shell, cancellable=True)
         except Superseded:
             self.superseded = True
             raise
@@ -113,11 +116,11 @@ class Cards:
             self._changed()
             answer = answers[0] if answers else None
             label = next((c.label for c in card.choices if answer and c.key == answer.choice), "")
-            line = f"You chose: {label}" if label else "Not answered"
+            line = f"You chose: {label}" if label else NO_WIDGETS if refused else "Not answered"
             shown = block(f'<div class="ja-result">{escaped(line)}</div>')
             self._front_end.show({"text/plain": f"  {line}", "text/html": shown}, slot)
             _close(box)
-        if answer is None:
+        if answer is None and not refused:
             raise KeyboardInterrupt
         return answer
 

@@ -10,6 +10,7 @@ from jupyter_agent.core.events import Notice
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.undo import Change, Undone
+from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import is_cell_id
 from jupyter_agent.tools.cells.changes import Inserted
 from jupyter_agent.ui import pieces
@@ -45,7 +46,7 @@ class Undoing:
         if turn.steps and turn.id not in session.recall.ran:
             undone += Undone(left=("whatever it changed, since it ran in another kernel",))
         by = session.origin if session.origin != SIDEBAR and is_cell_id(session.origin) else ""
-        mark = {"by": by, "origin": turn.origin, "prompt": _digest(turn.prompt)}
+        mark = {"by": by, "origin": turn.origin, "prompt": prompt_digest(turn.prompt)}
         session.history.remove(turn.id, undone=mark if is_cell_id(turn.origin) else None)
         session.recall.forget(turn.id)
         self._here.add(turn.id)
@@ -56,7 +57,7 @@ class Undoing:
         """Whether this prompt was undone in an earlier kernel, so that Run All leaves it out."""
         for turn_id, mark in self._session.history.undone().items():
             here = cell is None or cell == mark.get("origin")
-            if here and turn_id not in self._here and mark.get("prompt") == _digest(prompt):
+            if here and turn_id not in self._here and mark.get("prompt") == prompt_digest(prompt):
                 self._skipped += [turn_id] if mark.get("by") else []
                 self._session.emit(Notice(WAS_UNDONE))
                 self._session.recall.keep_in_output([turn_id])
@@ -98,9 +99,3 @@ class Undoing:
 
 def _made(change: Change, cells: Container[str]) -> bool:
     return isinstance(change, Inserted) and change.cell.id in cells
-
-
-def _digest(prompt: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:12]

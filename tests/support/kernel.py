@@ -18,7 +18,7 @@ def user_environment(home, model=None, /, **settings):
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("JUPYTER_", "JPY_", "OLLAMA_", "PYTEST_", "XDG_", "PYTHONDONT"))
-        and not name.endswith("_API_KEY")
+        and not name.endswith(("_API_KEY", "_BASE_URL"))
     }
     if model:
         settings = {"model": "compatible:scripted", "base_url": model.url} | settings

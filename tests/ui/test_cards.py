@@ -125,6 +125,17 @@ def test_text_front_ends_type_their_answer(kernel, model):
     assert (kernel.value("rows"), run.data(WIDGET)) == (5, [])
 
 
+def test_a_page_that_shows_no_widgets_gets_a_typed_question(kernel, model):
+    model.will(script("rows = 2"), "Done.")
+    kernel.run("rows = 1")
+    run = kernel.start("%agent go", cell="c")
+    kernel.until(run, lambda: False)
+    closing = {"comm_id": next(iter(kernel.card(run))), "data": {}}
+    kernel.client.shell_channel.send(kernel.client.session.msg("comm_close", closing))
+    assert "shows no widgets" in kernel.finish(run, typed=["approve once"]).text
+    assert kernel.value("rows") == 2
+
+
 def test_only_an_exact_word_approves():
     card = Card("?", (ONCE, ALWAYS, DENY))
     assert typed_answer(card, " Approve  ONCE ") == Answer("once")
