@@ -219,10 +219,12 @@ class Reader:
 
 
 def _unescaped(text: str) -> str:
+    """The value of `$'...'`, which bash ends at a NUL."""
+
     def character(match: re.Match[str]) -> str:
         return chr(int(match[1], 16) if match[1] else int(match[2], 8))
 
-    return re.sub(r"\\x([0-9a-fA-F]{1,2})|\\([0-7]{1,3})", character, text)
+    return re.sub(r"\\x([0-9a-fA-F]{1,2})|\\([0-7]{1,3})", character, text).partition("\0")[0]
 
 
 def _alternatives(pieces: list[Piece]) -> list[list[Piece]]:

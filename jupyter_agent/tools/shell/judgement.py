@@ -16,7 +16,7 @@ from jupyter_agent.tools.shell.places import STREAMS, Names, Places, Refused
 from jupyter_agent.tools.shell.read_only import Operands, Reading
 
 LONGEST = 20_000  # characters
-MOST_COMMANDS, MOST_WORDS = 300, 3000  # with those of patterns, wrappers and inner shells
+MOST_COMMANDS, MOST_WORDS = 300, 3000  # with redirects, patterns, wrappers and inner shells
 RUNS = frozenset({Effect.PROCESS})
 
 
@@ -66,6 +66,7 @@ class Judge:
     def line(self, text: str) -> None:
         parsed = self._parse(text)
         redirects = [part for part in parsed.parts if isinstance(part, Redirect)]
+        self._spend(len(redirects), len(parsed.assigned))
         for part in parsed.parts:
             if not isinstance(part, Redirect):
                 self._command([w for word in part.words for w in self._places.expanded(word)])
@@ -84,11 +85,14 @@ class Judge:
         else:
             self._places.check(target)
 
-    def _command(self, words: Sequence[Word]) -> None:
-        self._commands_left -= 1
-        self._words_left -= len(words)
+    def _spend(self, commands: int, words: int) -> None:
+        self._commands_left -= commands
+        self._words_left -= words
         if min(self._commands_left, self._words_left) < 0:
             raise TooDeep
+
+    def _command(self, words: Sequence[Word]) -> None:
+        self._spend(1, len(words))
         texts = [word.text for word in words]
         if refusal := forbidden.refusal(texts):
             raise Refused(refusal)

@@ -2,7 +2,7 @@ import csv
 import io
 import json
 import re
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import openpyxl
 import pandas as pd
@@ -37,6 +37,11 @@ SAVED = {
     "spaces around values and names": CLEAN.replace("Al", " Al ").replace("name", "name "),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
+    "old mac line ends below a title": ("\nSales\n" + CLEAN.replace("\n1", "\n\n,,,\n1")).replace(
+        "\n", "\r"
+    ),
+    "doubled line ends and a title": ("Sales\n" + CLEAN).replace("\n", "\r\r\n"),
+    "no-break spaces around numbers": CLEAN.replace("20.25", "\xa020.25\xa0"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "windows encoding": EUROPEAN.encode("cp1252"),
@@ -127,6 +132,9 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("name\nSmith, Al\nBo\nCy\nDi\n", {"name": ["Smith, Al", "Bo", "Cy", "Di"]}, "1 column"),
         ("date,n\n45306,1\n45307,2\n", {"date": [45306, 45307]}, "spreadsheet day numbers"),
         ("it's {x},n\n$1,1\n$2,2\n", {"it's {x}": [1, 2]}, "2 rows"),
+        ("self,__debug__\n$1,1%\n$2,2%\n", {"self": [1, 2], "__debug__": [1, 2]}, "2 rows"),
+        ("n,n\n5 kg,1\n7 kg,2\n", {"n": [5, 7], "n.1": [1, 2]}, "2 rows"),
+        ("a,day\nx,1\ny,5¹\nz,3\n", {"day": ["1", "5¹", "3"]}, "row 3: '5¹'"),
         ("a,b\n", {"a": [], "b": []}, "0 rows"),
     ],
 )
@@ -143,6 +151,7 @@ def test_doubtful_table_is_read_safely_and_the_doubt_is_named(saved, content, ri
         ("a.csv", b"\n \n", "only blank lines"),
         ("a.csv", b"a,b\nx\0y,1\n", "NUL"),
         ("a.csv", b"a,b\nx,1,2\ny,3,4\nz,5,6\n", "header lacks a name"),
+        ("a.csv", b'a,b\nx,1\n"y,2\nz,3\n', "quote opens in row 3"),
         ("a.xlsx", b"a,b\n", "could not be read"),
         ("a.parquet", b"PAR1", "could not be read"),
         ("a.pdf", b"%PDF-1.4", "could not be read"),
@@ -219,6 +228,17 @@ def test_sheet_with_numbers_typed_as_text_and_dates_as_names(workspace, load):
         [1.5, 2.5, None],
         [1234.5, 7.5, 1],
     ]
+
+
+def test_sheet_with_a_time_as_a_name(workspace, load):
+    workbook(workspace / "b.xlsx", [["who", "n", time(9)], ["Al", 1, "007"], ["Bo", 2, "012"]])
+    assert listed(load("b.xlsx")[0])["09:00:00"] == ["007", "012"]
+
+
+def test_a_first_row_that_may_be_data_is_not_quoted_by_the_line_under_schema(desk, workspace):
+    (workspace / "a.csv").write_text("Planted,Leeds\nBo ,York\nCy,Hull\n")
+    result = desk.call("inspect_file", path="a.csv")
+    assert "df['Planted']" in result.text and "Planted" not in result.schema_text
 
 
 def test_sheet_with_one_far_cell_is_refused_before_it_is_loaded(desk, workspace):

@@ -233,6 +233,7 @@ def test_each_command_gets_its_verdict(project, expected, commands):
     [("ls\n\\rm -rf src", "refused"), ("ls\n\\touch b", "asks"), ("cat .e\\\nnv", "refused"),
      ("ls\n\\\ntouch b", "asks"), ("cat <<E\n`touch b`\nE", "asks"), ("ls\nls", "runs"),
      ("cat <<E\n$(sudo ls)\nE", "refused"), ('echo "${x:-`touch b`}"', "asks"),
+     ("cat $'.env\\0x'", "refused"), ("echo ~a$'\\0'", "asks"),
      ("cat \\ a.txt", "asks"), ("ls\r\n", "asks"), ("cat <<E > b.md\nsudo ../x .env\nE", "asks")],
 )  # fmt: skip
 def test_where_the_grammar_and_bash_disagree_nothing_runs_unasked(project, command, expected):
@@ -290,8 +291,14 @@ def test_users_extend_both_lists_but_lift_no_refusal(project):
 
 @pytest.mark.parametrize(
     "command",
-    ["echo " + "$(echo " * 500 + ")" * 500, "ls " * 10_000, "ls;" * 1000, "env " * 2000 + "ls"],
-    ids=["nested", "long", "many", "wrapped"],
+    [
+        "echo " + "$(echo " * 500 + ")" * 500,
+        "ls " * 10_000,
+        "ls;" * 1000,
+        "env " * 2000 + "ls",
+        "ls" + " <a" * 1000,
+    ],
+    ids=["nested", "long", "many", "wrapped", "redirected"],
 )
 def test_a_command_past_the_limits_is_refused(project, command):
     assert verdict(project, command) == "refused"

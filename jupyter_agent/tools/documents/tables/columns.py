@@ -37,6 +37,11 @@ class Column:
     def marks(self) -> frozenset[str]:
         return frozenset(mark for number in self.numbers.values() for mark in number.marks)
 
+    @property
+    def oddly_padded(self) -> bool:
+        """With no-break spaces or the like, which pandas does not pass over."""
+        return any(isinstance(c, str) and c.strip() != c.strip(" \t") for c in self.cells)
+
     def note(self, text: str, example: str = "") -> None:
         self.notes.append(Note(f"{self.name!r} {text}", example))
 
@@ -195,7 +200,9 @@ def settle_numbers(columns: Sequence[Column], separator: str | None) -> dict[str
         own = column.decimal or decimal
         found = column.numbers.values()
         marks = column.marks
-        dressed = any(n.unit or n.odd_sign or n.odd_characters for n in found)
+        dressed = column.oddly_padded or any(
+            n.unit or n.odd_sign or n.odd_characters for n in found
+        )
         grouping = marks - {own}
         if separator and not dressed and grouping and own not in marks:
             column.kind = "integer"
@@ -224,7 +231,8 @@ def _undecided_mark(column: Column, usual: str, separator: str | None) -> str:
 
 def _cleaning(column: Column, decimal: str) -> str:
     found = column.numbers.values()
-    steps = ".str.normalize('NFKC')" if any(n.odd_characters for n in found) else ""
+    steps = ".str.strip()" if column.oddly_padded else ""
+    steps += ".str.normalize('NFKC')" if any(n.odd_characters for n in found) else ""
     units = "".join({re.escape(n.unit) + "|" for n in found if n.unit})
     marks = "".join(sorted(column.marks - {decimal, " "}))
     steps += f".str.replace({f'{units}[{marks} ]'!r}, '', regex=True)"

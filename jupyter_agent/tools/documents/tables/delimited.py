@@ -61,10 +61,14 @@ def inspect_delimited(source: Source, _part: str) -> Finding:
         )
     lines = list(io.StringIO(decoded.unicode_markup, newline=""))
     dialect = _dialect(lines[:SNIFFED_LINES])
-    rows = dialect.split(lines[:head_lines])
+    *rows, unclosed = dialect.split([*lines[:head_lines], ""])
     numbered, estimate, notes = None, "", []
+    if unclosed and not head_lines:
+        raise ToolError(
+            f"A quote opens in row {len(rows) + 1} of {source.name} and never closes, so the file "
+            "may be cut off. Mend that row, or load it with quoting=3 to take quotes as text."
+        )
     if head_lines:
-        del rows[-1]  # it may end inside a quoted cell
         numbered = len(rows)
         rows += _later_rows(dialect, lines[head_lines:], len(rows[-1]) if rows else 0)
         per_byte = numbered / head_lines * len(lines) / len(data)
@@ -82,6 +86,9 @@ def inspect_delimited(source: Source, _part: str) -> Finding:
         len(rows[i]) > len(rows[layout.header]) for i in layout.body
     ):
         options["index_col"] = False  # or pandas would shift every name by one column
+    skips = layout.header != 0 or sum(map(bool, rows)) > len(layout.body) + 1
+    if skips and any(line.endswith("\r") for line in lines):
+        options["engine"] = "python"  # with such line ends, the C engine skips the wrong rows
     table = Table(rows, layout, dialect.separator, numbered)
     if len(table.columns) == 1:
         words = {len(str(cell).split()) for cell in table.columns[0].cells}
@@ -142,6 +149,9 @@ def _dialect(lines: list[str]) -> Dialect:
 
 
 def _sniffed(lines: list[str]) -> list[Dialect]:
+    """The dialect, if it quotes with apostrophes or escapes with backslashes."""
+    if not any("'" in line or "\\" in line for line in lines):
+        return []
     duckdb = require("duckdb", "documents")
     with tempfile.TemporaryDirectory() as folder, database() as connection:
         sample = Path(folder, "sample.csv")
@@ -152,7 +162,7 @@ def _sniffed(lines: list[str]) -> list[Dialect]:
         except duckdb.Error:
             return []
     if quote != "'" and escape != "\\":
-        return []  # one of the usual dialects
+        return []
     return [Dialect(separator, "'" if quote == "'" else '"', "\\" if escape == "\\" else None)]
 
 

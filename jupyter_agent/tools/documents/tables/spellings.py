@@ -68,6 +68,8 @@ def number(text: str) -> Number | None:
     if text.isascii() and text.isdigit():
         return Number(frozenset(".,"))
     normal = unicodedata.normalize("NFKC", text)
+    if normal != text and any(unicodedata.category(character) == "No" for character in text):
+        return None  # 5 with footnote ¹ is not 51
     match = DRESSED_NUMBER.fullmatch(normal) if len(normal) < 60 else None
     if not match:
         return Number(frozenset(".,")) if PLAIN_NUMBER.fullmatch(text) else None
@@ -80,7 +82,9 @@ def number(text: str) -> Number | None:
         decimals,
         marks=frozenset(digits) - frozenset("0123456789"),
         unit=(match["before"] or "") + (match["after"] or ""),
-        odd_sign=bool(match["open"] or match["minus"] or "−" in normal or normal[1:2] == " "),
+        odd_sign=bool(
+            match["open"] or match["minus"] or "−" in normal or normal[:2] in ("- ", "+ ")
+        ),
         odd_characters=normal != text,
     )
 

@@ -1,9 +1,8 @@
 """One table: its columns, the line of pandas that loads it, and its description."""
 
-import keyword
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.tools.documents.findings import Finding, Note, Source
@@ -39,6 +38,7 @@ class Description:
     preview: Sequence[Row]
     notes: Sequence[Note] = ()
     named: bool = True  # False: what was taken for names may be a row of values
+    line_has_names: bool = False
 
     def finding(self, title: str) -> Finding:
         summary = f"{title}: {self.shape}"
@@ -72,9 +72,7 @@ class Description:
 
     def _nameless(self) -> str:
         text = "The names are withheld, because the first row may hold values and not a header."
-        if any(repr(name)[1:-1] in self.line.partition(",")[2] for name, _, _ in self.columns):
-            return text
-        return f"{text}\n{self._loading()}"
+        return text if self.line_has_names else f"{text}\n{self._loading()}"
 
 
 @dataclass
@@ -136,14 +134,15 @@ class Table:
         options |= row_options | self._column_options()
         arguments = "".join(f", {name}={value!r}" for name, value in options.items())
         call = f"pd.{reader}({source.argument}{arguments}){after}{self._renaming()}"
-        body = self.layout.body
+        body, conversions = self.layout.body, self._conversions()
         return Description(
             f"{rows or counted(len(body), 'row')}, {counted(len(self.columns), 'column')}",
             [(c.name, c.kind, 0 if rows else c.missing) for c in self.columns],
-            source.line(call + self._conversions()),
+            source.line(call + conversions),
             list(zip(*(column.cells[:SHOWN_ROWS] for column in self.columns), strict=True)),
             [*notes, *self.layout.notes, *(note for c in self.columns for note in c.notes)],
             named=self.layout.certain or self.layout.header is None,
+            line_has_names=bool(conversions or options.keys() & {"dtype", "na_values"}),
         )
 
     def _row_options(self) -> tuple[dict[str, object], str]:
@@ -161,6 +160,8 @@ class Table:
         empty = {i for i in inside if all(cell == "" for cell in self.rows[i])}
         dropping = len(empty) > LISTED_ROWS or bool(empty and self.numbered)
         listed = [i for i in inside if not (dropping and i in empty)]
+        if listed:  # within two rows of the header, the Python engine skips no row after a blank
+            listed = sorted(listed + [i for i in range(start, body[:2][-1]) if not self.rows[i]])
         options: dict[str, object] = {"header": None} if header is None else {}
         if start or listed:
             options["skiprows"] = [*range(start), *listed] if listed else start
@@ -180,7 +181,13 @@ class Table:
             unbroken = len(self.positions) == last - first + 1
             options["usecols"] = range(first, last + 1) if unbroken else self.positions
         if texts := [column for column in self.columns if column.as_text]:
-            options["dtype"] = {_key(column.label): Code("str") for column in texts}
+            labels = {column.label for column in texts}
+            options["dtype"] = {_key(column.label): Code("str") for column in texts} | {
+                # pandas hands a column's type on to the repeats of its name.
+                twin.label: Code("float")
+                for twin in self.columns
+                if twin.numbers and not twin.as_text and _first_name(twin) in labels
+            }
         if any(column.kept for column in self.columns):
             options["keep_default_na"] = False
             markers = {_key(c.label): sorted(c.markers | {""}) for c in self.columns}
@@ -204,16 +211,12 @@ class Table:
         return ".rename(columns=lambda name: str(name).strip())"
 
     def _conversions(self) -> str:
-        steps = {
-            column.name: "lambda d: " + column.conversion.format(f"d[{column.name!r}]")
-            for column in self.columns
-            if column.conversion
-        }
-        if not steps:
-            return ""
-        if all(n.isascii() and n.isidentifier() and not keyword.iskeyword(n) for n in steps):
-            return f".assign({', '.join(f'{name}={step}' for name, step in steps.items())})"
-        return f".assign(**{ ({name: Code(step) for name, step in steps.items()})!r})"
+        steps = ((f"df[{column.name!r}]", column.conversion) for column in self.columns)
+        return "".join(f"; {place} = {step.format(place)}" for place, step in steps if step)
+
+
+def _first_name(column: Column) -> str:
+    return str(column.label).rpartition(".")[0]
 
 
 def _label(cell: Cell) -> Cell:
@@ -225,4 +228,11 @@ def _label(cell: Cell) -> Cell:
 
 
 def _key(label: Cell) -> Cell:
-    return Code(f"pd.Timestamp({str(label)!r})") if isinstance(label, datetime) else label
+    """As code that needs no import but pandas."""
+    forms = {
+        datetime: "Timestamp({!r})",
+        time: "Timestamp({!r}).time()",
+        timedelta: "Timedelta({!r})",
+    }
+    form = forms.get(type(label))
+    return Code("pd." + form.format(str(label))) if form else label
