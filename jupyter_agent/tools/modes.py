@@ -72,10 +72,12 @@ class Plans(Hook):
         if ctx.options.mode != "plan" or not (path := self.drafted() or self._save(turn)):
             return None
         self._steps_seen, where = len(turn.steps), paths.shown(ctx, path)
+        plan = path.read_text("utf-8", errors="replace").strip()
+        in_view = bool(plan) and plan in turn.answer
         card = Card(
-            "Run this plan?",
+            "Run the plan above?" if in_view else "Run this plan?",
             (APPROVE, REVISE, REJECT),
-            path.read_text("utf-8", errors="replace"),
+            "" if in_view else plan,
             "markdown",
             (f"Saved as {where}.",),
             text_hint="What to change, if you revise",

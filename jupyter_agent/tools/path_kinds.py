@@ -1,7 +1,7 @@
 """What a file is, by its name alone: a secret, something that runs or steers, or ordinary."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 # Each is matched against whole parts of a lower-case path.
 SECRETS = (
@@ -65,6 +65,7 @@ def _normal(path: str) -> str:
     return re.sub(r"(?:::\$data|(?<=[^./])[. ]+)(?=/|$)", "", f"/{path}".replace("\\", "/").lower())
 
 
+@lru_cache(maxsize=4096)  # the index of files asks about the same names turn after turn
 def holds_secrets(path: str) -> bool:
     path = _normal(path)
     return any(map(_as_parts(*SECRETS).search, {path, re.sub(COPY_MARKS, "", path)}))

@@ -36,7 +36,9 @@ def resolve(ctx: ToolContext, path: str) -> Path:
 
 def shown(ctx: ToolContext, path: Path) -> str:
     """Relative inside the workspace, and absolute outside it."""
-    return path.relative_to(ctx.workspace).as_posix() if is_inside(ctx, path) else str(path)
+    if not is_inside(ctx, path):
+        return str(path)
+    return "/".join(path.parts[len(ctx.workspace.parts) :]) or "."
 
 
 def is_inside(ctx: ToolContext, path: Path) -> bool:
@@ -93,6 +95,11 @@ def is_readable(ctx: ToolContext, path: str) -> bool:
         return False
 
 
+def _folder_grant(use: str, folder: Path, label: str) -> Grant:
+    wider = tuple(f"{use}:{above}" for above in folder.parents)
+    return Grant(f"{use}:{folder}", label, covered_by=wider)
+
+
 def assess_read(ctx: ToolContext, path: str) -> Assessment:
     target = resolve(ctx, path)
     if names_secret(ctx, path):
@@ -102,8 +109,8 @@ def assess_read(ctx: ToolContext, path: str) -> Assessment:
     folder = target if target.is_dir() else target.parent
     return Assessment(
         ask=Ask.ALWAYS,
-        grant=Grant(f"read:{folder}", "Allow reading this folder"),
-        title=f"Read files in {folder}?",
+        grant=_folder_grant("read", folder, "Allow reading this folder"),
+        title=f"Read files in {folder} and its subfolders?",
         body=str(target),
         notes=("This folder is outside the workspace.",),
     )
@@ -135,7 +142,7 @@ def assess_write(
     if not is_inside(ctx, target):
         # A folder grant covers ordinary files only: it must not open the way to ~/.bashrc.
         if ask is Ask.NO:
-            grant = Grant(f"write:{target.parent}", "Allow writing in this folder")
+            grant = _folder_grant("write", target.parent, "Allow this folder and its subfolders")
         ask = Ask.ALWAYS
         notes.append(f"{target.parent} is outside the workspace.")
     if target.is_file() and target.stat().st_size > LARGEST_KEPT:

@@ -35,6 +35,7 @@ FORCED_COLOUR = r"(CLICOLOR_FORCE|FORCE_COLOR)"  # ipykernel sets both
 class Finished:
     code: int | None  # None: it ran out of time
     output: str  # stdout and stderr as they came, bounded and redacted
+    lines: int  # of the whole output
     timeout: float
 
     @property
@@ -43,12 +44,26 @@ class Finished:
             return f"Timed out after {self.timeout:g} s, and was ended."
         return f"Ended by signal {-self.code}." if self.code < 0 else f"Exit code {self.code}."
 
+    @property
+    def last_line(self) -> str:
+        return self.output.rstrip().rpartition("\n")[2].strip()
+
+    @property
+    def summary(self) -> str:
+        """With the last line where it says the most: the only one, or that of a failure."""
+        if not self.last_line:
+            return f"{self.ending} No output."
+        if self.lines == 1:
+            return f"{self.ending} Output: {self.last_line}"
+        end = "." if self.code == 0 else f", ending: {self.last_line}"
+        return f"{self.ending} {self.lines:,} lines of output{end}"
+
     def result(self) -> Result:
         output = self.output.rstrip()
         if self.code == 0:
-            return Result(output or "Done, with no output.", output=self.output)
+            return Result(output or "Done, with no output.", self.summary, output=self.output)
         text = f"{output}\n{self.ending}".lstrip("\n")
-        return Result(text, self.ending, Outcome.ERROR, output=self.output)
+        return Result(text, self.summary, Outcome.ERROR, output=self.output)
 
 
 def child_environment() -> dict[str, str]:
@@ -91,7 +106,7 @@ def run_process(
             code = _wait(child, timeout)
     finally:
         end_group(child)
-    return Finished(code, output.text(ctx, limit), timeout)
+    return Finished(code, output.text(ctx, limit), output.lines, timeout)
 
 
 def _wait(child: subprocess.Popen[bytes], timeout: float) -> int | None:
@@ -134,7 +149,8 @@ class Output:
     """Drains a pipe, keeping only its two ends."""
 
     def __init__(self, pipe: IO[bytes], kept: int) -> None:
-        self._kept, self._data, self._dropped = kept, bytearray(), 0
+        self._kept, self._data = kept, bytearray()
+        self._dropped = self._line_ends = 0
         self._reader = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
         self._reader.start()
 
@@ -142,9 +158,14 @@ class Output:
         with pipe:
             while chunk := pipe.read(65536):
                 self._data += chunk
+                self._line_ends += chunk.count(b"\n")
                 if (excess := len(self._data) - 2 * self._kept) > 0:
                     del self._data[self._kept : self._kept + excess]
                     self._dropped += excess
+
+    @property
+    def lines(self) -> int:
+        return self._line_ends + (self._data[-1:] not in (b"", b"\n"))
 
     def text(self, ctx: ToolContext, limit: int) -> str:
         self._reader.join(2)  # a daemon that left the group may hold the pipe for ever

@@ -67,8 +67,9 @@ def run_tests(ctx: ToolContext, path: str = "") -> Result:
         if finished.code in (0, 1, 5) and record.exists():  # 5: there are no tests
             report = _read_report(record)
         else:
-            last = finished.output.strip().rpartition("\n")[2]
-            report = Report(0, {WHOLE_RUN: one_line(f"{finished.ending} {last}", 300)})
+            report = Report(
+                0, {WHOLE_RUN: one_line(f"{finished.ending} {finished.last_line}", 300)}
+            )
     if not path:
         ctx.state(PytestGate).remember(report)
     summary = f"{report.passed} passed, {len(report.failures)} failed."

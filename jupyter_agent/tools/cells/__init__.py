@@ -1,6 +1,5 @@
 """The notebook as the agent's workplace: reading, changing and running its cells."""
 
-import re
 from dataclasses import replace
 
 from jupyter_agent.core.effects import Ask, Assessment, Effect
@@ -9,6 +8,7 @@ from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
+from jupyter_agent.tools.active_text import caution
 from jupyter_agent.tools.cells.changes import Deleted, Edited, Inserted, Ran
 from jupyter_agent.tools.cells.outline import Outline
 from jupyter_agent.tools.cells.sheet import Sheet, is_prompt
@@ -18,7 +18,6 @@ from jupyter_agent.tools.script import assess_script, execute_script
 CHANGES_CELLS = frozenset({Effect.CELLS})
 LONGEST_READING = 16_000  # characters
 LEXERS = {"code": "python", "markdown": "text", "raw": "text"}
-FETCHES = re.compile(r"!\[|\b(?:src|srcset|poster|background|style)\s*=", re.IGNORECASE)
 NOT_LIVE = (
     "Cells can be changed or run only in JupyterLab or Notebook 7 with the extension. "
     "Use run_script, or show the code in your answer."
@@ -52,15 +51,9 @@ def _as_last_seen(ctx: ToolContext, name: str) -> tuple[Sheet, Cell]:
 def _assess_writing(title: str, kind: CellKind, old: str, new: str) -> Assessment:
     if new.count(MASK) > old.count(MASK):
         raise ToolError(f"{MASK} stands for a secret. Edit around it with `old_text`.")
-    # Rendering a Markdown cell fetches its images, and an address can carry data away.
-    if kind == "markdown" and any(FETCHES.search(line) for line in _added(old, new)):
-        note = "Showing this cell may load images, and tell their hosts their addresses."
+    if kind == "markdown" and (note := caution(".md", old, new)):
         return Assessment(CHANGES_CELLS, Ask.ALWAYS, title=title, notes=(note,))
     return Assessment(CHANGES_CELLS, Ask.YES, title=title)
-
-
-def _added(old: str, new: str) -> set[str]:
-    return set(new.splitlines()) - set(old.splitlines())
 
 
 def _done(text: str) -> Result:

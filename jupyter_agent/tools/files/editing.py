@@ -13,6 +13,7 @@ from jupyter_agent.core.text import counted
 from jupyter_agent.core.tools import Kind, Tool, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.tools import paths
+from jupyter_agent.tools.active_text import caution
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.files import saved_scripts
 from jupyter_agent.tools.files.replacing import diff, replaced
@@ -70,7 +71,15 @@ def _assess_edit(rewrite: Rewrite, ctx: ToolContext, file: str, **arguments: Any
         if paths.is_inside(ctx, path):
             raise
         return assessment  # the error would tell of a file that was not yet granted
-    return replace(assessment, body=diff(source.text, text, file), language="diff")
+    shown = replace(assessment, body=diff(source.text, text, file), language="diff")
+    return _asking_if_active(shown, path, source.text, text)
+
+
+def _asking_if_active(write: Assessment, path: Path, before: str, after: str) -> Assessment:
+    if not (note := caution(path.suffix, before, after)):
+        return write
+    ask = Ask.YES if write.ask is Ask.NO else write.ask
+    return replace(write, ask=ask, grant=None, notes=(*write.notes, note))
 
 
 def _save(ctx: ToolContext, path: Path, source: TextFile, text: str, verb: str) -> Result:
@@ -177,7 +186,8 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
         body, language = readable(content), LANGUAGES.get(target.suffix, "text")
     if saved_scripts.is_saved(ctx, target):
         assessment = replace(assessment, notes=("Once saved, this script runs without a card.",))
-    return replace(assessment, title=title, body=body, language=language)
+    shown = replace(assessment, title=title, body=body, language=language)
+    return _asking_if_active(shown, target, source.text, content)
 
 
 @tool(

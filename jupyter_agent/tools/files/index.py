@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.files.text import readable
+from jupyter_agent.tools.files.text import listed, readable
 from jupyter_agent.tools.files.walk import Walk
 
 MOST_ENTRIES = 1000  # looked at before each turn, however large the workspace
@@ -20,21 +20,24 @@ class FileIndex:
 
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
-        self._seen: tuple[Path, frozenset[str]] | None = None
+        self._walk: Walk | None = None
+        self._seen: frozenset[str] = frozenset()
 
     def describe(self, occasion: Occasion) -> str:
         workspace, budget = self._ctx.workspace, min(occasion.budget, LONGEST)
+        last = self._walk if self._walk and self._walk.root == workspace else None
+        if last and not occasion.fresh and last.still_holds():
+            return ""
         walk = Walk(self._ctx, workspace, MOST_ENTRIES)
         names = [self._shown(file, occasion) for file in walk]
         names += [f"{self._shown(folder, occasion)}/" for folder in walk.unopened]
-        seen, now = self._seen, frozenset(names)
-        if not occasion.preview:
-            self._seen = (workspace, now)
-        if seen and seen[0] == workspace and not occasion.fresh:
+        if last and not occasion.fresh:
             # In a part of a huge tree, a name that comes or goes may only have moved out of view.
-            text = _changes(seen[1], now) if walk.complete else ""
+            text = _changes(self._seen, frozenset(names)) if walk.complete else ""
         else:
             text = _index(workspace, names, budget) + ("" if walk.complete else CUT)
+        if not occasion.preview:
+            self._walk, self._seen = walk, frozenset(names)
         if len(text) > budget:
             text = text[: budget - len(CUT)].rpartition("\n")[0] + CUT if budget > len(CUT) else ""
         return readable(text)
@@ -62,7 +65,9 @@ def _index(workspace: Path, names: list[str], budget: int) -> str:
         folder = name.rstrip("/").rpartition("/")[0]
         folders[folder].append(name[len(folder) :].lstrip("/"))
     for most in (len(names), 3 * FEW, FEW, 2):
-        lines = [f"{folder or '.'}/: {_abridged(held, most)}" for folder, held in folders.items()]
+        lines = [
+            f"{listed(name or '.')}/: {_abridged(held, most)}" for name, held in folders.items()
+        ]
         text = "\n".join([f"Files in the workspace, {workspace}:", *lines])
         if len(text) <= budget:
             break
@@ -70,7 +75,7 @@ def _index(workspace: Path, names: list[str], budget: int) -> str:
 
 
 def _abridged(names: list[str], most: int) -> str:
-    text = ", ".join(name if name.isprintable() else repr(name) for name in names[:most])
+    text = ", ".join(map(listed, names[:most]))
     if not (rest := names[most:]):
         return text
     kinds = Counter(PurePosixPath(name).suffix for name in rest).most_common(3)

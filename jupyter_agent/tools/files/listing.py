@@ -13,7 +13,7 @@ from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.files.text import readable
+from jupyter_agent.tools.files.text import listed
 from jupyter_agent.tools.files.walk import Walk
 
 Show = Callable[[Path], str]
@@ -83,10 +83,10 @@ def _names(ctx: ToolContext, write: Callable[[Show], list[str]], number: int) ->
     """Under share=schema the model's copy hides names that a script may have made from values."""
 
     def without_values(path: Path) -> str:
-        return ctx.kernel.labels.show_path(paths.shown(ctx, path), path)
+        return listed(ctx.kernel.labels.show_path(paths.shown(ctx, path), path))
 
-    text = readable("\n".join(write(lambda path: paths.shown(ctx, path))))
-    schema = readable("\n".join(write(without_values))) if ctx.options.share == "schema" else None
+    text = "\n".join(write(lambda path: listed(paths.shown(ctx, path))))
+    schema = "\n".join(write(without_values)) if ctx.options.share == "schema" else None
     return Result(text, counted(number, "file"), schema_text=schema)
 
 

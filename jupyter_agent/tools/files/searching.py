@@ -18,7 +18,7 @@ from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.files.listing import WILD, matches, split_pattern
 from jupyter_agent.tools.files.reading import text_for_reading
-from jupyter_agent.tools.files.text import LARGEST, LINE_END, readable
+from jupyter_agent.tools.files.text import LARGEST, LINE_END, listed, readable
 from jupyter_agent.tools.files.walk import Walk
 
 CONTEXT_LINES = 2
@@ -93,7 +93,7 @@ class Search:
         text = re.sub(LINE_END, "\n", text) if "\r" in text else text
         if not text or not self._pattern.search(text):
             return
-        name, lines = paths.shown(self._ctx, path), text.removesuffix("\n").split("\n")
+        name, lines = listed(paths.shown(self._ctx, path)), text.removesuffix("\n").split("\n")
         shown_to = 0
         for index, line in enumerate(lines):
             if len(self._found) >= MOST_FOUND:

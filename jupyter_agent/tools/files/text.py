@@ -9,6 +9,7 @@ from jupyter_agent.core.errors import ToolError
 LARGEST = 20_000_000  # bytes
 BOM = "\ufeff"
 LINE_END = r"\r\n|\r|\n"
+CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def lines_of(text: str) -> list[str]:
@@ -23,7 +24,7 @@ def readable(text: str) -> str:
 
 def listed(name: str) -> str:
     """A file's name in a list, where a line break in it would forge another entry."""
-    return name if name.isprintable() else repr(name)
+    return repr(name) if re.search(CONTROLS, name) else name
 
 
 def numbered(lines: list[str], first: int) -> list[str]:

@@ -1,6 +1,7 @@
 """Going through a folder, nearest files first, past everything that nobody wrote by hand."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -15,6 +16,7 @@ GENERATED = frozenset({
 })  # fmt: skip
 SHOWN_HIDDEN = frozenset({".github", ".agent"})
 MOST_ENTRIES = 50_000
+COARSEST_CLOCK = 2  # seconds, on FAT
 
 
 class Walk:
@@ -25,6 +27,8 @@ class Walk:
         self.complete = True  # False once it has given up on a huge tree
         self.skipped = 0
         self.unopened: list[Path] = []  # empty and linked folders, and those it never reached
+        self._opened: dict[Path, float | None] = {}  # when each folder had last changed
+        self._began = time.time()
 
     def __iter__(self) -> Iterator[Path]:
         folders, left = deque([self.root]), self._most
@@ -32,6 +36,7 @@ class Walk:
             folder = folders.popleft()
             # One folder of a million images must not hide the folders beside it.
             share = max(left // 2, 1)
+            self._opened[folder] = _changed_at(folder)
             entries = _entries(folder, share + 1)
             self.complete &= len(entries) <= share
             left -= len(entries)
@@ -54,6 +59,14 @@ class Walk:
         self.complete &= not folders
         self.unopened += folders
 
+    def still_holds(self) -> bool:
+        """Whether no name has come or gone since. A folder that had only just changed may have
+        changed again within the same tick of its clock."""
+        return all(
+            then is not None and then < self._began - COARSEST_CLOCK and then == _changed_at(folder)
+            for folder, then in self._opened.items()
+        )
+
     def may_open(self, path: Path) -> bool:
         """A link may lead to a secret, or out of the folders that were allowed."""
         if not path.is_symlink():
@@ -69,6 +82,13 @@ class Walk:
         hidden = name.startswith(".") and name not in SHOWN_HIDDEN
         stored_results = name == "vars" and path.parent.name == ".agent"
         return hidden or stored_results or name in GENERATED or name.endswith(".egg-info")
+
+
+def _changed_at(folder: Path) -> float | None:
+    try:
+        return folder.stat().st_mtime
+    except OSError:
+        return None
 
 
 def _entries(folder: Path, most: int) -> list[os.DirEntry[str]]:

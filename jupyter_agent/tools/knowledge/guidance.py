@@ -2,7 +2,7 @@
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.hooks import Occasion
-from jupyter_agent.tools.knowledge.texts import StandingText, as_text, content, project_file
+from jupyter_agent.tools.knowledge.texts import StandingText, project_text
 
 FILE = "AGENTS.md"
 HEADING = f"The project's conventions, from {FILE}. Follow them unless the user says otherwise."
@@ -13,7 +13,7 @@ class Guidance(StandingText):
 
     def current(self, occasion: Occasion) -> str:
         try:
-            text = as_text(content(project_file(self.ctx, self.ctx.workspace / FILE)))
+            text = project_text(self.ctx, self.ctx.workspace / FILE)
         except ToolError as error:
             self.warn(occasion, error)
             return ""

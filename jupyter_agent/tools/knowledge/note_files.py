@@ -17,20 +17,28 @@ from jupyter_agent.tools.knowledge.texts import (
     as_text,
     content,
     project_file,
+    project_text,
 )
 
 Scope = Literal["project", "personal"]
 
 SCOPES: tuple[Scope, ...] = ("project", "personal")
 PROJECT_NOTES = ".agent/notes.md"
+PERSONAL_NOTES = "notes.md"
 LONGEST_NOTE = 2000
 LONGEST_READ = 12_000
 
 
 def notes_file(ctx: ToolContext, scope: Scope) -> Path:
     if scope == "personal":
-        return (ctx.config_folder / "notes.md").resolve()
+        return (ctx.config_folder / PERSONAL_NOTES).resolve()
     return project_file(ctx, ctx.workspace / PROJECT_NOTES)
+
+
+def _notes(ctx: ToolContext, scope: Scope) -> str:
+    if scope == "personal":
+        return as_text(content(ctx.config_folder / PERSONAL_NOTES))
+    return project_text(ctx, ctx.workspace / PROJECT_NOTES)
 
 
 def as_line(ctx: ToolContext, text: str) -> bytes:
@@ -65,7 +73,7 @@ class NotesSource(StandingText):
         found = {}
         for scope in SCOPES:
             try:
-                if text := as_text(content(notes_file(self.ctx, scope))):
+                if text := _notes(self.ctx, scope):
                     found[scope] = text
             except ToolError as error:
                 self.warn(occasion, error)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -36,24 +36,30 @@ class Skill:
 
 def find_skills(ctx: ToolContext) -> dict[str, Skill]:
     """By folder name. The project's hide the user's, and those the built-in ones."""
-    folders: dict[Origin, Path] = {
-        "project": ctx.workspace / ".agent" / "skills",
-        "personal": ctx.config_folder / "skills",
-        "built in": Path(__file__).with_name("shipped"),
+    files: dict[Origin, tuple[Path, ...]] = {
+        "project": _skill_files(ctx.workspace / ".agent" / "skills"),
+        "personal": _skill_files(ctx.config_folder / "skills"),
+        "built in": _shipped(),
     }
     found: dict[str, Skill] = {}
-    for origin, folder in folders.items():
-        for file in _skill_files(folder):
-            found.setdefault(file.parent.name.lower(), Skill(file.parent.name, origin, file))
+    for origin, held in files.items():
+        for file in held:
+            name = file.parts[-2]
+            found.setdefault(name.lower(), Skill(name, origin, file))
     return found
 
 
-def _skill_files(folder: Path) -> list[Path]:
+def _skill_files(folder: Path) -> tuple[Path, ...]:
     try:
         spelled = (file for file in folder.glob("*/*") if file.name.lower() == "skill.md")
-        return sorted(islice(spelled, MOST_SKILLS))
+        return tuple(sorted(islice(spelled, MOST_SKILLS)))
     except OSError:
-        return []
+        return ()
+
+
+@cache
+def _shipped() -> tuple[Path, ...]:
+    return _skill_files(Path(__file__).with_name("shipped"))
 
 
 def read_skill(ctx: ToolContext, skill: Skill) -> tuple[str, str]:
@@ -90,7 +96,7 @@ class SkillIndex(StandingText):
                 general.append(skill.name)
                 continue
             try:
-                described[skill.name] = read_skill(self.ctx, skill)[0]
+                described[listed(skill.name)] = read_skill(self.ctx, skill)[0]
             except ToolError as error:
                 self.warn(occasion, error)
         room = occasion.budget // 2

@@ -28,6 +28,10 @@ def project_file(ctx: ToolContext, path: Path) -> Path:
     return target
 
 
+def project_text(ctx: ToolContext, path: Path) -> str:
+    return as_text(content(project_file(ctx, path))) if os.path.lexists(path) else ""
+
+
 def content(path: Path) -> bytes:
     """Empty if there is no such file."""
     if not os.path.lexists(path):

@@ -11,7 +11,7 @@ from typing import Any
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.tools import Tool
-from jupyter_agent.core.turn import Result, new_id
+from jupyter_agent.core.turn import Result, Step, new_id
 from jupyter_agent.core.undo import Irreversible, Undone
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.plugins.functions import Declared
@@ -46,6 +46,15 @@ class CellTools:
                 declared=declared.spec,
             )
         )
+
+    def as_cell(self, step: Step) -> str | None:
+        """The code for a cell that makes this call again, if a replay would, and a cell can."""
+        declared = self.declared.get(step.tool)
+        if not (declared and declared.mutates and declared.replays):
+            return None
+        if self._ctx.kernel.namespace.get(step.tool) is not declared.function:
+            return None
+        return _script(declared, step.tool, step.arguments)
 
     def remove(self, name: str) -> None:
         del self.declared[name]
@@ -85,21 +94,24 @@ def _assess(declared: Declared, ctx: ToolContext, /, **arguments: Any) -> Assess
 
 
 def _run(declared: Declared, ctx: ToolContext, /, **arguments: Any) -> Result:
-    function = declared.function
     try:
         with _reachable(declared, ctx) as alias:
-            source = _call(alias, declared.completed(arguments))
-            if inspect.iscoroutinefunction(function):
-                source = f"await {source}"
-            elif inspect.iscoroutinefunction(inspect.unwrap(function)):
-                # Its decorator may run it, or only pass the coroutine on.
-                source = f"await __import__({__name__!r}, fromlist=['_']).settled({source})"
-            if inspect.signature(function).return_annotation in (str, "str"):
-                source = f"print({source})"  # as text, and not as its repr
+            source = _script(declared, alias, arguments)
             return execute_script(ctx, source, show=not ctx.agent.delegating)
     finally:
         if declared.mutates:
             ctx.record(Irreversible(f"anything that {declared.spec.name} did outside the kernel"))
+
+
+def _script(declared: Declared, name: str, arguments: Mapping[str, Any]) -> str:
+    function, source = declared.function, _call(name, declared.completed(arguments))
+    if inspect.iscoroutinefunction(function):
+        source = f"await {source}"
+    elif inspect.iscoroutinefunction(inspect.unwrap(function)):
+        # Its decorator may run it, or only pass the coroutine on.
+        source = f"await __import__({__name__!r}, fromlist=['_']).settled({source})"
+    returns_text = inspect.signature(function).return_annotation in (str, "str")
+    return f"print({source})" if returns_text else source
 
 
 async def settled(value: object) -> object:

@@ -76,6 +76,20 @@ def test_an_outside_folder_asks_once_even_when_all_is_approved(bench):
     assert bench.call("create_file", "deny", path="link/c.txt", content="").outcome == "denied"
 
 
+def test_a_folder_grant_covers_its_subfolders_and_nothing_above_or_beside(bench):
+    bench.plant({f"../{name}/a.txt": "" for name in ("x/in", "x/in/deep/er", "x/inner", "x")})
+    (bench.root / "../x/in/way").symlink_to("../inner")
+    bench.call("read_code", "grant", file="../x/in/a.txt")
+    assert "subfolders" in bench.cards[0].title
+    assert bench.call("read_code", file="../x/in/deep/er/a.txt").outcome == "ok"
+    for name in ("x", "x/inner", "x/in/way"):
+        bench.call("read_code", "deny", file=f"../{name}/a.txt")
+    bench.call("create_file", "grant", path="../x/in/b.txt", content="")
+    assert bench.call("create_file", path="../x/in/new/b.txt", content="").outcome == "ok"
+    for name in ("x/b.txt", "x/in/.git/b.txt", "x/in/new/b.py", "x/in/new/b.html"):
+        bench.call("create_file", "deny", path=f"../{name}", content="1")
+
+
 def test_a_folder_grant_covers_ordinary_writes_and_no_code_or_deletion(bench):
     bench.settings["approve"] = "all"
     bench.call("create_file", "grant", path="../out/a.txt", content="a")
@@ -105,6 +119,24 @@ def test_writing_what_runs_or_steers_asks(bench, name):
 @pytest.mark.parametrize("name", ["a.md", "out/a.csv", "a.json", "a.TSV", "src/data/a.txt"])
 def test_an_ordinary_write_does_not_ask(bench, name):
     assert bench.call("create_file", path=name, content="1").outcome == "ok"
+
+
+@pytest.mark.parametrize(
+    ("name", "calm", "active"),
+    [
+        ("a.html", "", "<script>go()</script>"),
+        ("a.SVG", "", '<image href="//example.invalid/?rows"/>'),
+        ("a.md", "[A link](https://example.invalid)", "![](//example.invalid/?rows)"),
+        ("a.md", "a < b", "<img SRC = //example.invalid>"),
+        ("a.csv", "-1,+44 20,a=b,x (y)", 'x,"=HYPERLINK(A1)"'),
+        ("a.tsv", "@ann\t-", "x\t-2+cmd|' /c calc'!A0"),
+    ],
+)
+def test_text_that_would_run_or_fetch_when_opened_asks(bench, name, calm, active):
+    bench.call("create_file", path=name, content=calm)
+    bench.call("insert_lines", "deny", file=name, line=0, text=active)
+    bench.call("create_file", "once", path=name, content=active)
+    assert bench.cards[0].notes == bench.cards[1].notes != ()
 
 
 def test_a_file_that_agents_md_links_to_asks(bench):

@@ -146,6 +146,18 @@ def test_the_index_is_sent_once_and_then_only_its_changes(bench):
     assert described(bench).endswith("./: sales.zip")
 
 
+def test_the_index_opens_no_folder_until_one_has_changed(bench, monkeypatch):
+    bench.plant({"src/a.py": ""})
+    for folder in (bench.root, bench.root / "src"):
+        os.utime(folder, (0, 0))
+    described(bench, fresh=True)
+    with monkeypatch.context() as patch:
+        patch.delattr(os, "scandir")
+        assert described(bench) == ""
+    bench.plant({"src/b.py": ""})
+    assert described(bench) == "New files: src/b.py"
+
+
 def test_the_index_of_a_huge_folder_keeps_its_budget_and_its_small_folders(bench):
     bench.plant({f"images/{n}.png": "" for n in range(2 * MOST_ENTRIES)} | {"src/a.py": ""})
     text = described(bench, fresh=True, budget=600)

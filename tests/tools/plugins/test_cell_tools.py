@@ -26,6 +26,15 @@ def send(to: str):
     sent.append(to)
 '''
 
+AS_CELLS = """
+from jupyter_agent.core.turn import Step
+from jupyter_agent.session import Session
+from jupyter_agent.tools.plugins.cell_tools import CellTools
+
+steps = [Step("book", {"amount": 2}), Step("total", {}), Step("send", {"to": "Al"})]
+as_cells = list(map(Session.current().context.state(CellTools).as_cell, steps))
+"""
+
 
 def test_a_cell_tool_asks_runs_rolls_back_and_is_undone(kernel, model):
     assert kernel.run(TOOLS + "del total").status == "ok"
@@ -42,6 +51,8 @@ def test_a_cell_tool_asks_runs_rolls_back_and_is_undone(kernel, model):
     assert "outside the kernel" in kernel.run("%agent /undo").text
     assert kernel.value("ledger") == []
     assert kernel.value("book(2)") == 1  # it is still a plain function
+    kernel.run(AS_CELLS)
+    assert kernel.value("as_cells") == ["book(amount=2)", None, None]
 
     clash = kernel.run("@jupyter_agent.tool\ndef bash(command: str): ...")
     assert clash.error == "The agent has a tool named bash already. Rename the function."

@@ -43,6 +43,20 @@ def test_another_command_asks_and_is_named_by_undo(bench):
     assert "touch a" in bench.undo().left[0]
 
 
+@pytest.mark.parametrize(
+    ("command", "summary"),
+    [
+        ("true", "Exit code 0. No output."),
+        ("printf 42", "Exit code 0. Output: 42"),
+        ("seq 3", "Exit code 0. 3 lines of output."),
+        ("seq 300000; echo oops; exit 2", "Exit code 2. 300,001 lines of output, ending: oops"),
+    ],
+)
+def test_a_summary_gives_the_exit_code_and_the_amount_of_output(bench, command, summary):
+    bench.settings["approve"] = "all"
+    assert bench.call("bash", command=command).summary == summary
+
+
 def test_a_child_that_reads_stdin_or_prints_bad_bytes_neither_hangs_nor_crashes(bench):
     assert bench.call("bash", command=r"cat; printf 'a\377b'").text == "a\ufffdb"
 
