@@ -72,12 +72,10 @@ class Plans(Hook):
         if ctx.options.mode != "plan" or not (path := self.drafted() or self._save(turn)):
             return None
         self._steps_seen, where = len(turn.steps), paths.shown(ctx, path)
-        plan = path.read_text("utf-8", errors="replace").strip()
-        in_view = bool(plan) and plan in turn.answer
         card = Card(
-            "Run the plan above?" if in_view else "Run this plan?",
+            "Run this plan?",
             (APPROVE, REVISE, REJECT),
-            "" if in_view else plan,
+            path.read_text("utf-8", errors="replace"),
             "markdown",
             (f"Saved as {where}.",),
             text_hint="What to change, if you revise",

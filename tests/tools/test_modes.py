@@ -58,8 +58,7 @@ def test_a_plan_runs_only_once_approved(start_kernel, model, workspace):
     )
     run = kernel.run("%agent grow", click=[("Revise", "less"), "Approve and run"])
     assert "Triple" in run.cards[0]
-    assert "the plan above" in run.cards[1] and "Double" not in run.cards[1]
-    assert "1. Double rows" in run.text
+    assert "Double" in run.cards[1]
     assert "less" in model.last_message(3)
     assert kernel.value("rows") == 2
     assert "Normal" in kernel.run("%agent /mode").text
