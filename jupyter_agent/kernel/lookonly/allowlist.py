@@ -5,12 +5,13 @@ import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from jupyter_agent.kernel.lookonly.values import DATA, Names
 
+PARTS = ("calls", "attributes")
 SIGNATURE = re.compile(r"(\w+)(?:/(\d|\*)|\((\S*)\))?")
 
 
@@ -74,41 +75,64 @@ def _parameters(
     return tuple(role for _, role in places), rest, tuple(p for p in named if p[0] != "_")
 
 
+class _Section:
+    """One table of a file. Its signatures are read when a script first needs them."""
+
+    def __init__(self, name: str, written: Mapping[str, Any], shared_keywords: str) -> None:
+        self._name, self._written, self._shared_keywords = name, written, shared_keywords
+
+    @cached_property
+    def entries(self) -> dict[str, dict[str, Entry]]:
+        written = self._written
+        keywords = f"{self._shared_keywords} {written.get('keywords', '')}".split()
+        accepts = frozenset(written.get("accepts", "").split())
+        draws = written.get("draws", False)
+        table = Table(self._name, dict(map(_with_role, keywords)), accepts, draws)
+        return {part: dict(_entries(table, written.get(part, {}))) for part in PARTS}
+
+
 class AllowList:
     """Entries by owner, which is a module's name or `<kind>`, and then by their own name."""
 
     def __init__(self, folder: Path) -> None:
-        self.calls: dict[str, dict[str, Entry]] = {}
-        self.attributes: dict[str, dict[str, Entry]] = {}
         self.types: dict[str, list[tuple[str, str]]] = {}  # module: (class, kind)
         self.words: dict[str, Names] = {}
+        self._sections: dict[str, list[_Section]] = {}
+        self._listings: dict[tuple[str, str], dict[str, Entry]] = {}
         for file in sorted(folder.glob("*.toml")):
             self._load(tomllib.loads(file.read_text(encoding="utf-8")))
-        self.modules = frozenset(owner for owner in self.calls if not owner.startswith("<"))
+        self.owners = frozenset(self._sections)
+        self.modules = frozenset(owner for owner in self.owners if not owner.startswith("<"))
 
     def _load(self, file: dict[str, Any]) -> None:
-        self.words |= {
-            name: frozenset(text.split()) for name, text in file.pop("words", {}).items()
-        }
+        for name, text in file.pop("words", {}).items():
+            self.words[name] = frozenset(text.split())
         for kind, modules in file.pop("types", {}).items():
             for module, classes in modules.items():
                 self.types.setdefault(module, []).extend((name, kind) for name in classes.split())
-        shared = dict(map(_with_role, file.pop("keywords", "").split()))
-        for name, section in file.items():
-            keywords = shared | dict(map(_with_role, section.get("keywords", "").split()))
-            accepts = frozenset(section.get("accepts", "").split())
-            table = Table(name, keywords, accepts, section.get("draws", False))
-            calls = dict(_entries(table, section.get("calls", {})))
-            attributes = dict(_entries(table, section.get("attributes", {})))
-            for owner in section["of"].split():
-                self.calls.setdefault(owner, {}).update(calls)
-                self.attributes.setdefault(owner, {}).update(attributes)
+        keywords = file.pop("keywords", "")
+        for name, written in file.items():
+            section = _Section(name, written, keywords)
+            for owner in written["of"].split():
+                self._sections.setdefault(owner, []).append(section)
+
+    def calls(self, owner: str) -> Mapping[str, Entry]:
+        return self._listing(owner, "calls")
+
+    def attributes(self, owner: str) -> Mapping[str, Entry]:
+        return self._listing(owner, "attributes")
+
+    def _listing(self, owner: str, part: str) -> Mapping[str, Entry]:
+        if (owner, part) not in self._listings:
+            tables = (section.entries[part] for section in self._sections.get(owner, ()))
+            self._listings[owner, part] = {k: v for table in tables for k, v in table.items()}
+        return self._listings[owner, part]
 
     def members(self, kinds: Names, name: str, called: bool) -> tuple[Entry, ...]:
         """Every entry that this member of a value may be."""
         listing = self.calls if called else self.attributes
         owners = sorted(kinds | DATA if "any" in kinds else kinds)
-        found = (listing.get(f"<{kind}>", {}).get(name) for kind in owners)
+        found = (listing(f"<{kind}>").get(name) for kind in owners)
         return tuple(dict.fromkeys(entry for entry in found if entry))
 
     def loaded_types(self) -> dict[type, str]:
@@ -127,7 +151,7 @@ class AllowList:
             id(members[name]): (module, name)
             for module in sorted(self.modules & sys.modules.keys())
             for members in [vars(sys.modules[module])]
-            for name in (*self.calls[module], *self.attributes[module])
+            for name in (*self.calls(module), *self.attributes(module))
             if name in members
         }
 

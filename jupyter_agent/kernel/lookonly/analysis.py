@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 
 from jupyter_agent.kernel.frame_columns import copies_on_write
+from jupyter_agent.kernel.introspection import library_of
 from jupyter_agent.kernel.lookonly.allowlist import allow_list
 from jupyter_agent.kernel.lookonly.objects import Objects
 from jupyter_agent.kernel.lookonly.scopes import Scope
@@ -29,6 +30,7 @@ from jupyter_agent.kernel.lookonly.values import (
 # A container that went through a library comes back as "any", with its site forgotten.
 STORED_BLINDLY = "stored into a container that could be any"
 STORED_ANYWHERE = "owners of all that was stored"
+CHARTS = frozenset({"matplotlib", "seaborn", "plotly"})
 
 
 class Analysis:
@@ -61,7 +63,7 @@ class Analysis:
 
     def rebind(self, name: str, verb: str) -> None:
         self.overwrites[name] = None
-        if self.objects.is_data(name):
+        if self.objects.is_data(name) or library_of(self.namespace[name]) in CHARTS:
             self.change_in_memory = self.change_in_memory or f"{verb} {name}"
         else:
             self.ask(f"{verb} {name}")
@@ -166,6 +168,10 @@ class Analysis:
         owners = self.held_by(item)
         if not target.only("frame"):  # a frame copies a new column
             owners |= item.roots
+        self.note_stored(owners)
+
+    def note_stored(self, owners: Names) -> None:
+        """Something of these variables may now be in a cell of any table or array."""
         if owners:
             self.heap.add(STORED_ANYWHERE, of("any", holds=owners))
 
@@ -187,6 +193,8 @@ class Analysis:
             for depth, inner in enumerate(self.within(value)):
                 # A library may keep a whole container as one cell.
                 owners |= inner.holds | inner.roots if depth or inner.sites else inner.holds
+                if inner.kinds & DATA - CONTAINERS - ATOMS:
+                    owners |= self.heap.read(STORED_ANYWHERE).holds
         return frozenset(owners)
 
     def require_data(self, value: Value, verb: str, accepts: Names = NONE) -> None:

@@ -10,6 +10,7 @@ from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.results import Use, entries_of, result_of
 from jupyter_agent.kernel.lookonly.strings import is_plain_template
 from jupyter_agent.kernel.lookonly.values import (
+    ATOMS,
     CONTAINERS,
     DATA,
     NO_RESULT,
@@ -25,6 +26,7 @@ from jupyter_agent.kernel.lookonly.values import (
 )
 
 NOT_ONE_LOCAL_FILE = re.compile(r"://|::|[*?\[]|^~")
+DISPLAY_OPTION = re.compile(r"display\.\w+")  # pandas reads the name as a pattern
 CALLBACK_ARITY = {"call": 1, "call2": 2}
 
 
@@ -144,6 +146,9 @@ class LibraryCall:
                 if value != literal(False):
                     analysis.change(receiver)
                     analysis.store(receiver, of("any", holds=analysis.held_by(*self._use.inputs)))
+            case "atom":
+                if not value.kinds <= ATOMS:
+                    self._ask(f"gives {self._name} an argument that cannot be checked")
             case "true":
                 if value != literal(True):
                     self._ask(f"lets {self._name} share or overwrite its input")
@@ -246,7 +251,7 @@ class LibraryCall:
             names = analysis.keys(value).texts if value.only("dict") else None
             if names is None or any(known.get(n.rpartition("__")[2]) != "data" for n in names):
                 self._ask("searches over settings that are not known to be harmless")
-        elif role == "option" and not value.kinds & {"text", "any"}:
+        elif role == "option" and value.only("scalar", "function"):
             self._callbacks(value, 1)
         elif value.texts is None or not value.only("text"):
             self._ask(f"gives {self._name} a {role} that is not written out")
@@ -261,7 +266,7 @@ class LibraryCall:
             if NOT_ONE_LOCAL_FILE.search(text) or not self._analysis.readable(text):
                 self._ask("reads a file that is secret or outside the workspace")
         elif role == "option":
-            if not text.startswith("display."):
+            if not DISPLAY_OPTION.fullmatch(text):
                 self._ask("sets an option that is not about display")
         else:
             self._evaluator.check_code(text, role)

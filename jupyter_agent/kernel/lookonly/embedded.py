@@ -78,7 +78,7 @@ class EmbeddedCode:
         ):
             value = self._variable(name)
             return join((value, COLUMN)) if value.kinds <= DATA and not value.callees else value
-        if entry := self._analysis.allowed.calls["<formula>"].get(name):
+        if entry := self._analysis.allowed.calls("<formula>").get(name):
             return SCALAR._replace(callees=frozenset({Library(name, (entry,))}))
         return COLUMN
 

@@ -7,11 +7,14 @@ from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.objects import member_value
 from jupyter_agent.kernel.lookonly.results import Use, result_of
 from jupyter_agent.kernel.lookonly.values import (
+    ATOMS,
     CONTAINERS,
     DATA,
     MAPPINGS,
+    NONE,
     NOTHING,
     PANDAS,
+    TEXT,
     UNKNOWN,
     Library,
     Value,
@@ -19,7 +22,7 @@ from jupyter_agent.kernel.lookonly.values import (
 )
 
 LABELLED = PANDAS | {"any"}
-LABELS = frozenset({"columns", "index", "name", "names"})
+LABELS = frozenset({"columns", "index", "name"})
 
 
 def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: bool) -> Value:
@@ -27,6 +30,8 @@ def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: boo
     if not owner.kinds:
         return NOTHING
     refused = UNKNOWN._replace(roots=owner.roots)
+    if name == "__version__" and owner.only("module"):
+        return TEXT
     if name.startswith("_") and not owner.only("class"):
         analysis.ask(f"uses {name}")
         return refused
@@ -84,6 +89,8 @@ def _is_a_label(analysis: Analysis, name: str, owner: Value) -> bool:
 
 
 def subscript(analysis: Analysis, owner: Value, key: Value, node: ast.Subscript) -> Value:
+    if owner.kinds == {"slicer"}:
+        return key
     if "defaultdict" in owner.kinds:
         analysis.change(owner)
     found = [analysis.piece(owner, _selects_a_copy(analysis, owner, key))]
@@ -108,7 +115,10 @@ def _selects_a_copy(analysis: Analysis, owner: Value, key: Value) -> bool:
         return False
     if key.only("tuple") and not owner.only("frame") and all(site.length for site in key.sites):
         key = analysis.contents(key, 0)
-    return key.mask or key.only("list") or (key.kinds <= PANDAS and owner.kinds <= PANDAS)
+    if owner.kinds <= PANDAS:
+        return key.mask or key.only("list") or key.kinds <= PANDAS
+    # A list of an array's fields selects a view.
+    return key.mask or (key.only("list") and analysis.contents(key).only("scalar"))
 
 
 def set_item(analysis: Analysis, owner: Value, key: Value, item: Value) -> None:
@@ -120,9 +130,11 @@ def set_item(analysis: Analysis, owner: Value, key: Value, item: Value) -> None:
 
 def set_attribute(analysis: Analysis, owner: Value, name: str, item: Value) -> None:
     is_column = owner.only("frame") and _is_a_label(analysis, name, owner)
-    if not owner.kinds <= DATA or not (name in LABELS or is_column):
+    is_data = owner.kinds <= DATA and not owner.kinds <= ATOMS  # a class passes for a scalar
+    if not is_data or not (name in LABELS or is_column):
         analysis.ask(f"sets the attribute {name}")
     analysis.change(owner)
     if is_column and not owner.roots:
         analysis.ask(f"sets the attribute {name}")  # a new name would be kept as it is, uncopied
     analysis.require_data(item, "stores")
+    analysis.note_stored(analysis.held_by(item._replace(roots=NONE)))  # labels are copied

@@ -48,11 +48,11 @@ class Unfit(Exception):
 def member_value(allowed: AllowList, module: str, name: str) -> Value | None:
     if f"{module}.{name}" in allowed.modules:
         return Value(frozenset({"module"}), modules=frozenset({f"{module}.{name}"}))
-    if entry := allowed.calls[module].get(name):
+    if entry := allowed.calls(module).get(name):
         # A class such as `float` also serves as data, and is harmless whoever calls it.
         kind = "scalar" if "inert" in entry.flags else "function"
         return Value(frozenset({kind}), callees=frozenset({Library(name, (entry,))}))
-    if entry := allowed.attributes[module].get(name):
+    if entry := allowed.attributes(module).get(name):
         return of(entry.result)
     return None
 
@@ -73,7 +73,6 @@ class Objects:
         self._top = top
         self._values: dict[str, Value] = {}
         self._described = 0
-        self.types = allowed.loaded_types()
         self.with_mutable_cells: set[str] = set()
         self.formulas: dict[str, set[str]] = {}  # which a fitted model evaluates to predict
 
@@ -90,7 +89,7 @@ class Objects:
         return self._values[name]
 
     def is_data(self, name: str) -> bool:
-        return self.types.get(type(self._namespace[name])) in DATA
+        return self._types.get(type(self._namespace[name])) in DATA
 
     def class_has(self, attribute: str, only_tables: bool) -> bool:
         """Whether some class of data has this attribute, so that it may not be a column."""
@@ -98,9 +97,13 @@ class Objects:
         return any(not only_tables or base.__module__ != "collections" for base in having)
 
     @cached_property
+    def _types(self) -> dict[type, str]:
+        return self._allowed.loaded_types()
+
+    @cached_property
     def _data_classes(self) -> set[type]:
         kinds = DATA | {"passing"}
-        return {base for cls, kind in self.types.items() if kind in kinds for base in cls.__mro__}
+        return {base for cls, kind in self._types.items() if kind in kinds for base in cls.__mro__}
 
     @cached_property
     def _members(self) -> dict[int, tuple[str, str]]:
@@ -108,13 +111,13 @@ class Objects:
 
     @cached_property
     def _atoms(self) -> set[type]:
-        return {cls for cls, kind in self.types.items() if kind in ATOMS}
+        return {cls for cls, kind in self._types.items() if kind in ATOMS}
 
     def _describe(self, thing: Any, name: str, depth: int) -> Value:
         self._described += 1
         if depth > DEEPEST or self._described > MOST_SINGLY:
             raise Unfit("which is too large or too deeply nested to check")
-        kind, own = self.types.get(type(thing)), frozenset({name})
+        kind, own = self._types.get(type(thing)), frozenset({name})
         if kind is None or kind == "passing":
             return self._unlisted(thing, name, depth)
         if kind == "text":
@@ -221,7 +224,7 @@ class Objects:
         return mutable
 
     def _object_arrays(self, thing: Any) -> Iterator[Any]:
-        if self.types.get(type(thing)) not in DATA:
+        if self._types.get(type(thing)) not in DATA:
             raise Unfit("which is built on an object of an unknown type")
         if is_pandas(thing):
             if any(k[0] != "_" and library_of(v) != "pandas" for k, v in vars(thing).items()):
@@ -257,10 +260,11 @@ class Objects:
                     raise Unfit(f"whose {key} setting reaches outside the kernel")
             elif key == "param_grid" and not self._is_plain_grid(setting):
                 raise Unfit("which searches over unknown settings")
-            self._describe(setting, name, depth + 1)
+            if "generator" in self._describe(setting, name, depth + 1).kinds:
+                raise Unfit("which draws from a random generator of its own")
 
     def _is_plain_grid(self, grid: object) -> bool:
-        known = self._allowed.calls["<estimator>"]["fit"].table.keywords
+        known = self._allowed.calls("<estimator>")["fit"].table.keywords
         return type(grid) is dict and all(
             type(key) is str and known.get(key.rpartition("__")[2]) == "data" for key in grid
         )

@@ -39,6 +39,8 @@ class Statements(Expressions):
         self._returns: dict[ast.AST, list[Value]] = {}  # of the functions that are running
 
     def walk(self, script: ast.Module) -> None:
+        bound = set(bound_names(script.body)) - {"*"}
+        self.analysis.binds |= {name for name in bound if not self.analysis.is_users(name)}
         for count in range(MOST_WALKS):
             self.analysis.heap.begin_walk(forget_texts=count >= WALKS_WITH_TEXTS)
             self.analysis.has_own_figure = False
@@ -160,6 +162,8 @@ class Statements(Expressions):
             if before.sites or ("any" in mutable and not operand.kinds <= ATOMS | PANDAS):
                 analysis.store(before, analysis.element(operand))
             if mutable & MAPPINGS:
+                if not isinstance(node.op, ast.BitOr):  # a Counter adds to each value in place
+                    analysis.change(analysis.contents(before))
                 keys, items = entries_of(analysis, operand)
                 analysis.store(before, items, keys)
             after = join((after, before._replace(kinds=mutable, mask=after.mask)))
@@ -240,7 +244,7 @@ class Statements(Expressions):
                 else "." * node.level + (node.module or "")
             )
             package, value = module.partition(".")[0], None
-            if module in allowed.modules - {"builtins"} and not _is_shadowed(package):
+            if module != "builtins" and module in allowed.modules and not _is_shadowed(package):
                 if isinstance(node, ast.ImportFrom):
                     value = member_value(allowed, module, alias.name)
                 else:

@@ -11,6 +11,7 @@ from itertools import chain
 from types import CellType, MemberDescriptorType
 from typing import Any
 
+from jupyter_agent.kernel.frame_columns import is_array
 from jupyter_agent.kernel.introspection import attributes_of, is_a, library
 from jupyter_agent.kernel.snapshots.reach import Touch
 
@@ -257,4 +258,6 @@ def _comparable(state: Any) -> Any:
         return {key: _comparable(value) for key, value in state.items()}
     if isinstance(state, tuple):
         return [_comparable(part) if hasattr(part, "tolist") else part for part in state]
+    if is_array(state):
+        return state.tobytes()
     return state.tolist() if hasattr(state, "tolist") else state

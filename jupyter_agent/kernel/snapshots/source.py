@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 from jupyter_agent.kernel.snapshots.reach import (
     ANY_ARGUMENT,
@@ -32,7 +33,9 @@ CODE_MAGICS = frozenset({"time", "timeit", "prun", "capture"})
 INERT_MAGICS = frozenset({"pip", "conda", "matplotlib", "pwd", "ls", "who", "whos", "agent"})
 
 
+@lru_cache(maxsize=1)  # the card, the fingerprints and the snapshot each ask in turn
 def reach_of_source(python: str) -> Reach:
+    """The result is shared: copy it before changing it."""
     reader = _Reader()
     try:
         reader.visit(ast.parse(python))

@@ -1,6 +1,7 @@
 """The objects that code can reach in a namespace, through the user's functions too."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from types import CodeType
 from typing import Any
 
@@ -19,7 +20,8 @@ def survey(
     python: str, namespace: dict[str, Any], hidden: Callable[[str], bool]
 ) -> tuple[Reach, dict[str, State]]:
     """What the code does, and a state, not yet kept, for each variable that it can read."""
-    reach = reach_of_source(python)
+    written = reach_of_source(python)
+    reach = replace(written, touches=dict(written.touches))
     raw_writes = reach.writes_raw_memory
     states = _follow(reach, namespace, hidden, raw_writes)
     if reach.writes_raw_memory and not raw_writes:  # one of the user's functions does

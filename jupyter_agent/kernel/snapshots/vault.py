@@ -187,7 +187,8 @@ class Snapshot:
             bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)
             left = [entry.lost for entry in entries if entry.lost]
             left += _module_caveats(self._reach, self._namespace)
-            self._file(entries)
+            if entries:
+                self._file(entries)
             left += [f"{entry.name} ({entry.given_up})" for entry in entries if entry.given_up]
             change = ScriptChange(self._vault.ledger, entries) if entries else None
             self._release()
@@ -220,6 +221,10 @@ class Snapshot:
         if self._looks_only:
             for keeper in drawn:
                 keeper.restore()
+            kept = [keeper.target for keeper in self._random]
+            for keeper in Randomness.of_modules():
+                if keeper.target not in kept:  # the script imported it, and may have seeded it
+                    keeper.target.seed()
         elif drawn:
             entries.append(Entry(RANDOM_STATE, ABSENT, ABSENT, drawn, turn=self._turn))
         return entries

@@ -5,14 +5,15 @@ import importlib
 import inspect
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from jupyter_agent.kernel.frame_columns import block_arrays, copies_on_write
+from jupyter_agent.kernel.frame_columns import copies_on_write
 from jupyter_agent.kernel.lookonly.allowlist import AllowList, allow_list
-from tests.kernel.lookonly.world import state
+from tests.kernel.lookonly.world import memory_of, state
 
 HARMFUL = {
     *("out", "buf", "inplace", "in_place", "copy", "copy_X", "overwrite_input", "overwrite_a"),
@@ -30,8 +31,8 @@ def resolve(module):
 
 
 def listed_functions():
-    for module in sorted(ALLOWED.modules):
-        for name, entry in ALLOWED.calls[module].items():
+    for module in sorted(m for m in ALLOWED.modules if find_spec(m.partition(".")[0])):
+        for name, entry in ALLOWED.calls(module).items():
             if function := getattr(resolve(module), name, None):
                 yield f"{module}.{name}", function, entry, 0
     for cls, kind in ALLOWED.loaded_types().items():
@@ -65,7 +66,7 @@ def test_no_allowed_place_is_one_that_writes():
 
 
 def test_no_harmful_keyword_is_taken_for_data():
-    entries = {entry for calls in ALLOWED.calls.values() for entry in calls.values()}
+    entries = {entry for owner in ALLOWED.owners for entry in ALLOWED.calls(owner).values()}
     taken = {
         (entry.table.name, word)
         for entry in entries
@@ -89,19 +90,6 @@ def samples():
     }
 
 
-def memory_of(thing):
-    """The arrays that writing to this, or to its items, would write to."""
-    if isinstance(thing, np.ndarray):
-        return [thing]
-    if isinstance(thing, pd.Categorical):
-        return [thing.codes]
-    if isinstance(thing, pd.DataFrame | pd.Series):
-        return [part for array in block_arrays(thing) for part in memory_of(array)]
-    if isinstance(thing, tuple | list):
-        return [part for item in thing for part in memory_of(item)]
-    return []
-
-
 def is_alias(result, given):
     if result is given or (isinstance(result, tuple) and any(is_alias(r, given) for r in result)):
         return True
@@ -119,7 +107,7 @@ def is_alias(result, given):
 def attempts(sample):
     methods = "<array>" if isinstance(sample, np.ndarray) else "<pandas>"
     for owner in (methods, "numpy", "pandas", "builtins", "scipy.stats"):
-        for name, entry in ALLOWED.calls[owner].items():
+        for name, entry in ALLOWED.calls(owner).items():
             is_method = owner.startswith("<")
             function = getattr(sample if is_method else resolve(owner), name, None)
             skipped = entry.flags & {"changes", "draws"} or entry.table.draws
@@ -135,7 +123,7 @@ def attempts(sample):
                     yield f"{owner}.{name}", entry, partial(function, *arguments)
             for keyword, value in NOTHING_TO_DO if owner == "<pandas>" else ():
                 yield f"{owner}.{name}", entry, partial(function, **{keyword: value})
-    for name, entry in ALLOWED.attributes[methods].items():
+    for name, entry in ALLOWED.attributes(methods).items():
         yield name, entry, partial(getattr, sample, name)
 
 
@@ -164,4 +152,4 @@ def test_allowed_calls_leave_their_input_alone_and_fresh_results_are_fresh(kind)
 def test_misspelt_signature_is_reported_with_its_table(tmp_path):
     (tmp_path / "bad.toml").write_text('[sums]\nof = "math"\ncalls."fresh scalar" = "fsum/many"')
     with pytest.raises(ValueError, match="sums: cannot read the signature fsum/many"):
-        AllowList(tmp_path)
+        AllowList(tmp_path).calls("math")

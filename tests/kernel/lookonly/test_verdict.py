@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jupyter_agent.kernel.lookonly import judge
+from tests.kernel.lookonly.fuzzing import Fuzzer
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,6 @@ from jupyter_agent.kernel.lookonly import judge
         ("!curl example.invalid", "memory process network"),
         ("os.system('true')", "memory process"),
         ("%pip install x", "memory process network install"),
-        ("pip install x", "memory process network install"),
         ("!python -m pip install x", "memory process network install"),
         (
             "import subprocess\nsubprocess.run(['pip', 'install', 'x'])",
@@ -232,3 +232,34 @@ def test_conversation_in_a_real_kernel_needs_no_card(kernel):
     assert kernel.run(check).text.strip() == "''"
     kernel.run("kept = [d]")
     assert "may share data" in kernel.run(check).text
+
+
+def test_line_that_only_the_live_shell_can_read_is_judged_as_it_will_run(kernel):
+    kernel.run(
+        "def clean(x): pass\nfrom IPython.core.macro import Macro\nagain = Macro('clean(1)')"
+    )
+    kernel.run("%autocall 1")
+    lines = ["pip install x", "cd ..", "ls", "sx -true", "again 1", "clean 1"]
+    kernel.run(
+        "from jupyter_agent.kernel.lookonly import judge\n"
+        f"run = map(get_ipython().transform_cell, {lines})\n"
+        "passed = [judge(python, globals(), set(), bool).looks_only for python in run]"
+    )
+    assert kernel.value("passed") == [False] * len(lines)
+
+
+def test_replacing_the_users_figure_asks_as_a_change_in_memory(world):
+    from matplotlib.figure import Figure
+
+    world.namespace["fig"] = Figure()
+    world.namespace["ax"] = world.namespace["fig"].subplots()
+    verdict = world.judge("import matplotlib.pyplot as plt\nfig, ax = plt.subplots()")
+    assert (verdict.looks_only, verdict.in_memory) == (False, True)
+    assert verdict.overwrites == ("fig", "ax")
+
+
+def test_scripts_made_from_the_allow_list_change_nothing_if_they_pass(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fuzzer = Fuzzer(seed=0)
+    assert fuzzer.run(expressions=400) == []
+    assert fuzzer.tally["valid"] > 40 and fuzzer.tally["aliases"] > 10

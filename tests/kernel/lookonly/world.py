@@ -14,9 +14,12 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
+from IPython.core.inputtransformer2 import TransformerManager
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 
+from jupyter_agent.kernel.frame_columns import block_arrays
 from jupyter_agent.kernel.lookonly import judge
 
 matplotlib.use("agg")
@@ -77,6 +80,15 @@ def user_data():
         "s": pd.Series([3.0, 1.0, None, 2.0], name="s"),
         "labels": pd.Index([5, 6, 7]),
         "kinds": pd.Categorical(list("aba")),
+        "words": pd.Series(["b c", "a"]),
+        "graded": pd.Series(list("aba"), dtype="category"),
+        "dated": pd.Series([2.0, 1.0], pd.date_range("2024", periods=2)),
+        "layered": pd.Series([2, 1], pd.MultiIndex.from_tuples([("a", 1), ("b", 2)])),
+        "days": pd.date_range("2024", periods=2),
+        "boxed": np.array([[1], [2, 3]], dtype=object),
+        "fields": np.zeros(2, dtype=[("m", float), ("n", float)]),
+        "ps": pl.Series("v", [2.0, 1.0]),
+        "folds": KFold(2, shuffle=True, random_state=np.random.RandomState(0)),
         "a": a,
         "matrix": matrix,
         "items": items,
@@ -124,6 +136,10 @@ def state(thing):
         return thing.shape, str(thing.dtype), state(thing.tolist())
     if isinstance(thing, pl.DataFrame):
         return thing.to_dict(as_series=False)
+    if isinstance(thing, pl.Series):
+        return thing.name, state(thing.to_list())
+    if isinstance(thing, np.random.RandomState):
+        return state(thing.get_state())
     if isinstance(thing, np.random.Generator):
         return thing.bit_generator.state
     if isinstance(thing, dict):
@@ -132,9 +148,22 @@ def state(thing):
         return [state(item) for item in thing]
     if hasattr(thing, "__next__"):
         return list(copy.copy(thing))
-    if isinstance(thing, Account | LinearRegression | StandardScaler):
+    if isinstance(thing, Account | LinearRegression | StandardScaler | KFold):
         return state(vars(thing))
     return repr(thing)
+
+
+def memory_of(thing):
+    """The arrays that writing to this, or to its items, would write to."""
+    if isinstance(thing, np.ndarray):
+        return [thing]
+    if isinstance(thing, pd.Categorical):
+        return [thing.codes]
+    if isinstance(thing, pd.DataFrame | pd.Series):
+        return [part for array in block_arrays(thing) for part in memory_of(array)]
+    if isinstance(thing, tuple | list):
+        return [part for item in thing for part in memory_of(item)]
+    return []
 
 
 @functools.cache
@@ -164,10 +193,13 @@ class World:
         }
         self.namespace = dict(self._originals)
         self.scratch = set()
+        self._options = copy.deepcopy(pd._config.config._global_config)
         self._outside = self._surroundings()
 
     def judge(self, source):
-        return judge(source, self.namespace, self.scratch, lambda path: path == "table.csv")
+        is_magic = not {"!", "%", "?"}.isdisjoint(source)
+        python = TransformerManager().transform_cell(source) if is_magic else source
+        return judge(python, self.namespace, self.scratch, lambda path: path == "table.csv")
 
     def run(self, source):
         before, name = set(self.namespace), f"<script-{next(self._runs)}>"
@@ -183,10 +215,11 @@ class World:
             self.run(source)
         return last
 
-    def changes(self):
+    def changes(self, among=None):
         missing = object()
         changed = [n for n, v in self._originals.items() if self.namespace.get(n, missing) is not v]
-        changed += [n for n, v in self._reference.items() if state(self._originals[n]) != v]
+        compared = [name for name in self._reference if among is None or name in among]
+        changed += [n for n in compared if state(self._originals[n]) != self._reference[n]]
         return changed + ([] if self._surroundings() == self._outside else ["surroundings"])
 
     def close(self):
@@ -194,9 +227,12 @@ class World:
 
         plt.close("all")
         self._originals["connection"].close()
+        for section, options in self._options.items():
+            pd._config.config._global_config[section].update(options)
 
     @staticmethod
     def _surroundings():
         files = {path.name: path.read_bytes() for path in Path().iterdir()}
-        style = {k: repr(v) for k, v in dict.items(matplotlib.rcParams) if k != "backend"}
-        return files, style, pd.get_option("display.max_rows"), np.get_printoptions(), np.geterr()
+        style = dict(dict.items(matplotlib.rcParams), backend=None)
+        options = repr(pd._config.config._global_config)
+        return files, style, options, np.get_printoptions(), np.geterr()

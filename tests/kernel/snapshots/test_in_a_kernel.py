@@ -25,3 +25,11 @@ def test_a_failure_then_a_success_then_an_undo(start_kernel, model):
     kernel.run("weights[0] = 10")
     assert "weights" in kernel.run("%agent /undo").text
     assert kernel.run(SHOW).text.strip() == "['1', 'n/a', '3'] 14.0 False"
+
+
+def test_a_look_only_script_leaves_no_seed_in_a_generator_that_it_was_first_to_import(
+    kernel, model
+):
+    model.will(script("import numpy as np\nnp.random.seed(0)"), "Seeded.")
+    assert kernel.run("%agent seed it").status == "ok"
+    assert kernel.value("bool(np.random.rand() != np.random.RandomState(0).rand())")
