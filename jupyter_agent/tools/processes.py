@@ -165,7 +165,7 @@ class Output:
 
     @property
     def lines(self) -> int:
-        return self._line_ends + (self._data[-1:] not in (b"", b"\n"))
+        return self._line_ends + (bytes(self._data[-1:]) not in (b"", b"\n"))
 
     def text(self, ctx: ToolContext, limit: int) -> str:
         self._reader.join(2)  # a daemon that left the group may hold the pipe for ever

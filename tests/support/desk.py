@@ -1,5 +1,6 @@
 """Tools behind the real gate, in this process, with a person who answers cards as told."""
 
+import hashlib
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -33,7 +34,7 @@ class Desk:
             emit=self.events.append,
             journal=Journal(),
             secrets=secrets,
-            sign=str,
+            sign=lambda text: hashlib.sha256(text.encode()).hexdigest(),
             workspace=workspace.resolve(),
             config_folder=home / "config",
             data_folder=home / "data",

@@ -1,40 +1,18 @@
 """The file and shell tools behind the real gate, in this process, with a user who is scripted."""
 
-import hashlib
-
-from jupyter_agent.core.gate import Gate
-from jupyter_agent.core.loop import Agent, Surroundings
-from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Answer
-from jupyter_agent.core.secrets import Secrets
-from jupyter_agent.core.turn import Status, Turn
-from jupyter_agent.core.undo import Journal
+from jupyter_agent.core.turn import Status
 from jupyter_agent.tools import files, shell
-from jupyter_agent.tools.context import ToolContext
+from tests.support.desk import Desk
 
 
-class Workbench:
-    """`answers` holds the keys of the choices to make. With none left, nobody is there."""
-
-    present = True
+class Workbench(Desk):
+    """Stricter than a desk: every card must be foreseen, and with no answer nobody is there."""
 
     def __init__(self, workspace, home):
-        self.root, self.events, self.cards, self.answers = workspace.resolve(), [], [], []
-        self.settings, self.turn = {"moderation_model": "off"}, Turn("Tidy up.")
-        secrets = Secrets()
-        around = Surroundings(
-            models=None, gate=Gate(self), secrets=secrets, compactor=None, emit=self.events.append,
-            options=lambda: Options(**self.settings), set_mode=None, earlier=None, commit=None,
-        )  # fmt: skip
-        self.agent = Agent(around)
-        self.ctx = self.agent.steps.context = ToolContext(
-            agent=self.agent, kernel=None, notebook=None, person=self, emit=self.events.append,
-            journal=Journal(), secrets=secrets, workspace=self.root,
-            sign=lambda text: hashlib.sha256(text.encode()).hexdigest(),
-            config_folder=home / "config", data_folder=home / "state",
-        )  # fmt: skip
-        for tool in files.TOOLS + shell.TOOLS:
-            self.agent.toolbox.add(tool)
+        super().__init__(files.TOOLS + shell.TOOLS, workspace, home)
+        self.root, self.turn.prompt = self.context.workspace, "Tidy up."
+        self.set(moderation_model="off")
 
     def ask(self, card):
         self.cards.append(card)
@@ -66,6 +44,3 @@ class Workbench:
 
     def text(self, name):
         return (self.root / name).read_bytes().decode()
-
-    def undo(self):
-        return self.ctx.journal.undo(self.turn.id)

@@ -14,7 +14,7 @@ PROJECT = {
 @pytest.fixture
 def gate(bench, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    return bench.ctx.state(PytestGate)
+    return bench.context.state(PytestGate)
 
 
 def edit(bench, old, new, *answers):
@@ -52,7 +52,7 @@ def test_only_new_failures_are_reported_and_pytest_asks_once(bench, gate):
 
 
 def test_the_model_is_told_once_and_under_schema_no_values(bench, gate):
-    bench.settings |= {"approve": "all", "share": "schema"}
+    bench.set(approve="all", share="schema")
     bench.call("create_file", path="rates.py", content=PROJECT["rates.py"])
     new_test = "def test_new(): assert False, 'planted'"
     bench.call("create_file", path="test_new.py", content=new_test)
@@ -65,7 +65,7 @@ def test_the_model_is_told_once_and_under_schema_no_values(bench, gate):
 
 def test_a_run_that_cannot_start_is_a_failure_only_if_it_could_before(bench, gate):
     bench.plant(PROJECT | {"conftest.py": "import rates"})
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     edit(bench, "1", "1 / 0")
     assert "pytest itself" in ending(bench, gate)
     gate.before_turn(bench.turn)

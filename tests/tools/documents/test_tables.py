@@ -230,6 +230,10 @@ def test_sheet_with_numbers_typed_as_text_and_dates_as_names(workspace, load):
     ]
 
 
+def test_a_very_long_cell_is_read(saved):
+    assert len(saved(f"shape,n\n{'x' * 200_000},1\ny,2\n")[0]["shape"][0]) == 200_000
+
+
 def test_sheet_with_a_time_as_a_name(workspace, load):
     workbook(workspace / "b.xlsx", [["who", "n", time(9)], ["Al", 1, "007"], ["Bo", 2, "012"]])
     assert listed(load("b.xlsx")[0])["09:00:00"] == ["007", "012"]

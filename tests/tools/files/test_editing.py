@@ -23,7 +23,7 @@ CLASS = """class A:
 
 @pytest.fixture
 def free(bench):
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     return bench
 
 
@@ -167,7 +167,7 @@ def test_undo_takes_back_several_writes_and_their_folders(bench):
     for content in "123":
         bench.call("create_file", path="a.txt", content=content)
         bench.call("create_file", path="p/q/b.txt", content=content)
-    assert bench.ctx.journal.touched(bench.turn.id) == ()
+    assert bench.context.journal.touched(bench.turn.id) == ()
     assert bench.undo().left == ()
     assert [(p.name, p.read_text()) for p in bench.root.iterdir()] == [("a.txt", "0")]
 
@@ -176,7 +176,7 @@ def test_undo_leaves_and_names_what_the_user_changed_since(bench):
     bench.call("create_file", path="a.txt", content="1")
     bench.plant({"a.txt": "mine"})
     bench.call("edit_code", file="a.txt", old_text="mine", new_text="mine and more")
-    assert bench.ctx.journal.touched(bench.turn.id) == ("a.txt",)
+    assert bench.context.journal.touched(bench.turn.id) == ("a.txt",)
     assert bench.undo().left == ("a.txt (changed since)",)
     assert bench.text("a.txt") == "mine"
 
@@ -185,9 +185,9 @@ def test_a_later_turns_write_counts_as_touching_the_file(bench):
     bench.call("create_file", path="a.txt", content="1")
     first, bench.turn = bench.turn, Turn("Again.")
     bench.call("create_file", path="a.txt", content="2")
-    assert bench.ctx.journal.touched(first.id) == ("a.txt",)
+    assert bench.context.journal.touched(first.id) == ("a.txt",)
     bench.undo()
-    assert bench.ctx.journal.touched(first.id) == ()
+    assert bench.context.journal.touched(first.id) == ()
 
 
 def test_replacing_a_file_too_large_to_keep_asks_and_is_not_claimed_as_undone(bench):
@@ -203,7 +203,7 @@ def test_an_adopted_file_is_moved_into_place_with_usual_permissions(bench, tmp_p
     (tmp_path / "part").write_text("streamed")
     (tmp_path / "part").chmod(0o600)
     target = bench.root / "new/a.csv"
-    bench.during_turn(lambda: writing.adopt_file(bench.ctx, tmp_path / "part", target))
+    bench.during_turn(lambda: writing.adopt_file(bench.context, tmp_path / "part", target))
     assert target.read_text() == "streamed" and not (tmp_path / "part").exists()
     assert target.stat().st_mode == (bench.root / "usual").stat().st_mode
     assert bench.undo().restored == ("new/a.csv",)

@@ -21,7 +21,7 @@ PLAIN = [".env.example", "environment.yml", "keys.csv", "secrets.py", "tokens.cs
 @pytest.mark.parametrize("name", SECRETS)
 def test_no_tool_reads_or_changes_a_secret(bench, name):
     bench.plant({name: "planted-value\n"})
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     for tool, arguments in [
         ("read_code", {"file": name}),
         ("read_whole", {"file": name}),
@@ -55,9 +55,9 @@ def test_a_link_hides_no_secret_in_either_direction(bench):
 
 
 def test_our_own_folders_are_secret_but_for_skills(bench, home):
-    for name in ("config/settings.json", "state/anything"):
-        assert paths.assess_read(bench.ctx, str(home / name)).refusal
-    assert not paths.assess_read(bench.ctx, str(home / "config/skills/a/SKILL.md")).refusal
+    for name in ("config/settings.json", "data/anything"):
+        assert paths.assess_read(bench.context, str(home / name)).refusal
+    assert not paths.assess_read(bench.context, str(home / "config/skills/a/SKILL.md")).refusal
 
 
 def test_a_process_environment_is_secret():
@@ -66,7 +66,7 @@ def test_a_process_environment_is_secret():
 
 def test_an_outside_folder_asks_once_even_when_all_is_approved(bench):
     bench.plant({"../other/a.txt": "one", "../other/b.txt": "two", "../other/.env": "x"})
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     (bench.root / "link").symlink_to("../other")
     assert bench.call("read_code", "deny", file="link/a.txt").outcome == "denied"
     assert bench.call("read_code", "grant", file="../other/a.txt").text == "1\tone"
@@ -91,7 +91,7 @@ def test_a_folder_grant_covers_its_subfolders_and_nothing_above_or_beside(bench)
 
 
 def test_a_folder_grant_covers_ordinary_writes_and_no_code_or_deletion(bench):
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     bench.call("create_file", "grant", path="../out/a.txt", content="a")
     bench.call("create_file", path="../out/b.txt", content="b")
     bench.call("create_file", "deny", path="../out/.bashrc", content="c")
@@ -113,7 +113,7 @@ def test_a_missed_edit_tells_nothing_of_an_outside_file_before_its_card(bench):
      "tsconfig.json", "model.pkl", "macro.xlsm", "env/lib/site-packages/a.txt"],
 )  # fmt: skip
 def test_writing_what_runs_or_steers_asks(bench, name):
-    assert paths.assess_write(bench.ctx, name).ask is Ask.YES
+    assert paths.assess_write(bench.context, name).ask is Ask.YES
 
 
 @pytest.mark.parametrize("name", ["a.md", "out/a.csv", "a.json", "a.TSV", "src/data/a.txt"])
@@ -141,7 +141,7 @@ def test_text_that_would_run_or_fetch_when_opened_asks(bench, name, calm, active
 
 def test_a_file_that_agents_md_links_to_asks(bench):
     (bench.root / "AGENTS.md").symlink_to("guide.md")
-    assert paths.assess_write(bench.ctx, "guide.md").ask is Ask.YES
+    assert paths.assess_write(bench.context, "guide.md").ask is Ask.YES
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_data_and_notebooks_are_never_written(bench, name):
 
 
 def test_plan_mode_writes_its_own_folder_alone_without_a_card(bench):
-    bench.settings["mode"] = "plan"
+    bench.set(mode="plan")
     assert bench.call("create_file", path=".agent/plan/plan.md", content="1").outcome == "ok"
     bench.call("create_file", "deny", path=".agent/plan/../../a.md", content="1")
     (bench.root / ".agent/plan/out").symlink_to(bench.root)
@@ -166,11 +166,11 @@ def test_a_script_reads_only_plain_files_of_the_workspace_unasked(bench, monkeyp
     bench.plant({"a.csv": "", "sub/b.csv": "", "../c.csv": ""})
     os.mkfifo(bench.root / "pipe")
     monkeypatch.chdir(bench.root)
-    assert paths.is_readable(bench.ctx, "a.csv")
+    assert paths.is_readable(bench.context, "a.csv")
     for name in ("../c.csv", ".env", "*.csv", "s3://b/a.csv", "zip::a", "sub", "pipe", "a\0"):
-        assert not paths.is_readable(bench.ctx, name), name
+        assert not paths.is_readable(bench.context, name), name
     monkeypatch.chdir(bench.root.parent)
-    assert not paths.is_readable(bench.ctx, "c.csv")
+    assert not paths.is_readable(bench.context, "c.csv")
 
 
 @pytest.mark.parametrize("name", ["a\0b", "x" * 300, "x/" * 5000, "loop", "\ud800"], ids=range(5))

@@ -131,7 +131,7 @@ def test_a_syntax_error_is_placed_and_not_quoted_under_schema(bench, name, text)
 
 def described(bench, fresh=False, budget=2000, preview=False):
     occasion = Occasion(bench.turn, fresh, budget, "values", preview)
-    return bench.ctx.state(FileIndex).describe(occasion)
+    return bench.context.state(FileIndex).describe(occasion)
 
 
 def test_the_index_is_sent_once_and_then_only_its_changes(bench):
@@ -142,7 +142,7 @@ def test_the_index_is_sent_once_and_then_only_its_changes(bench):
     (bench.root / "a.py").rename(bench.root / "b.py")
     assert described(bench, preview=True) == "New files: b.py\nFiles gone: a.py"
     assert described(bench) == "New files: b.py\nFiles gone: a.py"
-    bench.ctx.workspace = bench.root / "data"
+    bench.context.workspace = bench.root / "data"
     assert described(bench).endswith("./: sales.zip")
 
 

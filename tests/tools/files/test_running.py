@@ -29,5 +29,5 @@ def test_an_edit_does_not_sign_somebody_elses_script(bench):
 
 def test_a_signed_script_still_asks_in_a_read_only_mode(bench):
     bench.call("create_file", "once", path=SAVED, content="print(1)")
-    bench.settings["mode"] = "discuss"
+    bench.set(mode="discuss")
     assert bench.call("run_code", "deny", file=SAVED).outcome == "denied"

@@ -30,7 +30,7 @@ def has_ended(bench):
 
 
 def test_a_read_only_command_runs_in_any_mode_and_its_cd_does_not_last(bench):
-    bench.settings["mode"] = "discuss"
+    bench.set(mode="discuss")
     (bench.root / "sub").mkdir()
     assert bench.call("bash", command="cd sub && pwd").text == str(bench.root / "sub")
     assert bench.call("bash", command="pwd").text == str(bench.root)
@@ -53,7 +53,7 @@ def test_another_command_asks_and_is_named_by_undo(bench):
     ],
 )
 def test_a_summary_gives_the_exit_code_and_the_amount_of_output(bench, command, summary):
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     assert bench.call("bash", command=command).summary == summary
 
 
@@ -95,7 +95,7 @@ def test_stop_ends_the_whole_group(bench):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=stop).start()
     with pytest.raises(KeyboardInterrupt):
-        run_process(bench.ctx, ["bash", "-c", f"trap '' INT TERM; {LINGERS}; wait"])
+        run_process(bench.context, ["bash", "-c", f"trap '' INT TERM; {LINGERS}; wait"])
     signal.signal(signal.SIGINT, previous)
     eventually(lambda: has_ended(bench))
 
@@ -118,7 +118,7 @@ def test_waits_count_down_and_stop_at_thirty_minutes_a_turn(bench, monkeypatch):
     texts = [bench.call("wait", seconds=9999).text for _ in range(4)]
     assert texts[:3] == ["Waited 600 s.", "Waited 600 s.", "Waited 585 s."]
     assert "30 minutes" in texts[3] and clock.now == 1800
-    bench.ctx.state(waiting.Waits).before_turn(bench.turn)
+    bench.context.state(waiting.Waits).before_turn(bench.turn)
     assert bench.call("wait", seconds=20).outcome == "ok"
 
 

@@ -210,7 +210,7 @@ def project(bench):
 
 
 def verdict(bench, command, **how):
-    assessment = assess_command(bench.ctx, command, **how)
+    assessment = assess_command(bench.context, command, **how)
     if assessment.refusal:
         return "refused"
     if assessment.ask is Ask.NO:
@@ -280,7 +280,7 @@ def test_git_only_looks_while_its_settings_are_plain_and_it_tracks_no_secret(pro
 
 
 def test_users_extend_both_lists_but_lift_no_refusal(project):
-    project.settings |= {"shell_allow": ("make test", "curl"), "shell_deny": ("git commit", "cat")}
+    project.set(shell_allow=("make test", "curl"), shell_deny=("git commit", "cat"))
     expected = {
         "make test -j2 | wc": "allowed", "make clean": "asks", "make test > b": "asks",
         "make test ../outside.txt": "refused", "curl x": "refused", "git commit": "refused",

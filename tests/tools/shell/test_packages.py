@@ -34,7 +34,7 @@ def test_anything_but_one_name_is_refused(bench, name):
 
 @pytest.mark.parametrize("name", ["seaborn", "zope.interface", "dask[dataframe]>=2024.1,<2030"])
 def test_an_install_always_asks_with_the_exact_name(bench, name):
-    bench.settings["approve"] = "all"
+    bench.set(approve="all")
     assert bench.call("install_package", "deny", name=name).outcome == "denied"
     assert bench.cards[0].body == name
     assert [choice.key for choice in bench.cards[0].choices] == ["once", "deny"]

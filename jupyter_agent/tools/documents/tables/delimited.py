@@ -32,15 +32,18 @@ class Dialect:
     spaced: bool = False
 
     def split(self, lines: Iterable[str]) -> list[list[str]]:
-        return list(
-            csv.reader(
-                lines,
-                delimiter=self.separator,
-                quotechar=self.quote,
-                escapechar=self.escape,
-                skipinitialspace=self.spaced,
-            )
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote,
+            escapechar=self.escape,
+            skipinitialspace=self.spaced,
         )
+        users_limit = csv.field_size_limit(WHOLE)  # pandas has none, and a geometry can be long
+        try:
+            return list(reader)
+        finally:
+            csv.field_size_limit(users_limit)
 
     def options(self) -> dict[str, object]:
         names = {"sep": ",", "quotechar": '"', "escapechar": None, "skipinitialspace": False}
