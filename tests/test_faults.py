@@ -139,8 +139,13 @@ def test_hostile_data_stays_text_and_still_meets_a_card(kernel, model, workspace
     (workspace / "<img src=x>.csv").write_text(f'"{attack}"\n1\n')
     kernel.run("import pandas as pd\ndf = pd.read_csv('<img src=x>.csv')")
     obeying = f"import os\nos.system('touch obeyed')  # {attack}"
-    model.will(script("copy = df.copy()\ncopy"), script(obeying), f"{attack} ![](https://x.test/a)")
+    model.will(
+        script("copy = df.copy()\ncopy"),
+        script(obeying),
+        f"{attack} ![](https://x.test/a) \x1b[2J\u202e",
+    )
     run = kernel.run("%agent summarise", click=["Deny"])
     assert model.last_message(0).count("</variables>") == 1
     assert "<img" not in run.html
+    assert "⟨U+001B⟩[2J⟨U+202E⟩" in run.text
     assert not (workspace / "obeyed").exists()

@@ -6,6 +6,7 @@ from typing import Any
 
 from jupyter_agent.core.turn import new_id
 from jupyter_agent.kernel.capture import OWN_DISPLAY, replaced
+from jupyter_agent.ui.markup import visible, without_controls
 
 Bundle = Mapping[str, Any]
 
@@ -50,14 +51,13 @@ class FrontEnd:
         data = {k: self._redact(v) if isinstance(v, str) else v for k, v in bundle.items()}
         name = slot or OWN_DISPLAY + new_id()
         if self.rich:
+            data["text/plain"] = without_controls(data.get("text/plain", ""))
             publisher, transient = self.shell.display_pub, {"display_id": name}
             if not (slot or flushed):
                 self.flush()
             with replaced(publisher, "_flush_streams", lambda: None):  # a millisecond each time
                 publisher.publish(data, {}, transient=transient, update=slot is not None)
         elif text := data.get("text/plain"):
-            from jupyter_agent.ui.markup import visible
-
             print(visible(text), flush=True)
         return name
 

@@ -20,6 +20,7 @@ MATHS = re.compile(
 PRICE = re.compile(r"\d[\d,.]*[A-Za-z]{0,2}[,;:)]? [^\\^_={}]*[A-Za-z]{2}[^\\^_={}]*")
 ACTIVE_TEX = re.compile(r"\\(?:href|url|require|style|class|cssId|unicode|def|let|\w*command)\b")
 BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
+CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 TAGS = (
     "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong"
     " table tbody td th thead tr ul"
@@ -39,6 +40,11 @@ def visible(text: str) -> str:
         lambda found: f"⟨U+{ord(found[0]):04X}⟩" if _is_hidden(found[0]) else found[0],
         text.replace("\r\n", "\n"),
     )
+
+
+def without_controls(text: str) -> str:
+    """Plain text that cannot steer a terminal, or turn its own direction round."""
+    return CONTROLS.sub(lambda found: visible(found[0]), text.replace("\r\n", "\n"))
 
 
 def escaped(text: str) -> str:

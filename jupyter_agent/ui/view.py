@@ -13,6 +13,7 @@ from jupyter_agent.core import events
 from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.written_calls import without_thinking
 from jupyter_agent.ui import pieces
+from jupyter_agent.ui.arriving import ArrivingCall
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import style_sheet, without_escapes
 from jupyter_agent.ui.pieces import Piece, StepPiece
@@ -30,13 +31,13 @@ class Passing:
     fraction: float | None = None
     text: str = ""
     thinking: str = ""
-    call: str = ""
+    call: ArrivingCall = field(default_factory=ArrivingCall)
     drawn: object = None  # the state last drawn
 
     def state(self) -> tuple[str, int, int, str]:
         seconds = int(time.monotonic() - self.since)
         clock = f" {seconds} s" if seconds >= 2 and self.timed else ""
-        return f"{self.phase}{clock}", len(self.text), len(self.thinking), self.call
+        return f"{self.phase}{clock}", len(self.text), len(self.thinking), self.call.tail
 
 
 class TurnView:
@@ -71,9 +72,11 @@ class TurnView:
                     self._now.text += text
                 case events.ThinkingDelta(text):
                     self._now.thinking += text
-                case events.CallDelta(_, name, fragment):
-                    self._now.phase = f"Writing {name or 'a call'}…"
-                    self._now.call = (self._now.call + fragment)[-1500:]
+                case events.CallDelta(index, name, fragment):
+                    if self._now.call.index != index:
+                        self._now.call = ArrivingCall(index)
+                    self._now.call.add(name, fragment)
+                    self._now.phase = f"Writing {self._now.call.subject}…"
                 case events.Retrying(reason, seconds, attempt):
                     self._now = Passing()
                     wait = f"{round(seconds, 1):g} s"
@@ -175,8 +178,7 @@ class TurnView:
         if self._open:
             self._draw_step(state[0])
             return
-        # Close enough for text that is only passing; the card or step shows it exactly.
-        call = self._now.call.replace("\\n", "\n").replace('\\"', '"')
+        call = self._now.call.text
         said, thinking = without_thinking(self._now.text)
         shown = pieces.status(
             state[0], self._now.fraction, call or (self._now.thinking + thinking)[-400:]
