@@ -22,9 +22,9 @@ from jupyter_agent.ui.link_scripts import ScriptCells
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
+    from jupyter_agent.tools.knowledge.reminders import Action, Reminder
 
-Reminder = tuple[str, str, float]  # id, text, and when it is due in seconds since 1970
-OnReminder = Callable[[str, Literal["snooze", "dismiss"]], None]
+OnReminder = Callable[[str, "Action"], None]
 
 
 class Link:
@@ -35,13 +35,13 @@ class Link:
         self._channel = Channel(session.shell, self._receive)
         self._scripts = ScriptCells(session)
         self._request: Message = {}  # the execute request last seen
+        self._marker: Message = {}
         self._greeted: set[str] = set()
         self._running: TurnBegan | None = None
         self._sent: dict[str, int] = {}  # revisions that are on their way
         self._models: list[str] = []
         self._reminders: list[Reminder] = []
         self._on_reminder: OnReminder | None = None
-        self.path: str | None = None  # from the server's root
 
     @property
     def live(self) -> bool:
@@ -52,8 +52,7 @@ class Link:
     def marker(self) -> Message:
         """What the extension added to the request that is being served."""
         self.connect()
-        marker = self._request.get("metadata", {}).get(CHANNEL)
-        return marker if isinstance(marker, dict) and "page" in marker else {}
+        return self._marker
 
     @property
     def asked_again(self) -> bool:
@@ -66,14 +65,15 @@ class Link:
         if header.get("msg_type") != "execute_request" or header == self._request.get("header"):
             return
         self._request, channel = request, self._channel
-        if not (marker := self.marker):
+        marker = request.get("metadata", {}).get(CHANNEL)
+        self._marker = marker = marker if isinstance(marker, dict) and "page" in marker else {}
+        if not marker:
             channel.page = ""
             return
         if channel.notebook != marker["notebook"]:
             if channel.notebook:  # two notebooks share this kernel, but not a conversation
                 self._session.history.reset()
             channel.notebook, self._greeted, self._sent = marker["notebook"], set(), {}
-        self.path = marker["path"]
         channel.choose(marker["page"])
         if channel.page and channel.page not in self._greeted:
             with suppress(ToolError):  # the link is then not live, and the saved file stands in
@@ -105,7 +105,7 @@ class Link:
         elif isinstance(event, RoundBegan | StepBegan):
             self._send_state()
 
-    def remind(self, reminders: Sequence[Reminder], on_action: OnReminder) -> None:
+    def remind(self, reminders: Sequence["Reminder"], on_action: OnReminder) -> None:
         """Have the page show each of these, and no others, when it falls due."""
         self._reminders, self._on_reminder = list(reminders), on_action
         self._send_reminders()
@@ -165,8 +165,7 @@ class Link:
         return None
 
     def _send_reminders(self) -> None:
-        reminders = [{"id": key, "text": text, "due": due} for key, text, due in self._reminders]
-        self._channel.send("reminders", reminders=reminders)
+        self._channel.send("reminders", reminders=[one._asdict() for one in self._reminders])
 
     def _send_state(self) -> None:
         options = self._session.settings.options()
@@ -179,6 +178,7 @@ class Link:
             "agent_mode": options.agent_mode,
             "running": self._describe_turn(),
             "card": self._session.cards.waiting,
+            "page": self._marker.get("page"),
         }
         self._channel.send("state", state=state)
 

@@ -19,7 +19,7 @@ class ScriptCells:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self._turn: Turn | None = None
-        self._held: list[StepEnded] = []
+        self._held: list[tuple[StepEnded, str]] = []
 
     def on_event(self, event: Event) -> None:
         if isinstance(event, TurnBegan):
@@ -28,19 +28,30 @@ class ScriptCells:
         elif isinstance(event, TurnEnded):
             self._turn, self._held = None, []
         elif isinstance(event, StepEnded) and self._turn:
-            changes = _is_own_script(self._turn, event.step) and event.step.effects != ONLY_LOOKS
-            if changes or (_is_own_script(self._turn, event.step) and _binds_names(event.step)):
-                self._held.append(event)
+            source = self._source(self._turn, event.step)
+            changes = source and event.step.effects != ONLY_LOOKS
+            if changes or _binds_names(source):
+                self._held.append((event, source))
             # A read-only mode drops the names that its scripts bind, unless a plan is approved.
             if changes or self._session.agent.options.mode == "normal":
                 while self._held:
-                    self._insert(self._turn, self._held.pop(0))
+                    self._insert(self._turn, *self._held.pop(0))
 
-    def _insert(self, turn: Turn, event: StepEnded) -> None:
+    def _source(self, turn: Turn, step: Step) -> str:
+        """The code of a script or a cell's tool, if it succeeded and no script called it."""
+        from jupyter_agent.tools.plugins.cell_tools import CellTools
+
+        nested = any(other.id == step.parent and other.tool != "delegate" for other in turn.steps)
+        if nested or step.outcome != Outcome.OK:
+            return ""
+        if step.tool == "run_script":
+            return str(step.arguments["source"])
+        return self._session.context.state(CellTools).as_cell(step) or ""
+
+    def _insert(self, turn: Turn, event: StepEnded, source: str) -> None:
         from jupyter_agent.tools.cells.changes import Inserted
 
-        link, source = self._session.link, event.step.arguments["source"].strip("\n")
-        source = self._session.secrets.redact(source)
+        link, source = self._session.link, self._session.secrets.redact(source.strip("\n"))
         try:
             event.step.cell = link.insert(source, "code", None, event.result.outputs)
         except ToolError as error:
@@ -51,15 +62,9 @@ class ScriptCells:
             self._session.journal.add(turn.id, Inserted(link, cell))
 
 
-def _is_own_script(turn: Turn, step: Step) -> bool:
-    """One that succeeded, and that no other script ran."""
-    nested = any(other.id == step.parent and other.tool != "delegate" for other in turn.steps)
-    return step.tool == "run_script" and step.outcome == Outcome.OK and not nested
-
-
-def _binds_names(step: Step) -> bool:
+def _binds_names(source: str) -> bool:
     try:
-        nodes = list(ast.walk(ast.parse(step.arguments["source"])))
+        nodes = list(ast.walk(ast.parse(source)))
     except SyntaxError:
         return True
     local = {part for n in nodes if isinstance(n, ast.comprehension) for part in ast.walk(n.target)}

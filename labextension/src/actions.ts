@@ -2,10 +2,11 @@
 import { Notification } from '@jupyterlab/apputils';
 import type { CellType } from '@jupyterlab/nbformat';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
-import { endIndex, findCell, indexOfCell, insertCell } from './notebook/cells';
+import { beginUndoStep, endIndex, findCell, indexOfCell, insertCell } from './notebook/cells';
 import type { Conversation } from './notebook/conversation';
 import type { Conversations } from './notebook/conversations';
-import { isTurn } from './notebook/record';
+
+type Ask = (text: string, title: string) => void;
 
 function warn(message: string): void {
   Notification.warning(message, { autoClose: 8000 });
@@ -35,6 +36,7 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
   }
   const { sharedModel } = panel.context.model;
   const index = indexOfCell(panel, cell);
+  beginUndoStep(panel);
   sharedModel.transact(() => {
     sharedModel.insertCells(index + 1, cells);
     sharedModel.deleteCell(index);
@@ -44,12 +46,20 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
 function insertScript(panel: NotebookPanel, action: HTMLElement, cell: string | undefined): void {
   const source = action.closest('details')?.querySelector('pre')?.textContent?.trimEnd() ?? '';
   const index = cell ? indexOfCell(panel, cell) + 1 : endIndex(panel);
+  beginUndoStep(panel);
   insertCell(panel, index, { cell_type: 'code', source });
   panel.content.activeCellIndex = index;
   void panel.content.scrollToItem(index);
 }
 
-export function handleActions(conversations: Conversations, ask: (text: string) => void): void {
+function undo({ memory }: Conversation, id: string, cell: string | undefined, ask: Ask): void {
+  // A pasted cell's output still names the turn that it was copied from.
+  const copy = memory.turnsOf(cell ?? '').find(turn => turn.id.endsWith(id.slice(-12)));
+  const turn = copy ?? memory.turn(id);
+  ask(`/undo ${turn?.id ?? id}`, turn ? `Undo “${turn.prompt.split('\n')[0]}”` : 'Undo');
+}
+
+export function handleActions(conversations: Conversations, ask: Ask): void {
   document.addEventListener('click', ({ target }) => {
     const action =
       target instanceof Element && target.closest<HTMLButtonElement>('button.ja-action');
@@ -62,21 +72,17 @@ export function handleActions(conversations: Conversations, ask: (text: string) 
     if (!panel || !conversation) {
       return;
     }
-    const entry = conversation.memory.get(action.value);
-    const turn = entry && isTurn(entry) ? entry : undefined;
-    const around = panel.content.widgets.find(({ node }) => node.contains(action))?.model;
-    const cell = (around ?? findCell(panel, turn?.origin ?? null))?.id;
-    if (action.name === 'insert') {
+    const around = panel.content.widgets.find(({ node }) => node.contains(action))?.model.id;
+    const cell = around ?? findCell(panel, conversation.memory.turn(action.value)?.origin)?.id;
+    // By its label: an untrusted output loses the name, and a forged button must do what it says.
+    const label = action.textContent;
+    if (label === 'Insert as cell') {
       insertScript(panel, action, cell);
-    } else if (action.name === 'undo' && /^[\w-]+$/.test(action.value)) {
-      // A pasted cell's output still names the turn that it was copied from.
-      const copy = conversation.memory
-        .turnsOf(around?.id ?? '')
-        .find(({ id }) => id.endsWith(action.value.slice(-12)));
-      ask(`/undo ${copy?.id ?? action.value}`);
-    } else if (action.name === 'again' && cell) {
+    } else if (label === 'Undo' && /^[\w-]+$/.test(action.value)) {
+      undo(conversation, action.value, around, ask);
+    } else if (label === 'Ask again' && cell) {
       askAgain(conversation, panel, cell);
-    } else if (action.name === 'replace' && cell) {
+    } else if (label === 'Replace with code' && cell) {
       void replaceWithCode(conversation, cell);
     }
   });

@@ -5,13 +5,11 @@ import { errorIn } from './notebook/cells';
 import type { Conversations } from './notebook/conversations';
 import type { Sidebar } from './sidebar/sidebar';
 
-export const OPEN = 'jupyter-agent:open';
 export const FIX = 'jupyter-agent:fix';
-export const ASK = 'jupyter-agent:ask';
 
 /** Returns the commands that belong in the palette. */
 export function addCommands(
-  { commands, shell }: JupyterFrontEnd,
+  { commands }: JupyterFrontEnd,
   conversations: Conversations,
   sidebar: Sidebar
 ): string[] {
@@ -21,20 +19,8 @@ export function addCommands(
     commands.addCommand(id, { label, ...options });
     listed.push(id);
   };
-  const reveal = () => {
-    if (!sidebar.isVisible) {
-      // Notebook 7 keeps its side panels collapsed until it is told otherwise.
-      (shell as { expandRight?(id: string): void }).expandRight?.(sidebar.id);
-      shell.activateById(sidebar.id);
-    }
-    sidebar.refresh();
-  };
-  const ask = (text: string) => {
-    reveal();
-    return sidebar.ask(text);
-  };
   const write = (text?: string) => {
-    reveal();
+    sidebar.reveal();
     sidebar.composer.focus(text);
   };
   const onCell = (act: (name: string, cell: ICellModel) => unknown) => ({
@@ -50,8 +36,7 @@ export function addCommands(
   });
   const inNotebook = { isEnabled: () => Boolean(conversations.current) };
 
-  commands.addCommand(ASK, { execute: ({ text }) => ask(text as string) });
-  add(OPEN, 'Ask the agent', {
+  add('jupyter-agent:open', 'Ask the agent', {
     caption: 'Ask the agent',
     icon: ({ isPalette }) => (isPalette ? undefined : agentIcon),
     execute: () => write()
@@ -59,7 +44,7 @@ export function addCommands(
   add(
     'jupyter-agent:explain',
     'Explain',
-    onCell(name => ask(`--mode discuss Explain ${name}.`))
+    onCell(name => sidebar.ask(`--mode discuss Explain ${name}.`))
   );
   add(
     'jupyter-agent:edit',
@@ -68,7 +53,7 @@ export function addCommands(
   );
   add(FIX, 'Fix with agent', {
     // The error's type alone: its message may hold values, which `share` decides about.
-    ...onCell((name, cell) => ask(`Fix the ${errorIn(cell) ?? 'error'} in ${name}.`)),
+    ...onCell((name, cell) => sidebar.ask(`Fix the ${errorIn(cell) ?? 'error'} in ${name}.`)),
     isVisible: () => Boolean(tracker.activeCell && errorIn(tracker.activeCell.model))
   });
   add('jupyter-agent:stop', 'Stop the agent', {
@@ -78,13 +63,13 @@ export function addCommands(
   add('jupyter-agent:mode', "Switch the agent's mode", {
     isEnabled: () => Boolean(conversations.current?.link.state),
     execute: () => {
-      reveal();
+      sidebar.reveal();
       conversations.current?.cycleMode();
     }
   });
   add('jupyter-agent:undo', "Undo the agent's last turn", {
     ...inNotebook,
-    execute: () => ask('/undo')
+    execute: () => sidebar.ask('/undo')
   });
   add('jupyter-agent:export', 'Export the conversation', {
     ...inNotebook,

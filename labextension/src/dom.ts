@@ -14,6 +14,13 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   return node;
 }
 
+/** Setting the same text again would have the page laid out again. */
+export function setText(node: Node, text: string): void {
+  if (node.textContent !== text) {
+    node.textContent = text;
+  }
+}
+
 export function button(
   label: Child,
   attributes: Record<string, string>,

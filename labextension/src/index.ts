@@ -8,9 +8,10 @@ import { PathExt } from '@jupyterlab/coreutils';
 import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { handleActions } from './actions';
-import { ASK, FIX, addCommands } from './commands';
+import { FIX, addCommands } from './commands';
 import { addFixButtons } from './fixButtons';
 import { Conversations, IConversations } from './notebook/conversations';
+import { closeDeadCards } from './notebook/deadCards';
 import { Reminders } from './notebook/reminders';
 import { Sidebar } from './sidebar/sidebar';
 
@@ -38,7 +39,9 @@ const memory: JupyterFrontEndPlugin<Conversations> = {
   activate: (app, tracker: INotebookTracker) => {
     const conversations = new Conversations(tracker);
     const reminders = new Reminders();
-    conversations.added.connect((_, { link, panel }) => {
+    conversations.added.connect((_, conversation) => {
+      const { link, panel } = conversation;
+      closeDeadCards(conversation);
       link.fileChanged.connect((_, name) => reloadEditors(app, name));
       link.reminded.connect((_, list) => reminders.set(link, list));
       reminders.watch(link);
@@ -61,13 +64,13 @@ const sidebar: JupyterFrontEndPlugin<void> = {
     palette: ICommandPalette | null,
     restorer: ILayoutRestorer | null
   ) => {
-    const widget = new Sidebar(conversations, command => app.commands.execute(command));
+    const widget = new Sidebar(conversations, app);
     app.shell.add(widget, 'right', { rank: 50 });
     restorer?.add(widget, widget.id);
     for (const command of addCommands(app, conversations, widget)) {
       palette?.addItem({ command, category: 'Agent', args: { isPalette: true } });
     }
-    handleActions(conversations, text => void app.commands.execute(ASK, { text }));
+    handleActions(conversations, (text, title) => void widget.ask(text, title));
     const watch = (panel: NotebookPanel) =>
       addFixButtons(panel, () => void app.commands.execute(FIX));
     conversations.tracker.forEach(watch);

@@ -1,9 +1,13 @@
 """The history in the notebook's metadata, through all that users do to a notebook."""
 
 import json
+import os
+import random
 import threading
+from itertools import product
 
 import nbformat
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -11,6 +15,15 @@ from jupyter_agent.memory.record import MIME_TYPE
 from tests.support.model_server import Reply, script
 
 pytestmark = pytest.mark.browser
+
+POINTS = ("waiting", "streaming", "card", "script", "finished")
+CASES = list(product(POINTS, ("cell", "sidebar"), ("reload", "restart", "death")))
+HELD_SCRIPT = """\
+import pathlib, time
+pathlib.Path("began").touch()
+while not pathlib.Path("go").exists():
+    time.sleep(0.02)
+"""
 
 
 def stored_turn(number, **fields):
@@ -107,7 +120,6 @@ def test_reload_mid_turn_keeps_the_card_the_turn_and_unsaved_turns(lab, model):
     tab.type("add one")
     expect(tab.sidebar.locator(".ja-card")).to_be_visible()
     tab.reload()
-    tab.show_sidebar()
     expect(tab.sidebar.locator(".ja-card")).to_contain_text("n += 1")
     tab.click("Allow once", tab.sidebar)
     tab.expect_turns("hello", "add one")
@@ -117,6 +129,77 @@ def test_reload_mid_turn_keeps_the_card_the_turn_and_unsaved_turns(lab, model):
     tab.panel("panel.context.revert()")
     assert tab.sources() == ["n = 1"]
     tab.expect_turns("hello", "add one")
+
+
+def chosen_cases():
+    """Two, since each takes seconds. TEST_FAULT_SEED runs them all, in that seed's order."""
+    seed = os.environ.get("TEST_FAULT_SEED")
+    shuffled = random.Random(seed or 0).sample(CASES, len(CASES))
+    return shuffled if seed else [("card", "cell", "restart"), shuffled[0]]
+
+
+def bring_to(point, tab, prompt, origin, hold):
+    lab, within = tab.lab, tab.notebook if origin == "cell" else tab.sidebar
+    asked = len(lab.model.requests)
+    first = script(HELD_SCRIPT)
+    if point in ("waiting", "streaming"):
+        first.text, first.hold = "Let me see" * (point == "streaming"), hold
+    lab.model.replies[:] = [first, Reply(f"Answer to {prompt}.")]
+    if origin == "cell":
+        tab.panel("void panel.model.sharedModel.addCell({cell_type: 'code', source: it})",
+                  f"%agent {prompt}")  # fmt: skip
+        tab.save()
+        tab.run(len(tab.sources()) - 1, wait=False)
+    else:
+        tab.show_sidebar().type(prompt)
+    tab.until(lambda: len(lab.model.requests) > asked)
+    if point == "streaming":
+        expect(within.get_by_text("Let me see").last).to_be_visible()
+    elif point == "card":
+        expect(within.locator(".ja-card")).to_be_visible()
+        tab.save()
+    elif point != "waiting":
+        tab.click("Allow once", within)
+        tab.until((lab.root / "began").exists)
+    if point == "finished":
+        (lab.root / "go").touch()
+        tab.until(lambda: f"Answer to {prompt}." in answers(tab.turns()))
+
+
+def answers(turns):
+    return [turn["answer"] for turn in turns if turn["status"] == "done"]
+
+
+def test_finished_turns_outlive_a_fault_and_the_next_prompt_works(lab, model):
+    tab, finished = lab.open("").show_sidebar(), []
+    for point, origin, fault in chosen_cases():
+        print(prompt := f"{fault} while {point} in {origin}")
+        pid = int(tab.value("__import__('os').getpid()"))
+        bring_to(point, tab, prompt, origin, hold := threading.Event())
+        if fault == "reload":
+            tab.reload()
+        elif fault == "restart":
+            tab.restart()
+        else:
+            psutil.Process(pid).kill()
+            tab.page.locator(".jp-Dialog .jp-mod-accept").click()
+        hold.set()
+        (lab.root / "go").touch()
+        if fault == "reload" and point in POINTS[:3]:
+            tab.click("Allow once", tab.sidebar)  # which has opened by itself
+        if fault == "reload" or point == "finished":
+            finished.append(f"Answer to {prompt}.")
+        tab.until(lambda: answers(tab.turns()) == finished)
+        tab.wait_for_kernel()
+
+        model.replies[:] = [f"Fine after {prompt}."]
+        tab.say("and now?")
+        assert all(answer in model.sent() for answer in finished[-2:])
+        finished.append(f"Fine after {prompt}.")
+        assert answers(tab.save().metadata.jupyter_agent.turns) == finished
+        expect(tab.page.locator(".ja-card")).to_have_count(0)
+        for name in ("began", "go"):
+            (lab.root / name).unlink(missing_ok=True)
 
 
 def test_a_notebook_7_tab_and_a_lab_tab_share_one_conversation(lab, model):

@@ -41,6 +41,15 @@ sys.modules["jupyter_agent"] = None
 from ipykernel.kernelapp import launch_new_instance
 launch_new_instance()
 """
+CELL_TOOL = """
+import jupyter_agent
+stock = []
+
+@jupyter_agent.tool(mutates=True)
+def restock(count: int):
+    "Add to the stock."
+    stock.append(count)
+"""
 
 
 def cell(name, source):
@@ -73,7 +82,7 @@ def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(la
     tab.expect_turns()
     assert tab.sources() == ["prices = [3, 4]", scripts[0], ""]
     assert tab.value("prices") == "[3, 4]"
-    expect(tab.prompts).to_contain_text(["/undo"])
+    expect(tab.prompts).to_have_text(["Undo “append the total”"])
 
 
 def test_input_completes_recalls_attaches_and_switches_modes(lab, model):
@@ -223,6 +232,40 @@ def test_undo_leaves_no_hidden_state_and_a_dying_kernel_keeps_its_turn(lab, mode
     tab.wait_for_kernel()
 
 
+def test_an_untrusted_output_keeps_its_buttons_but_is_not_run_by_them(lab, model):
+    source = "import math\nrows = math.floor(2.5)"
+    model.will(script(source), "There are two.")
+    tab = lab.open("%agent count")
+    tab.run(0)
+    tab.expect_turns("count")
+    received = tab.save()
+    received.cells[0].outputs[0].metadata["edited"] = "by somebody else"
+    nbformat.write(received, lab.root / tab.panel("panel.context.path"))
+    tab.panel("panel.context.revert()")
+    assert not tab.panel("panel.model.cells.get(0).trusted")
+    tab.notebook.get_by_role("button", name="Ask again").click()
+    expect(tab.page.get_by_text("has not been run or trusted here")).to_be_visible()
+    tab.notebook.locator("summary").click()
+    tab.notebook.get_by_role("button", name="Insert as cell").click()
+    assert tab.sources() == ["%agent count", source]
+
+    tab.command("notebook:clear-all-cell-outputs")
+    expect(tab.show_sidebar().exchanges.locator("summary")).to_have_text(
+        "1. rows = math.floor(2.5)"
+    )
+    tab.sidebar.get_by_role("button", name="Undo").click()
+    tab.expect_turns()
+    assert (tab.value("rows"), len(model.requests)) == ("NameError", 2)
+
+
+def test_a_call_of_a_cells_tool_becomes_a_cell(lab, model):
+    tab = lab.open(CELL_TOOL)
+    tab.run(0)
+    model.will(call("restock", count=3), "Restocked.")
+    tab.say("restock", "Allow once")
+    assert tab.sources() == [CELL_TOOL, "restock(count=3)"]
+
+
 def test_ask_again_and_replace_with_code(lab, model):
     tab = lab.open("start = 5\n%agent count on")
     model.will(script("end = start + 1"), "Six.", script("end = start + 2"), "Seven.")
@@ -259,7 +302,8 @@ def test_an_open_editor_refreshes_a_file_link_opens_and_a_reminder_can_be_snooze
 
     tab.open(path).say("/remind in 1 second stretch")
     toast = tab.page.get_by_role("alert").filter(has_text="stretch")
-    expect(toast).to_be_visible()
+    expect(toast).to_contain_text("Reminder (")
+    tab.until(lambda: toast.bounding_box()["x"] + 200 < tab.sidebar.bounding_box()["x"])
     lab.tidy()
     tab.page.reload()
     tab.wait_for_app()

@@ -146,7 +146,9 @@ class Tab:
         self.until(lambda: self.panel("panel.sessionContext.kernelDisplayStatus") == "idle")
 
     def reload(self):
+        """With the sidebar closed, as most users have it."""
         path = self.panel("panel.context.path")
+        self.page.evaluate("jupyterapp.shell.collapseRight()")
         self.page.reload()
         self.wait_for_app()
         self.open(path, ready=False)

@@ -8,7 +8,7 @@ def test_a_turn_goes_on_without_a_page_that_never_answers(start_kernel, model):
     kernel.run(
         "from jupyter_agent.ui import link_channel as c\nc.PATIENCE = c.OWN_PAGE_PATIENCE = 0"
     )
-    marker = {"page": "closed", "notebook": "one", "path": "one.ipynb"}
+    marker = {"page": "closed", "notebook": "one"}
     for prompt in ("first", "second"):
         model.will(f"Answer to the {prompt}.")
         metadata = {"cellId": prompt, "jupyter_agent": marker}

@@ -10,11 +10,11 @@ export function isCode(cell: ICellModel): cell is ICodeCellModel {
   return cell.type === 'code';
 }
 
-export function indexOfCell(panel: NotebookPanel, id: string | null): number {
+export function indexOfCell(panel: NotebookPanel, id?: string | null): number {
   return [...panel.context.model.cells].findIndex(cell => cell.id === id);
 }
 
-export function findCell(panel: NotebookPanel, id: string | null): ICellModel | undefined {
+export function findCell(panel: NotebookPanel, id?: string | null): ICellModel | undefined {
   return [...panel.context.model.cells].find(cell => cell.id === id);
 }
 
@@ -48,6 +48,12 @@ export function showOutputs(cell: ICellModel, outputs: IOutput[], trusted = true
     cell.trusted = trusted;
     outputs.forEach(output => cell.outputs.add(output));
   }
+}
+
+/** Otherwise one Undo would also take back whatever happened in the half second before. */
+export function beginUndoStep({ context }: NotebookPanel): void {
+  const shared = context.model.sharedModel as { undoManager?: { stopCapturing(): void } };
+  shared.undoManager?.stopCapturing();
 }
 
 export function insertCell(
@@ -85,6 +91,6 @@ export function errorIn(cell: ICellModel): string | undefined {
   const last =
     isCode(cell) && cell.outputs.length ? cell.outputs.get(cell.outputs.length - 1) : null;
   const name = last?.type === 'error' ? String((last.toJSON() as IError).ename) : '';
-  const ours = /^\s*%%?agent\b/m.test(name && cell.sharedModel.getSource());
-  return /^\w{1,60}$/.test(name) && name !== 'KeyboardInterrupt' && !ours ? name : undefined;
+  const fixable = /^\w{1,60}$/.test(name) && name !== 'KeyboardInterrupt';
+  return fixable && !/^\s*%%?agent\b/m.test(cell.sharedModel.getSource()) ? name : undefined;
 }

@@ -9,6 +9,8 @@ import { type Image, MODES, type State } from './protocol';
 export interface Run {
   request: string;
   prompt: string;
+  /** What the transcript shows: the prompt, or the words for the button that sent it. */
+  title: string;
   images: Image[];
   area: OutputArea;
   /** On the kernel's clock, like a turn's. */
@@ -52,7 +54,7 @@ export class Conversation {
     return Boolean(running ?? card) || this.runs.some(run => run.phase === 'running');
   }
 
-  submit(prompt: string, images: Image[] = []): boolean {
+  submit(prompt: string, images: Image[], title = prompt): boolean {
     const future = this.link.submit({ text: prompt, images });
     if (!future) {
       return false;
@@ -64,7 +66,7 @@ export class Conversation {
     const earlier = [...this.memory.turns, ...this.runs, this.link.state?.running ?? { time: 0 }];
     const time = earlier.reduce((latest, { time }) => Math.max(latest, time), 0) + 0.01;
     const request = future.msg.header.msg_id;
-    const run: Run = { request, prompt, images, area, time, turn: null, phase: 'queued' };
+    const run: Run = { request, prompt, title, images, area, time, turn: null, phase: 'queued' };
     const enter = (phase: Run['phase']) => {
       run.phase = phase;
       this.changed.emit();

@@ -2,6 +2,7 @@ import type { ICellModel } from '@jupyterlab/cells';
 import type { CellType, ICell, IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import {
+  beginUndoStep,
   endIndex,
   findCell,
   indexOfCell,
@@ -44,8 +45,7 @@ export class Editor {
         selected: content.isSelectedOrActive(widget)
       }));
     }
-    // Otherwise one Undo would also take back whatever happened in the half second before.
-    (this.shared as { undoManager?: { stopCapturing(): void } }).undoManager?.stopCapturing();
+    beginUndoStep(this.panel);
     switch (request.action) {
       case 'insert':
         if (!findCell(this.panel, request.cell)) {

@@ -2,6 +2,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { type Kernel, KernelMessage } from '@jupyterlab/services';
 import { type JSONObject, UUID } from '@lumino/coreutils';
 import { Signal } from '@lumino/signaling';
+import manifest from '../../package.json';
 import { Editor } from './editor';
 import type { Memory } from './memory';
 import { CHANNEL, type FromKernel, type Reminder, type State } from './protocol';
@@ -63,6 +64,16 @@ export class Link {
     return this.panel.sessionContext.session?.kernel ?? null;
   }
 
+  /** The waiting card, if this page asked for it. */
+  get ownCard(): string | null {
+    return this.state?.page === this.page ? this.state.card : null;
+  }
+
+  /** One that another of the user's pages asked for, such as this one before its reload. */
+  get strayCard(): string | null {
+    return this.ownCard || this.panel.model?.collaborative ? null : (this.state?.card ?? null);
+  }
+
   /** Load the agent in the kernel, for a sidebar that the user has opened. */
   attach(): Promise<void> {
     const { kernel } = this;
@@ -91,11 +102,7 @@ export class Link {
   }
 
   /** Run a prompt or command. It takes no prompt number, and queued cells survive its failure. */
-  submit(
-    request: object
-  ):
-    | Kernel.IShellFuture<KernelMessage.IExecuteRequestMsg, KernelMessage.IExecuteReplyMsg>
-    | undefined {
+  submit(request: object) {
     return this.kernel?.requestExecute(
       { code: `${SIDEBAR}.run()`, store_history: false, stop_on_error: false },
       false,
@@ -133,9 +140,8 @@ export class Link {
     return (await answer) as Value | null;
   }
 
-  private get address(): { page: string; notebook: string; path: string } {
-    const { sessionContext, context } = this.panel;
-    return { page: this.page, notebook: sessionContext.session?.id ?? '', path: context.localPath };
+  private get address(): { page: string; notebook: string } {
+    return { page: this.page, notebook: this.panel.sessionContext.session?.id ?? '' };
   }
 
   private adoptKernel(): void {
@@ -151,8 +157,8 @@ export class Link {
       const fresh = metadata.cellId === this.freshCell;
       this.freshCell = fresh ? null : this.freshCell;
       const own = content.code.startsWith(SIDEBAR) ? (metadata[CHANNEL] as JSONObject) : {};
-      const marked = { ...metadata, [CHANNEL]: { ...own, ...this.address, fresh } };
-      return requestExecute(content, disposeOnDone, marked);
+      const marker = { ...own, ...this.address, fresh, version: manifest.version };
+      return requestExecute(content, disposeOnDone, { ...metadata, [CHANNEL]: marker });
     };
     void kernel.info.then(info => {
       if (!this.panel.isDisposed && kernel === this.kernel) {

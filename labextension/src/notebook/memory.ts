@@ -33,6 +33,7 @@ export class Memory {
 
   private stored: unknown;
   private entries = new Map<string, Entry>();
+  private ordered: Turn[] | null = null;
   private damaged: unknown[] = [];
   private share = false;
   private cells = new Set<string>();
@@ -66,16 +67,21 @@ export class Memory {
   }
 
   /** Oldest first. */
-  get turns(): Turn[] {
-    return [...this.entries.values()].filter(isTurn).sort(inStoredOrder);
+  get turns(): readonly Turn[] {
+    return (this.ordered ??= [...this.entries.values()].filter(isTurn).sort(inStoredOrder));
   }
 
   turnsOf(cell: string): Turn[] {
     return this.turns.filter(turn => turn.origin === cell);
   }
 
-  get(id: string): Entry | undefined {
-    return this.entries.get(id);
+  turn(id: string): Turn | undefined {
+    const entry = this.entries.get(id);
+    return entry && isTurn(entry) ? entry : undefined;
+  }
+
+  isCleared(id: string): boolean {
+    return this.entries.has(id) && !this.turn(id);
   }
 
   /** The metadata's value as it is or will be written. */
@@ -129,6 +135,7 @@ export class Memory {
         shelf.push(entry);
       } else if (beats(entry, this.entries.get(entry.id))) {
         this.entries.set(entry.id, entry);
+        this.ordered = null;
         changed = true;
       }
     }
@@ -146,6 +153,7 @@ export class Memory {
 
   private load(): void {
     this.entries = new Map();
+    this.ordered = null;
     this.share = false;
     this.deleted.clear();
     this.read();
@@ -214,8 +222,11 @@ export class Memory {
     for (const id of [...before].filter(id => !this.cells.has(id))) {
       const turns = this.turnsOf(id);
       this.deleted.set(id, turns);
-      turns.forEach(turn => this.entries.delete(turn.id));
       edit.forgotten.push(...turns.map(turn => turn.id));
+    }
+    for (const id of edit.forgotten) {
+      this.entries.delete(id);
+      this.ordered = null;
     }
     for (const cell of this.model.cells) {
       this.letCopiesCarryTurns(cell);

@@ -5,6 +5,8 @@ import type { Stored, Usage } from './record';
 /** The comm's target and id, and the key of our entry in an execute request's metadata. */
 export const CHANNEL = 'jupyter_agent';
 
+export const WIDGET_VIEW = 'application/vnd.jupyter.widget-view+json';
+
 export const MODES = ['normal', 'discuss', 'plan'] as const;
 export type Mode = (typeof MODES)[number];
 
@@ -32,6 +34,8 @@ export interface State {
   running: Running | null;
   /** The widget of the card that waits for an answer. */
   card: string | null;
+  /** The page that sent the request being served, and gets its outputs. */
+  page: string | null;
 }
 
 export interface Reminder {

@@ -17,6 +17,7 @@ export interface Step {
   result?: string;
   said?: string;
   cell?: string | null;
+  parent?: string | null;
 }
 
 export interface Turn {

@@ -68,7 +68,12 @@ export class Reminders {
       callback: () =>
         void link.ask('reminder', { reminder: reminder.id, action: label.toLowerCase() })
     });
-    const notification = Notification.info(reminder.text.slice(0, LONGEST_MESSAGE), {
+    const due = new Date(reminder.due * 1000).toLocaleString([], {
+      dateStyle: 'medium',
+      timeStyle: 'short'
+    });
+    const message = `Reminder (${due}): ${reminder.text}`;
+    const notification = Notification.info(message.slice(0, LONGEST_MESSAGE), {
       autoClose: false,
       actions: [action('Snooze', 'Show again in 10 minutes'), action('Dismiss', reminder.text)]
     });

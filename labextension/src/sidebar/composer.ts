@@ -1,6 +1,6 @@
 import { type LabIcon, stopIcon } from '@jupyterlab/ui-components';
 import { Widget } from '@lumino/widgets';
-import { button, element } from '../dom';
+import { button, element, setText } from '../dom';
 import { attachIcon, sendIcon } from '../icons';
 import type { Conversation } from '../notebook/conversation';
 import type { Completion, Image, Mode } from '../notebook/protocol';
@@ -99,7 +99,7 @@ export class Composer extends Widget {
     this.node.dataset.mode = mode;
     this.input.placeholder = placeholder;
     this.input.disabled = !conversation;
-    this.mode.textContent = label;
+    setText(this.mode, label);
     this.mode.title = `Mode: ${label}. Click, or press Shift+Tab in the input, for the next`;
     this.mode.setAttribute('aria-label', `Mode: ${label}`);
     this.agent.setAttribute('aria-checked', `${state?.agent_mode ?? true}`);
@@ -171,7 +171,8 @@ export class Composer extends Widget {
       return false;
     }
     const { memory, runs, draft } = this.conversation;
-    const newestFirst = [...memory.turns, ...runs].sort((a, b) => b.time - a.time);
+    const typed = runs.filter(run => run.title === run.prompt);
+    const newestFirst = [...memory.turns, ...typed].sort((a, b) => b.time - a.time);
     const prompts = [draft, ...new Set(newestFirst.map(({ prompt }) => prompt))];
     const prompt = prompts[this.recalled + step];
     if (prompt !== undefined) {

@@ -1,3 +1,4 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { Conversation } from '../notebook/conversation';
 
 const INSTALL = '%pip install with the folder or git URL of jupyter_agent';
@@ -12,7 +13,7 @@ export interface Notice {
 /** What stands between the user and the agent, and what to do about it. */
 export function kernelNotice(
   conversation: Conversation | undefined,
-  execute: (command: string) => unknown
+  commands: JupyterFrontEnd['commands']
 ): Notice {
   if (!conversation) {
     return { text: 'Open a notebook to talk to the agent.', usable: false };
@@ -20,14 +21,17 @@ export function kernelNotice(
   const { link, panel } = conversation;
   const { kernel, failure, language } = link;
   const blocked = (text: string, remedy?: Notice['remedy']) => ({ text, usable: false, remedy });
-  const select = { label: 'Select a kernel', act: () => execute('notebook:change-kernel') };
+  const select = {
+    label: 'Select a kernel',
+    act: () => commands.execute('notebook:change-kernel')
+  };
   if (!kernel) {
     return panel.sessionContext.kernelDisplayStatus === 'initializing'
       ? blocked('The kernel is starting…')
       : blocked('No kernel is running. Start a Python kernel to carry on.', select);
   }
   if (kernel.status === 'dead') {
-    const act = () => execute('notebook:restart-kernel');
+    const act = () => commands.execute('notebook:restart-kernel');
     return blocked('The kernel has died. The history is kept.', { label: 'Restart it', act });
   }
   if (kernel.status === 'restarting' || kernel.status === 'autorestarting') {
@@ -48,6 +52,9 @@ export function kernelNotice(
       ? `This kernel does not have the agent. Run ${INSTALL} in a cell.`
       : `The agent could not start: ${failure.evalue}`;
     return blocked(text, { label: 'Try again', act: () => link.retry() });
+  }
+  if (kernel.connectionStatus === 'connecting') {
+    return { text: 'Connecting to the kernel. A prompt will wait for that.', usable: true };
   }
   if (kernel.status === 'busy' && !conversation.working) {
     const remedy = { label: 'Interrupt it', act: () => kernel.interrupt() };

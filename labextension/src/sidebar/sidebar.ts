@@ -1,13 +1,15 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { NotebookActions } from '@jupyterlab/notebook';
 import { Signal } from '@lumino/signaling';
 import { Panel, Widget } from '@lumino/widgets';
-import { button, element } from '../dom';
+import { button, element, setText } from '../dom';
 import { agentIcon } from '../icons';
 import type { Conversation } from '../notebook/conversation';
 import type { Conversations } from '../notebook/conversations';
 import type { Image } from '../notebook/protocol';
 import { Composer } from './composer';
 import { type Notice, kernelNotice } from './kernelNotice';
+import { keepToastsBeside } from './toasts';
 import { Transcript } from './transcript';
 import { describeUsage } from './usage';
 
@@ -40,10 +42,11 @@ export class Sidebar extends Panel {
   private busySince = 0;
   private suggested = false;
   private lastRunning = '';
+  private revealedFor = '';
 
   constructor(
     private readonly conversations: Conversations,
-    private readonly execute: (command: string) => unknown
+    private readonly app: JupyterFrontEnd
   ) {
     super();
     this.id = 'jupyter-agent-sidebar';
@@ -64,7 +67,10 @@ export class Sidebar extends Panel {
     ]) {
       this.addWidget(widget);
     }
+    keepToastsBeside(this.node);
     this.models.addEventListener('change', () => this.pickModel());
+    conversations.added.connect((_, { link }) => link.changed.connect(this.revealStrayCard, this));
+    conversations.currentChanged.connect(this.revealStrayCard, this);
     conversations.currentChanged.connect(this.update, this);
     NotebookActions.executed.connect(() => {
       this.suggested = false;
@@ -72,28 +78,39 @@ export class Sidebar extends Panel {
     }, this);
   }
 
+  /** Draws at once, where the next animation frame would be too late. */
+  reveal(): void {
+    const { shell } = this.app;
+    if (!this.isVisible) {
+      // Notebook 7 keeps its side panels collapsed until it is told otherwise.
+      (shell as { expandRight?(id: string): void }).expandRight?.(this.id);
+      shell.activateById(this.id);
+    }
+    this.refresh();
+  }
+
   /** Send a prompt or command as if it had been typed. */
-  async ask(text: string): Promise<void> {
+  async ask(text: string, title?: string): Promise<void> {
+    this.reveal();
     const conversation = this.conversations.current;
     await conversation?.link.attach();
-    if (conversation && kernelNotice(conversation, this.execute).usable) {
-      this.send(conversation, text, []);
+    if (conversation && kernelNotice(conversation, this.app.commands).usable) {
+      this.send(conversation, text, [], title);
     } else {
       this.composer.focus(text);
     }
   }
 
-  /** Draw now, where the next animation frame would be too late. */
-  refresh(): void {
+  private refresh(): void {
     if (this.conversation !== this.conversations.current) {
       this.switchTo(this.conversations.current);
     }
     const { conversation } = this;
-    const notice = kernelNotice(conversation, this.execute);
+    const notice = kernelNotice(conversation, this.app.commands);
     if (notice.usable) {
       void conversation?.link.attach();
     }
-    this.name.textContent = conversation?.panel.title.label ?? '';
+    setText(this.name, conversation?.panel.title.label ?? '');
     this.transcript?.refresh();
     const empty = this.transcript?.isEmpty ?? true;
     this.transcript?.setHidden(empty);
@@ -120,6 +137,15 @@ export class Sidebar extends Panel {
 
   protected onAfterAttach(): void {
     this.update();
+  }
+
+  /** With its card nowhere in sight the kernel would seem stuck. */
+  private revealStrayCard(): void {
+    const card = this.conversations.current?.link.strayCard;
+    if (card && card !== this.revealedFor) {
+      this.revealedFor = card;
+      this.reveal();
+    }
   }
 
   private switchTo(conversation: Conversation | undefined): void {
@@ -158,8 +184,8 @@ export class Sidebar extends Panel {
     return this.send(conversation, text, images());
   }
 
-  private send(conversation: Conversation, text: string, images: Image[]): boolean {
-    const sent = conversation.submit(text, images);
+  private send(conversation: Conversation, text: string, images: Image[], title?: string): boolean {
+    const sent = conversation.submit(text, images, title);
     this.refresh();
     this.transcript?.showEnd();
     return sent;
@@ -201,19 +227,17 @@ export class Sidebar extends Panel {
     this.models.hidden = !state;
     const running = state?.running?.replay ? null : state?.running;
     const turns = this.conversation?.memory.turns.filter(({ id }) => id !== running?.id) ?? [];
-    this.usage.textContent = describeUsage([...turns.map(turn => turn.usage), running?.usage]);
+    setText(this.usage, describeUsage([...turns.map(turn => turn.usage), running?.usage]));
   }
 
   /** A screen reader hears the beginning, any card and the answer, and not every token. */
   private announce(): void {
     const { running, card } = this.conversation?.link.state ?? {};
-    const ended = this.conversation?.memory.turns.find(({ id }) => id === this.lastRunning);
+    const ended = this.conversation?.memory.turn(this.lastRunning);
     const doing = card ? 'The agent is waiting for your answer.' : 'The agent is working.';
     const text = running || card ? doing : ended?.answer || ended?.reason || '';
     this.lastRunning = running?.id ?? this.lastRunning;
-    if (this.spoken.textContent !== text) {
-      this.spoken.textContent = text;
-    }
+    setText(this.spoken, text);
   }
 
   private async suggest(): Promise<void> {

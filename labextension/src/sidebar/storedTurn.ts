@@ -61,25 +61,38 @@ function markdown(text: string, rendermime: IRenderMimeRegistry): HTMLElement {
   return host;
 }
 
-function drawStep(step: Step): HTMLElement {
-  const source = sourceOf(step);
-  const isScript = step.tool === 'run_script' && source !== null;
-  const first = Object.values(step.arguments).find(value => typeof value === 'string');
-  const hint = (source ?? first ?? '').replace(/^[\s#]+/, '').split('\n')[0];
+function action(label: string, value = ''): HTMLElement {
+  return element('button', { class: 'ja-action', value }, label);
+}
+
+/** As the turn view titles it: by its first line that is no import. */
+function scriptTitle(source: string): string {
+  const lines = source.split('\n').filter(line => line.trim());
+  const acting = lines.find(line => !/^(import|from) /.test(line));
+  return (acting ?? lines[0] ?? '').replace(/^[# ]+/, '');
+}
+
+function callTitle(step: Step): string {
+  const name = step.tool.replaceAll('_', ' ').replace(/^./, letter => letter.toUpperCase());
+  // Stored arguments are in alphabetical order, so the first is seldom the subject.
+  const { path, file, id, url } = step.arguments;
+  const values = [path, file, id, url, sourceOf(step), ...Object.values(step.arguments)];
+  const subject = values.find(value => typeof value === 'string');
+  return subject ? `${name}: ${subject.trim().split('\n')[0]}` : name;
+}
+
+function drawStep(step: Step, index: number): HTMLElement {
+  const script = step.tool === 'run_script' ? sourceOf(step) : null;
   const succeeded = step.outcome === 'ok';
+  const outcome = succeeded ? '' : `(${step.outcome}) `;
+  const title = script ? scriptTitle(script) : callTitle(step);
   return element(
     'details',
-    { class: 'ja-stored-step', 'data-ok': `${succeeded}` },
-    element(
-      'summary',
-      {},
-      element('b', {}, isScript ? 'Script' : step.tool.replaceAll('_', ' ')),
-      !succeeded && ` (${step.outcome})`,
-      ` ${hint}`
-    ),
-    element('pre', {}, isScript ? source : JSON.stringify(step.arguments, null, 1)),
+    { class: `ja-stored-step ${step.parent ? 'ja-group' : ''}`, 'data-ok': `${succeeded}` },
+    element('summary', {}, `${index + 1}. ${outcome}${title}`),
+    element('pre', {}, script ?? JSON.stringify(step.arguments, null, 1)),
     step.result && element('pre', { class: 'ja-stored-result' }, step.result),
-    isScript && element('button', { class: 'ja-action', name: 'insert' }, 'Insert as cell')
+    script && action('Insert as cell')
   );
 }
 
@@ -92,6 +105,6 @@ export function drawStoredTurn(turn: Turn, rendermime: IRenderMimeRegistry): HTM
     turn.answer && markdown(turn.answer, rendermime),
     turn.status !== 'done' &&
       element('p', { class: 'ja-stored-reason' }, turn.reason || `Unfinished (${turn.status}).`),
-    element('p', { class: 'ja-stored-facts' }, facts.join(' · '))
+    element('div', { class: 'ja-footer' }, `${facts.join(' · ')} `, action('Undo', turn.id))
   );
 }

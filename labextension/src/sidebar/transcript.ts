@@ -1,11 +1,11 @@
-import type { ICodeCellModel } from '@jupyterlab/cells';
+import type { CodeCell, ICodeCellModel } from '@jupyterlab/cells';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
-import { button, element } from '../dom';
-import { findCell, indexOfCell, isCode } from '../notebook/cells';
+import { button, element, setText } from '../dom';
+import { indexOfCell, isCode } from '../notebook/cells';
 import type { Conversation, Run } from '../notebook/conversation';
-import type { Image, Running } from '../notebook/protocol';
-import { type Turn, isTurn } from '../notebook/record';
+import { type Image, type Running, WIDGET_VIEW } from '../notebook/protocol';
+import type { Turn } from '../notebook/record';
 import { drawStoredTurn } from './storedTurn';
 
 const RUN_NOTES: Record<Run['phase'], string> = {
@@ -33,7 +33,7 @@ class Exchange extends Panel {
 
   constructor(
     private readonly item: Item,
-    private readonly conversation: Conversation
+    conversation: Conversation
   ) {
     super();
     this.addClass('ja-exchange');
@@ -41,7 +41,7 @@ class Exchange extends Panel {
     this.cellLink = button('', { class: 'ja-cell-link', title: 'Go to this cell' }, () => {
       const { content } = conversation.panel;
       content.deselectAll();
-      content.activeCellIndex = indexOfCell(conversation.panel, item.origin ?? null);
+      content.activeCellIndex = indexOfCell(conversation.panel, item.origin);
       void content.scrollToItem(content.activeCellIndex);
       content.activate();
     });
@@ -52,13 +52,13 @@ class Exchange extends Panel {
     [new Widget({ node: prompt }), item.body(), this.note].forEach(part => this.addWidget(part));
   }
 
-  refresh({ note, origin, busy }: Item): void {
+  /** `index` is that of the item's cell, if it has one. */
+  refresh({ note, origin, busy }: Item, index = -1): void {
     this.node.setAttribute('aria-busy', `${busy ?? false}`);
-    const index = indexOfCell(this.conversation.panel, origin ?? null);
     this.item.origin = origin;
     this.cellLink.hidden = index < 0;
-    this.cellLink.textContent = `Cell ${index + 1}`;
-    this.note.node.textContent = note ?? '';
+    setText(this.cellLink, index < 0 ? '' : `Cell ${index + 1}`);
+    setText(this.note.node, note ?? '');
   }
 }
 
@@ -112,15 +112,16 @@ export class Transcript extends Panel {
   }
 
   refresh(): void {
-    const { runs, memory, link } = this.conversation;
+    const { runs, memory, link, panel } = this.conversation;
+    const places = new Map(Array.from(panel.context.model.cells, ({ id }, index) => [id, index]));
     const running = link.state?.running;
     const live = new Set([...runs.map(run => run.turn), !running?.replay && running?.id]);
     const turns = memory.turns.filter(turn => !live.has(turn.id));
-    const recent = this.items(turns.slice(-this.shown)).sort((a, b) => a.time - b.time);
+    const recent = this.items(turns.slice(-this.shown), places).sort((a, b) => a.time - b.time);
     const items = recent.slice(-this.shown);
     const hidden = Math.max(turns.length - this.shown, 0) + recent.length - items.length;
     this.earlier.hidden = !hidden;
-    this.earlier.textContent = `Show earlier turns (${hidden})`;
+    setText(this.earlier, `Show earlier turns (${hidden})`);
     for (const [key, exchange] of this.drawn) {
       if (!items.some(item => item.key === key)) {
         this.release(exchange);
@@ -131,7 +132,7 @@ export class Transcript extends Panel {
       const exchange = this.drawn.get(item.key) ?? new Exchange(item, this.conversation);
       this.drawn.set(item.key, exchange);
       this.list.insertWidget(index, exchange);
-      exchange.refresh(item);
+      exchange.refresh(item, places.get(item.origin ?? ''));
     });
   }
 
@@ -155,13 +156,13 @@ export class Transcript extends Panel {
     exchange.dispose();
   }
 
-  private items(turns: Turn[]): Item[] {
+  private items(turns: Turn[], places: Map<string, number>): Item[] {
     const { runs, memory, link, panel } = this.conversation;
     const running = link.state?.running;
-    const cells = new Map([...panel.context.model.cells].map(cell => [cell.id, cell]));
     const own = new Set(runs.map(run => run.turn));
     const items = turns.map((turn): Item => {
-      const cell = cells.get(turn.origin ?? '');
+      const place = places.get(turn.origin ?? '');
+      const cell = place === undefined ? undefined : panel.context.model.cells.get(place);
       const live = cell && isCode(cell) && showsOnly(cell, turn) ? cell : null;
       return {
         ...placeOf(turn),
@@ -173,10 +174,10 @@ export class Transcript extends Panel {
       };
     });
     for (const run of runs) {
-      const entry = memory.get(run.turn ?? '');
-      if (!entry || isTurn(entry)) {
-        const { request: key, time, prompt, images } = run;
-        const origin = entry && placeOf(entry).origin;
+      if (!memory.isCleared(run.turn ?? '')) {
+        const { request: key, time, title: prompt, images } = run;
+        const turn = memory.turn(run.turn ?? '');
+        const origin = turn && placeOf(turn).origin;
         const note = RUN_NOTES[run.phase];
         const busy = run.phase === 'queued' || run.phase === 'running';
         items.push({ key, time, prompt, images, origin, note, busy, body: () => run.area });
@@ -192,16 +193,14 @@ export class Transcript extends Panel {
     const { id, time, prompt, origin } = running;
     const card = this.conversation.link.state?.card ?? null;
     const { panel } = this.conversation;
-    const cell = findCell(panel, origin);
-    const widget = panel.content.widgets.find(({ model }) => model === cell);
-    if (cell && isCode(cell) && widget && 'outputArea' in widget) {
-      if ((widget.outputArea as OutputArea).future?.msg.header.msg_id === running.request) {
-        return { key: `${id} cell`, time, prompt, origin, body: () => this.mirror(cell.outputs) };
-      }
+    const cell = panel.content.widgets.find(({ model }) => model.id === origin);
+    const area = (cell as Partial<CodeCell> | undefined)?.outputArea;
+    if (area?.future?.msg.header.msg_id === running.request) {
+      return { key: `${id} cell`, time, prompt, origin, body: () => this.mirror(area.model) };
     }
     // It began in another tab or before a reload, where its outputs went. Its card can still show.
     const view = { model_id: card, version_major: 2, version_minor: 0 };
-    const data = { 'application/vnd.jupyter.widget-view+json': view };
+    const data = { [WIDGET_VIEW]: view };
     const values = card ? [{ output_type: 'display_data', data, metadata: {} }] : [];
     const body = () => this.mirror(new OutputAreaModel({ trusted: true, values }));
     return { key: `${id} away ${card}`, time, prompt, origin, note: card ? '' : 'Working…', body };

@@ -18,5 +18,5 @@ export function describeUsage(usages: (Usage | undefined)[]): string {
   }
   const count = tokens.toLocaleString('en', { notation: 'compact', maximumFractionDigits: 1 });
   const dollars = `$${cost.toFixed(cost && cost < 0.1 ? 4 : 2)}${unpriced ? '+' : ''}`;
-  return `${count} tokens · ${unpriced && !cost ? 'no price' : dollars}`;
+  return `${count} tokens · ${unpriced && !cost ? 'price unknown' : dollars}`;
 }

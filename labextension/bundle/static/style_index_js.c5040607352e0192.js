@@ -1,4 +1,4 @@
-"use strict";(self.rspackChunkjupyter_kernel_agent=self.rspackChunkjupyter_kernel_agent||[]).push([["style_index_js"],{"./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"(e,o,r){var t=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),a=r.n(t),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(a());i.push([e.id,`/* Sent with each turn, so keep it small. The fallbacks serve front ends with no Jupyter theme. */
+"use strict";(self.rspackChunkjupyter_kernel_agent=self.rspackChunkjupyter_kernel_agent||[]).push([["style_index_js"],{"./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`/* Sent with each turn, so keep it small. The fallbacks serve front ends with no Jupyter theme. */
 .ja { overflow-wrap: anywhere; }
 .ja > :last-child, .ja.ja-text > :last-child { margin-bottom: 0; }
 .ja.ja-text { padding: 4px 0; }
@@ -7,7 +7,7 @@
   color: var(--jp-ui-font-color2, #777);
   font-size: var(--jp-ui-font-size1, 13px);
 }
-.ja-step > summary { color: var(--jp-ui-font-color1, inherit); cursor: pointer; }
+.ja-step > summary { color: var(--jp-ui-font-color1, inherit); cursor: pointer; padding-top: 4px; }
 .ja-result, .ja-group { margin-left: 1.1em; }
 .ja-bad { color: var(--jp-error-color1, #d32f2f); }
 .ja-warning { border-left: 3px solid var(--jp-warn-color1, #f57c00); padding-left: 8px; }
@@ -28,7 +28,7 @@
 .ja-del { background: #e333; }
 .ja a.ja-found { color: inherit; text-decoration: underline dotted; }
 .ja-unfound { text-decoration: underline wavy var(--jp-warn-color1, #f57c00); }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/composer.css"(e,o,r){var t=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),a=r.n(t),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(a());i.push([e.id,`.ja-sidebar > .ja-composer {
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/composer.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar > .ja-composer {
   --ja-mode-color: var(--jp-brand-color1);
 
   margin: 8px 12px 0;
@@ -196,10 +196,10 @@
   margin-left: 8px;
   color: var(--jp-ui-font-color2);
 }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var t=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),a=r.n(t),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=i()(a());p.i(s.A),p.i(d.A),p.i(l.A),p.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=i()(t());p.i(s.A),p.i(d.A),p.i(l.A),p.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
 
 /* The kernel sends these hidden, because without this extension they would do nothing. */
-button.ja-action[name] {
+button.ja-action[value] {
   display: inline-block !important;
   margin: 0 10px 0 0;
   padding: 0;
@@ -211,11 +211,11 @@ button.ja-action[name] {
   cursor: pointer;
 }
 
-button.ja-action[name]:hover {
+button.ja-action[value]:hover {
   text-decoration: underline;
 }
 
-.ja-footer > button.ja-action[name]:first-of-type {
+.ja-footer > button.ja-action[value]:first-of-type {
   margin-left: 6px;
 }
 
@@ -242,7 +242,7 @@ button.ja-action[name]:hover {
 .ja-without-fix .ja-fix {
   display: none;
 }
-`,""]),r.d(o,{},{A:p})},"./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"(e,o,r){var t=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),a=r.n(t),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(a());i.push([e.id,`.ja-sidebar {
+`,""]),r.d(o,{},{A:p})},"./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar {
   display: flex;
   flex-direction: column;
   min-width: 300px !important;
@@ -256,7 +256,7 @@ button.ja-action[name]:hover {
   flex: none;
 }
 
-.ja-sidebar [hidden]:not(.ja-action) {
+.ja-sidebar [hidden] {
   display: none !important;
 }
 
@@ -407,12 +407,17 @@ button.ja-action[name]:hover {
   white-space: pre;
 }
 
+.ja-exchange .jp-RenderedText[data-mime-type$='stderr'] pre {
+  word-break: normal;
+  overflow-wrap: anywhere;
+}
+
 .ja-exchange .jp-RenderedImage img {
   max-width: 100%;
   height: auto;
 }
 
-.ja-exchange :is(.ja-footer, .ja-quiet, .ja-footer > button.ja-action[name]) {
+.ja-exchange :is(.ja-footer, .ja-quiet, .ja-footer > button.ja-action[value]) {
   font-size: 11px;
 }
 
@@ -420,33 +425,25 @@ button.ja-action[name]:hover {
   margin-bottom: 4px;
 }
 
-.ja-exchange-note,
-.ja-stored-facts {
+.ja-exchange-note {
   margin: 4px 0 0;
   color: var(--jp-ui-font-color2);
   font-size: 11px;
 }
 
-.ja-exchange-note:empty,
-.ja-stored-facts:empty {
+.ja-exchange-note:empty {
   display: none;
 }
 
 .ja-stored-step > summary {
   padding: 2px 0;
   overflow: hidden;
-  color: var(--jp-ui-font-color2);
   text-overflow: ellipsis;
   white-space: nowrap;
   cursor: pointer;
 }
 
-.ja-stored-step b {
-  color: var(--jp-ui-font-color1);
-  font-weight: 500;
-}
-
-.ja-stored-step[data-ok='false'] b,
+.ja-stored-step[data-ok='false'] > summary,
 .ja-stored-reason {
   color: var(--jp-error-color1);
 }
@@ -511,4 +508,4 @@ button.ja-action[name]:hover {
   margin-left: auto;
   white-space: nowrap;
 }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/runtime/api.js"(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",t=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),t&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),t&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,t,a,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(t)for(var s=0;s<this.length;s++){var d=this[s][0];null!=d&&(i[d]=!0)}for(var l=0;l<e.length;l++){var p=[].concat(e[l]);t&&i[p[0]]||(void 0!==n&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=n),r&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=r),a&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=a):p[4]="".concat(a)),o.push(p))}},o}},"./node_modules/css-loader/dist/runtime/noSourceMaps.js"(e){e.exports=function(e){return e[1]}},"./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"(e){var o=[];function r(e){for(var r=-1,t=0;t<o.length;t++)if(o[t].identifier===e){r=t;break}return r}function t(e,t){for(var a={},n=[],i=0;i<e.length;i++){var s=e[i],d=t.base?s[0]+t.base:s[0],l=a[d]||0,p="".concat(d," ").concat(l);a[d]=l+1;var c=r(p),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var j=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,t);t.byIndex=i,o.splice(i,0,{identifier:p,updater:j,references:1})}n.push(p)}return n}e.exports=function(e,a){var n=t(e=e||[],a=a||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var d=t(e,a),l=0;l<n.length;l++){var p=r(n[l]);0===o[p].references&&(o[p].updater(),o.splice(p,1))}n=d}}},"./node_modules/style-loader/dist/runtime/insertBySelector.js"(e){var o={};e.exports=function(e,r){var t=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!t)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");t.appendChild(r)}},"./node_modules/style-loader/dist/runtime/insertStyleElement.js"(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},"./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},"./node_modules/style-loader/dist/runtime/styleDomAPI.js"(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var t,a,n;t="",r.supports&&(t+="@supports (".concat(r.supports,") {")),r.media&&(t+="@media ".concat(r.media," {")),(a=void 0!==r.layer)&&(t+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),t+=r.css,a&&(t+="}"),r.media&&(t+="}"),r.supports&&(t+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(t+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(t,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},"./node_modules/style-loader/dist/runtime/styleTagTransform.js"(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},"./style/index.js"(e,o,r){var t=r("./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"),a=r.n(t),n=r("./node_modules/style-loader/dist/runtime/styleDomAPI.js"),i=r.n(n),s=r("./node_modules/style-loader/dist/runtime/insertBySelector.js"),d=r.n(s),l=r("./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"),p=r.n(l),c=r("./node_modules/style-loader/dist/runtime/insertStyleElement.js"),u=r.n(c),j=r("./node_modules/style-loader/dist/runtime/styleTagTransform.js"),m=r.n(j),f=r("./node_modules/css-loader/dist/cjs.js!./style/index.css"),x={};x.styleTagTransform=m(),x.setAttributes=p(),x.insert=d().bind(null,"head"),x.domAPI=i(),x.insertStyleElement=u(),a()(f.A,x),f.A&&f.A.locals&&f.A.locals}}]);
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/runtime/api.js"(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",a=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),a&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),a&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,a,t,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var s=0;s<this.length;s++){var d=this[s][0];null!=d&&(i[d]=!0)}for(var l=0;l<e.length;l++){var p=[].concat(e[l]);a&&i[p[0]]||(void 0!==n&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=n),r&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=r),t&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=t):p[4]="".concat(t)),o.push(p))}},o}},"./node_modules/css-loader/dist/runtime/noSourceMaps.js"(e){e.exports=function(e){return e[1]}},"./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"(e){var o=[];function r(e){for(var r=-1,a=0;a<o.length;a++)if(o[a].identifier===e){r=a;break}return r}function a(e,a){for(var t={},n=[],i=0;i<e.length;i++){var s=e[i],d=a.base?s[0]+a.base:s[0],l=t[d]||0,p="".concat(d," ").concat(l);t[d]=l+1;var c=r(p),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var j=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,a);a.byIndex=i,o.splice(i,0,{identifier:p,updater:j,references:1})}n.push(p)}return n}e.exports=function(e,t){var n=a(e=e||[],t=t||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var d=a(e,t),l=0;l<n.length;l++){var p=r(n[l]);0===o[p].references&&(o[p].updater(),o.splice(p,1))}n=d}}},"./node_modules/style-loader/dist/runtime/insertBySelector.js"(e){var o={};e.exports=function(e,r){var a=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},"./node_modules/style-loader/dist/runtime/insertStyleElement.js"(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},"./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},"./node_modules/style-loader/dist/runtime/styleDomAPI.js"(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var a,t,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(t=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,t&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(a,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},"./node_modules/style-loader/dist/runtime/styleTagTransform.js"(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},"./style/index.js"(e,o,r){var a=r("./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"),t=r.n(a),n=r("./node_modules/style-loader/dist/runtime/styleDomAPI.js"),i=r.n(n),s=r("./node_modules/style-loader/dist/runtime/insertBySelector.js"),d=r.n(s),l=r("./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"),p=r.n(l),c=r("./node_modules/style-loader/dist/runtime/insertStyleElement.js"),u=r.n(c),j=r("./node_modules/style-loader/dist/runtime/styleTagTransform.js"),m=r.n(j),x=r("./node_modules/css-loader/dist/cjs.js!./style/index.css"),f={};f.styleTagTransform=m(),f.setAttributes=p(),f.insert=d().bind(null,"head"),f.domAPI=i(),f.insertStyleElement=u(),t()(x.A,f),x.A&&x.A.locals&&x.A.locals}}]);
