@@ -13,6 +13,7 @@ from jupyter_agent.kernel.lookonly.values import (
     ATOMS,
     CONTAINERS,
     DATA,
+    MAPPINGS,
     NO_RESULT,
     NOTHING,
     SCALAR,
@@ -146,9 +147,6 @@ class LibraryCall:
                 if value != literal(False):
                     analysis.change(receiver)
                     analysis.store(receiver, of("any", holds=analysis.held_by(*self._use.inputs)))
-            case "atom":
-                if not value.kinds <= ATOMS:
-                    self._ask(f"gives {self._name} an argument that cannot be checked")
             case "true":
                 if value != literal(True):
                     self._ask(f"lets {self._name} share or overwrite its input")
@@ -168,7 +166,11 @@ class LibraryCall:
                     self._data(value)
             case "buffer" if value.only("buffer"):  # only a script's own StringIO has this kind
                 pass
-            case "never" | "buffer":
+            case "atom" if value.kinds <= ATOMS:
+                pass
+            case "sequence" if not value.kinds & MAPPINGS:  # indexing one gives no key
+                pass
+            case "never" | "buffer" | "atom" | "sequence":
                 self._ask(f"gives {self._name} an argument that cannot be checked")
             case "function" if not value.only("function"):
                 self._ask(f"gives {self._name} a function that cannot be checked")

@@ -31,6 +31,7 @@ from jupyter_agent.kernel.lookonly.values import (
 )
 
 MOST_STEPS = 50_000
+INDEXERS = frozenset({"loc", "iloc", "at", "iat"})
 
 
 class TooInvolved(Exception):
@@ -121,11 +122,13 @@ class Expressions(ABC):
                     analysis.ask("has a string that a library would act on")
                 return literal(node.value)
             case ast.Attribute():
+                if node.attr in INDEXERS:  # as a cell of an array, it would be lost from sight
+                    analysis.ask(f"uses {node.attr} without a subscript")
                 return attribute(analysis, self.value(node.value), node, called=False)
             case ast.Call():
                 return self._call(node)
             case ast.Subscript():
-                return subscript(analysis, self.value(node.value), self.key(node.slice), node)
+                return subscript(analysis, self.indexed(node), self.key(node.slice), node)
             case ast.Slice():
                 for bound in (node.lower, node.upper, node.step):
                     analysis.require_data(self.value(bound), "slices by")
@@ -161,6 +164,12 @@ class Expressions(ABC):
             if isinstance(child, ast.expr):
                 self.value(child)
         return analysis.ask(f"uses {type(node).__name__.lower()}, which is not checked")
+
+    def indexed(self, node: ast.Subscript) -> Value:
+        owner = node.value
+        if isinstance(owner, ast.Attribute):
+            return attribute(self.analysis, self.value(owner.value), owner, called=False)
+        return self.value(owner)
 
     def key(self, node: ast.expr) -> Value:
         """A subscript, where pandas calls a function with the table."""

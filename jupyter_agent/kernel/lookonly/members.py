@@ -19,6 +19,7 @@ from jupyter_agent.kernel.lookonly.values import (
     Library,
     Value,
     join,
+    of,
 )
 
 LABELLED = PANDAS | {"any"}
@@ -89,8 +90,13 @@ def _is_a_label(analysis: Analysis, name: str, owner: Value) -> bool:
 
 
 def subscript(analysis: Analysis, owner: Value, key: Value, node: ast.Subscript) -> Value:
-    if owner.kinds == {"slicer"}:
+    if owner.kinds == {"slicer"}:  # pd.IndexSlice
         return key
+    if owner.kinds == {"stacker"} and not key.kinds & {"text", "any"}:  # np.r_["x"] reads x
+        analysis.require_data(key, "stacks")
+        return of("array", holds=analysis.held_by(key))
+    if "stacker" in owner.kinds:
+        return analysis.ask("stacks something that cannot be checked")
     if "defaultdict" in owner.kinds:
         analysis.change(owner)
     found = [analysis.piece(owner, _selects_a_copy(analysis, owner, key))]

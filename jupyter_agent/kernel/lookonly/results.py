@@ -26,6 +26,7 @@ from jupyter_agent.kernel.lookonly.values import (
     of,
 )
 
+BECOME_CELLS = frozenset({"fill_value", "fillvalue", "initial", "default"})  # even if a table
 TERM_SEPARATOR = re.compile(r" *[+*:] *")
 
 
@@ -62,8 +63,8 @@ def _made(analysis: Analysis, entry: Entry, kind: str, use: Use) -> Value:
     if kind == "same":
         kind = "frame" if first.only("frame") else "pandas" if first.kinds <= PANDAS else "any"
     holds = analysis.held_by(*inputs, use.returned) | use.returned.roots
-    for _, value in use.arguments.keywords:  # a `fill_value` may become a cell
-        holds |= value.roots if not value.kinds <= PANDAS else NONE
+    for name, value in use.arguments.keywords:
+        holds |= value.roots if name in BECOME_CELLS or not value.kinds <= PANDAS else NONE
     roots = _roots(analysis, entry, kind, use)
     if kind in CONTAINERS:
         item = of("any", roots | holds, holds)

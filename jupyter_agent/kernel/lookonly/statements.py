@@ -146,7 +146,7 @@ class Statements(Expressions):
             case ast.Starred():
                 self.assign(target.value, analysis.container("list", target, value))
             case ast.Subscript():
-                owner, key = self.value(target.value), self.key(target.slice)
+                owner, key = self.indexed(target), self.key(target.slice)
                 if isinstance(target.slice, ast.Slice) and owner.kinds & {"list", "any"}:
                     value = join((value, analysis.element(value)))
                 set_item(analysis, owner, key, value)

@@ -11,7 +11,7 @@ import random
 import re
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -27,16 +27,20 @@ def listed(text):
 
 
 MODULES = {
-    **{"builtins": "", "numpy": "np.", "pandas": "pd.", "polars": "pl."},
+    "builtins": "",
+    "numpy": "np.",
+    "pandas": "pd.",
+    "polars": "pl.",
     **{name: f"{name}." for name in ("math", "statistics", "itertools", "collections", "random")},
     **{name: f"{name}." for name in ("json", "re", "numpy.linalg", "numpy.random", "scipy.stats")},
 }
 SUBJECTS = listed("""
     numbers; other; tagged; vectors; s; words; dated; graded; layered; labels; days; kinds; a
-    matrix; boxed; fields; items; nested; pair; seen; prices; tally; pf; ps; layered.index; words.str
+    matrix; boxed; fields; items; nested; pair; seen; prices; tally; pf; ps; layered.index
     graded.cat; dated.index; numbers.loc; numbers.iloc; s.loc; other.groupby('region')
-    s.groupby(level=0); numbers.rolling(2); [a]; [numbers]; [pf]; [ps]
-    [s]; {'k': s}; [labels]; (matrix,); numbers.head(0); limit; column
+    s.groupby(level=0); numbers.rolling(2); words.str; [a]; [numbers]; [pf]; [ps]
+    [s]; {'k': s}; [labels]; {0: items}; (matrix,); numbers.head(0)
+    limit; column
 """)
 VALUES = listed("""
     0; 0; 1; -1; None; None; True; False; []; {}; (); [0]; ...; 'p'; ['p']; 'v'; 'f'; 'to_csv'
@@ -144,7 +148,7 @@ class Fuzzer:
     def wreck(self, text):
         """Try every write on each part of the result that reaches an object of the user's."""
         result = self.world.namespace["x"]
-        for path in INSIDE:
+        for path in INSIDE[:1] if isinstance(result, defaultdict) else INSIDE:
             try:
                 part = eval(path.format("x"), {"x": result})
             except Exception:

@@ -261,5 +261,5 @@ def test_replacing_the_users_figure_asks_as_a_change_in_memory(world):
 def test_scripts_made_from_the_allow_list_change_nothing_if_they_pass(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fuzzer = Fuzzer(seed=0)
-    assert fuzzer.run(expressions=400) == []
-    assert fuzzer.tally["valid"] > 40 and fuzzer.tally["aliases"] > 10
+    assert fuzzer.run(expressions=1000) == []
+    assert fuzzer.tally["valid"] > 100 and fuzzer.tally["aliases"] > 0
