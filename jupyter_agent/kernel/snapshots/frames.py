@@ -1,7 +1,7 @@
 """Keepers for numpy arrays and for pandas and polars frames."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +23,7 @@ from jupyter_agent.kernel.snapshots.kinds import is_atom
 from jupyter_agent.kernel.snapshots.reach import Touch
 
 SAMPLE = 256
+MOST_CELLS = 50_000  # of a frame's object columns, to be searched for lists and the like
 MUTABLE_CELLS = "objects inside a frame's cells cannot be restored"
 
 
@@ -65,12 +66,13 @@ class Array(Keeper):
 
     def keep(self) -> None:
         self.saved = plain_array(self.target).copy(order="K")
-        self._writeable = self.target.flags.writeable
+        self._writeable, self._fields = self.target.flags.writeable, self.target.dtype.names
         self._mask = attributes_of(self.target).get("_mask")
 
     def changed(self) -> bool:
         return (
             self._writeable != self.target.flags.writeable
+            or self._fields != self.target.dtype.names
             or self._mask is not attributes_of(self.target).get("_mask")
             or not same_values(plain_array(self.target), self.saved)
         )
@@ -81,6 +83,8 @@ class Array(Keeper):
             target._mask = self._mask
         if target.dtype != self.saved.dtype:
             target.dtype = self.saved.dtype
+        if target.dtype.names != self._fields:  # the copy has the very same dtype
+            target.dtype.names = self._fields
         if target.shape != self.saved.shape:
             target.shape = self.saved.shape
         with suppress(ValueError):  # a read-only view comes back with the array that it shows
@@ -129,11 +133,17 @@ class Pandas(Keeper):
         self._shares_writes = raw_writes or not (copies_on_write() or _opted_into_copy_on_write())
         self._copies: list[tuple[Any, Any]] = []
         self._arrays = block_arrays(target)
+        self._boxed = [each for each in self._arrays if is_array(each) and each.dtype.kind == "O"]
+        is_small = sum(values.size for values in self._boxed) <= MOST_CELLS
+        self._followed = {list, dict, set, sys.modules["numpy"].ndarray} if is_small else set()
         if self._shares_writes:
             self.cost = sum(values.nbytes for values in self._arrays)
 
     def children(self) -> Iterable[object]:
-        return [self.target.attrs] if self.target.attrs else []
+        if self.target.attrs:
+            yield self.target.attrs
+        for values in self._boxed if self._followed else ():
+            yield from (cell for cell in values.flat if type(cell) in self._followed)
 
     def memory(self) -> Iterable[int]:
         if not self._shares_writes:
@@ -182,9 +192,10 @@ class Pandas(Keeper):
         self.target.flags.allows_duplicate_labels = self.saved.flags.allows_duplicate_labels
 
     def doubt(self, touch: Touch) -> str:
-        if touch & Touch.WRITES_INSIDE and not all(map(is_atom, self._cell_types())):
-            return MUTABLE_CELLS
-        return ""
+        if not touch & Touch.WRITES_INSIDE:
+            return ""
+        kinds = set[type]().union(*(map(type, values.flat) for values in self._boxed))
+        return "" if all(map(is_atom, kinds - self._followed)) else MUTABLE_CELLS
 
     def _own_attributes(self) -> dict[str, object]:
         """A series' name, and whatever was set as `df.note = ...`."""
@@ -194,11 +205,6 @@ class Pandas(Keeper):
             for name, value in vars(self.target).items()
             if name in kind._metadata or not (name.startswith("_") or hasattr(kind, name))
         }
-
-    def _cell_types(self) -> Iterator[type]:
-        for values in self._arrays:
-            if is_array(values) and values.dtype.kind == "O":
-                yield from set(map(type, values.flat))
 
     def holdings(self) -> list[object]:
         return [self.saved, *(kept for _, kept in self._copies)]

@@ -144,6 +144,9 @@ class _Reader(ast.NodeVisitor):
         self.reach.dynamic |= node.value == "__main__"
 
     def visit_Compare(self, node: ast.Compare) -> None:
+        for operator, searched in zip(node.ops, node.comparators, strict=True):
+            if isinstance(operator, ast.In | ast.NotIn) and isinstance(searched, ast.Name):
+                self.touch(searched, Touch.CALLS)  # which uses up an iterator
         self.branch(n for n in (node.left, *node.comparators) if not isinstance(n, ast.Constant))
 
     def visit_Attribute(self, node: ast.Attribute | ast.Subscript) -> None:

@@ -26,6 +26,13 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         ("sales['cost'] = sales.cost.fillna(0)", "sales: values changed in cost, 1 null filled"),
         ("sales['id'] = sales.id.where(sales.id > 1)", "sales: id int64 → float64, 1 new null"),
         ("del sales['cost']", "sales: − cost"),
+        (
+            "sales.columns = sales.columns.str.upper()\nsales = sales[sales.ID > 1]",
+            "sales: 4 → 3 rows, renamed 3 columns (id → ID, price → PRICE, cost → COST)",
+        ),
+        ("sales = sales.rename(columns={'id': 'n'})", "sales: renamed 1 column (id → n)"),
+        ("polar = polar.rename({'id': 'n'})", "polar: renamed 1 column (id → n)"),
+        ("sales['twice'] = sales.pop('cost').fillna(0) * 2", "sales: + twice, − cost"),
         ("sales = sales.copy()", "sales: replaced, same values"),
         ("sales = sales.iloc[::-1]", "sales: rows reordered or relabelled"),
         ("sales = sales.merge(keys)", "sales: 4 → 5 rows, + tag" + MULTIPLIED),
@@ -87,5 +94,5 @@ def test_receipts_stay_short_and_frames_come_first(desk):
     d = desk("df = pd.DataFrame(np.zeros((2, 10_000)))")
     many = "".join(f"v{number} = 1\n" for number in range(100))
     receipts = d.run(many + "df = df.add_prefix('x' * 200)").receipts
-    assert receipts[0].startswith("df: + xx") and "and 9,995 more" in receipts[0]
+    assert receipts[0].startswith("df: renamed 10,000 columns (0 → xx")
     assert receipts[-1] == "… and 81 more variables" and len("".join(receipts)) < 1000

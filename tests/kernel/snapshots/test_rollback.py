@@ -168,8 +168,9 @@ def test_salvage_keeps_the_failed_scripts_work_until_the_next_failure(desk):
         ("v = np.zeros(100_000)\ndef f(a): a[1] = 1", "f(v)", "undo_memory"),
         ("v = np.zeros(100_000)", "part = v[1:2]; part += 1", "undo_memory"),
         ("v = list(range(100_000))", "v[1] = 0", "undo_memory"),
-        ("v = pd.DataFrame({'a': [[1]]})", "v.a[0].append(2)", "inside a frame's cells"),
-        ("v = pd.DataFrame({'a': [[1]]})", "v.a.map(lambda c: c.pop())", "inside a frame's cells"),
+        ("v = pd.Series([bytearray(1)])", "v[0].append(2)", "inside a frame's cells"),
+        ("v = pd.Series([bytearray(1)])", "v.map(lambda c: c.pop())", "inside a frame's cells"),
+        ("v = iter([1, 2])", "2 in v", "list_iterator objects"),
         ("v = iter([1, 2])", "sum(v)", "list_iterator objects"),
         ("v = iter([1, 2])", "a, b = v", "list_iterator objects"),
         ("v = iter([1, 2])", "[*v]", "list_iterator objects"),
@@ -188,6 +189,27 @@ def test_what_cannot_be_restored_is_said_before_and_after(desk, setup, script, r
     undone = d.fail(script)
     assert "v" not in undone.restored
     assert [phrase for phrase in undone.left if phrase.startswith("v (") and reason in phrase]
+
+
+@pytest.mark.parametrize(
+    "script", ["v.a[0].append(2)", "v.copy().a[0].clear()", "v.a[1]['k'] = 1", "v.a[2][0] = 9"]
+)
+def test_lists_dicts_and_arrays_in_a_frames_cells_are_put_back(desk, script):
+    d = desk("v = pd.DataFrame({'a': [[1], {}, np.ones(1)]})")
+    assert d.caveats(script) == ()
+    assert d.fail(script).restored == ("v",)
+    assert d["v.a[0], v.a[1], v.a[2].tolist()"] == ([1], {}, [1])
+
+
+def test_lists_in_a_large_frames_cells_are_named_instead(desk):
+    (left,) = desk("v = pd.Series([[1]] * 50_001)").fail("v[0].append(2)").left
+    assert "inside a frame's cells" in left
+
+
+def test_an_arrays_renamed_fields_are_put_back(desk):
+    d = desk("v = np.zeros(1, [('a', float)])")
+    assert d.fail("v.dtype.names = ['b']").restored == ("v",)
+    assert d["v.dtype.names"] == ("a",)
 
 
 def test_a_refitted_estimator_is_named_and_one_that_only_predicts_is_not(desk):
