@@ -89,6 +89,15 @@ def test_run_refuses_foreign_code_until_it_is_trusted(agent, workspace):
     assert (workspace / "ran").exists()
 
 
+def test_a_notebook_cannot_choose_the_model_its_address_or_its_key(agent, model, workspace):
+    chosen = {"model": "compatible:theirs", "base_url": model.url, "api_key_command": "touch ran"}
+    history = stored(turn("old", model="compatible:theirs")) | chosen | {"settings": chosen}
+    path = save(workspace / "n.ipynb", {"a": "%agent new"}, history)
+    status, said = agent("run", path, model="")
+    assert status == 1 and "No model is chosen" in said
+    assert not model.requests and not (workspace / "ran").exists()
+
+
 def test_history_lists_turns_from_metadata_and_outputs(agent, notebook):
     status, said = agent("history", notebook)
     assert (status, said.splitlines()[::3]) == (0, ["1. drop the outlier", "2. total?"])

@@ -3,7 +3,8 @@
 import hashlib
 import re
 
-ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+from jupyter_agent.core.text import ANSI
+
 ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
 CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py|<ipython-input-[\w-]{1,40}>")
 UNIT = r" ?(?:[nµμum]?s|secs?|seconds?|min)\b"

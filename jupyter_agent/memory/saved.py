@@ -11,8 +11,7 @@ from typing import Any
 from jupyter_agent.core.atomic import write_whole
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.notebook import Cell
-from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.memory.digest import ANSI
+from jupyter_agent.core.text import ANSI, head_and_tail
 from jupyter_agent.memory.record import METADATA_KEY, MIME_TYPE, Damaged, Record, decode
 from jupyter_agent.memory.store import History, unreadable
 

@@ -161,9 +161,11 @@ class ChatCompletions(Wire):
             cached_tokens=prompt.get("cached_tokens", usage.get("cached_tokens")),
             cache_write_tokens=prompt.get("cache_write_tokens"),
         )
-        if isinstance(cost := usage.get("cost"), int | float) and 0 <= cost < 1e9:
-            upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0
-            self.draft.cost = float(cost + (upstream if usage.get("is_byok") else 0))
+        costs: list[Any] = [usage.get("cost")]
+        if usage.get("is_byok"):  # OpenRouter's own figure is then only its fee
+            costs.append((usage.get("cost_details") or {}).get("upstream_inference_cost") or 0)
+        if all(isinstance(cost, int | float) and 0 <= cost < 1e9 for cost in costs):
+            self.draft.cost = sum(map(float, costs))
 
     def conclude(self, calls: tuple[Call, ...]) -> tuple[tuple[Call, ...], Any]:
         fields = {"reasoning_content": "".join(self._reasoning), "reasoning_details": self._details}

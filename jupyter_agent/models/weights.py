@@ -13,7 +13,7 @@ from jupyter_agent.models.facts import Facts
 WINDOW = 16_384  # the most that is loaded unless told, since every token of it takes memory
 BYTES_PER_PARAMETER = 0.6  # at the usual four to five bits
 HEADER = 32 * 2**20  # a GGUF's metadata, vocabulary included, lies within this
-INSTALL = "It needs the local extra: `%pip install xllamacpp huggingface-hub`."
+INSTALL = "It needs the local extra. Run: pip install xllamacpp huggingface-hub"
 NOT_INSTALLED = f"The embedded model is not installed. {INSTALL}"
 
 

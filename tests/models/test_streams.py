@@ -236,3 +236,31 @@ def test_no_beginning_of_the_arguments_passes_for_the_whole(arguments, data):
     text = json.dumps(arguments)
     assert read_arguments(text) == (arguments, "")
     assert read_arguments(text[: data.draw(st.integers(1, len(text) - 1))])[1]
+
+
+@pytest.mark.parametrize(("upstream", "cost"), [(2, 3), (-5, None), (1e308, None), ("x", None)])
+def test_an_upstream_cost_counts_only_if_it_could_be_one(upstream, cost):
+    usage = {"cost": 1, "is_byok": True, "cost_details": {"upstream_inference_cost": upstream}}
+    assert chat({"content": "Hi."}, usage=usage).usage.cost == cost
+
+
+def test_a_reply_with_an_odd_call_id_can_be_sent_back(user, vendor):
+    part = {"functionCall": {"id": [], "name": "run_script"}, "thoughtSignature": "SEAL"}
+    event = {"candidates": [{"content": {"parts": [part]}, "finishReason": "STOP"}]}
+    vendor.will(framed("gemini", [event]), stream("gemini"))
+    first = user.ask(NAMES["gemini"]).message
+    assert user.ask(NAMES["gemini"], first).message.text == "Hello."
+
+
+def test_a_signature_that_comes_twice_is_echoed_once():
+    events = events_of("anthropic")
+    events[1]["content_block"]["signature"] = "SEAL"
+    reply = decode(NAMES["anthropic"], [framed("anthropic", events)])
+    assert reply.message.opaque.payload.parts[0]["signature"] == "SEAL"
+
+
+def test_a_refusal_that_comes_whole_is_shown():
+    item = {"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}
+    events = [{"type": "response.output_item.done", "item": item}, events_of("responses")[-1]]
+    reply = decode(NAMES["responses"], [framed("responses", events)])
+    assert (reply.message.text, reply.finish) == ("No.", Finish.REFUSAL)
