@@ -40,7 +40,9 @@ SAVED = {
     "old mac line ends below a title": ("\nSales\n" + CLEAN.replace("\n1", "\n\n,,,\n1")).replace(
         "\n", "\r"
     ),
-    "doubled line ends and a title": ("Sales\n" + CLEAN).replace("\n", "\r\r\n"),
+    "doubled line ends, a title and a total": f"Sales\n{CLEAN}Total,,,1247\n".replace(
+        "\n", "\r\r\n"
+    ),
     "no-break spaces around numbers": CLEAN.replace("20.25", "\xa020.25\xa0"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
@@ -133,6 +135,7 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("date,n\n45306,1\n45307,2\n", {"date": [45306, 45307]}, "spreadsheet day numbers"),
         ("it's {x},n\n$1,1\n$2,2\n", {"it's {x}": [1, 2]}, "2 rows"),
         ("self,__debug__\n$1,1%\n$2,2%\n", {"self": [1, 2], "__debug__": [1, 2]}, "2 rows"),
+        (",Unnamed: 0,n\n0,$5,1\n1,$7,2\n", {"Unnamed: 0": [5, 7]}, "'Unnamed: 0.1' integer"),
         ("n,n\n5 kg,1\n7 kg,2\n", {"n": [5, 7], "n.1": [1, 2]}, "2 rows"),
         ("a,day\nx,1\ny,5¹\nz,3\n", {"day": ["1", "5¹", "3"]}, "row 3: '5¹'"),
         ("a,b\n", {"a": [], "b": []}, "0 rows"),

@@ -107,14 +107,15 @@ class Table:
         if not header:
             return list(range(self.width))
         given = [*map(_label, header), *[""] * (self.width - len(header))]
-        labels: dict[Cell, None] = {}
-        for position, cell in enumerate(given):
-            label, repeat = f"Unnamed: {position}" if cell == "" else cell, 0
-            while label in labels or (repeat and label in given):
+        names = [f"Unnamed: {n}" if cell == "" else cell for n, cell in enumerate(given)]
+        positions: dict[Cell, int] = {}
+        for position in sorted(range(len(names)), key=lambda n: given[n] == ""):  # blanks last
+            label, repeat = names[position], 0
+            while label in positions or (repeat and label in names):
                 repeat += 1
-                label = f"{cell}.{repeat}"
-            labels[label] = None
-        return list(labels)
+                label = f"{names[position]}.{repeat}"
+            positions[label] = position
+        return sorted(positions, key=positions.__getitem__)
 
     def _place(self, position: int) -> str:
         index = self.layout.body[position]
@@ -130,7 +131,7 @@ class Table:
     ) -> Description:
         """`rows` replaces the count of rows, where only a sample was read."""
         options = options | settle_numbers(self.columns, self.separator)
-        row_options, after = self._row_options()
+        row_options, after = self._row_options(options.get("engine") == "python")
         options |= row_options | self._column_options()
         arguments = "".join(f", {name}={value!r}" for name, value in options.items())
         call = f"pd.{reader}({source.argument}{arguments}){after}{self._renaming()}"
@@ -145,7 +146,7 @@ class Table:
             line_has_names=bool(conversions or options.keys() & {"dtype", "na_values"}),
         )
 
-    def _row_options(self) -> tuple[dict[str, object], str]:
+    def _row_options(self, python_engine: bool) -> tuple[dict[str, object], str]:
         header, body = self.layout.header, self.layout.body
         start = body[0] if header is None else header
         end = body[-1] if body else start
@@ -166,7 +167,7 @@ class Table:
         if start or listed:
             options["skiprows"] = [*range(start), *listed] if listed else start
         if unwanted and unwanted[-1] > end:
-            if self.numbered:
+            if self.numbered or python_engine:  # which would count blank lines in nrows
                 options |= {"skipfooter": len(self.rows) - 1 - end, "engine": "python"}
             elif listed and not self.separator:  # read_excel would count skipped rows in nrows
                 options["skipfooter"] = len(self.rows) - 1 - end
