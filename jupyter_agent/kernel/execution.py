@@ -55,12 +55,17 @@ def _awaited(coroutine: Coroutine[Any, Any, object]) -> object:
     import asyncio
 
     kernels, own = asyncio._get_running_loop(), asyncio.new_event_loop()
+    # From Python 3.14 a thread has one current task, and the script's could never start.
+    if task := kernels and asyncio.current_task(kernels):
+        asyncio._leave_task(task.get_loop(), task)
     asyncio._set_running_loop(None)
     try:
         return own.run_until_complete(coroutine)
     finally:
         own.close()
         asyncio._set_running_loop(kernels)
+        if task:
+            asyncio._enter_task(task.get_loop(), task)
 
 
 @contextmanager
