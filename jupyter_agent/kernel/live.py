@@ -3,9 +3,7 @@
 import ast
 import re
 import sys
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -164,21 +162,6 @@ def _asks_agent(statement: ast.stmt) -> bool:
     if called in ("get_ipython().run_line_magic", "get_ipython().run_cell_magic"):
         return first == "agent"
     return called == "ask" or "jupyter_agent" in called
-
-
-@contextmanager
-def preferences_kept() -> Iterator[None]:
-    """A script may silence warnings or widen tables, but only for itself."""
-    pandas: Any = sys.modules.get("pandas")
-    options = pandas._config.config._global_config["display"] if pandas else {}
-    before = dict(options)
-    with warnings.catch_warnings():
-        try:
-            yield
-        finally:
-            for name, value in before.items():
-                if options[name] is not value:
-                    pandas.set_option(f"display.{name}", value)
 
 
 def _flush_figures() -> None:

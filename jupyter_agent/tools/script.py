@@ -19,7 +19,8 @@ from jupyter_agent.kernel.describe import shape
 from jupyter_agent.kernel.describe.kinds import kind_of
 from jupyter_agent.kernel.describe.variables import DATA
 from jupyter_agent.kernel.execution import Failure
-from jupyter_agent.kernel.live import ScriptRun, preferences_kept
+from jupyter_agent.kernel.live import ScriptRun
+from jupyter_agent.kernel.preferences import preferences_kept
 from jupyter_agent.kernel.words import WORD
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext

@@ -100,9 +100,11 @@ def test_a_bare_except_cannot_swallow_stop(trusting, model, tries):
 
 def test_a_look_only_script_leaves_warnings_and_display_options_alone(kernel, model):
     ignoring = "('ignore', None, Warning, None, 0) in warnings.filters"
-    kernel.run("import pandas as pd, warnings")
+    told(kernel, model, "import pandas as pd\npd.set_option('display.max_rows', 3)")
+    kernel.run("import pandas as pd, warnings\npd.set_option('display.precision', 2)")
     told(kernel, model, "warnings.filterwarnings('ignore')\npd.set_option('display.width', 200)")
-    assert kernel.value(f"(pd.get_option('display.width'), {ignoring})") == (80, False)
+    options = "[pd.get_option(f'display.{key}') for key in ('max_rows', 'precision', 'width')]"
+    assert kernel.value(f"({options}, {ignoring})") == ([60, 2, 80], False)
 
 
 def test_a_failed_script_changes_nothing(trusting, model):
