@@ -341,6 +341,9 @@ def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
     expect(tab.exchanges).to_contain_text(["Waiting for the kernel"])
     tab.sidebar.get_by_role("button", name="Interrupt it").click()
     expect(tab.exchanges).to_contain_text(["send it again"])
+    tab.panel("panel.sessionContext.session.shutdown()")
+    expect(tab.notice).to_contain_text("The kernel has ended")
+    expect(tab.notice.get_by_role("button")).to_have_text("Select a kernel")
 
 
 def test_stop_spares_queued_cells_and_the_conversation_outlives_a_crash(lab, model):

@@ -25,14 +25,15 @@ export function kernelNotice(
     label: 'Select a kernel',
     act: () => commands.execute('notebook:change-kernel')
   };
-  if (!kernel) {
-    return panel.sessionContext.kernelDisplayStatus === 'initializing'
-      ? blocked('The kernel is starting…')
+  if (!kernel || kernel.status === 'dead') {
+    // JupyterLab drops a kernel that dies for good, and may then report "initializing" for ever.
+    const { kernelDisplayStatus: status, prevKernelName } = panel.sessionContext;
+    if (status === 'starting' || (status === 'initializing' && !prevKernelName)) {
+      return blocked('The kernel is starting…');
+    }
+    return prevKernelName
+      ? blocked('The kernel has ended. The history is kept; the variables are gone.', select)
       : blocked('No kernel is running. Start a Python kernel to carry on.', select);
-  }
-  if (kernel.status === 'dead') {
-    const act = () => commands.execute('notebook:restart-kernel');
-    return blocked('The kernel has died. The history is kept.', { label: 'Restart it', act });
   }
   if (kernel.status === 'restarting' || kernel.status === 'autorestarting') {
     return blocked('The kernel is restarting. The history is kept; the variables are gone.');
