@@ -1,9 +1,9 @@
-"""The live kernel: its variables, whose they are, and running a script among them."""
+"""The live kernel: its variables, its last error, and running a script among them."""
 
 import ast
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ from jupyter_agent.kernel.execution import (
     prepare,
     unattended,
 )
-from jupyter_agent.kernel.words import WORD
+from jupyter_agent.kernel.ownership import Ownership, own_code
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.snapshots import Vault
@@ -46,8 +46,8 @@ class LiveKernel:
         self.labels, self.deadline = Labels(), Deadline()
         self.last_error: BaseException | None = getattr(sys, "last_value", None)
         self.errors_seen = 0
-        self._scratch: dict[str, int] = {}  # the agent's names that no cell has used, with ids
-        self._made: set[str] = set()
+        self._failed_cell: str | None = None
+        self.ownership = Ownership(self.namespace)
         shell.events.register("post_run_cell", self._after_cell)
 
     @property
@@ -70,20 +70,10 @@ class LiveKernel:
     def variables(self) -> dict[str, object]:
         return {n: v for n, v in list(self.namespace.items()) if not self.is_hidden(n)}
 
-    def scratch(self) -> frozenset[str]:
-        """The names that the agent may rebind without asking."""
-        held = self.namespace
-        return frozenset(n for n, at in self._scratch.items() if n in held and id(held[n]) == at)
-
-    def agent_made(self, name: str) -> bool:
-        return name in self._made
-
-    def claim(self, bound: Iterable[str], users: frozenset[str]) -> None:
-        """A script bound these names. Those that were the user's stay the user's."""
-        for name in bound:
-            self._made.add(name)
-            if name not in users and name in self.namespace:
-                self._scratch[name] = id(self.namespace[name])
+    def agent_ran_cell(self, cell_id: str, source: str) -> None:
+        """What a cell of the user's binds is theirs, whoever ran it."""
+        self.ownership.cell_ran(own_code(self.python(source)), by_user=False)
+        self._succeeded(cell_id)
 
     def python(self, source: str) -> str:
         """With magics made into calls; unchanged if IPython cannot read it."""
@@ -131,37 +121,18 @@ class LiveKernel:
         if result is None or result.info is None:
             return
         error = result.error_in_exec or result.error_before_exec
-        if error is not None and not isinstance(error, AgentError | KeyboardInterrupt):
+        if error is None:
+            self._succeeded(result.info.cell_id)
+        elif not isinstance(error, AgentError | KeyboardInterrupt):
             self.last_error, self.errors_seen = error, self.errors_seen + 1
-        if not self._made and "vault" not in vars(self):
-            return
-        python = self.python(result.info.raw_cell)
-        try:
-            tree = ast.parse(python)
-        except (SyntaxError, ValueError, RecursionError):
-            return
-        tree.body = [statement for statement in tree.body if not _asks_agent(statement)]
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Name):
-                self._scratch.pop(node.id, None)
-                if isinstance(node.ctx, ast.Store):
-                    self._made.discard(node.id)
-            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-                for word in WORD.findall(node.value):  # `%time x`, `query("@x")`
-                    self._scratch.pop(word, None)
-        if tree.body:
+            self._failed_cell = result.info.cell_id
+        if "vault" in vars(self) and (tree := own_code(self.python(result.info.raw_cell))).body:
+            self.ownership.cell_ran(tree, by_user=True)
             self.vault.user_ran(ast.unparse(tree))
 
-
-def _asks_agent(statement: ast.stmt) -> bool:
-    """A prompt names variables without using them."""
-    call = getattr(statement, "value", None)
-    if not isinstance(call, ast.Call) or not call.args:
-        return False
-    called, first = ast.unparse(call.func), getattr(call.args[0], "value", None)
-    if called in ("get_ipython().run_line_magic", "get_ipython().run_cell_magic"):
-        return first == "agent"
-    return called == "ask" or "jupyter_agent" in called
+    def _succeeded(self, cell_id: str | None) -> None:
+        if cell_id and cell_id == self._failed_cell:
+            self.last_error = None
 
 
 def _flush_figures() -> None:

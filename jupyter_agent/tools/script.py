@@ -56,7 +56,7 @@ class Scripts(Hook):
         from jupyter_agent.kernel.lookonly import judge
 
         ctx = self._ctx
-        python, scratch = ctx.kernel.python(source), ctx.kernel.scratch()
+        python, scratch = ctx.kernel.python(source), ctx.kernel.ownership.scratch()
         verdict = judge(
             python, ctx.kernel.namespace, scratch, lambda path: paths.is_readable(ctx, path)
         )
@@ -69,8 +69,13 @@ class Scripts(Hook):
         self._judged = None
         return found
 
-    def keep(self, change: Change, bound: frozenset[str], source: str, looks_only: bool) -> None:
-        if looks_only and self._ctx.options.mode != "normal":
+    def lasting_changes(self, verdict: "Verdict") -> list[str]:
+        """The agent's variables that it changes in place, but for those that end with the turn."""
+        return sorted(verdict.changes_own - self._passing_names)
+
+    def keep(self, change: Change, bound: frozenset[str], source: str, verdict: "Verdict") -> None:
+        passes = verdict.looks_only and not self.lasting_changes(verdict)
+        if passes and self._ctx.options.mode != "normal":
             self._passing.append(change)
             self._passing_names |= bound
             return
@@ -95,8 +100,11 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     python, verdict = ctx.state(Scripts).judge(source)
     shown = Assessment(title="Run this script?", body=source, language="ipython3")
     if verdict.looks_only:
-        asks = ctx.options.approve == "strict"
-        return replace(shown, ask=Ask.YES if asks else Ask.NO, notes=("It only looks.",))
+        shown = replace(shown, ask=Ask.YES if ctx.options.approve == "strict" else Ask.NO)
+        if own := ", ".join(ctx.state(Scripts).lasting_changes(verdict)):
+            note = f"Changes {own}, which the agent made."
+            return replace(shown, effects=frozenset({Effect.MEMORY}), notes=(note,))
+        return replace(shown, notes=("It only looks.",))
     notes = [f"Overwrites {', '.join(verdict.overwrites)}."] if verdict.overwrites else []
     if outside := _outside(verdict):
         notes.append(f"Appears to touch {outside}, which undo does not cover.")
@@ -135,11 +143,13 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     reads = fingerprints(python, kernel.namespace, [ctx.workspace / p for p in verdict.files_read])
     # IPython puts its own `open` among the variables.
     reads = {k: v for k, v in reads.items() if not (k == "open" and kernel.is_hidden(k))}
-    users = frozenset(kernel.namespace) - kernel.scratch()
+    users = frozenset(kernel.namespace) - kernel.ownership.scratch()
     changes_before = ctx.journal.count(ctx.turn.id)
     with kernel.labels.watching(kernel.variables, source):
         with stop_allowed():
-            snapshot = kernel.vault.begin(python, verdict.looks_only, ctx.turn.id)
+            snapshot = kernel.vault.begin(
+                python, verdict.looks_only, ctx.turn.id, bool(verdict.changes_own)
+            )
         with preferences_kept() if _only_data(verdict) else nullcontext():
             run = kernel.run(source, python, timeout, show)
         if run.failure is None:
@@ -164,9 +174,9 @@ def _succeeded(
     users: frozenset[str],
 ) -> Result:
     committed = snapshot.commit()
-    ctx.kernel.claim(committed.bound, users)
+    ctx.kernel.ownership.claim(committed.bound, users)
     if committed.change:
-        ctx.state(Scripts).keep(committed.change, committed.bound, run.source, verdict.looks_only)
+        ctx.state(Scripts).keep(committed.change, committed.bound, run.source, verdict)
     if outside := _outside(verdict):
         ctx.record(Irreversible(f"what a script did to {outside}"))
     text = head_and_tail(run.capture.text, MODEL_CHARACTERS) or "The script printed nothing."

@@ -31,7 +31,8 @@ def inspect_variable(ctx: ToolContext, name: str) -> Result:
 
 class Variables(describe.Variables):
     def __init__(self, ctx: ToolContext) -> None:
-        super().__init__(ctx.kernel.variables, ctx.kernel.agent_made, ctx.kernel.labels)
+        kernel = ctx.kernel
+        super().__init__(kernel.variables, kernel.ownership.agent_made, kernel.labels)
 
 
 class LastError:

@@ -30,7 +30,7 @@ class ScriptCells:
         elif isinstance(event, StepEnded) and self._turn:
             source = self._source(self._turn, event.step)
             changes = source and event.step.effects != ONLY_LOOKS
-            if changes or _binds_names(source):
+            if changes or (source and event.result.receipts) or _binds_names(source):
                 self._held.append((event, source))
             # A read-only mode drops the names that its scripts bind, unless a plan is approved.
             if changes or self._session.agent.options.mode == "normal":

@@ -148,6 +148,28 @@ def test_scratch_names_are_the_agents_until_a_cell_uses_them(kernel, model):
     told(kernel, model, "print(1)", click=["Allow once"])
 
 
+def test_the_agents_own_frame_changes_with_a_receipt_an_undo_and_a_rollback(kernel, model):
+    def weights():
+        return kernel.value("cars.weight.fillna(-1).tolist()")
+
+    told(kernel, model, "import pandas as pd\ncars = pd.DataFrame({'weight': [2.0, None]})")
+    halving = "cars.dropna(inplace=True)\ncars['weight'] /= 2"
+    assert "2 → 1 row" in told(kernel, model, halving)[0].text
+    assert "rolled back" in told(kernel, model, "cars['weight'] *= 5\ncars['typo']")[1]
+    assert weights() == [1.0]
+    kernel.run("%agent /undo\n%agent /undo")
+    assert weights() == [2.0, -1]
+
+    told(kernel, model, "cars = cars.head(1)")
+    kernel.run("%agent /undo")
+    told(kernel, model, "cars = cars.head(1)")  # an undo leaves it the agent's
+    kernel.run("%agent /mode discuss")
+    assert "Changes cars" in told(kernel, model, halving, click=["Deny"])[0].cards[0]
+    model.will(script("copy = cars.copy()"), script("copy['weight'] = 0"), "Done.")
+    assert kernel.run("%agent try it on a copy").status == "ok"
+    assert (weights(), kernel.value("'copy' in globals()")) == ([2.0], False)
+
+
 def test_keys_reach_no_request_and_no_output(start_kernel, model):
     key = "planted-0123456789abcdef"
     kernel = start_kernel(approve="all", api_key=key, env={"WAREHOUSE_PASSWORD": key[::-1]})

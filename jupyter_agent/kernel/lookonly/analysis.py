@@ -50,6 +50,7 @@ class Analysis:
         self.change_in_memory = ""
         self.binds: set[str] = set()
         self.overwrites: dict[str, None] = {}
+        self.changes_own: set[str] = set()
         self.files_read: dict[str, None] = {}
         self.has_own_figure = False
 
@@ -71,6 +72,7 @@ class Analysis:
     def change(self, value: Value) -> None:
         """The script changes this value in place."""
         shared = sorted(root for root in value.roots if not self._sharing.is_private(root))
+        self.changes_own |= value.roots.difference(shared)
         if not shared:
             return
         users = [name for name in shared if self.is_users(name)]

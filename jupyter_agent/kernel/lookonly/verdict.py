@@ -23,6 +23,7 @@ class Verdict:
     why: str = ""  # completes "This script ...", where it asks
     binds: frozenset[str] = frozenset()  # names that are new, or the agent's own
     overwrites: tuple[str, ...] = ()  # the user's variables that it rebinds, deletes or changes
+    changes_own: frozenset[str] = frozenset()  # the agent's variables that it changes in place
     effects: frozenset[Effect] = ONLY_LOOKS
     files_read: tuple[str, ...] = ()
 
@@ -62,6 +63,7 @@ def judge(
         why=why,
         binds=frozenset(analysis.binds),
         overwrites=tuple(analysis.overwrites),
+        changes_own=frozenset(analysis.changes_own),
         effects=IN_MEMORY | outside if why else ONLY_LOOKS,
         files_read=tuple(analysis.files_read),
     )

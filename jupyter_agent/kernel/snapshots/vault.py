@@ -94,17 +94,19 @@ class Vault:
                 found.append(f"the old {name}, once the script succeeds ({over_budget(size)})")
         return tuple(found)
 
-    def begin(self, python: str, looks_only: bool, turn: str = "") -> "Snapshot":
+    def begin(
+        self, python: str, looks_only: bool, turn: str = "", changes_own: bool = False
+    ) -> "Snapshot":
         """With `turn`, what a later turn changes counts as touched for this one."""
-        if looks_only:
+        if looks_only and not changes_own:
             self.ledger.notice(lambda _: False)
-            return Snapshot(self, python, reach_of_source(python), None, turn)
+            return Snapshot(self, python, reach_of_source(python), {}, turn, looks_only)
         reach, states = survey(python, self.namespace, self.hidden)
         self._notice(reach, states)
         needed = self._fit(states)
         self.ledger.trim(self.budget(needed + self.ledger.gross()) - needed)
         keep(list(states.values()))
-        return Snapshot(self, python, reach, states, turn)
+        return Snapshot(self, python, reach, states, turn, looks_only)
 
     def user_ran(self, python: str) -> None:
         """Take note of a cell of the user's, after it has run."""
@@ -156,12 +158,18 @@ class Snapshot:
     """The namespace just before one script. Call `rollback` or `commit`, once."""
 
     def __init__(
-        self, vault: Vault, python: str, reach: Reach, states: dict[str, State] | None, turn: str
+        self,
+        vault: Vault,
+        python: str,
+        reach: Reach,
+        states: dict[str, State],
+        turn: str,
+        looks_only: bool,
     ) -> None:
         self._vault, self._python, self._reach, self._turn = vault, python, reach, turn
         self._namespace = vault.namespace
         self._bindings = vault.namespace.copy()
-        self._looks_only, self._states = states is None, states or {}
+        self._looks_only, self._states = looks_only, states
         self._random = Randomness.of_modules()
         if self._looks_only:
             read = (self._bindings.get(name) for name in reach.reads)

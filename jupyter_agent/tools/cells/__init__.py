@@ -7,7 +7,7 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.tools import Kind, tool
-from jupyter_agent.core.turn import Result
+from jupyter_agent.core.turn import Outcome, Result
 from jupyter_agent.tools.active_text import caution
 from jupyter_agent.tools.cells.changes import Deleted, Edited, Inserted, Ran
 from jupyter_agent.tools.cells.outline import Outline
@@ -180,6 +180,8 @@ def run_cell(ctx: ToolContext, id: str) -> Result:
         raise ToolError("The user has changed that cell meanwhile. Read it again.")
     # Here and not through the page, whose request would wait behind this very turn.
     result = execute_script(ctx, cell.source, show=False)
+    if result.outcome is Outcome.OK:
+        ctx.kernel.agent_ran_cell(cell.id, cell.source)
     try:
         ctx.notebook.set_outputs(cell.id, result.outputs)
     except ToolError as error:
