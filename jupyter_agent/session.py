@@ -18,6 +18,7 @@ from jupyter_agent.core.guards import GUARDS
 from jupyter_agent.core.loop import Agent, Surroundings
 from jupyter_agent.core.messages import Image, Usage
 from jupyter_agent.core.options import Mode, Options
+from jupyter_agent.core.person import Card
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import SIDEBAR, STOPPED_BY_USER, Outcome, Status, Turn
@@ -231,6 +232,6 @@ class Session:
         self.link.push()
 
     @contextmanager
-    def _paused(self) -> Iterator[None]:
-        with self.context.kernel.deadline.paused(), self.view.paused():
+    def _paused(self, card: Card) -> Iterator[None]:
+        with self.context.kernel.deadline.paused(), self.view.paused(card.body):
             yield

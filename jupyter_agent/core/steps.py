@@ -118,10 +118,12 @@ class Steps:
 
     def _begin(self, step: Step, tool: Tool | None, assessment: Assessment) -> Assessment:
         headline = one_line(tool.headline_for(step.arguments) if tool else step.tool)
+        shown = assessment.body, assessment.language
         if not assessment.body and step.arguments:
             body = json.dumps(step.arguments, indent=2, ensure_ascii=False, default=str)
             assessment = replace(assessment, body=body, language="json")
-        self._emit(StepBegan(step, headline, assessment.body, assessment.language))
+            shown = _sole_text(step, headline) or (body, "json")
+        self._emit(StepBegan(step, headline, *shown))
         return replace(assessment, title=assessment.title or headline)
 
     def _settle(self, step: Step, result: Result) -> Result:
@@ -140,6 +142,14 @@ class Steps:
         self.figures += result.images
         self._emit(StepEnded(step, result))
         return result
+
+
+def _sole_text(step: Step, headline: str) -> tuple[str, str] | None:
+    """A call with one text argument reads better as that text, if its headline is not enough."""
+    (name, text), *more = step.arguments.items()
+    if more or not isinstance(text, str):
+        return None
+    return (text, "ipython3") if name == "source" else ("" if text in headline else text, "text")
 
 
 def _failure(tool: Tool, error: Exception) -> Result:

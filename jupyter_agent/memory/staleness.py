@@ -1,7 +1,7 @@
 """Whether a replay bears out its recorded answer."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from jupyter_agent.core.effects import Effect
@@ -26,6 +26,14 @@ class Comparison:
     @property
     def stale(self) -> bool:
         return bool(self.changed) or self.unexplained
+
+    def add_inspection(self, step: Step, reads: Mapping[str, str], files_count: bool) -> None:
+        """A step that only looked, and is not run again."""
+        for name in step.reads.keys() & reads.keys() - self._own:
+            then, now = step.reads[name], reads[name]
+            known = not then.startswith("?") and not now.startswith("?")
+            if known and then != now and (files_count or not name.startswith("file:")):
+                self.changed[name] = then, now
 
     def add(self, step: Step, result: Result) -> None:
         # Only a turn's inputs count: what it made itself differs whenever a step is random.

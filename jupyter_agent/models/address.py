@@ -30,7 +30,7 @@ def _root(url: str, protocol: str, source: str) -> str:
     except ValueError:
         valid = False
     if not valid or not url.isprintable():
-        raise ModelError(f"{source} is not a web address. Write it as https://host/path.")
+        raise ModelError(f"{source} is not a web address. Begin it with https:// or http://.")
     path = parts.path
     for endpoint in ENDPOINTS:  # people paste the whole address of a request
         path = path.removesuffix(endpoint)

@@ -45,10 +45,13 @@ class Keys:
             return self._checked(key, str(self._path)), str(self._path)
         return "", ""
 
-    def save(self, provider: Provider, key: str) -> None:
-        key = self._checked(key.strip().strip("\"'"), "what was entered")
+    def save(self, provider: Provider, key: str | None) -> None:
+        """None takes it out again."""
+        saved = {name: old for name, old in self._saved().items() if name != provider.name}
+        if key is not None:
+            saved[provider.name] = self._checked(key.strip().strip("\"'"), "what was entered")
         try:
-            write_private(self._path, self._saved() | {provider.name: key})
+            write_private(self._path, saved)
         except OSError as error:
             raise ModelError(
                 f"The key could not be saved in {self._path} ({error.strerror}). "

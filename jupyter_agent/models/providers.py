@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.secrets import is_secret_value
 from jupyter_agent.core.text import one_line
 from jupyter_agent.models.facts import FULL_TOOLS, Facts
 
@@ -115,10 +116,20 @@ _ALL = (
 PROVIDERS: Mapping[str, Provider] = MappingProxyType({entry.name: entry for entry in _ALL})
 
 
+def may_be_key(text: str) -> bool:
+    return is_secret_value(text) or bool(re.search(r"[A-Za-z0-9]{24}", text))
+
+
+def _quoted(name: str) -> str:
+    """Errors are saved with the notebook."""
+    return "(what looks like a key)" if may_be_key(name) else repr(one_line(name, 60))
+
+
 def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         raise AgentError(
-            f"There is no provider {one_line(name, 40)!r}. Use one of: {', '.join(PROVIDERS)}."
+            f"There is no provider {_quoted(name)}. Use one of: {', '.join(PROVIDERS)}. "
+            "Ollama's own names need it too, as in ollama:qwen3:8b."
         )
     return PROVIDERS[name.lower()]
 
@@ -127,7 +138,7 @@ def split_name(name: str) -> tuple[Provider, str]:
     parts = re.fullmatch(r"([^:]+):\s*(\S.*)", name.strip())
     if not parts or not name.strip().isprintable():
         raise AgentError(
-            f"{one_line(name, 60)!r} does not name a model. Write provider:name, such as "
+            f"{_quoted(name)} does not name a model. Write provider:name, such as "
             f"anthropic:{PROVIDERS['anthropic'].suggested} or ollama:qwen3."
         )
     return provider_named(parts[1].strip()), parts[2]

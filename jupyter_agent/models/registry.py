@@ -49,7 +49,7 @@ class Models:
 
         return offers(self._services)
 
-    def save_key(self, provider: str, key: str) -> None:
+    def save_key(self, provider: str, key: str | None) -> None:
         self._services.keys.save(provider_named(provider), key)
 
     def check(self, name: str) -> list[tuple[bool, str]]:

@@ -3,6 +3,7 @@
 FAMILIES = (
     "script",
     "variables",
+    "inspections",
     "cells",
     "files",
     "shell",

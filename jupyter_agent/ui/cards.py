@@ -53,7 +53,7 @@ class Cards:
         front_end: FrontEnd,
         options: Callable[[], Options],
         redact: Callable[[str], str],
-        pause: Callable[[], AbstractContextManager[object]],
+        pause: Callable[[Card], AbstractContextManager[object]],
         changed: Callable[[], None],
     ) -> None:
         """`pause` holds every clock while a card waits; `changed` hears it open and close."""
@@ -72,7 +72,7 @@ class Cards:
             return None
         how, front_end = self._options().prompts, self._front_end
         widgets = front_end.rich and (how == "cards" or (how == "auto" and front_end.is_lab))
-        with stop_held(), self._pause():
+        with stop_held(), self._pause(card):
             return (widgets and self._click(card)) or self._type(card)
 
     def answer_typed(self, text: str) -> bool:
@@ -116,6 +116,7 @@ class Cards:
             self._changed()
             answer = answers[0] if answers else None
             label = next((c.label for c in card.choices if answer and c.key == answer.choice), "")
+            label = label or "Stop" * bool(answers)
             line = f"You chose: {label}" if label else NO_WIDGETS if refused else "Not answered"
             shown = block(f'<div class="ja-result">{escaped(line)}</div>')
             self._front_end.show({"text/plain": f"  {line}", "text/html": shown}, slot)

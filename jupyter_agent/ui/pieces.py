@@ -78,19 +78,17 @@ def answer(text: str, turn: Turn) -> Piece:
     # Only between tags, so that a mark inside an attribute cannot open one.
     parts = re.split(r"(<[^>]*>)", markdown(marked))
     html = "".join(MARK.sub(r"\2" if part[:1] == "<" else link, part) for part in parts)
-    notes = " · ".join(_claims(step, by_step[step]) for step in sorted(by_step, key=_last_if_none))
-    if notes:
-        html += f'<div class="ja-quiet">{escaped(notes)}</div>'
-    return piece(html, f"{text}\n({notes})" if notes else text, "ja-text")
-
-
-def _last_if_none(step: int | None) -> float:
-    return step or float("inf")
+    unfound = _claims(None, by_step.pop(None)) if None in by_step else ""
+    found = " · ".join(_claims(step, by_step[step]) for step in sorted(filter(None, by_step)))
+    for note, kind in ((unfound, "ja-quiet ja-warning"), (found, "ja-quiet")):
+        if note:
+            html, text = f'{html}<div class="{kind}">{escaped(note)}</div>', f"{text}\n({note})"
+    return piece(html, text, "ja-text")
 
 
 def _claims(step: int | None, numbers: list[str]) -> str:
     numbers = list(dict.fromkeys(numbers))
-    listed = "; ".join(numbers[:MOST_CLAIMS]) + ("; …" if len(numbers) > MOST_CLAIMS else "")
+    listed = ", ".join(numbers[:MOST_CLAIMS]) + (", …" if len(numbers) > MOST_CLAIMS else "")
     verb = "appears" if len(numbers) == 1 else "appear"
     return f"{listed} {verb} in {f'step {step}' if step else 'no output'}"
 
@@ -111,7 +109,7 @@ class StepPiece:
 
     @property
     def headline(self) -> str:
-        if self.began.step.tool != "run_script" or self.began.language == "json":
+        if self.began.step.tool != "run_script" or self.began.language != "ipython3":
             return self.began.headline
         lines = [line for line in self.began.body[:4000].splitlines() if line.strip()]
         acting = [line for line in lines if not line.startswith(("import ", "from "))]

@@ -15,6 +15,7 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.staleness import Comparison
+from jupyter_agent.tools.inspections import inspected
 from jupyter_agent.tools.script import RECEIPTS
 
 if TYPE_CHECKING:
@@ -53,7 +54,14 @@ def replay(session: "Session", recorded: Turn, run: bool) -> Turn:
 
 
 def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> None:
-    for number, step in enumerate(steps_to_replay(session, recorded), 1):
+    numbers = {id(step): n for n, step in enumerate(steps_to_replay(session, recorded), 1)}
+    # A turn that wrote files may itself have changed the one that it inspected.
+    files_count = not any(step.effects & {Effect.FILES, Effect.PROCESS} for step in recorded.steps)
+    for step in recorded.steps:
+        if not (number := numbers.get(id(step))):
+            if step.reads and step.parent is None:
+                comparison.add_inspection(step, inspected(session.context, step), files_count)
+            continue
         result = session.agent.call(step.tool, step.arguments)
         if result.outcome != Outcome.OK:
             cause = one_line(result.summary or result.text, 240).rstrip(".")
@@ -64,15 +72,16 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
 
 
 def _differences(comparison: Comparison) -> Iterator[Notice]:
-    details = [f"{name}: {_change(*prints)}" for name, prints in comparison.changed.items()]
+    changed = {name.removeprefix("file:"): both for name, both in comparison.changed.items()}
+    details = [f"{name}: {_change(*prints)}" for name, prints in changed.items()]
     for step, result in comparison.differing[:MOST_SHOWN]:
         recorded = step.output or step.result.partition(f"\n{RECEIPTS}")[0]
         then, now = recorded or "(not kept)", result.output or "(nothing)"
         details.append(f"Recorded output:\n{head_and_tail(then.rstrip(), LONGEST_SHOWN)}")
         details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
     detail = "\n\n".join(details)
-    if comparison.changed:
-        names = one_line(", ".join(comparison.changed))
+    if changed:
+        names = one_line(", ".join(changed))
         text = f"This answer is stale: {names} changed since it was written. {ASK_AGAIN}"
         yield Notice(text, warning=True, detail=detail)
     elif comparison.unexplained:

@@ -7,6 +7,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.gate import DENY, ONCE
 from jupyter_agent.core.person import Card, Choice
+from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.memory.plain import listing
 from jupyter_agent.ui.replay import steps_to_replay
@@ -34,10 +35,12 @@ def may_replay(session: "Session", turns: Sequence[Turn]) -> bool:
     if not foreign or session.settings.options().approve == "all":
         return True
     everything = _unsigned(session, session.history.turns())
-    review = (REVIEW_ALL,) if len(everything) > len(foreign) else ()
-    card = _card(session, "Run this recorded code?", foreign, TRUST, ONCE, *review, ASK_AGAIN, DENY)
+    review = (REVIEW_ALL,) if (others := max(len(everything) - len(foreign), 0)) else ()
+    again = (ASK_AGAIN,) if session.agent.options.model else ()
+    title = "Run this recorded code?" + f" {counted(others, 'more turn')} will ask." * bool(others)
+    card = _card(session, title, foreign, *review, TRUST, ONCE, *again, DENY)
     while (answer := session.cards.ask(card)) and answer.choice == REVIEW_ALL.key:
-        title = f"Trust the code of all these turns ({len(everything)})?"
+        title = f"Trust the recorded code of {counted(len(everything), 'turn')}?"
         verdict = session.cards.ask(_card(session, title, everything, TRUST_ALL, BACK))
         if verdict and verdict.choice == TRUST_ALL.key:
             _trust(session, everything)

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
-from jupyter_agent.core.secrets import is_secret_value
 from jupyter_agent.models.address import base_url, host_of, is_loopback
 from jupyter_agent.models.failures import KeyProblem
-from jupyter_agent.models.providers import split_name
+from jupyter_agent.models.providers import PROVIDERS, Offer, may_be_key, split_name
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -57,13 +56,20 @@ def _ask_for_model(session: "Session") -> str:
     answer = session.cards.ask(card)
     if answer is None or not (answer.text or answer.choice.isdigit()):
         raise AgentError("No model was chosen. Run the cell again, or use /model provider:name.")
-    name = offers[int(answer.choice) - 1].model if answer.choice.isdigit() else answer.text
-    if name.lower().endswith(".gguf"):
-        return f"local:{name.removeprefix('local:')}"
-    if ":" not in name or is_secret_value(name):
-        # It is not repeated, since it may be a key and outputs are saved.
-        raise AgentError("That is not provider:name. To enter a key, click its provider first.")
-    return name
+    return _name_from(
+        answer.text, offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
+    )
+
+
+def _name_from(typed: str, clicked: Offer | None) -> str:
+    if typed.lower().endswith(".gguf"):
+        return f"local:{typed.removeprefix('local:')}"
+    typed = "" if may_be_key(typed) else typed  # never repeated, since outputs are saved
+    if clicked and typed.partition(":")[0].lower() not in PROVIDERS:
+        return f"{clicked.provider}:{typed}" if typed else clicked.model
+    if ":" not in typed:
+        raise AgentError("That is not provider:name. To enter a key, choose its provider first.")
+    return typed
 
 
 def _try_with_key(session: "Session", name: str) -> str:
@@ -80,7 +86,12 @@ def _try_with_key(session: "Session", name: str) -> str:
     if not (key := session.front_end.read_line(f"{provider.name} API key: ", secret=True).strip()):
         raise AgentError("No key was entered. Run the cell again to choose a model.")
     session.models.save_key(provider.name, key)
-    return try_out(model)
+    try:
+        return try_out(model)
+    except KeyProblem:
+        session.models.save_key(provider.name, None)
+        again = "Run the cell again to enter another."
+        raise AgentError(f"{provider.label} did not accept the API key. {again}") from None
 
 
 def check_gateway(session: "Session", name: str) -> None:
@@ -104,8 +115,8 @@ def gateway_warning(session: "Session", name: str) -> str:
     url = base_url(provider, options.base_url)
     undo = " and ".join(f"`/set {setting} {GATEWAY[setting]}`" for setting in given)
     warning = (
-        f"{provider.name} shares {chosen}'s {' and '.join(given)}, and its requests and key go to "
-        f"{host_of(url)}. If that is not meant, use {undo}."
+        f"{provider.name} shares {chosen}'s {' and '.join(given)}, and its requests, with any "
+        f"key, go to {host_of(url)}. If that is not meant, use {undo}."
     )
     if not is_loopback(url):
         return warning

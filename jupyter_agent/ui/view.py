@@ -40,6 +40,13 @@ class Passing:
         return f"{self.phase}{clock}", len(self.text), len(self.thinking), self.call.tail
 
 
+@dataclass(frozen=True)
+class ShownAnswer:
+    text: str
+    piece: Piece
+    slot: str
+
+
 class TurnView:
     def __init__(
         self,
@@ -57,6 +64,7 @@ class TurnView:
         self._styled: str | None = None  # the slot that carries the style sheet
         self._spare: str | None = None  # the slot of what is passing, for the next lasting piece
         self._open: list[tuple[StepPiece, str | None]] = []
+        self._answer: ShownAnswer | None = None
         self._now = Passing()
 
     def __call__(self, event: events.Event) -> None:
@@ -105,10 +113,13 @@ class TurnView:
         self._add(pieces.prose(markdown) | {"text/plain": without_escapes(markdown)})
 
     @contextmanager
-    def paused(self) -> Iterator[None]:
-        """While a card waits."""
+    def paused(self, body: str) -> Iterator[None]:
+        """While a card waits. An answer that is also the card's body, a plan, is shown once."""
         with self._lock:
             self._paused = True
+            answer = self._answer if self._front_end.rich else None
+            if doubled := answer if answer and answer.text.strip() == body.strip() else None:
+                self._show(pieces.piece("", ""), doubled.slot)
             if self._open and self._front_end.rich:
                 self._draw_step("Waiting for you")
         try:
@@ -116,6 +127,8 @@ class TurnView:
         finally:
             with self._lock:
                 self._paused = False
+                if doubled:
+                    self._show(doubled.piece, doubled.slot)
                 self._now = Passing("Running…" if self._open else None)
 
     def _begin_turn(self, turn: Turn, replay: bool) -> None:
@@ -134,7 +147,7 @@ class TurnView:
             self._say(text, final=False)
         in_cell = turn.origin != SIDEBAR
         self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
-        self._turn = self._styled = None
+        self._turn = self._styled = self._answer = None
         self._now, self._flushed = Passing(), False
 
     def _say(self, text: str, final: bool) -> None:
@@ -144,10 +157,11 @@ class TurnView:
             return
         if thinking.strip() and self._front_end.rich:
             self._add(pieces.thought(thinking))
-        if text.strip():
-            self._add(
-                pieces.answer(text, self._turn) if final and self._turn else pieces.prose(text)
-            )
+        if text.strip() and final and self._turn:
+            shown = pieces.answer(text, self._turn)
+            self._answer = ShownAnswer(text, shown, self._add(shown))
+        elif text.strip():
+            self._add(pieces.prose(text))
 
     def _begin_step(self, event: events.StepBegan) -> None:
         step = StepPiece(event, len(self._turn.steps) if self._turn else 0)

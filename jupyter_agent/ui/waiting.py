@@ -78,6 +78,8 @@ def wait_for(
     done: Callable[[], object], shell: Any, timeout: float | None = None, cancellable: bool = False
 ) -> bool:
     """Whether `done` came true in time. A `cancellable` wait ends if its cell is run again."""
+    from zmq import ZMQError
+
     inbox, started = Inbox(shell.kernel), time.monotonic()
     with stop_held():  # between reading a message and filing it, an interrupt would lose it
         try:
@@ -88,6 +90,9 @@ def wait_for(
                     if cancellable and inbox.rerun:
                         raise Superseded
                 inbox.serve_one()
+        except ZMQError:  # the kernel is shutting down, and has closed its sockets
+            raise KeyboardInterrupt from None
         finally:
-            inbox.give_back()
+            with suppress(ZMQError):
+                inbox.give_back()
     return True

@@ -29,7 +29,8 @@ def test_denied_call_skips_the_rest_of_its_batch(kernel, model):
     batch = [("run_script", {"source": "rows = 2"}), ("run_script", {"source": "fresh = 1"})]
     model.will(Reply(calls=batch), "I see.")
     kernel.run("rows = 1")
-    kernel.run("%agent go", click=[("Deny", "keep my rows")])
+    run = kernel.run("%agent go", click=[("Deny", "keep my rows")])
+    assert "2. fresh = 1\n    fresh = 1\n  → Skipped" in run.text
     assert kernel.value("(rows, 'fresh' in globals())") == (1, False)
     assert "keep my rows" in model.last_message() + model.sent()
     assert "Skipped" in model.last_message()
@@ -136,6 +137,15 @@ def test_a_page_that_shows_no_widgets_gets_a_typed_question(kernel, model):
     assert kernel.value("rows") == 2
 
 
+def test_a_plan_is_on_screen_once_while_its_card_waits_and_afterwards(kernel, model):
+    model.will("1. Clean the rows")
+    run = kernel.start("%agent --mode plan go", cell="c")
+    kernel.until(run, lambda: False)
+    assert run.text.count("Clean the rows") == run.cards[0].count("Clean the rows") == 1
+    kernel.click(run, "Reject")
+    assert kernel.finish(run).text.count("Clean the rows") == 1
+
+
 def test_only_an_exact_word_approves():
     card = Card("?", (ONCE, ALWAYS, DENY))
     assert typed_answer(card, " Approve  ONCE ") == Answer("once")
@@ -227,7 +237,7 @@ def test_the_set_up_card_comes_before_any_request(start_kernel, model, home):
     kernel = start_kernel(model="")
     assert "JUPYTER_AGENT_MODEL" in kernel.run("%agent hi", headless=True).error
     pasted = kernel.run("%agent hi", click=[("Use what I typed", key)])
-    assert ("click its provider" in pasted.error, key in pasted.text) == (True, False)
+    assert ("choose its provider" in pasted.error, key in pasted.text) == (True, False)
     assert not model.requests
     model.will("Hello.")
     run = kernel.run("%agent hi", click=[("Use what I typed", "deepseek:chat")], typed=[key])

@@ -49,6 +49,18 @@ def test_a_cell_run_again_in_one_kernel_does_nothing_twice(start_kernel, model, 
     assert (kernel.value("xs"), prompts_kept(kernel)) == ([4, 8, 12, 10], ["double them"])
 
 
+def test_an_answer_from_inspecting_goes_stale_too(kernel, model, workspace):
+    kernel.run("xs = [1, 2]")
+    model.will(call("inspect_variable", name="xs"), call("inspect_file", path="a.csv"), "No file.")
+    for _ in range(2):
+        assert "stale" not in kernel.run("%agent compare", cell="a").text
+    (workspace / "a.csv").write_text("x\n1\n")
+    assert "stale: a.csv changed" in kernel.run("%agent compare", cell="a").text
+    kernel.run("xs[0] = 5")
+    assert "xs: list 2, with other content" in kernel.run("%agent compare", cell="a").text
+    assert len(model.requests) == 3
+
+
 @pytest.mark.parametrize(("ids", "keeps_undone_cell"), [(True, True), (True, False), (False, True)])
 def test_run_all_repeats_neither_an_undone_turn_nor_its_undo(
     start_kernel, model, workspace, ids, keeps_undone_cell

@@ -26,11 +26,15 @@ def test_a_choice_is_saved_only_once_its_key_and_name_are_accepted(start_kernel,
     assert "did not accept the API key" in choose("deepseek:flash", "wrong-key-0123")
     assert "did not accept the API key" in choose("deepseek:flash", "second-key-0123")
     assert vendor.lookups[-1].headers["authorization"] == "Bearer second-key-0123"
+    assert json.loads((saved / "keys.json").read_text()) == {}
     assert "ollama pull qwne" in choose("ollama:qwne")
     vendor.metadata["/models"] = {"data": [{"id": "flash"}]}
-    assert "nearest names are: flash" in choose("deepseek:flsah")
+    assert "nearest names are: flash" in choose("deepseek:flsah", "third-key-0123")
     assert not (saved / "settings.json").exists()
-    assert "from now on" in choose("deepseek:flash")
+    assert "from now on" in kernel.run("%agent /model choose", click=[("DeepSeek", "flash")]).text
+    for key in ("sk-ant-api03-" + "x-" * 20, "aB3" * 11):
+        assert "looks like a key" in (error := kernel.run(f"%agent /model {key}").error)
+        assert key[:20] not in error
     assert json.loads((saved / "settings.json").read_text()) == {"model": "deepseek:flash"}
 
 
@@ -41,7 +45,7 @@ def test_another_provider_never_gets_a_gateways_settings_unannounced(start_kerne
     kernel = start_kernel(env, base_url="http://gateway.invalid/v1", extra_headers='{"X-A": "1"}')
     refused = kernel.run("%agent --model deepseek:m hi").error
     assert "Nothing was sent" in refused and "`/set extra_headers {}`" in refused
-    assert "key go to gateway.invalid" in kernel.run("%agent /model deepseek:m").text
+    assert "key, go to gateway.invalid" in kernel.run("%agent /model deepseek:m").text
     assert not vendor.requests + vendor.lookups
     vendor.will(stream("chat"))
     assert "Hello." in kernel.run("%agent hi").text
