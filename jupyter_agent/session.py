@@ -176,6 +176,8 @@ class Session:
         """A turn that is not done fails its cell, so that Run All halts."""
         if turn.status is Status.DONE or self.cards.superseded:
             return
+        if turn.steps and not turn.rounds:  # a replay, which /continue cannot take further
+            raise AgentError(turn.reason)
         worked = sum(step.outcome is Outcome.OK for step in turn.steps)
         so_far = (
             f" Done so far: {worked} of {counted(len(turn.steps), 'step')}." if turn.steps else ""

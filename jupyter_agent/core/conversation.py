@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from jupyter_agent.core.compaction import Compactor, closing, text_tokens, tokens
+from jupyter_agent.core.compaction import Compactor, closing, text_tokens, tokens, transcript
 from jupyter_agent.core.hooks import ContextSource, Occasion
 from jupyter_agent.core.messages import (
     AssistantMessage,
@@ -62,6 +62,8 @@ class Conversation:
         self._opening = Opening(Turn(""), "")
         self._told: list[str] | None = None  # the turns that `messages` stands for
         self._start = 0  # where this turn's messages begin
+        self._whole = False  # no Stop has landed in the middle of rebuilding the messages
+        self._context_lost = False  # the message that held the last changes was taken out
         self._size = 0
         self._cache_key = new_id()
         self.messages: list[Message] = []
@@ -70,19 +72,22 @@ class Conversation:
     def forked(self) -> "Conversation":
         fork = Conversation(self._sources, self._compactor, aside=True)
         fork._prefix, fork._told, fork._size = self._prefix, self._told, self._size
+        fork._context_lost = self._context_lost
         fork.messages = list(self.messages)
         return fork
 
     def begin(self, prefix: Prefix, opening: Opening) -> None:
+        self._whole = False
         earlier = [turn for turn in opening.earlier if _worth_telling(turn)]
         self._opening = replace(opening, earlier=earlier)
         continues = prefix == self._prefix and self._told == [turn.id for turn in earlier]
         self._told = None  # until the turn has ended in good order
         if continues:
             self._start = len(self.messages)
-            self.add(self._first_message(fresh=False))
+            self.add(self._first_message(fresh=self._context_lost))
         else:
             self._restart(prefix, prefix.room * 3 // 5, [])
+        self._whole, self._context_lost = True, False
 
     def answer(self, call: Call, result: Result) -> None:
         failed = result.outcome is not Outcome.OK
@@ -119,20 +124,29 @@ class Conversation:
         self._restart(self._prefix, room, own)
 
     def end(self, turn: Turn) -> None:
-        """After a turn that did not finish, the next starts a new prefix from the record."""
+        """After an error, which the history itself may have caused, a new prefix starts."""
+        told = [earlier.id for earlier in self._opening.earlier]
+        whole, self._whole = self._whole, False
         if turn.status is Status.DONE:
             if not isinstance(self.messages[-1], AssistantMessage):
                 self.add(closing(turn, turn.answer))
-            told = [earlier.id for earlier in self._opening.earlier if earlier.id != turn.id]
-            self._told = [*told, turn.id]
+        elif turn.status is not Status.ERROR and whole and turn.id not in told:
+            # Its messages may end anywhere, but its record has a result for every call.
+            del self.messages[self._start :]
+            self._size, self._context_lost = tokens(self.messages), True
+            for message in transcript(turn, self._prefix.share):
+                self.add(message)
+        else:
+            return
+        self._told = [*(other for other in told if other != turn.id), turn.id]
 
     def _restart(self, prefix: Prefix, room: int, own: Sequence[Message]) -> None:
-        self._prefix = prefix
+        self._whole, self._prefix = False, prefix
         own = [replace(m, opaque=None) if isinstance(m, AssistantMessage) else m for m in own]
         own.insert(0, self._first_message(fresh=True))
         recap = self._compactor.recap(self._opening.earlier, prefix.share, room - tokens(own))
         self.messages, self._start = [*recap, *own], len(recap)
-        self._size = tokens(self.messages)
+        self._size, self._whole = tokens(self.messages), True
 
     def _first_message(self, fresh: bool) -> UserMessage:
         budget = min(max(self._prefix.window // 8, 800), 12_000)

@@ -10,7 +10,7 @@ from jupyter_agent.core.options import Mode, Options
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.prompts import prompt
 from jupyter_agent.core.tools import tool
-from jupyter_agent.core.turn import Outcome, Result, Turn
+from jupyter_agent.core.turn import Approver, Outcome, Result, Step, Turn
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 
@@ -90,6 +90,10 @@ class Plans(Hook):
             wish = answer.text or "They did not say how, so ask them with the question tool."
             return f"The user wants the plan revised. {wish}"
         ctx.agent.switch_mode("normal")
+        # As a step it is signed, so that a replay can follow it and a notebook cannot forge it.
+        switch = Step(switch_mode.name, {"mode": "normal"}, result="The plan was approved.")
+        switch.outcome, switch.approved_by = Outcome.OK, Approver.USER
+        turn.steps.append(switch)
         remark = f" They add: {answer.text}" if answer.text else ""
         return f"The user approved the plan. The mode is now Normal: carry it out.{remark}"
 

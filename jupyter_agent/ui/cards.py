@@ -140,11 +140,12 @@ class Cards:
         if card.stoppable:
             row.append(widgets.Button(description="Stop", tooltip="End this turn"))
             row[-1].on_click(lambda _: give(None))
-        if box and card.text_choice:
+        entered = card.text_choice or next((c.key for c in card.choices if c.key == "deny"), "")
+        if box and entered:
 
             def on_enter(_box: object, content: dict[str, Any], _buffers: object) -> None:
                 if content.get("event") == "submit" and box.value.strip():
-                    give(Answer(card.text_choice, box.value.strip()))
+                    give(Answer(entered, box.value.strip()))
 
             box.on_msg(on_enter)
         controls = widgets.HBox([*row, box] if box else row)

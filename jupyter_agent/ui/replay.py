@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.effects import Effect
@@ -15,6 +15,7 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.staleness import Comparison
+from jupyter_agent.settings import parse
 from jupyter_agent.tools.inspections import inspected
 from jupyter_agent.tools.script import RECEIPTS
 
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 ASK_AGAIN = "`%agent --fresh` asks again."
+MAKES_FILES = ("create_document", "create_file", "download_file")
 LONGEST_SHOWN = 1500  # characters of each output in a comparison
+WHOLE_LINES = 8
 MOST_SHOWN = 3  # differing steps
 
 
@@ -57,7 +60,13 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
     numbers = {id(step): n for n, step in enumerate(steps_to_replay(session, recorded), 1)}
     # A turn that wrote files may itself have changed the one that it inspected.
     files_count = not any(step.effects & {Effect.FILES, Effect.PROCESS} for step in recorded.steps)
+    # Only from the mode that it began in, and never on a stranger's word about the user's setting.
+    follows_modes = session.agent.options.mode == recorded.mode and (
+        "mode" in session.agent.flags or session.recall.trusts(recorded)
+    )
     for step in recorded.steps:
+        if follows_modes and (step.tool, step.outcome) == ("switch_mode", Outcome.OK):
+            session.agent.switch_mode(parse("mode", step.arguments.get("mode")))
         if not (number := numbers.get(id(step))):
             if step.reads and step.parent is None:
                 comparison.add_inspection(step, inspected(session.context, step), files_count)
@@ -76,7 +85,7 @@ def _differences(comparison: Comparison) -> Iterator[Notice]:
     details = [f"{name}: {_change(*prints)}" for name, prints in changed.items()]
     for step, result in comparison.differing[:MOST_SHOWN]:
         recorded = step.output or step.result.partition(f"\n{RECEIPTS}")[0]
-        then, now = recorded or "(not kept)", result.output or "(nothing)"
+        then, now = _differing_lines(recorded or "(not kept)", result.output or "(nothing)")
         details.append(f"Recorded output:\n{head_and_tail(then.rstrip(), LONGEST_SHOWN)}")
         details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
     detail = "\n\n".join(details)
@@ -92,6 +101,20 @@ def _differences(comparison: Comparison) -> Iterator[Notice]:
         yield Notice("The output varies between runs, though its data is the same.", detail=detail)
 
 
+def _differing_lines(then: str, now: str) -> tuple[str, str]:
+    """A short output whole; of a long one, the lines that the other lacks."""
+    if max(then.count("\n"), now.count("\n")) < WHOLE_LINES:
+        return then, now
+    shared = {*then.splitlines()} & {*now.splitlines()}
+    then, now = (
+        "\n".join(
+            ["[Equal lines are left out]", *(x for x in text.splitlines() if x not in shared)]
+        )
+        for text in (then, now)
+    )
+    return then, now
+
+
 def _change(then: str, now: str) -> str:
     then, now = (re.sub(r" #[0-9a-f]+(?: \(sampled\))?$", "", each) for each in (then, now))
     return f"{now}, with other content" if then == now else f"{then} → {now}"
@@ -102,12 +125,27 @@ def _is_lost(session: "Session", step: Step) -> bool:
     return changed and not session.agent.toolbox.get(step.tool)
 
 
+def _files_not_remade(session: "Session", recorded: Turn) -> Iterator[str]:
+    stale = recorded.id in session.recall.stale
+    for step in recorded.steps:
+        name = step.arguments.get("path") if step.tool in MAKES_FILES else None
+        if isinstance(name, str) and step.outcome == Outcome.OK and step.parent is None:
+            with suppress(OSError, ValueError):
+                if not (session.context.workspace / name).exists() or (
+                    stale and step.tool == "create_document"
+                ):
+                    yield name
+
+
 def _caveats(session: "Session", recorded: Turn) -> Iterator[Notice]:
     if any(not step.restored for step in recorded.steps):
         text = "Not reproducible: a failed step left changes behind, which a replay cannot make."
         yield Notice(text, warning=True)
     for name in dict.fromkeys(step.tool for step in recorded.steps if _is_lost(session, step)):
         text = f"A call of {one_line(name, 60)} was not replayed. Define that tool above this cell."
+        yield Notice(text, warning=True)
+    if files := one_line(", ".join(_files_not_remade(session, recorded))):
+        text = f"A replay does not make these again, and they are missing or out of date: {files}."
         yield Notice(text, warning=True)
     if recorded.status != Status.DONE:
         why = f" ({one_line(recorded.reason).rstrip('.')})" if recorded.reason else ""

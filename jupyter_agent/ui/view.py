@@ -104,6 +104,7 @@ class TurnView:
                     if slot:
                         self._show(step.draw(self._folder()), slot)
                 case events.Notice():
+                    self._keep_partial_text()
                     self._add(pieces.notice(event))
                 case events.TurnEnded(turn):
                     self._end_turn(turn)
@@ -143,12 +144,15 @@ class TurnView:
 
     def _end_turn(self, turn: Turn) -> None:
         self._ticking.set()
-        if (text := without_thinking(self._now.text)[0]).strip():
-            self._say(text, final=False)
+        self._keep_partial_text()
         in_cell = turn.origin != SIDEBAR
         self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
         self._turn = self._styled = self._answer = None
         self._now, self._flushed = Passing(), False
+
+    def _keep_partial_text(self) -> None:
+        if (text := without_thinking(self._now.text)[0]).strip():
+            self._say(text, final=False)
 
     def _say(self, text: str, final: bool) -> None:
         thinking = self._now.thinking + without_thinking(self._now.text)[1]

@@ -46,6 +46,18 @@ def test_an_overflow_compacts_and_retries_once(kernel, model):
     assert "far too much" not in model.sent()
 
 
+def test_a_stop_leaves_the_earlier_turns_messages_as_they_were(kernel, model):
+    model.will(script("print('wide ' * 2000)"), "Printed.")
+    kernel.run("%agent print")
+    kernel.run("rows = 1")
+    model.will(script("rows = 2"), "Fine.")
+    assert kernel.run("%agent change it", click=["Stop"]).status == "error"
+    kernel.run("%agent and now?")
+    finished, last = model.requests[2]["messages"][:-1], model.requests[3]["messages"]
+    assert last[: len(finished)] == finished
+    assert ("Stopped by the user" in model.sent(), "rows" in model.last_message()) == (True, True)
+
+
 def test_prompt_and_schemas_stay_small(kernel, model):
     def fixed_size():
         request = model.requests[-1]
