@@ -47,7 +47,7 @@ class Session:
         self._vetted = ""  # its --model, once that has passed the gateway check
         self.spent = Usage()
         self._flags: dict[str, dict[str, Any]] = {}  # of the turns that /continue may take up
-        self._folder = Path(shell.meta.get("jupyter_agent_folder", ".")).resolve()
+        self.folder = Path(shell.meta.get("jupyter_agent_folder", ".")).resolve()
         self.secrets, self.journal, self.history = Secrets(), Journal(), History()
         self.settings = JupyterAgent(config_folder(), parent=shell)
         shell.configurables.append(self.settings)
@@ -59,7 +59,7 @@ class Session:
             self.front_end, self.options, self.secrets.redact, self._paused, self.link.push
         )
         self.undoing = Undoing(self)
-        self.view = TurnView(self.front_end, lambda: self._folder, self.recall.bundle)
+        self.view = TurnView(self.front_end, lambda: self.folder, self.recall.bundle)
         self.agent = Agent(
             Surroundings(
                 models=self.models,
@@ -82,7 +82,7 @@ class Session:
             journal=self.journal,
             secrets=self.secrets,
             sign=lambda text: self.recall.signer.sign(text),
-            workspace=self._folder,
+            workspace=self.folder,
             config_folder=config_folder(),
             data_folder=user_data_folder(),
         )

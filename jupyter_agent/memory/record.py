@@ -131,7 +131,7 @@ def without_results(record: Record) -> Record:
 def code_only(record: Record) -> Record:
     """Prompts and calls alone. A digest goes too: that of a short output can be guessed."""
     kept = _without(record, ("result", "schema_result", "said", "digest", "reads"))
-    return {name: value for name, value in kept.items() if name not in ("answer", "reason")}
+    return {k: v for k, v in kept.items() if k not in ("answer", "unfound", "reason")}
 
 
 def _without(record: Record, names: tuple[str, ...]) -> Record:
@@ -154,6 +154,8 @@ def decode(record: Any) -> Turn | None:
     fields = _Fields(record, "time", "prompt", "status", "steps")
     usage = _Fields(fields.of("usage", dict, {}))
     fields.count("builds")
+    if not all(isinstance(number, str) for number in fields.of("unfound", list, [])):
+        raise Damaged("`unfound` is not valid")
     return Turn(
         id=turn_id,
         revision=revision,

@@ -32,7 +32,7 @@ def exported(
     if form == "markdown":
         return transcript.as_markdown(history.turns()), []
     if form == "html":
-        return transcript.as_html(history.turns()), []
+        return transcript.as_html(history.turns(), saved), []
     conversion = convert(cells, history)
     if form == "script":
         return _as_script(conversion), conversion.warnings

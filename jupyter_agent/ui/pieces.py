@@ -5,6 +5,7 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from jupyter_agent.core.events import Notice, StepBegan
@@ -12,6 +13,9 @@ from jupyter_agent.core.messages import Usage
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result, Status, Turn
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown
+
+if TYPE_CHECKING:
+    from jupyter_agent.core.evidence import Claim
 
 Piece = dict[str, str]
 MARK = re.compile("\ue000(\\d*)\ue001([^\ue000-\ue002]*)\ue002")
@@ -48,21 +52,25 @@ def thought(text: str) -> Piece:
     return piece(html, "(thinking)")
 
 
-def answer(text: str, turn: Turn) -> Piece:
-    """With each precise number tied to the step that printed it, or quietly marked."""
+def claims(text: str, turn: Turn) -> list["Claim"]:
     if not re.search(r"\d", text) or not turn.steps:
-        return prose(text)
+        return []
     from jupyter_agent.core.evidence import find_evidence
 
-    text = re.sub("[\ue000-\ue002]", "", text)
     outputs = [
         (number, step.result)
         for number, step in enumerate(turn.steps, 1)
         if step.outcome is Outcome.OK and step.tool != "delegate"  # a report is a model's word
     ]
     given = [turn.prompt, *(str(value) for s in turn.steps for value in s.arguments.values())]
+    return find_evidence(text, outputs, given)
+
+
+def answer(text: str, turn: Turn) -> Piece:
+    """With each precise number tied to the step that printed it, or quietly marked."""
+    text = re.sub("[\ue000-\ue002]", "", text)
     marked, by_step = text, dict[int | None, list[str]]()
-    for claim in sorted(find_evidence(text, outputs, given), key=lambda c: -c.start):
+    for claim in sorted(claims(text, turn), key=lambda c: -c.start):
         number = text[claim.start : claim.end]
         mark = f"\ue000{claim.step or ''}\ue001{number}\ue002"
         marked = marked[: claim.start] + mark + marked[claim.end :]
@@ -78,15 +86,15 @@ def answer(text: str, turn: Turn) -> Piece:
     # Only between tags, so that a mark inside an attribute cannot open one.
     parts = re.split(r"(<[^>]*>)", markdown(marked))
     html = "".join(MARK.sub(r"\2" if part[:1] == "<" else link, part) for part in parts)
-    unfound = _claims(None, by_step.pop(None)) if None in by_step else ""
-    found = " · ".join(_claims(step, by_step[step]) for step in sorted(filter(None, by_step)))
+    unfound = _where_found(None, by_step.pop(None)) if None in by_step else ""
+    found = " · ".join(_where_found(step, by_step[step]) for step in sorted(filter(None, by_step)))
     for note, kind in ((unfound, "ja-quiet ja-warning"), (found, "ja-quiet")):
         if note:
             html, text = f'{html}<div class="{kind}">{escaped(note)}</div>', f"{text}\n({note})"
     return piece(html, text, "ja-text")
 
 
-def _claims(step: int | None, numbers: list[str]) -> str:
+def _where_found(step: int | None, numbers: list[str]) -> str:
     numbers = list(dict.fromkeys(numbers))
     listed = ", ".join(numbers[:MOST_CLAIMS]) + (", …" if len(numbers) > MOST_CLAIMS else "")
     verb = "appears" if len(numbers) == 1 else "appear"
@@ -97,6 +105,13 @@ def button(action: str, value: str, label: str) -> str:
     """Hidden unless the extension, which handles the click, is there to show it."""
     attributes = f'class="ja-action" name="{action}" value="{escaped(value)}"'
     return f'<button {attributes} style="display:none">{label}</button>'
+
+
+def script_title(source: str) -> str:
+    """Its first line that is no import, which is usually a comment that says what it does."""
+    lines = [line for line in source[:4000].splitlines() if line.strip()]
+    acting = [line for line in lines if not line.startswith(("import ", "from "))]
+    return one_line((acting or lines or [""])[0].lstrip("# "), 90)
 
 
 @dataclass
@@ -111,9 +126,7 @@ class StepPiece:
     def headline(self) -> str:
         if self.began.step.tool != "run_script" or self.began.language != "ipython3":
             return self.began.headline
-        lines = [line for line in self.began.body[:4000].splitlines() if line.strip()]
-        acting = [line for line in lines if not line.startswith(("import ", "from "))]
-        return one_line((acting or lines or [self.began.headline])[0].lstrip("# "), 90)
+        return script_title(self.began.body) or self.began.headline
 
     def draw(self, folder: Path, passing: str = "", fraction: float | None = None) -> Piece:
         html, text = self._draw(folder, passing, fraction)
@@ -191,6 +204,7 @@ def footer(turn: Turn, replay: bool, in_cell: bool) -> Piece:
         mark = f"No code {'succeeded' if tried else 'was run'} for this answer."
     actions = [("undo", "Undo")] + [("again", "Ask again")] * in_cell
     actions += [("replace", "Replace with code")] * (in_cell and ran)
+    actions += [("keep", "Keep as Markdown")] * bool(turn.answer.strip() and not in_cell)
     buttons = "".join(button(action, turn.id, label) for action, label in actions)
     html = f'<div class="ja-quiet ja-warning">{mark}</div>' if mark else ""
     html += f'<div class="ja-footer">{escaped(line)} {buttons}</div>'

@@ -72,6 +72,15 @@ def test_settings_and_secrets_decide_what_is_stored(start_kernel, model, workspa
     assert data["share"] == "schema" and "four" in model.sent()
 
 
+def test_the_record_keeps_which_numbers_were_in_no_output(start_kernel, model):
+    kernel = start_kernel()
+    for history, expected in (("full", ["41.75"]), ("code", None)):
+        kernel.run(f"%agent /set history {history}")
+        model.will(script("print(1066 / 20)"), "It is 53.3, up from 41.75.")
+        (record,) = kernel.run(f"%agent mean {history}?", cell=history).data(MIME_TYPE)[0]["turns"]
+        assert record.get("unfound") == expected
+
+
 def test_newer_history_is_reported_once_and_can_still_tighten_share(start_kernel, model, workspace):
     path = save(workspace / "n.ipynb", {}, {"version": 9, "share": "schema", "turns": 3})
     kernel = start_kernel(notebook=path)

@@ -10,6 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from jupyter_agent.kernel.lookonly import judge
+
 CLEAN = """id,name,when,amount
 1,Zoë,2024-01-15,1234.5
 2,Al,2024-02-03,20.25
@@ -346,3 +348,14 @@ def test_formulas_without_results_get_a_note(load, workspace, cell, noted):
     book.active.append([1, cell])
     book.save(workspace / "a.xlsx")
     assert ("without results" in load("a.xlsx")[1]) is noted
+
+
+def test_the_loading_line_reads_next_months_longer_file(load, workspace):
+    rows, footer = CLEAN.replace("1234.5", "$1234.5"), "Total,,,1247\n\nSource: accounts\n"
+    rows = re.sub(r"(?m)^(\d.*)", r"\1,$2", rows).replace("amount", "amount,fee")
+    (workspace / "a.csv").write_text(rows + footer)
+    line = re.search(r"Load with: (.*)", load("a.csv")[1])[1]
+    assert judge(line, {}, set(), "a.csv".__eq__).looks_only
+    (workspace / "a.csv").write_text(f"{rows}4,Cy,2024-12-01,$5,$3\n{footer}")
+    exec(line, names := {})
+    assert (names["df"].amount.tolist()[-2:], names["df"].fee.sum()) == ([-7.75, 5], 9)

@@ -29,7 +29,7 @@ class Column:
     kept: frozenset[str] = frozenset()  # values that pandas would take for missing
     as_text: bool = False  # pandas must not infer its type
     conversion: str = ""  # an expression, with {} for the column as it was read
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)  # each continues a sentence about it
     numbers: dict[str, Number] = field(default_factory=dict)  # if it holds numbers as text
     decimal: str = ""  # its decimal mark, where it shows one or the other
 
@@ -43,7 +43,7 @@ class Column:
         return any(isinstance(c, str) and c.strip() != c.strip(" \t") for c in self.cells)
 
     def note(self, text: str, example: str = "") -> None:
-        self.notes.append(Note(f"{self.name!r} {text}", example))
+        self.notes.append(Note(text, example))
 
 
 def examine(column: Column, place: Callable[[int], str]) -> None:
@@ -117,7 +117,11 @@ def _as_dates(column: Column, texts: set[str], native: Sequence[Cell]) -> bool:
             repr(min(texts)),
         )
     elif not forms and all(spellings.DATE_SHAPE.fullmatch(text) for text in texts):
-        column.note("looks like dates, but no one format reads them all, so it is left as text")
+        shapes = {re.sub(r"\d{1,2}|[A-Za-z]+", "9", text): text for text in sorted(texts)}
+        column.note(
+            "looks like dates, but no one format reads them all, so it is left as text",
+            ", ".join(map(repr, [*shapes.values()][:4])),
+        )
     if len(forms) != 1:
         return False
     column.kind = "date"

@@ -131,7 +131,7 @@ class Table:
     ) -> Description:
         """`rows` replaces the count of rows, where only a sample was read."""
         options = options | settle_numbers(self.columns, self.separator)
-        row_options, after = self._row_options(options.get("engine") == "python")
+        row_options, after = self._row_options()
         options |= row_options | self._column_options()
         arguments = "".join(f", {name}={value!r}" for name, value in options.items())
         call = f"pd.{reader}({source.argument}{arguments}){after}{self._renaming()}"
@@ -141,12 +141,12 @@ class Table:
             [(c.name, c.kind, 0 if rows else c.missing) for c in self.columns],
             source.line(call + conversions),
             list(zip(*(column.cells[:SHOWN_ROWS] for column in self.columns), strict=True)),
-            [*notes, *self.layout.notes, *(note for c in self.columns for note in c.notes)],
+            [*notes, *self.layout.notes, *self._column_notes()],
             named=self.layout.certain or self.layout.header is None,
             line_has_names=bool(conversions or options.keys() & {"dtype", "na_values"}),
         )
 
-    def _row_options(self, python_engine: bool) -> tuple[dict[str, object], str]:
+    def _row_options(self) -> tuple[dict[str, object], str]:
         header, body = self.layout.header, self.layout.body
         start = body[0] if header is None else header
         end = body[-1] if body else start
@@ -159,20 +159,20 @@ class Table:
         ]
         inside = [i for i in unwanted if i < min(end, self.numbered or end)]
         empty = {i for i in inside if all(cell == "" for cell in self.rows[i])}
+        below = [i for i in unwanted if i > end]
+        has_footer = any(cell != "" for i in below for cell in self.rows[i])
         dropping = len(empty) > LISTED_ROWS or bool(empty and self.numbered)
+        dropping |= bool(below) and not has_footer  # empty rows, which may be filled later
         listed = [i for i in inside if not (dropping and i in empty)]
         if listed:  # within two rows of the header, the Python engine skips no row after a blank
             listed = sorted(listed + [i for i in range(start, body[:2][-1]) if not self.rows[i]])
         options: dict[str, object] = {"header": None} if header is None else {}
         if start or listed:
             options["skiprows"] = [*range(start), *listed] if listed else start
-        if unwanted and unwanted[-1] > end:
-            if self.numbered or python_engine:  # which would count blank lines in nrows
-                options |= {"skipfooter": len(self.rows) - 1 - end, "engine": "python"}
-            elif listed and not self.separator:  # read_excel would count skipped rows in nrows
-                options["skipfooter"] = len(self.rows) - 1 - end
-            else:
-                options["nrows"] = len(body) + (len(empty) if dropping else 0)
+        # Counted from the end, never with nrows, so that the line reads a file that has grown.
+        if has_footer:
+            options["skipfooter"] = len(self.rows) - 1 - end
+            options |= {"engine": "python"} if self.separator else {}
         return options, ".dropna(how='all').reset_index(drop=True)" if dropping else ""
 
     def _column_options(self) -> dict[str, object]:
@@ -212,8 +212,32 @@ class Table:
         return ".rename(columns=lambda name: str(name).strip())"
 
     def _conversions(self) -> str:
-        steps = ((f"df[{column.name!r}]", column.conversion) for column in self.columns)
-        return "".join(f"; {place} = {step.format(place)}" for place, step in steps if step)
+        alike: dict[str, list[str]] = {}
+        for column in self.columns:
+            if column.conversion:
+                alike.setdefault(column.conversion, []).append(column.name)
+        code = ""
+        for step, names in alike.items():
+            if len(names) == 1:
+                code += f"; df[{names[0]!r}] = {step.format(f'df[{names[0]!r}]')}"
+            else:
+                code += f"; df[{names!r}] = df[{names!r}].apply(lambda c: {step.format('c')})"
+        return code
+
+    def _column_notes(self) -> list[Note]:
+        alike: dict[Note, list[str]] = {}
+        for column in self.columns:
+            for note in column.notes:
+                alike.setdefault(note, []).append(repr(column.name))
+        return [
+            Note(f"{'each of ' * (len(names) > 1)}{_listed(names)} {note.text}", note.example)
+            for note, names in alike.items()
+        ]
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names[SHOWN_COLUMNS:])
+    return ", ".join(names[:SHOWN_COLUMNS]) + (f" and {more:,} more" if more else "")
 
 
 def _first_name(column: Column) -> str:
