@@ -86,6 +86,7 @@ class _Number:
     ranges: tuple[tuple[float, float], ...]  # the values that could be written this way
     digits: int
     is_year: bool
+    to_the_unit: "_Number | None" = None  # 480 read as three digits, if an output bears that out
 
 
 def find_evidence(
@@ -110,6 +111,8 @@ def find_evidence(
                 claims.append(Claim(number.start, number.end, None))
         else:
             step = _labelled(number, prose, sources)
+            if step is None and (exact := number.to_the_unit):
+                step = next((step for step, source in sources if source.has(exact)), None)
         if step is not None:
             claims.append(Claim(number.start, number.end, step))
     return claims
@@ -134,27 +137,28 @@ def _numbers(prose: str) -> Iterator[_Number]:
         significant = len(digits if point else digits.rstrip("0"))
         # 12,300 may be rounded to its last digit that is not zero; 100 must be just that.
         zeros = len(digits) - significant if significant > 1 else 0
-        value, slack = float(written), 0.5 * 10.0 ** (zeros - len(decimals))
+        value = float(written)
         factors = [SCALES[unit]] if unit else [1.0]
         if found["percent"]:
             factors.append(0.01)
         elif len(unit) > 1 or (unit == "m" and not found["currency"]):
             factors.append(1.0)  # a column in millions; or metres
-        slack = slack * (1 + 1e-9) + value * 1e-15
-        ranges = [
-            ((value - slack) * f * 10.0**power, (value + slack) * f * 10.0**power) for f in factors
-        ]
+        factors = [factor * 10.0**power for factor in factors]
         # "fell by 3.21" may quote -3.21, but "-3.21" never quotes 3.21.
-        negated = [(-high, -low) for low, high in ranges]
-        is_year = found[0] == whole and len(whole) == 4 and 1900 <= value <= 2100
-        if is_year:
-            ranges, negated = [(value, value)], []
-        yield _Number(
-            *found.span(),
-            tuple(negated if found["sign"] else ranges + negated),
-            significant,
-            is_year,
-        )
+        factors = [-factor for factor in factors] + ([] if found["sign"] else factors)
+        if found[0] == whole and len(whole) == 4 and 1900 <= value <= 2100:
+            yield _Number(*found.span(), ((value, value),), significant, True)
+            continue
+        exact = _Number(*found.span(), _ranges(value, 0, factors), len(digits), False)
+        ranges = _ranges(value, zeros - len(decimals), factors)
+        yield _Number(*found.span(), ranges, significant, False, exact if zeros else None)
+
+
+def _ranges(value: float, place: int, factors: list[float]) -> tuple[tuple[float, float], ...]:
+    """What rounds to the value at this power of ten, on each scale."""
+    slack = 0.5 * 10.0**place * (1 + 1e-9) + value * 1e-15
+    ends = (((value - slack) * factor, (value + slack) * factor) for factor in factors)
+    return tuple((min(pair), max(pair)) for pair in ends)
 
 
 def _words(text: str) -> set[str]:

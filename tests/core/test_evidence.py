@@ -61,6 +61,7 @@ def test_a_number_from_the_prompt_or_the_code_is_not_marked():
         ("| Dream | 36% |", "Dream    0.360465", [("36%", 1)]),
         ("It has 8 columns and 9 rows.", "[12 rows x 8 columns]", [("8", 1)]),
         ("The peak year was 2008.", "year 2008", [("2008", 1)]),
+        ("It is $480, not $390.", "480.0 392", [("$480", 1)]),
         ("In 2019 it was about 1,000 or 50%.", "2019 1000 0.5", []),
     ],
 )
