@@ -1,18 +1,22 @@
-"""A script may silence warnings or widen tables, but only for itself."""
+"""A script may silence warnings, widen tables or restyle charts, but only for itself."""
 
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import reduce
+from importlib import import_module
 from operator import getitem
 from typing import Any
 
 
 @contextmanager
-def preferences_kept() -> Iterator[None]:
+def preferences_kept(restyles: bool) -> Iterator[None]:
     before = _display_options()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), ExitStack() as afterwards:
+        if restyles:
+            with suppress(Exception):  # the script will meet the same error, and report it
+                _keep_style(afterwards)
         try:
             yield
         finally:
@@ -20,6 +24,16 @@ def preferences_kept() -> Iterator[None]:
                 # A script that is the first to import pandas found the defaults.
                 if value is not (wanted := before.get(key, _registered()[key].defval)):
                     sys.modules["pandas"].set_option(key, wanted)
+
+
+def _keep_style(afterwards: ExitStack) -> None:
+    pyplot = import_module("matplotlib.pyplot")
+    if not pyplot.get_fignums():
+        pyplot.draw_if_interactive()  # starts the backend, whose own settings must stay
+    afterwards.enter_context(pyplot.rc_context())
+    colours = import_module("matplotlib.colors").get_named_colors_mapping()
+    for code in "bgrmyck":  # which a seaborn theme redefines
+        afterwards.callback(colours.__setitem__, code, colours[code])
 
 
 def _registered() -> dict[str, Any]:

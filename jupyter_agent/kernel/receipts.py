@@ -28,6 +28,8 @@ from jupyter_agent.kernel.table_changes import (
 from jupyter_agent.kernel.words import WORD
 
 MOST_LINES = 20
+MOST_NAMES = 5
+UNNAMED = "(a variable)"  # `globals()[value] = ...` makes names from data
 SIZED = (dict, list, tuple, set, frozenset, deque, bytearray, bytes)
 JOINED = re.compile(
     r"\b(?!pd\b|pandas\b)(\w+)\s*\.(?:merge|join)\(|\bmerge\(\s*(?:left\s*=\s*)?(\w+)"
@@ -53,6 +55,9 @@ def write_receipts(
         for each in differences
         if each.certain and not all(map(is_imported, each.before + each.after))
     ]
+    minor = [each.name for each in shown if not each.before and not _is_data(each.after[0])]
+    if len(minor) > 1:
+        shown = [each for each in shown if each.before or _is_data(each.after[0])]
     # Frames first, so that loop counters cannot push them off the end.
     shown.sort(key=lambda each: not any(map(_is_table, each.before + each.after)))
     full, schema, words = [], [], set(WORD.findall(python))
@@ -66,12 +71,21 @@ def write_receipts(
         name = one_line(difference.name, 60)
         full.append(_line(name, [p.full for p in facts], [p.full for p in flags]))
         if difference.name not in words:
-            name = "(a variable)"  # `globals()[value] = ...` makes names from data
+            name = UNNAMED
         schema.append(_line(name, [p.schema for p in facts], [p.schema for p in flags]))
     more = [f"… and {counted(len(shown) - MOST_LINES, 'more variable')}"] * (
         len(shown) > MOST_LINES
     )
-    return (*full, *more), (*schema, *more)
+    full, schema = full + more, schema + more
+    if len(minor) > 1:
+        full.append(_new_names(minor))
+        schema.append(_new_names([name if name in words else UNNAMED for name in minor]))
+    return tuple(full), tuple(schema)
+
+
+def _new_names(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
+    return f"new names: {', '.join(one_line(name, 30) for name in names[:MOST_NAMES])}{more}"
 
 
 def _line(name: str, facts: list[str], flags: list[str]) -> str:
@@ -80,6 +94,10 @@ def _line(name: str, facts: list[str], flags: list[str]) -> str:
 
 def _is_table(value: object) -> bool:
     return is_pandas(value) or is_polars(value)
+
+
+def _is_data(value: object) -> bool:
+    return _is_table(value) or is_array(value)
 
 
 def _compare(difference: Difference, python: str) -> Iterator[Phrase]:

@@ -1,9 +1,12 @@
 """`run_script`: judged first, run under a snapshot, and put back if it fails."""
 
+import os
 import re
+import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Grant
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
 
 MODEL_CHARACTERS = 12_000
 HEADLESS_TIMEOUT = 3600
+WORTH_SALVAGING = 5.0  # seconds; a quicker script is simply run again
+MOST_FILES = 5
 RECEIPTS = "Changed variables:"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
@@ -57,9 +62,8 @@ class Scripts(Hook):
 
         ctx = self._ctx
         python, scratch = ctx.kernel.python(source), ctx.kernel.ownership.scratch()
-        verdict = judge(
-            python, ctx.kernel.namespace, scratch, lambda path: paths.is_readable(ctx, path)
-        )
+        readable = partial(paths.is_readable, ctx)
+        verdict = judge(python, ctx.kernel.namespace, scratch, readable, self._passing_names)
         self._judged = source, python, verdict
         return python, verdict
 
@@ -69,13 +73,8 @@ class Scripts(Hook):
         self._judged = None
         return found
 
-    def lasting_changes(self, verdict: "Verdict") -> list[str]:
-        """The agent's variables that it changes in place, but for those that end with the turn."""
-        return sorted(verdict.changes_own - self._passing_names)
-
     def keep(self, change: Change, bound: frozenset[str], source: str, verdict: "Verdict") -> None:
-        passes = verdict.looks_only and not self.lasting_changes(verdict)
-        if passes and self._ctx.options.mode != "normal":
+        if verdict.looks_only and not verdict.lasting and self._ctx.options.mode != "normal":
             self._passing.append(change)
             self._passing_names |= bound
             return
@@ -101,11 +100,15 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     shown = Assessment(title="Run this script?", body=source, language="ipython3")
     if verdict.looks_only:
         shown = replace(shown, ask=Ask.YES if ctx.options.approve == "strict" else Ask.NO)
-        if own := ", ".join(ctx.state(Scripts).lasting_changes(verdict)):
+        if own := ", ".join(verdict.lasting):
             note = f"Changes {own}, which the agent made."
             return replace(shown, effects=frozenset({Effect.MEMORY}), notes=(note,))
         return replace(shown, notes=("It only looks.",))
-    notes = [f"Overwrites {', '.join(verdict.overwrites)}."] if verdict.overwrites else []
+    rebound = [name for name in verdict.overwrites if name in verdict.rebinds]
+    changed = [name for name in verdict.overwrites if name not in verdict.rebinds]
+    acts = {"Overwrites": rebound, "Changes": changed}
+    notes = [f"{verb} {', '.join(names)}." for verb, names in acts.items() if names]
+    notes += map(_writing, verdict.files_written[:MOST_FILES])
     if outside := _outside(verdict):
         notes.append(f"Appears to touch {outside}, which undo does not cover.")
     elif not notes and verdict.why:
@@ -119,6 +122,12 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         grant=IN_MEMORY if verdict.in_memory else None,
         notes=tuple(notes),
     )
+
+
+def _writing(path: str) -> str:
+    name = one_line(path, 120)
+    exists = os.path.lexists(os.path.expanduser(path))  # noqa: PTH111 (neither one raises)
+    return f"Writes to {name}, which already exists." if exists else f"Creates {name}."
 
 
 def execute_script(ctx: ToolContext, source: str, show: bool = True) -> Result:
@@ -143,20 +152,26 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     reads = fingerprints(python, kernel.namespace, [ctx.workspace / p for p in verdict.files_read])
     # IPython puts its own `open` among the variables.
     reads = {k: v for k, v in reads.items() if not (k == "open" and kernel.is_hidden(k))}
-    users = frozenset(kernel.namespace) - kernel.ownership.scratch()
+    had = frozenset(kernel.namespace)
+    users = had - kernel.ownership.scratch()
     changes_before = ctx.journal.count(ctx.turn.id)
     with kernel.labels.watching(kernel.variables, source):
         with stop_allowed():
             snapshot = kernel.vault.begin(
-                python, verdict.looks_only, ctx.turn.id, bool(verdict.changes_own)
+                python, verdict.looks_only, ctx.turn.id, verdict.changes_own
             )
-        with preferences_kept() if _only_data(verdict) else nullcontext():
+        began = time.monotonic()
+        with preferences_kept(verdict.restyles) if _only_data(verdict) else nullcontext():
             run = kernel.run(source, python, timeout, show)
         if run.failure is None:
             result = _succeeded(ctx, run, snapshot, verdict, users)
         else:
-            undone = snapshot.rollback() + ctx.journal.undo(ctx.turn.id, keep=changes_before)
-            result = _failed(ctx, run, run.failure, undone, verdict, show)
+            was_slow = time.monotonic() - began >= WORTH_SALVAGING
+            undone = snapshot.rollback()
+            # Names that the script made are simply gone, which is no news.
+            undone = replace(undone, restored=tuple(filter(had.__contains__, undone.restored)))
+            undone += ctx.journal.undo(ctx.turn.id, keep=changes_before)
+            result = _failed(ctx, run, run.failure, undone, verdict, show, was_slow)
     capture = run.capture
     result = replace(result, images=tuple(capture.images), output=capture.text, reads=reads)
     if isinstance(run.ending, KeyboardInterrupt):
@@ -186,6 +201,8 @@ def _succeeded(
     remarks = [f"/undo cannot put back: {'; '.join(committed.left)}."] if committed.left else []
     if _only_data(verdict) and PREFERENCE.search(run.source):
         remarks.append("Its display options and warning filters lasted for this script only.")
+    if _only_data(verdict) and verdict.restyles:
+        remarks.append("Its chart style lasted for this script only.")
     return Result(
         "\n".join([text, *_listed(committed.receipts), *remarks]),
         _summary(run),
@@ -202,13 +219,14 @@ def _failed(
     undone: Undone,
     verdict: "Verdict",
     show: bool,
+    was_slow: bool,
 ) -> Result:
     left = list(undone.left)
     if outside := _outside(verdict):
         left.append(f"anything that it did to {outside}")
     receipts = [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
     receipts += [f"Not put back: {'; '.join(left)}."] if left else []
-    if saved := list(ctx.kernel.vault.salvage):
+    if was_slow and (saved := list(ctx.kernel.vault.salvage)):
         receipts.append(
             f"Its new values are in jupyter_agent.salvage: {one_line(', '.join(saved))}."
         )

@@ -107,12 +107,49 @@ def test_a_look_only_script_leaves_warnings_and_display_options_alone(kernel, mo
     assert kernel.value(f"({options}, {ignoring})") == ([60, 2, 80], False)
 
 
+def test_a_chart_style_needs_no_card_and_lasts_for_its_script(kernel, model):
+    source = (
+        "import matplotlib.pyplot as plt\nplt.style.use('ggplot')\nplt.rcParams['font.size'] = 3\n"
+        "plt.plot([1])\nprint(plt.rcParams['axes.grid'])"
+    )
+    assert told(kernel, model, source)[1].startswith("True")
+    assert kernel.value("(plt.rcParams['font.size'], plt.rcParams['axes.grid'])") == (10, False)
+    assert kernel.run("plt.plot([1]);").data("image/png")
+
+
+def test_a_card_tells_a_change_from_a_rebinding_and_names_the_files(kernel, model, workspace):
+    kernel.run("rows, limit = [], 1")
+    (workspace / "old.txt").touch()
+    source = "rows.append(1)\nlimit = 2\nopen('old.txt', 'w')\nopen('new.txt', 'w')"
+    (card,) = told(kernel, model, source, click=["Deny"])[0].cards[:1]
+    notes = ("Overwrites limit.", "Changes rows.", "old.txt, which already", "Creates new.txt.")
+    assert [note for note in notes if note not in card] == []
+
+
+def test_what_a_cell_binds_is_the_users_though_the_agent_ran_it(kernel, model):
+    kernel.run(
+        "from jupyter_agent.session import Session\n"
+        "from jupyter_agent.core.notebook import Cell\n"
+        "page = Session.current().context.notebook\n"
+        "type(page).live, page.set_outputs = True, lambda *_: None\n"
+        "page.cells = lambda: [Cell('load', 'code', 'rows = [1]')]"
+    )
+    model.will(call("run_cell", id="load"), script("rows.append(2)"), "Done.")
+    run = kernel.run("%agent fix it", click=["Deny"])
+    assert ("Changes rows." in run.cards[0], kernel.value("rows")) == (True, [1])
+
+
 def test_a_failed_script_changes_nothing(trusting, model):
     trusting.run("import pandas as pd\ndf = alias = pd.DataFrame({'a': [1, 2]})\nkept = 1")
     source = "df['a'] *= 10\ndel kept\nfit = [7]\ndf['typo']"
     run, result = told(trusting, model, source)
     assert all(text in result for text in ("line 4", "df['typo']", "KeyError", "rolled back"))
     assert "KeyError" in run.text
+    assert result.endswith("Put back: df, alias, kept.")
+    trusting.run("import jupyter_agent.tools.script as tool; tool.WORTH_SALVAGING = 0")
+    assert told(trusting, model, "from json import loads\nfit = 1\n1 / 0")[1].endswith(
+        "changed nothing.\nIts new values are in jupyter_agent.salvage: fit."
+    )
     assert "in the kernel: df, alias" in told(trusting, model, "fit = [7]\nopen('df.csv')")[1]
     assert trusting.value("(alias.a.tolist(), kept, 'fit' in globals())") == ([1, 2], 1, False)
     assert trusting.value("__import__('jupyter_agent').salvage['fit']") == [7]
@@ -138,7 +175,7 @@ def test_undo_takes_back_turns_but_not_the_users_later_work(kernel, model):
 
 
 def test_scratch_names_are_the_agents_until_a_cell_uses_them(kernel, model):
-    told(kernel, model, "top = 1")
+    told(kernel, model, "from IPython.display import display\ntop = 1")
     model.will("Fine.")
     kernel.run("%agent what is top?")
     told(kernel, model, "top = 2")

@@ -1,5 +1,6 @@
 """What has been found about a script so far, and the rules of ownership."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 
 from jupyter_agent.kernel.frame_columns import copies_on_write
@@ -31,6 +32,8 @@ from jupyter_agent.kernel.lookonly.values import (
 STORED_BLINDLY = "stored into a container that could be any"
 STORED_ANYWHERE = "owners of all that was stored"
 CHARTS = frozenset({"matplotlib", "seaborn", "plotly"})
+# Other settings start LaTeX, switch the backend, or are evaluated.
+CHART_STYLE = re.compile(r"(?!axes\.prop_cycle)(?:figure|font|axes|[xy]tick|legend|lines|grid)\..+")
 
 
 class Analysis:
@@ -50,7 +53,9 @@ class Analysis:
         self.change_in_memory = ""
         self.binds: set[str] = set()
         self.overwrites: dict[str, None] = {}
+        self.rebinds: set[str] = set()
         self.changes_own: set[str] = set()
+        self.restyles = False
         self.files_read: dict[str, None] = {}
         self.has_own_figure = False
 
@@ -64,6 +69,7 @@ class Analysis:
 
     def rebind(self, name: str, verb: str) -> None:
         self.overwrites[name] = None
+        self.rebinds.add(name)
         if self.objects.is_data(name) or library_of(self.namespace[name]) in CHARTS:
             self.change_in_memory = self.change_in_memory or f"{verb} {name}"
         else:
@@ -88,6 +94,13 @@ class Analysis:
             self.change_in_memory = self.change_in_memory or why
         else:
             self.ask(why)  # undo may not reach it
+
+    def restyle(self, keys: Value, settings: Value) -> None:
+        """The script sets some of matplotlib's `rcParams`."""
+        self.restyles = True
+        self.require_data(settings, "styles charts with")
+        if not keys.only("text") or not all(map(CHART_STYLE.fullmatch, keys.texts or {""})):
+            self.ask("changes a matplotlib setting that is not known to be only style")
 
     def container(self, kind: str, origin: Hashable, item: Value, key: Value = NOTHING) -> Value:
         site = Site(origin)

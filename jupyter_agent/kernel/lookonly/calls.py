@@ -1,5 +1,6 @@
 """Checking a call of a library against its entries in the allow-list."""
 
+import os
 import re
 import sys
 from collections.abc import Hashable, Iterator
@@ -28,6 +29,8 @@ from jupyter_agent.kernel.lookonly.values import (
 
 NOT_ONE_LOCAL_FILE = re.compile(r"://|::|[*?\[]|^~")
 DISPLAY_OPTION = re.compile(r"display\.\w+")  # pandas reads the name as a pattern
+# Text that IPython, the browser or matplotlib would fetch. "(0" stands for text that is computed.
+FETCHES = {"markup": re.compile(r"^http|^\(0|<|!\["), "style": re.compile(r"[^\w-]")}
 CALLBACK_ARITY = {"call": 1, "call2": 2}
 
 
@@ -92,6 +95,7 @@ class LibraryCall:
             and entry.result not in ("scalar", "text")
         ):
             analysis.require_data(receiver, f"gives {self._name}")
+        analysis.restyles |= "styles" in entry.flags
         if "opens" in entry.flags:
             analysis.has_own_figure = True
         draws = entry.table.draws or "draws" in entry.flags
@@ -161,6 +165,8 @@ class LibraryCall:
                     analysis.store(
                         receiver, join((items, SCALAR)), join((keys, analysis.element(value)))
                     )
+            case "settings":
+                analysis.restyle(analysis.keys(value) if value.only("dict") else UNKNOWN, value)
             case "clone":
                 if not value.only("estimator"):
                     self._data(value)
@@ -270,5 +276,8 @@ class LibraryCall:
         elif role == "option":
             if not DISPLAY_OPTION.fullmatch(text):
                 self._ask("sets an option that is not about display")
+        elif role in FETCHES:
+            if FETCHES[role].search(text) or os.path.exists(text):  # noqa: PTH110 (any length)
+                self._ask(f"gives {self._name} text that may name a file or an address")
         else:
             self._evaluator.check_code(text, role)

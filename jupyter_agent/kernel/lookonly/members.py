@@ -128,6 +128,9 @@ def _selects_a_copy(analysis: Analysis, owner: Value, key: Value) -> bool:
 
 
 def set_item(analysis: Analysis, owner: Value, key: Value, item: Value) -> None:
+    if owner.kinds == {"style"}:
+        analysis.restyle(key, item)
+        return
     if not owner.kinds <= DATA:
         analysis.ask("sets an item of something that is not plain data")
     analysis.change(owner)

@@ -16,6 +16,7 @@ INSTALLS = re.compile(
 DOWNLOADS = re.compile(r"\b(?:curl|wget|ssh|scp|git (?:clone|pull|push|fetch))\b")
 ADDRESS = re.compile(r"\s*(?:https?|s?ftp|s3|gs|abfss?|hf|postgres\w*|mysql)[\w+]*://")
 SHELL_CALLS = ("system", "getoutput")
+PATH_WRITERS = ("write_text", "write_bytes")
 MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
 
 
@@ -65,6 +66,28 @@ def apparent_effects(tree: ast.AST, namespace: Mapping[str, object]) -> set[Effe
                 found |= command_effects("!", " ".join(_texts(node)))
             effects |= found
     return effects
+
+
+def files_written(tree: ast.AST) -> Iterator[str]:
+    """The paths that are written out in calls that write."""
+    words = allow_list().words
+    writers = words["writing_calls"] | words["files_calls_given_a_target"]
+    for name, texts in magic_calls(tree):
+        if name == "writefile" and texts:
+            yield texts[0].removeprefix("-a ").strip(" '\"")
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        name = _called_name(call, {})
+        given = [*call.args, *(k.value for k in call.keywords if k.arg in words["targets"])]
+        modes = [*call.args[1:2], *(k.value for k in call.keywords if k.arg == "mode")]
+        match call.func, given:
+            case ast.Attribute(ast.Call(args=[ast.Constant(str(path))])), _ if name in PATH_WRITERS:
+                yield path
+            case ast.Name("open"), [ast.Constant(str(path)), *_]:
+                if any(set("wax+") & set(str(getattr(mode, "value", ""))) for mode in modes):
+                    yield path
+            case _, [ast.Constant(str(path)), *_] if name in writers:
+                if "." in path and "://" not in path:  # some add the suffix themselves
+                    yield path
 
 
 def _texts(call: ast.Call) -> list[str]:

@@ -246,7 +246,8 @@ class Statements(Expressions):
             package, value = module.partition(".")[0], None
             if module != "builtins" and module in allowed.modules and not _is_shadowed(package):
                 if isinstance(node, ast.ImportFrom):
-                    value = member_value(allowed, module, alias.name)
+                    is_built_in = (module, alias.name) == ("IPython.display", "display")
+                    value = member_value(allowed, "builtins" if is_built_in else module, alias.name)
                 else:
                     bound = module if alias.asname else package
                     value = Value(frozenset({"module"}), modules=frozenset({bound}))

@@ -56,6 +56,7 @@ class Reach:
     touches: dict[str, Touch] = field(default_factory=dict)
     assigned_into: set[str] = field(default_factory=set)  # x in `x.a = 1` or `x[0] = 1`
     dynamic: bool = False  # it may reach any variable
+    by_magic: bool = False  # but only through a magic, which is taken to change just what it names
 
     def touch(self, name: str, how: Touch) -> None:
         self.touches[name] = self.touches.get(name, Touch.NONE) | how

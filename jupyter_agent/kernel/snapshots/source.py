@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 
 from jupyter_agent.kernel.snapshots.reach import (
@@ -30,7 +30,10 @@ COPIERS = re.compile(
 )
 VIEWERS = frozenset({"keys", "values", "items", "head", "tail"})
 CODE_MAGICS = frozenset({"time", "timeit", "prun", "capture"})
-INERT_MAGICS = frozenset({"pip", "conda", "matplotlib", "pwd", "ls", "who", "whos", "agent"})
+INERT_MAGICS = re.compile(
+    r"pip|conda|matplotlib|pwd|ls|cd|env|whos?|pinfo2?|agent|writefile|bash|sh|html|markdown|latex"
+)
+OPEN_ENDED = NAMESPACE_OPENERS | NAMESPACE_DOORS | {"run", "rerun", "debug", "edit"}
 
 
 @lru_cache(maxsize=1)  # the card, the fingerprints and the snapshot each ask in turn
@@ -80,8 +83,11 @@ class _Reader(ast.NodeVisitor):
         self.bound: frozenset[str] = frozenset()
         self.local: frozenset[str] = frozenset()
         self.aliases: dict[str, set[str]] = {}
+        self.has_other_magic = False
 
     def finish(self) -> Reach:
+        if self.has_other_magic and not self.reach.dynamic:
+            self.reach.dynamic = self.reach.by_magic = True
         self.aliases[ANY_ARGUMENT] = {*self.reach.reads, *({RAW} & self.reach.touches.keys())}
         pending = list(self.reach.touches)
         for name in pending:
@@ -313,14 +319,17 @@ class _Reader(ast.NodeVisitor):
         texts = [a.value for a in call.args if isinstance(a, ast.Constant)]
         if not texts or len(texts) != len(call.args) or not isinstance(texts[-1], str):
             return False
-        if _called(call) in ("system", "getoutput") or texts[0] in INERT_MAGICS:
+        if _called(call) in ("system", "getoutput") or INERT_MAGICS.fullmatch(str(texts[0])):
             for name in re.findall(rf"[{{$]({IDENTIFIER.pattern})", texts[-1]):
                 self.read(name)
             return True
-        if texts[0] not in CODE_MAGICS or (len(texts) == 3 and texts[1] and texts[0] != "capture"):
-            return False
-        try:
-            self.branch(ast.parse(texts[-1]).body)
-        except SyntaxError:
-            return False
-        return True
+        if texts[0] in CODE_MAGICS and (len(texts) < 3 or not texts[1] or texts[0] == "capture"):
+            with suppress(SyntaxError):
+                self.branch(ast.parse(texts[-1]).body)
+                return True
+        words = IDENTIFIER.findall(" ".join(map(str, texts)))
+        for name in words[1:]:
+            self.read(name)
+            self.reach.touch(RAW if name in RAW_MEMORY else name, Touch.ALL)
+        self.has_other_magic = True
+        return OPEN_ENDED.isdisjoint(words)

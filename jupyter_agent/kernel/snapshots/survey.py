@@ -1,6 +1,6 @@
 """The objects that code can reach in a namespace, through the user's functions too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from types import CodeType
 from typing import Any
@@ -21,12 +21,34 @@ def survey(
 ) -> tuple[Reach, dict[str, State]]:
     """What the code does, and a state, not yet kept, for each variable that it can read."""
     written = reach_of_source(python)
-    reach = replace(written, touches=dict(written.touches))
+    dynamic = written.dynamic and not written.by_magic
+    reach = replace(written, touches=dict(written.touches), dynamic=dynamic)
     raw_writes = reach.writes_raw_memory
     states = _follow(reach, namespace, hidden, raw_writes)
     if reach.writes_raw_memory and not raw_writes:  # one of the user's functions does
         states = _follow(reach, namespace, hidden, True)
+    if reach.by_magic:
+        others = [name for name in list(namespace) if name not in states and not hidden(name)]
+        states |= _states_of(others, namespace, reach.writes_raw_memory)
     return reach, states
+
+
+def survey_changes(
+    python: str, namespace: dict[str, Any], hidden: Callable[[str], bool], changed: Set[str]
+) -> tuple[Reach, dict[str, State]]:
+    """The same for code that is known to change just these, perhaps from inside a formula."""
+    reach, _ = survey(python, namespace, hidden)
+    reach.touches = {name: reach.touches.get(name) or Touch.ALL for name in changed}
+    return reach, _states_of(changed, namespace)
+
+
+def _states_of(
+    names: Iterable[str], namespace: dict[str, Any], raw_writes: bool = False
+) -> dict[str, State]:
+    values = {name: namespace[name] for name in names if name in namespace}
+    distinct = {id(value): value for value in values.values()}
+    states = {at: State([value], namespace, raw_writes) for at, value in distinct.items()}
+    return {name: states[id(value)] for name, value in values.items()}
 
 
 def _follow(

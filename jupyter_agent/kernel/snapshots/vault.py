@@ -1,7 +1,7 @@
 """Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
@@ -9,6 +9,7 @@ from typing import Any
 
 from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Change, Undone
+from jupyter_agent.kernel.introspection import is_imported
 from jupyter_agent.kernel.receipts import Difference, write_receipts
 from jupyter_agent.kernel.snapshots.changes import (
     MAYBE_TOUCHED,
@@ -31,7 +32,7 @@ from jupyter_agent.kernel.snapshots.state import (
     over_budget,
     targets_of,
 )
-from jupyter_agent.kernel.snapshots.survey import survey
+from jupyter_agent.kernel.snapshots.survey import survey, survey_changes
 from jupyter_agent.kernel.snapshots.weight import default_budget, weigh
 
 TRIFLE = 8_000_000  # bytes; for less, the default budget is not worth looking up
@@ -95,13 +96,16 @@ class Vault:
         return tuple(found)
 
     def begin(
-        self, python: str, looks_only: bool, turn: str = "", changes_own: bool = False
+        self, python: str, looks_only: bool, turn: str = "", changes_own: Set[str] = frozenset()
     ) -> "Snapshot":
         """With `turn`, what a later turn changes counts as touched for this one."""
         if looks_only and not changes_own:
             self.ledger.notice(lambda _: False)
             return Snapshot(self, python, reach_of_source(python), {}, turn, looks_only)
-        reach, states = survey(python, self.namespace, self.hidden)
+        if looks_only:
+            reach, states = survey_changes(python, self.namespace, self.hidden, changes_own)
+        else:
+            reach, states = survey(python, self.namespace, self.hidden)
         self._notice(reach, states)
         needed = self._fit(states)
         self.ledger.trim(self.budget(needed + self.ledger.gross()) - needed)
@@ -171,9 +175,6 @@ class Snapshot:
         self._bindings = vault.namespace.copy()
         self._looks_only, self._states = looks_only, states
         self._random = Randomness.of_modules()
-        if self._looks_only:
-            read = (self._bindings.get(name) for name in reach.reads)
-            self._random += [Randomness(value) for value in read if Randomness.suits(value)]
         for keeper in self._random:
             keeper.keep()
         self._outcome: Undone | None = None
@@ -280,7 +281,7 @@ class Snapshot:
         duplicates: dict[int, object] = {}
         self._vault.salvage.clear()
         for entry in entries:
-            if entry.new is ABSENT or type(entry.new) is ModuleType:
+            if entry.new is ABSENT or is_imported(entry.new):
                 continue
             if entry.new is not entry.old:
                 self._vault.salvage[entry.name] = entry.new

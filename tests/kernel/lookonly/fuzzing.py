@@ -1,6 +1,7 @@
 """Scripts made from the allow-list itself. Each one that passes is run, and must change nothing.
 
-A long run: python -m tests.kernel.lookonly.fuzzing SEED EXPRESSIONS
+A long run: python -m tests.kernel.lookonly.fuzzing SEED EXPRESSIONS [own]
+With `own` the data is the agent's, so scripts may change it, and undoing them must put it back.
 """
 
 import contextlib
@@ -17,9 +18,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from jupyter_agent.core.undo import Undone
 from jupyter_agent.kernel.frame_columns import owner_of
 from jupyter_agent.kernel.lookonly.allowlist import allow_list
-from tests.kernel.lookonly.world import NEXT, World, memory_of
+from jupyter_agent.kernel.snapshots import Vault
+from tests.kernel.lookonly.world import NEXT, World, memory_of, user_data
 
 
 def listed(text):
@@ -81,7 +84,8 @@ def parameters(function):
 class Fuzzer:
     def __init__(self, seed):
         self.random, self.tally, self.holes = random.Random(seed), Counter(), []
-        self.choose = self.random.choice
+        self.choose, self.result = self.random.choice, None
+        self.admitted = []  # changes that an undo said it could not put back
         self._begin()
 
     def _begin(self):
@@ -104,15 +108,21 @@ class Fuzzer:
             except (Exception, pl.exceptions.PanicException):
                 ran = False
             world.scratch |= verdict.binds
-            if changes := world.changes(among=re.findall(r"\w+", conversation)):
-                self.holes.append((conversation, changes))
-                print(repr(conversation), changes, file=sys.__stdout__, flush=True)
-                world.close()
-                self._begin()
+            if self._did_harm(conversation):
                 return False
             if not ran:
                 break
+        self.result = world.namespace.get("x")
         return ran
+
+    def _did_harm(self, conversation, admitted=False):
+        if changes := self.world.changes(among=re.findall(r"\w+", conversation)):
+            if not admitted:
+                self.holes.append((conversation, changes))
+                print(repr(conversation), changes, file=sys.__stdout__, flush=True)
+            self.world.close()
+            self._begin()
+        return bool(changes)
 
     def arguments(self, function, subject=None):
         pool = [*VALUES, *self.random.sample(SUBJECTS, 12), *[subject or "a"] * 4]
@@ -147,7 +157,7 @@ class Fuzzer:
 
     def wreck(self, text):
         """Try every write on each part of the result that reaches an object of the user's."""
-        result = self.world.namespace["x"]
+        result = self.result
         for path in INSIDE[:1] if isinstance(result, defaultdict) else INSIDE:
             try:
                 part = eval(path.format("x"), {"x": result})
@@ -170,12 +180,42 @@ class Fuzzer:
                     self.tally["expressions"] += 1
                     if self.attempt(f"x = {(longer := self.longer(text, value))}"):
                         self.tally["valid"] += 1
-                        found = self.world.namespace["x"]
+                        found = self.result
                         self.wreck(longer)
                         if steps < 2 and self.random.random() < 0.25:
                             text, value, steps = f"({longer})", found, steps + 1
         self.world.close()
         return self.holes
+
+
+class OwnFuzzer(Fuzzer):
+    def _begin(self):
+        super()._begin()
+        self.world.scratch |= user_data().keys()
+        self.vault = Vault(self.world.namespace, lambda: None, lambda name: False)
+
+    def attempt(self, conversation):
+        """Whether all of it passed and ran. Then it is taken back, as by a failure or `/undo`."""
+        world, ran, changes, undone = self.world, False, [], Undone()
+        for source in conversation.split(NEXT):
+            self.tally["judged"] += 1
+            verdict = world.judge(source)
+            if not (ran := verdict.looks_only):
+                break
+            self.tally["changing"] += bool(verdict.changes_own)
+            snapshot = self.vault.begin(source, True, changes_own=verdict.changes_own)
+            try:
+                world.run(source)
+            except (Exception, pl.exceptions.PanicException):
+                ran, undone = False, snapshot.rollback()
+                break
+            changes.append(snapshot.commit().change)
+        self.result = world.namespace.get("x")
+        for change in filter(None, reversed(changes)):
+            undone += change.undo()
+        if undone.left:
+            self.admitted.append((conversation, undone.left))
+        return not self._did_harm(conversation, admitted=bool(undone.left)) and ran
 
 
 TABLES = pd.DataFrame | pd.Series
@@ -200,8 +240,8 @@ def parts(value, deep=True):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        fuzzer = Fuzzer(int(sys.argv[1]))
+        fuzzer = (OwnFuzzer if "own" in sys.argv else Fuzzer)(int(sys.argv[1]))
         with contextlib.suppress(KeyboardInterrupt):
             fuzzer.run(int(sys.argv[2]))
-    print(dict(fuzzer.tally), len(fuzzer.holes), "holes")
+    print(dict(fuzzer.tally), len(fuzzer.admitted), "admitted,", len(fuzzer.holes), "holes")
     sys.exit(bool(fuzzer.holes))

@@ -3,6 +3,7 @@ from contextlib import suppress
 import pytest
 
 from jupyter_agent.core.effects import ONLY_LOOKS, Effect
+from tests.kernel.lookonly.fuzzing import OwnFuzzer
 from tests.kernel.lookonly.world import scripts
 
 
@@ -42,6 +43,17 @@ def test_change_by_a_roundabout_way_asks(world, conversation):
     with suppress(Exception):  # some fail once the damage is done
         world.run(source)
     assert world.changes()
+
+
+@table("own.txt")
+def test_change_to_the_agents_own_variable_passes_and_is_undone(
+    tmp_path, monkeypatch, conversation
+):
+    monkeypatch.chdir(tmp_path)
+    fuzzer = OwnFuzzer(seed=0)
+    fuzzer.attempt(conversation)
+    fuzzer.world.close()
+    assert (fuzzer.tally["changing"], fuzzer.holes, fuzzer.admitted) == (1, [], [])
 
 
 @table("asks.txt")

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jupyter_agent.kernel.lookonly import judge
+from jupyter_agent.kernel.preferences import preferences_kept
 from tests.kernel.lookonly.fuzzing import Fuzzer
 
 
@@ -80,6 +81,19 @@ def test_reason_is_a_short_phrase(world, source, why):
     assert world.judge(source).why == why
 
 
+@pytest.mark.parametrize(
+    ("source", "paths"),
+    [
+        ("df.to_csv('a.csv'); df.to_excel(excel_writer='b.xlsx')", ("a.csv", "b.xlsx")),
+        ("open('a'); open('b', 'rb'); open('c', mode='a')", ("c",)),
+        ("Path('a').write_text('b.txt'); np.save('no suffix', a)", ("a",)),
+        ("%%writefile -a a.py\nx", ("a.py",)),
+    ],
+)
+def test_files_that_a_script_will_write_are_named_where_it_spells_them(world, source, paths):
+    assert world.judge(source).files_written == paths
+
+
 def test_bound_names_and_files_are_reported(world):
     verdict = world.judge("path = 'table.csv'\nfor n in [1]: t = pd.read_csv(path)\n[k for k in t]")
     assert verdict.looks_only
@@ -105,6 +119,13 @@ def test_scratch_value_that_the_user_has_kept_is_the_users(world):
     assert world.judge("d['x'] = 1").looks_only
     world.namespace["account"].kept = {"deep": [world.namespace["d"]]}
     assert not world.judge("d['x'] = 1").looks_only
+
+
+@pytest.mark.parametrize(("made", "lasting"), [("d", ("e",)), ("d[1:]", ("e",)), ("d + 1", ())])
+def test_change_through_a_passing_name_lasts_if_it_reaches_an_earlier_one(made, lasting):
+    namespace = {"d": np.ones(3)}
+    namespace["e"] = eval(made, {}, namespace)
+    assert judge("e[0] = 0", namespace, {"d", "e"}, bool, passing={"e"}).lasting == lasting
 
 
 def test_underscore_may_be_a_loop_variable_though_ipython_keeps_one(world):
@@ -246,6 +267,17 @@ def test_line_that_only_the_live_shell_can_read_is_judged_as_it_will_run(kernel)
         "passed = [judge(python, globals(), set(), bool).looks_only for python in run]"
     )
     assert kernel.value("passed") == [False] * len(lines)
+
+
+def test_seaborn_theme_passes_and_is_put_back_with_its_colour_codes(world):
+    from matplotlib.colors import to_rgb
+
+    source = "import seaborn as sns\nsns.set_theme(style='whitegrid', rc={'font.size': 3})"
+    verdict = world.judge(source)
+    with preferences_kept(verdict.restyles):
+        world.run(source)
+        assert to_rgb("b") != (0, 0, 1)
+    assert (verdict.why, world.changes(), to_rgb("b")) == ("", [], (0, 0, 1))
 
 
 def test_replacing_the_users_figure_asks_as_a_change_in_memory(world):

@@ -59,6 +59,7 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         ("v.append(2)", "v: 1 → 2 items"),
         ("a[0] = np.nan", "a: changed in place, ndarray 3 float64, 1 new NaN"),
         ("import os; from math import pi; from json import loads", "pi: new, 3.14159"),
+        ("for k in 'a': r = {k: 1}", "new names: k, r"),
         ("api_key = 'hunter2'", "api_key: new, str (hidden)"),
         ("url = 'pg://me:hunter2@db'", "url: new, str (hidden)"),
     ],
@@ -77,7 +78,7 @@ def test_a_receipt_says_what_changed(desk, script, receipt):
         "x = df.name[0]; y = df.pay.sum(); n = int(df.pay[0])",
         "row = df.set_index('name').iloc[0]",
         "p = p.cast({'name': pl.Enum(['PLANTED'])}); q = p['name']",
-        "globals()[df.name[0]] = 1",
+        "globals()[df.name[0]] = other = 1",
     ],
 )
 def test_schema_receipts_hold_no_value_and_no_label(desk, script):
@@ -92,7 +93,8 @@ def test_schema_receipts_hold_no_value_and_no_label(desk, script):
 
 def test_receipts_stay_short_and_frames_come_first(desk):
     d = desk("df = pd.DataFrame(np.zeros((2, 10_000)))")
-    many = "".join(f"v{number} = 1\n" for number in range(100))
+    many = "".join(f"v{number} = np.ones(1); n{number} = 1\n" for number in range(100))
     receipts = d.run(many + "df = df.add_prefix('x' * 200)").receipts
     assert receipts[0].startswith("df: renamed 10,000 columns (0 → xx")
-    assert receipts[-1] == "… and 81 more variables" and len("".join(receipts)) < 1000
+    assert receipts[-2:] == ("… and 81 more variables", "new names: n0, n1, n2, n3, n4 and 95 more")
+    assert len("".join(receipts)) < 1000

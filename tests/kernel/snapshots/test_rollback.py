@@ -143,10 +143,18 @@ def test_reading_changes_nothing_and_claims_nothing(desk):
 
 
 def test_a_look_only_script_gives_back_the_random_numbers_that_it_drew(desk):
-    d = desk(FRAME + "rng = np.random.default_rng(1)")
+    d = desk("rng = np.random.default_rng(1)")
     for _ in range(2):
-        d.run("drawn = [random.random(), np.random.rand(), rng.random()]", looks_only=True)
-    assert d["drawn"] == d["[random.random(), np.random.rand(), rng.random()]"]
+        d.run("drawn = [random.random(), np.random.rand()]", looks_only=True)
+    assert d["drawn"] == d["[random.random(), np.random.rand()]"]
+
+
+def test_the_agents_own_generator_moves_on_and_nothing_else_is_doubted(desk):
+    d = desk("rng = np.random.default_rng(1); theirs = iter('ab')")
+    snapshot = d.vault.begin("first = rng.random(); f(theirs)", True, changes_own={"rng"})
+    first, committed = d["rng.random()"], snapshot.commit()
+    assert (committed.receipts, committed.left) == (("rng: changed in place",), ())
+    assert d["rng.random()"] != first
 
 
 def test_salvage_keeps_the_failed_scripts_work_until_the_next_failure(desk):
@@ -243,6 +251,10 @@ def test_a_restore_that_does_not_work_is_not_claimed(desk):
         ("!ls\n%pip list", False),
         ("%time big[0] = 1", True),
         ("%%time\nbig[0] = 1", True),
+        ("%timeit -n 1 len('a')\n%nosuch 1\n%cd ..\nbig?", False),
+        ("%%html\n<big>", False),
+        ("%timeit -n 1 big.fill(1)", True),
+        ("%%capture\n%run script.py", True),
         ("%run script.py", True),
         ("eval('1')", True),
     ],
@@ -255,6 +267,14 @@ def test_the_card_warns_only_of_code_that_may_write(desk, cell, reached):
         ]
     else:
         assert bool(caveats) is reached
+
+
+def test_what_an_unknown_magic_changes_without_naming_it_is_still_put_back(desk):
+    d = desk("v = [1]; stream = iter('ab')")
+    snapshot = d.vault.begin("get_ipython().run_line_magic('mine', '')", False)
+    d["v.clear()"]
+    undone = snapshot.rollback()
+    assert (d["v"], undone.restored, undone.left) == ([1], ("v",), ())
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
