@@ -119,6 +119,13 @@ class Link:
         inputs = getattr(self._session.shell.history_manager, "input_hist_raw", ())
         return [Cell(f"in-{n}", "code", source) for n, source in enumerate(inputs) if source]
 
+    def charted_cells(self) -> list[Message]:
+        """The id and outputs of each cell that shows an image, one a message for their size."""
+        return [
+            {"id": cell, "outputs": self._channel.request("charts", cell=cell)}
+            for cell in self._channel.request("charted")
+        ]
+
     def insert(
         self, source: str, kind: CellKind, after: str | None, outputs: Sequence[Output] = ()
     ) -> str:

@@ -29,6 +29,11 @@ def answer(session: "Session", message: Message) -> object:
             return suggestions(session.context.kernel.variables())
         case "plain":
             return _plain_cells(session, Cell(message["cell"], "code", message["source"]))
+        case "answer" if turn := session.history.get(message["turn"]):
+            from jupyter_agent.memory.plain import inert, quoted
+            from jupyter_agent.ui.transcript import with_warning
+
+            return f"{quoted(turn.prompt)}\n\n{inert(with_warning(session.history, turn).answer)}"
     return None
 
 

@@ -1,16 +1,19 @@
-"""No hidden state: a sidebar turn's scripts that change the kernel become ordinary cells."""
+"""No hidden state: a sidebar turn's scripts that change the kernel or draw become cells."""
 
 import ast
+import re
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Event, Notice, StepEnded, TurnBegan, TurnEnded
 from jupyter_agent.core.notebook import Cell
-from jupyter_agent.core.turn import SIDEBAR, Outcome, Step, Turn
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Step, Turn
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
+
+CHART = re.compile(r"image/|plotly|vega|bokeh")  # in a MIME type
 
 
 class ScriptCells:
@@ -30,7 +33,8 @@ class ScriptCells:
         elif isinstance(event, StepEnded) and self._turn:
             source = self._source(self._turn, event.step)
             changes = source and event.step.effects != ONLY_LOOKS
-            if changes or (source and event.result.receipts) or _binds_names(source):
+            shows = source and (event.result.receipts or _draws(event.result))
+            if changes or shows or _binds_names(source):
                 self._held.append((event, source))
             # A read-only mode drops the names that its scripts bind, unless a plan is approved.
             if changes or self._session.agent.options.mode == "normal":
@@ -55,11 +59,16 @@ class ScriptCells:
         try:
             event.step.cell = link.insert(source, "code", None, event.result.outputs)
         except ToolError as error:
-            text = f"This script changed the kernel, but is in no cell. {error}"
+            text = f"This script belongs in a cell, but is in none. {error}"
             self._session.emit(Notice(text, warning=True))
         else:
             cell = Cell(event.step.cell, "code", source)
             self._session.journal.add(turn.id, Inserted(link, cell))
+
+
+def _draws(result: Result) -> bool:
+    """The record keeps no chart, so outside a cell it would last only as long as the page."""
+    return any(CHART.search(kind) for output in result.outputs for kind in output.get("data", ()))
 
 
 def _binds_names(source: str) -> bool:

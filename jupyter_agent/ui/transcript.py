@@ -1,17 +1,25 @@
 """A conversation as a document to read: Markdown, or one HTML file that loads nothing."""
 
 import html
+import json
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.resources import files
+from pathlib import PurePath
 
-from jupyter_agent.core.text import counted
-from jupyter_agent.core.turn import Outcome, Status, Turn
-from jupyter_agent.memory.plain import inert, quoted, shown_code
+from jupyter_agent.core.text import counted, one_line
+from jupyter_agent.core.turn import Outcome, Status, Step, Turn
+from jupyter_agent.memory.plain import inert, quoted
+from jupyter_agent.memory.saved import SavedNotebook
+from jupyter_agent.memory.store import History
 from jupyter_agent.ui.markup import fenced, highlighted, markdown
+from jupyter_agent.ui.pieces import script_title
+from jupyter_agent.ui.transcript_charts import Charts, Outputs
 
 TITLE = "Conversation with the agent"
-POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+SUBJECTS = ("path", "file", "url", "command", "query")  # arguments that say what a call is about
 
 
 def when(turn: Turn) -> str:
@@ -28,54 +36,95 @@ def facts(turn: Turn) -> str:
     return " · ".join(filter(None, (when(turn), turn.model, steps, cost, status)))
 
 
-def _parts(turn: Turn) -> Iterator[tuple[str, str]]:
-    """Each part of a turn's body, as (note | answer | a language, text)."""
-    for number, step in enumerate(turn.steps, 1):
-        outcome = "" if step.outcome == Outcome.OK else f" ({step.outcome.value})"
-        yield "note", f"Step {number}: {step.tool}{outcome}"
-        yield "python" if "source" in step.arguments else "json", shown_code(step)
-        if step.result:
-            yield "text", step.result.rstrip()
-    if turn.answer:
-        yield "answer", turn.answer
-    if turn.reason:
-        yield "note", turn.reason
+def with_warning(history: History, turn: Turn) -> Turn:
+    """An answer that is read elsewhere must not lose the mark on a number that nothing printed."""
+    if not (unfound := (history.record(turn.id) or {}).get("unfound")):
+        return turn
+    return replace(turn, answer=f"{turn.answer}\n\n*In no output: {', '.join(unfound)}*")
+
+
+def to_read(history: History) -> list[Turn]:
+    return [with_warning(history, turn) for turn in history.turns()]
+
+
+def _title(number: int, step: Step) -> str:
+    title = step.tool.replace("_", " ").capitalize()
+    if step.tool == "run_script":
+        title = script_title(str(step.arguments.get("source", ""))) or title
+    elif subject := next(filter(None, map(step.arguments.get, SUBJECTS)), None):
+        title += f": {one_line(str(subject), 90)}"
+    outcome = "" if step.outcome == Outcome.OK else f" ({step.outcome.value})"
+    return f"Step {number}. {title}{outcome}"
+
+
+def _parts(step: Step) -> Iterator[tuple[str, str]]:
+    """Its arguments and its result, each as (note | result | a language, text)."""
+    for name, value in step.arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        label = name.replace("_", " ")
+        if name == "source":
+            is_code = step.arguments.get("kind", "code") == "code"
+            yield from [("note", f"{label}:")] * (len(step.arguments) > 1)
+            yield "python" if is_code else "text", text.strip("\n")
+        elif name == "old_text" or one_line(text, 90) != text:
+            yield from [("note", f"{label}:"), ("text", text.strip("\n"))]
+        elif name not in SUBJECTS:
+            yield "note", f"{label}: {text}"
+    if step.result:
+        yield "result", step.result.rstrip()
 
 
 def as_markdown(turns: Sequence[Turn]) -> str:
     blocks = [f"# {TITLE}"]
     for number, turn in enumerate(turns, 1):
         blocks += [f"## Turn {number}", quoted(turn.prompt), _note(facts(turn))]
-        for kind, text in _parts(turn):
-            if kind in ("note", "answer"):
-                blocks.append(_note(text) if kind == "note" else inert(text))
-            else:
-                blocks.append(fenced(text, kind))
-    return "\n\n".join(blocks) + "\n"
+        for place, step in enumerate(turn.steps, 1):
+            blocks += [inert(step.said), _note(_title(place, step))]
+            blocks += [
+                _note(text) if kind == "note" else fenced(text, kind.replace("result", "text"))
+                for kind, text in _parts(step)
+            ]
+        blocks += [inert(turn.answer), turn.reason and _note(turn.reason)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _note(text: str) -> str:
     return f"*{quoted(' '.join(text.split())).removeprefix('> ')}*"
 
 
-def as_html(turns: Sequence[Turn]) -> str:
-    body = [f"<h1>{TITLE}</h1>"]
-    for turn in turns:
-        body += ["<article>", f"<h2>{html.escape(turn.prompt)}</h2>"]
-        for kind, text in (("note", facts(turn)), *_parts(turn)):
-            if kind == "note":
-                body.append(f'<p class="note">{html.escape(text)}</p>')
-            elif kind == "text":
-                body.append(f'<pre class="result">{html.escape(text)}</pre>')
-            else:
-                body.append(markdown(text) if kind == "answer" else highlighted(text, kind))
-        body.append("</article>")
+def as_html(turns: Sequence[Turn], notebook: SavedNotebook | Outputs | None = None) -> str:
+    """Questions, charts and answers to read, with each step folded."""
+    notebook = notebook or Outputs()
+    title, charts = PurePath(notebook.name).stem or TITLE, Charts(notebook.raw_cells)
     style = files(__package__).joinpath("transcript.css").read_text(encoding="utf-8")
-    head = [
+    lines = [
         "<!doctype html>",
-        f'<meta charset="utf-8"><title>{TITLE}</title>',
+        f'<meta charset="utf-8"><title>{html.escape(title)}</title>',
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
         '<meta name="viewport" content="width=device-width">',
         f"<style>\n{style}</style>",
+        f"<h1>{html.escape(title)}</h1>",
     ]
-    return "\n".join([*head, *body, ""])
+    for turn in turns:
+        lines += ["<article>", *_article(turn, charts), "</article>"]
+    return "\n".join(filter(None, lines)) + "\n"
+
+
+def _article(turn: Turn, charts: Charts) -> Iterator[str]:
+    yield f"<h2>{html.escape(turn.prompt)}</h2>"
+    yield _html("note", facts(turn))
+    for number, step in enumerate(turn.steps, 1):
+        yield markdown(step.said)
+        yield f"<details><summary>{html.escape(_title(number, step))}</summary>"
+        yield from (_html(*part) for part in _parts(step))
+        yield "</details>"
+    for address in charts.of(turn):
+        yield f'<img src="{html.escape(address)}" alt="A chart that this turn drew">'
+    yield markdown(turn.answer)
+    yield turn.reason and _html("note", turn.reason)
+
+
+def _html(kind: str, text: str) -> str:
+    if tag := {"note": "p", "result": "pre"}.get(kind):
+        return f'<{tag} class="{kind}">{html.escape(text)}</{tag}>'
+    return highlighted(text, kind)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.events import Notice
+from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.undo import Change, Undone
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
 
 WAS_UNDONE = "This turn was undone, so nothing was run. `%agent --fresh` asks again."
 MARKED = "This turn was undone. Delete the cell, or run it to ask again."
+FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
+ONLY_FORGETS = (
+    "It did not run in this kernel, so none of its changes can be taken back. "
+    "Its question and answer would leave the history for good."
+)
 
 
 class Undoing:
@@ -52,6 +58,16 @@ class Undoing:
         self._here.add(turn.id)
         self._mark_cell(turn)
         return undone
+
+    def is_kept(self, turn: Turn) -> bool:
+        """Ask first where Undo would only erase a turn, which may be somebody else's."""
+        session = self._session
+        if turn.id in session.recall.ran or session.journal.count(turn.id):
+            return False
+        title = f"Forget “{one_line(turn.prompt, 60)}”?"
+        card = Card(title, (KEEP, FORGET), notes=(ONLY_FORGETS,), stoppable=False)
+        answer = session.cards.ask(card)
+        return answer is not None and answer.choice == KEEP.key
 
     def skips(self, prompt: str, cell: str | None) -> bool:
         """Whether this prompt was undone in an earlier kernel, so that Run All leaves it out."""

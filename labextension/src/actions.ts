@@ -1,10 +1,14 @@
-/** The buttons in a turn's output: Undo, Ask again, Replace with code and Insert as cell. */
+/** The buttons in a turn's output: Undo, Ask again, and those that make cells of it. */
 import { Notification } from '@jupyterlab/apputils';
 import type { CellType } from '@jupyterlab/nbformat';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import { beginUndoStep, endIndex, findCell, indexOfCell, insertCell } from './notebook/cells';
 import type { Conversation } from './notebook/conversation';
 import type { Conversations } from './notebook/conversations';
+import { withPrices } from './sidebar/storedTurn';
+
+const PLAIN_DOLLAR = String.raw`\\$`; // Markdown takes one backslash, and MathJax the other.
+const NO_KERNEL = 'Start a Python kernel that has the agent, and try again.';
 
 type Ask = (text: string, title: string) => void;
 
@@ -29,7 +33,7 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
   type Plain = { cells?: { cell_type: CellType; source: string }[]; problem?: string };
   const { cells, problem } = (await link.ask<Plain>('plain', { cell, source: before })) ?? {};
   if (!cells) {
-    return warn(problem ?? 'Start a Python kernel that has the agent, and try again.');
+    return warn(problem ?? NO_KERNEL);
   }
   if (source() !== before) {
     return warn('The cell was changed meanwhile, and is left as it is.');
@@ -45,9 +49,27 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
 
 function insertScript(panel: NotebookPanel, action: HTMLElement, cell: string | undefined): void {
   const source = action.closest('details')?.querySelector('pre')?.textContent?.trimEnd() ?? '';
-  const index = cell ? indexOfCell(panel, cell) + 1 : endIndex(panel);
+  addBelow(panel, cell, 'code', source);
+}
+
+async function keepAnswer({ link, memory, panel }: Conversation, turn: string): Promise<void> {
+  const source = await link.ask<string>('answer', { turn });
+  if (!source) {
+    return warn(memory.turn(turn) ? NO_KERNEL : 'That turn is no longer in the conversation.');
+  }
+  const made = memory.turn(turn)?.steps.filter(step => findCell(panel, step.cell));
+  addBelow(panel, made?.at(-1)?.cell ?? undefined, 'markdown', withPrices(source, PLAIN_DOLLAR));
+}
+
+function addBelow(
+  panel: NotebookPanel,
+  above: string | undefined,
+  kind: CellType,
+  source: string
+): void {
+  const index = above ? indexOfCell(panel, above) + 1 : endIndex(panel);
   beginUndoStep(panel);
-  insertCell(panel, index, { cell_type: 'code', source });
+  insertCell(panel, index, { cell_type: kind, source });
   panel.content.activeCellIndex = index;
   void panel.content.scrollToItem(index);
 }
@@ -80,6 +102,8 @@ export function handleActions(conversations: Conversations, ask: Ask): void {
       insertScript(panel, action, cell);
     } else if (label === 'Undo' && /^[\w-]+$/.test(action.value)) {
       undo(conversation, action.value, around, ask);
+    } else if (label === 'Keep as Markdown') {
+      void keepAnswer(conversation, action.value);
     } else if (label === 'Ask again' && cell) {
       askAgain(conversation, panel, cell);
     } else if (label === 'Replace with code' && cell) {

@@ -44,7 +44,7 @@ export function addCommands(
   add(
     'jupyter-agent:explain',
     'Explain',
-    onCell(name => sidebar.ask(`--mode discuss Explain ${name}.`))
+    onCell(name => sidebar.ask(`--mode discuss Explain ${name}.`, `Explain ${name}.`))
   );
   add(
     'jupyter-agent:edit',

@@ -14,6 +14,7 @@ import { Conversations, IConversations } from './notebook/conversations';
 import { closeDeadCards } from './notebook/deadCards';
 import { Reminders } from './notebook/reminders';
 import { Sidebar } from './sidebar/sidebar';
+import { revealWaitingCards } from './sidebar/waitingCards';
 
 /** The kernel does not know the server's paths, and reloading a saved namesake does no harm. */
 function reloadEditors({ shell, serviceManager }: JupyterFrontEnd, name: string): void {
@@ -70,6 +71,7 @@ const sidebar: JupyterFrontEndPlugin<void> = {
     for (const command of addCommands(app, conversations, widget)) {
       palette?.addItem({ command, category: 'Agent', args: { isPalette: true } });
     }
+    revealWaitingCards(app, conversations, widget);
     handleActions(conversations, (text, title) => void widget.ask(text, title));
     const watch = (panel: NotebookPanel) =>
       addFixButtons(panel, () => void app.commands.execute(FIX));

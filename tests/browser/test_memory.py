@@ -212,6 +212,7 @@ def test_a_notebook_7_tab_and_a_lab_tab_share_one_conversation(lab, model):
     second.wait_for_notebook(path)
     second.expect_turns("first")
     second.say("second", "Allow once")
+    expect(second.sidebar).to_be_in_viewport(ratio=0.99)
     assert first.expect_turns("first", "second") == second.expect_turns("first", "second")
     assert (first.sources(), second.sources()) == (["n = 1"], ["n = 1", "n = 2"])
 
@@ -248,6 +249,7 @@ def test_a_turn_stays_with_its_notebook_and_a_stopped_one_is_kept(lab, model):
 def test_a_long_history_shows_without_a_kernel_and_is_not_sent_again(lab, model):
     answer = "From $3 to $7, ![x](pixel.png) <img src='pixel.png'> **bold**"
     turns = [stored_turn(n) for n in range(1, 1000)] + [stored_turn(1000, answer=answer)]
+    turns[-1]["unfound"] = ["$3", "$7"]
     path = lab.create("", jupyter_agent=history(*turns, share="schema", note="kept"))
     tab, fetched = lab.tab, []
     tab.page.on("request", lambda request: fetched.append(request.url))
@@ -257,6 +259,7 @@ def test_a_long_history_shows_without_a_kernel_and_is_not_sent_again(lab, model)
     expect(tab.notice).to_contain_text("No kernel is running")
     expect(tab.exchanges).to_have_count(20)
     expect(tab.exchanges.last).to_contain_text("From $3 to $7, x bold")
+    expect(tab.exchanges.last.locator(".ja-warning")).to_have_text("In no output: $3, $7")
     tab.sidebar.get_by_text("Show earlier turns (980)").click()
     expect(tab.exchanges).to_have_count(40)
     assert not [url for url in fetched if "pixel" in url]

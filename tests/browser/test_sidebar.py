@@ -20,6 +20,10 @@ PASTE = """(input, bytes) => {
     clipboardData.items.add(new File([new Uint8Array(bytes)], 'pasted.png', {type: 'image/png'}));
     input.dispatchEvent(new ClipboardEvent('paste', {clipboardData}));
 }"""
+WINDOWED = {"windowingMode": "full"}
+RUN_UNSEEN = """void panel.content.widgets[it].constructor.execute(
+    panel.content.widgets[it], panel.sessionContext, {})"""
+APPROVE_UNSEEN = "panel.content.widgets[31].node.querySelector('.ja-card button').click()"
 OTHER_LANGUAGE = """
 from ipykernel.kernelapp import IPKernelApp
 from ipykernel.kernelbase import Kernel
@@ -72,7 +76,7 @@ def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(la
     assert [step.get("cell") for step in turn["steps"]] == [None, cells[1]["id"], cells[2]["id"]]
     expect(tab.cells.nth(1).locator(".jp-OutputArea")).to_have_text("7")
     expect(tab.sidebar.locator(".ja-usage")).to_contain_text("480 tokens")
-    tab.sidebar.get_by_role("button", name="Cell 2").click()
+    tab.sidebar.get_by_role("button", name="Made cell 2").click()
     assert tab.panel("panel.content.activeCellIndex") == 1
 
     tab.sidebar.locator("summary").first.click()
@@ -83,6 +87,7 @@ def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(la
     assert tab.sources() == ["prices = [3, 4]", scripts[0], ""]
     assert tab.value("prices") == "[3, 4]"
     expect(tab.prompts).to_have_text(["Undo “append the total”"])
+    expect(tab.exchanges).to_contain_text(["taken back: prices, total, the new cell “prices.app"])
 
 
 def test_input_completes_recalls_attaches_and_switches_modes(lab, model):
@@ -159,6 +164,8 @@ def test_a_running_cell_edits_runs_inserts_and_deletes_cells_and_undo_restores_t
     tab.expect_turns("tidy up")
     assert tab.sources() == ["print(20 + 3)", "%agent tidy up", "# Notes"]
     expect(tab.cells.first.locator(".jp-OutputArea")).to_have_text("23")
+    expect(tab.cells.first.locator(".jp-InputPrompt")).to_have_text("[ ]:")
+    expect(tab.cells.first).not_to_have_class(re.compile("jp-mod-dirty"))
 
     tab.command("notebook:undo-cell-action")
     assert tab.sources()[1] == "print('old')"
@@ -173,14 +180,15 @@ def test_a_running_cell_edits_runs_inserts_and_deletes_cells_and_undo_restores_t
 
 
 def test_fix_with_agent_is_refused_an_edit_of_a_cell_that_changed_under_its_card(lab, model):
-    tab = lab.open(cell("broken", "1 / 0"))
+    tab = lab.open(cell("3e796542", "1 / 0"))
     tab.run(0)
-    model.will(call("edit_cell", id="broken", source="1 / 2"), "You got there first.", "A sum.")
+    model.will(call("edit_cell", id="3e796542", source="1 / 2"), "You got there first.", "A sum.")
     tab.notebook.get_by_role("button", name="Fix with agent").click()
     expect(tab.sidebar.locator(".ja-card")).to_contain_text("Edit cell 1?")
     tab.write(0, "1 / 4")
     tab.click("Allow once", tab.sidebar)
-    tab.expect_turns("Fix the ZeroDivisionError in cell 1 (broken).")
+    tab.expect_turns("Fix the ZeroDivisionError in cell 1 (3e796542).")
+    expect(tab.prompts).to_have_text(["Fix the ZeroDivisionError in cell 1."])
     assert "has changed cell 1 meanwhile" in model.last_message()
     assert tab.sources() == ["1 / 4"]
     tab.run(0)
@@ -192,7 +200,7 @@ def test_fix_with_agent_is_refused_an_edit_of_a_cell_that_changed_under_its_card
     assert tab.turns()[1]["mode"] == "discuss"
     assert "1 / 4\nOutput:\n0.25" in model.last_message()
     tab.command("jupyter-agent:edit")
-    expect(tab.input).to_have_value("Edit cell 1 (broken): ")
+    expect(tab.input).to_have_value("Edit cell 1 (3e796542): ")
 
 
 def test_undo_marks_the_cell_whose_turn_it_took_back(lab, model):
@@ -270,6 +278,8 @@ def test_ask_again_and_replace_with_code(lab, model):
     tab = lab.open("start = 5\n%agent count on")
     model.will(script("end = start + 1"), "Six.", script("end = start + 2"), "Seven.")
     tab.run(0)
+    tab.restart()
+    tab.run(0)
     tab.notebook.get_by_role("button", name="Ask again").click()
     tab.until(lambda: [turn["answer"] for turn in tab.turns()] == ["Seven."])
     tab.wait_for_kernel()
@@ -281,6 +291,60 @@ def test_ask_again_and_replace_with_code(lab, model):
     tab.command("notebook:undo-cell-action")
     tab.expect_turns("count on")
     assert tab.sources() == ["start = 5\n%agent count on"]
+
+
+def test_a_waiting_card_comes_into_view_unless_the_user_is_typing(lab, model):
+    tab = lab.open("xs = []", *(f"# {n}" + "\n" * 9 for n in range(30)), "%agent add", "# end")
+    tab.panel("panel.content.notebookConfig = {...panel.content.notebookConfig, ...it}", WINDOWED)
+    model.will(script("xs.append(1)"), script("xs.append(2)"), "Added.")
+    tab.run(0)
+    tab.panel(RUN_UNSEEN, 31)
+    allow = tab.notebook.get_by_role("button", name="Allow once")
+    expect(allow).to_be_in_viewport(ratio=1)
+    assert tab.panel("panel.content.activeCellIndex") == 0
+
+    tab.panel("panel.content.scrollToItem(1)")
+    tab.cells.filter(has_text="# 0").locator(".cm-content").click()
+    tab.page.keyboard.type("#")
+    tab.panel(APPROVE_UNSEEN)
+    toast = tab.page.get_by_role("alert").filter(has_text="The agent is waiting for you")
+    expect(toast).to_be_visible()
+    expect(tab.notebook.locator(".cm-content:focus")).to_be_in_viewport()
+    toast.get_by_role("button", name="Show").click()
+    expect(allow).to_be_in_viewport(ratio=1)
+    allow.click()
+    tab.expect_turns("add")
+
+
+def test_charts_and_answers_reach_cells_and_the_export_and_undo_asks_before_erasing(lab, model):
+    tab = lab.open("from IPython.display import Image", "%agent draw")
+    name = tab.panel("panel.context.path").replace(".ipynb", "-conversation.html")
+    drawing = f"# Draw a dot\nImage({PIXEL!r})"
+    model.will(script(drawing), "A dot.", script(drawing), "From $3 to $7.25.")
+    tab.say("/set approve all")
+    tab.run(0)
+    tab.run(1)
+    tab.say("draw <again>")
+    tab.sidebar.get_by_role("button", name="Keep as Markdown").click()
+    kept = "draw <again> From $3 to $7.25. In no output: $7.25"
+    expect(tab.notebook.locator(".jp-MarkdownOutput")).to_have_text(kept)
+    assert tab.sources()[2] == drawing
+
+    tab.restart()
+    tab.say("/export html")
+    expect(tab.sidebar.get_by_role("link", name=name)).to_be_visible()
+    page = lab.context.new_page()
+    page.goto((lab.root / name).as_uri())
+    expect(page.locator("summary")).to_have_text(["Step 1. Draw a dot"] * 2)
+    expect(page.locator("article").last).to_contain_text("In no output: $7.25")
+    widths = "all => all.map(one => [...one.querySelectorAll('img')].map(it => it.naturalWidth))"
+    assert page.locator("article").evaluate_all(widths) == [[1], [1]]
+
+    tab.say("/undo", "Keep it")
+    tab.expect_turns("draw", "draw <again>")
+    tab.sidebar.get_by_role("button", name="Undo").last.click()
+    tab.click("Forget it", tab.sidebar)
+    tab.expect_turns("draw")
 
 
 def test_an_open_editor_refreshes_a_file_link_opens_and_a_reminder_can_be_snoozed(lab, model):

@@ -137,7 +137,7 @@ def test_undo_leaves_and_names_a_cell_that_the_user_changed(desk, page):
     desk.call("delete_cell", id="load")
     desk.call("insert_cell", source="draft")
     page.change("new2", source="my version")
-    assert desk.undo().left == ("the cell “draft”: you have changed it since",)
+    assert desk.undo().left == ("the new cell “draft”: you have changed it since",)
     assert page.sources() == ["a = 1\nb = 2", "%agent go", "my version", "c"]
 
 

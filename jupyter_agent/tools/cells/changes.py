@@ -13,6 +13,11 @@ def _find(notebook: Notebook, cell_id: str) -> Cell | None:
     return next((cell for cell in notebook.cells() if cell.id == cell_id), None)
 
 
+def _title(source: str) -> str:
+    first_line = source.strip().partition("\n")[0]
+    return f"“{one_line(first_line.lstrip('# '), 50)}”"
+
+
 @dataclass(frozen=True)
 class CellChange(ABC):
     notebook: Notebook
@@ -20,7 +25,7 @@ class CellChange(ABC):
 
     @property
     def name(self) -> str:
-        return f"the cell “{one_line(self.cell.source, 30)}”"
+        return f"the cell {_title(self.cell.source)}"
 
     def touched(self) -> tuple[str, ...]:
         now = _find(self.notebook, self.cell.id)
@@ -45,6 +50,10 @@ class CellChange(ABC):
 
 
 class Inserted(CellChange):
+    @property
+    def name(self) -> str:
+        return f"the new cell {_title(self.cell.source)}"
+
     def _revert(self, now: Cell | None) -> None:
         if now:
             self.notebook.delete(now.id, expected=self.cell.source)
@@ -56,7 +65,7 @@ class Edited(CellChange):
 
     @property
     def name(self) -> str:
-        return f"the cell “{one_line(self.before, 30)}”"
+        return f"the cell {_title(self.before)}"
 
     def _is_as_left(self, now: Cell) -> bool:
         return now.source in (self.cell.source, self.before)
@@ -86,7 +95,7 @@ class Ran(CellChange):
 
     @property
     def name(self) -> str:
-        return f"the output of “{one_line(self.cell.source, 30)}”"
+        return f"the output of {_title(self.cell.source)}"
 
     def _is_as_left(self, now: Cell) -> bool:
         return now.output == self.cell.output

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.memory.saved import write_atomically
+from jupyter_agent.memory.saved import SavedNotebook, write_atomically
 from jupyter_agent.ui import transcript
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.exports import FORMS, exported
 from jupyter_agent.ui.markup import literal
+from jupyter_agent.ui.transcript_charts import Outputs
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -50,19 +52,49 @@ def export(session: "Session", argument: str) -> str:
     path = _destination(session, argument.strip("\"'"))
     if not session.history.turns():
         raise AgentError("There are no turns to export yet.")
-    cells = session.context.notebook.cells()
-    text, warnings = exported(FORMS[path.suffix.lower()], session.history, cells)
+    if (form := FORMS[path.suffix.lower()]) == "html":
+        outputs, warnings = _outputs(session)
+        text = transcript.as_html(transcript.to_read(session.history), outputs)
+    else:
+        text, warnings = exported(form, session.history, session.context.notebook.cells())
     write_atomically(path, session.secrets.redact(text).encode(errors="backslashreplace"))
-    return "\n\n".join(map(literal, [f"Saved {path}.", *warnings]))
+    return "\n\n".join([f"Saved {_link(session, path)}.", *map(literal, warnings)])
+
+
+def _link(session: "Session", path: Path) -> str:
+    if not path.is_relative_to(session.folder):
+        return literal(path)
+    name = path.relative_to(session.folder).as_posix()
+    return f"[{literal(name)}]({quote(name)})"
+
+
+def _notebook_name(session: "Session") -> str:
+    return Path(session.link.marker.get("file") or session.recall.path() or "").name
+
+
+def _outputs(session: "Session") -> tuple[Outputs, list[str]]:
+    """From the page, else from the saved file; and a warning if neither gives them."""
+    name, path = _notebook_name(session), session.recall.path()
+    try:
+        if session.link.live:
+            return Outputs(name, session.link.charted_cells()), []
+        if path:
+            return Outputs(name, SavedNotebook.read(path).raw_cells), []
+        problem = "The notebook's file is not known."
+    except AgentError as error:
+        problem = str(error)
+    remedy = "For those, save the notebook and run `jupyter agent export` on it."
+    return Outputs(name), [f"It holds no charts. {problem} {remedy}"]
 
 
 def _destination(session: "Session", argument: str) -> Path:
     """Never a file that exists: it may be a notebook that is open, or somebody's work."""
     folder = session.context.workspace
     if suffix := SUFFIXES.get(argument.lower() or "markdown"):
-        path, number = folder / f"conversation{suffix}", 1
+        stem = "-".join(filter(None, [Path(_notebook_name(session)).stem, "conversation"]))
+        path, number = folder / f"{stem}{suffix}", 1
         while path.exists():
-            path = folder / f"conversation-{(number := number + 1)}{suffix}"
+            path = folder / f"{stem}-{(number := number + 1)}{suffix}"
         return path
     try:
         path = folder / Path(argument).expanduser()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import one_line
-from jupyter_agent.core.turn import Status
+from jupyter_agent.core.turn import SIDEBAR, Status
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal
 
@@ -21,9 +21,13 @@ def undo(session: "Session", argument: str) -> str:
         return "This cell has already undone its turn. To undo another, use a new cell."
     if turn is None:
         return "There is no turn to undo."
+    if session.origin == SIDEBAR and session.undoing.is_kept(turn):
+        return "Nothing was changed."
     undone = session.undoing.undo(turn)
-    lines = [f"Undid “{one_line(turn.prompt, 80)}”."]
-    lines += [f"Changes taken back: {', '.join(undone.restored)}."] if undone.restored else []
+    # Only a button gives an id, and what it sends is shown with the prompt already.
+    lines = ["Undone." if argument else f"Undid “{one_line(turn.prompt, 80)}”."]
+    restored = sorted(undone.restored, key=lambda name: not name.isidentifier())
+    lines += [f"Changes taken back: {', '.join(restored)}."] if restored else []
     lines += [f"Left alone: {what}." for what in undone.left]
     return "  \n".join(map(literal, lines))
 

@@ -2,6 +2,7 @@
 import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
 import type { CellType, IError, IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
+import { WIDGET_VIEW } from './protocol';
 
 const OUTPUT_LIMIT = 4000;
 const COLOUR_CODES = /\u001b\[[\d;]*[A-Za-z]/g;
@@ -18,10 +19,19 @@ export function findCell(panel: NotebookPanel, id?: string | null): ICellModel |
   return [...panel.context.model.cells].find(cell => cell.id === id);
 }
 
+export function indexOfCard(outputs: ICodeCellModel['outputs'], card: string): number {
+  return bundles(outputs).findIndex(
+    data => (data[WIDGET_VIEW] as { model_id?: string } | undefined)?.model_id === card
+  );
+}
+
+export function bundles(outputs: ICodeCellModel['outputs']) {
+  return Array.from({ length: outputs.length }, (_, index) => outputs.get(index).data);
+}
+
 export function outputText(cell: ICodeCellModel): string {
   const parts: string[] = [];
-  for (let index = 0; index < cell.outputs.length; index++) {
-    const { data } = cell.outputs.get(index);
+  for (const data of bundles(cell.outputs)) {
     const error = data['application/vnd.jupyter.error'] as IError | undefined;
     const text =
       (error && [error.traceback].flat().join('\n')) ||

@@ -3,6 +3,7 @@ import type { CellType, ICell, IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import {
   beginUndoStep,
+  bundles,
   endIndex,
   findCell,
   indexOfCell,
@@ -14,6 +15,8 @@ import {
 
 export type CellRequest =
   | { action: 'cells' }
+  | { action: 'charted' }
+  | { action: 'charts'; cell: string }
   | {
       action: 'insert';
       cell: string;
@@ -26,6 +29,18 @@ export type CellRequest =
   | { action: 'delete'; cell: string; expected: string }
   | { action: 'outputs'; cell: string; outputs: IOutput[] }
   | { action: 'restore'; cell: string; part: 'cell' | 'outputs' };
+
+function hasImage(data: object): boolean {
+  return Object.keys(data).some(kind => kind.startsWith('image/'));
+}
+
+/** A cell's images, and the footers that say which turn drew each. */
+function chartsIn(cell: ICellModel): object[] {
+  return (isCode(cell) ? bundles(cell.outputs) : []).filter(
+    ({ 'text/html': html, ...rest }) =>
+      hasImage(rest) || (typeof html === 'string' && html.includes('name="undo"'))
+  );
+}
 
 /** Does to a notebook what the kernel asks. The messages of its errors are for the model. */
 export class Editor {
@@ -44,6 +59,13 @@ export class Editor {
         output: isCode(widget.model) ? outputText(widget.model) : '',
         selected: content.isSelectedOrActive(widget)
       }));
+    }
+    if (request.action === 'charted') {
+      const cells = content.widgets.map(({ model }) => model);
+      return cells.filter(cell => chartsIn(cell).some(hasImage)).map(({ id }) => id);
+    }
+    if (request.action === 'charts') {
+      return chartsIn(this.find(request.cell)).map(data => ({ data }));
     }
     beginUndoStep(this.panel);
     switch (request.action) {
@@ -123,6 +145,9 @@ export class Editor {
     const before = isCode(cell) ? cell.outputs.toJSON() : [];
     const restore = () => showOutputs(this.find(id), before, trusted);
     this.removed.push({ cell: id, part: 'outputs', restore });
+    if (isCode(cell)) {
+      cell.clearExecution(); // Its number, and the mark of an edit since, are of an earlier run.
+    }
     showOutputs(cell, outputs);
   }
 

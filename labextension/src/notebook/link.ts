@@ -33,6 +33,7 @@ export class Link {
   private readonly page = UUID.uuid4();
   private readonly waiting = new Map<string, (value: unknown) => void>();
   private readonly editor: Editor;
+  private marked: Kernel.IKernelConnection | null = null;
   private served = '';
   private open = false;
   private attached: Promise<void> | null = null;
@@ -151,15 +152,10 @@ export class Link {
     if (!kernel) {
       return;
     }
-    kernel.registerCommTarget(CHANNEL, () => undefined);
-    const requestExecute = kernel.requestExecute.bind(kernel);
-    kernel.requestExecute = (content, disposeOnDone, metadata = {}) => {
-      const fresh = metadata.cellId === this.freshCell;
-      this.freshCell = fresh ? null : this.freshCell;
-      const own = content.code.startsWith(SIDEBAR) ? (metadata[CHANNEL] as JSONObject) : {};
-      const marker = { ...own, ...this.address, fresh, version: manifest.version };
-      return requestExecute(content, disposeOnDone, { ...metadata, [CHANNEL]: marker });
-    };
+    // A restart announces the same connection again.
+    if (kernel !== this.marked) {
+      this.markRequests(kernel);
+    }
     void kernel.info.then(info => {
       if (!this.panel.isDisposed && kernel === this.kernel) {
         this.language = info.language_info.name;
@@ -167,6 +163,20 @@ export class Link {
         this.rejoin();
       }
     });
+  }
+
+  private markRequests(kernel: Kernel.IKernelConnection): void {
+    this.marked = kernel;
+    kernel.registerCommTarget(CHANNEL, () => undefined);
+    const requestExecute = kernel.requestExecute.bind(kernel);
+    kernel.requestExecute = (content, disposeOnDone, metadata = {}) => {
+      const fresh = metadata.cellId === this.freshCell;
+      this.freshCell = fresh ? null : this.freshCell;
+      const own = content.code.startsWith(SIDEBAR) ? (metadata[CHANNEL] as JSONObject) : {};
+      const file = this.panel.context.localPath;
+      const marker = { ...own, ...this.address, fresh, file, version: manifest.version };
+      return requestExecute(content, disposeOnDone, { ...metadata, [CHANNEL]: marker });
+    };
   }
 
   /** After a reload or a lost connection, the kernel may hold turns that this page has missed. */

@@ -29,6 +29,8 @@ export interface Turn {
   steps: Step[];
   status: string;
   answer?: string;
+  /** The answer's numbers that no output of the turn held. */
+  unfound?: string[];
   reason?: string;
   model?: string;
   usage?: Usage;
@@ -74,6 +76,8 @@ export function isEntry(value: unknown): value is Entry {
     (typeof value.time === 'number' &&
       typeof value.prompt === 'string' &&
       areText(value.status, value.origin, value.answer, value.reason, value.model) &&
+      Array.isArray(value.unfound ?? []) &&
+      areText(...[value.unfound].flat()) &&
       Array.isArray(value.steps) &&
       value.steps.every(isStep))
   );

@@ -27,11 +27,16 @@ function textOnly(html: string): string {
   return template.innerHTML;
 }
 
+/** Markdown in which `sign` stands for each dollar that is no mark of maths. */
+export function withPrices(text: string, sign: string): string {
+  return text.replace(DOLLARS, (_, kept?: string) => kept ?? sign);
+}
+
 function markdown(text: string, rendermime: IRenderMimeRegistry): HTMLElement {
   const host = element('div', { class: 'jp-RenderedHTMLCommon ja-stored-answer' });
   void renderMarkdown({
     host,
-    source: text.replace(DOLLARS, (_, kept?: string) => kept ?? '&#36;'),
+    source: withPrices(text, '&#36;'),
     trusted: false,
     sanitizer: { sanitize: html => textOnly(rendermime.sanitizer.sanitize(html)) },
     resolver: rendermime.resolver,
@@ -103,8 +108,20 @@ export function drawStoredTurn(turn: Turn, rendermime: IRenderMimeRegistry): HTM
     { class: 'ja-stored' },
     ...turn.steps.map(drawStep),
     turn.answer && markdown(turn.answer, rendermime),
+    !!turn.unfound?.length &&
+      element(
+        'div',
+        { class: 'ja-quiet ja-warning tex2jax_ignore mathjax_ignore' },
+        `In no output: ${turn.unfound.join(', ')}`
+      ),
     turn.status !== 'done' &&
       element('p', { class: 'ja-stored-reason' }, turn.reason || `Unfinished (${turn.status}).`),
-    element('div', { class: 'ja-footer' }, `${facts.join(' · ')} `, action('Undo', turn.id))
+    element(
+      'div',
+      { class: 'ja-footer' },
+      `${facts.join(' · ')} `,
+      action('Undo', turn.id),
+      turn.answer && turn.origin === 'sidebar' && action('Keep as Markdown', turn.id)
+    )
   );
 }

@@ -2,7 +2,7 @@ import type { CodeCell, ICodeCellModel } from '@jupyterlab/cells';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
 import { button, element, setText } from '../dom';
-import { indexOfCell, isCode } from '../notebook/cells';
+import { bundles, indexOfCell, isCode } from '../notebook/cells';
 import type { Conversation, Run } from '../notebook/conversation';
 import { type Image, type Running, WIDGET_VIEW } from '../notebook/protocol';
 import type { Turn } from '../notebook/record';
@@ -15,12 +15,17 @@ const RUN_NOTES: Record<Run['phase'], string> = {
   lost: 'A failed cell, an interrupt or a restart cancelled this. Check what it did before you send it again.'
 };
 
+// The commands on a cell add its id to the prompt, for the model.
+const CELL_ID = /(?<=\bcell \d+) \([\da-f]{8}\)/g;
+
 interface Item {
   /** An item is drawn again only when its key changes. */
   key: string;
   time: number;
   prompt: string;
   origin?: string | null;
+  /** The cell is one that the turn made, and not the one that holds its prompt. */
+  made?: boolean;
   images?: Image[];
   note?: string;
   busy?: boolean;
@@ -48,16 +53,17 @@ class Exchange extends Panel {
     const images = (item.images ?? []).map(({ media_type, data }) =>
       element('img', { src: `data:${media_type};base64,${data}`, alt: 'Attached image' })
     );
-    const prompt = element('div', { class: 'ja-asked' }, this.cellLink, item.prompt, ...images);
+    const words = item.prompt.replace(CELL_ID, '');
+    const prompt = element('div', { class: 'ja-asked' }, this.cellLink, words, ...images);
     [new Widget({ node: prompt }), item.body(), this.note].forEach(part => this.addWidget(part));
   }
 
   /** `index` is that of the item's cell, if it has one. */
-  refresh({ note, origin, busy }: Item, index = -1): void {
+  refresh({ note, origin, made, busy }: Item, index = -1): void {
     this.node.setAttribute('aria-busy', `${busy ?? false}`);
     this.item.origin = origin;
     this.cellLink.hidden = index < 0;
-    setText(this.cellLink, index < 0 ? '' : `Cell ${index + 1}`);
+    setText(this.cellLink, index < 0 ? '' : `${made ? 'Made' : 'In'} cell ${index + 1}`);
     setText(this.note.node, note ?? '');
   }
 }
@@ -177,10 +183,10 @@ export class Transcript extends Panel {
       if (!memory.isCleared(run.turn ?? '')) {
         const { request: key, time, title: prompt, images } = run;
         const turn = memory.turn(run.turn ?? '');
-        const origin = turn && placeOf(turn).origin;
+        const place = turn && placeOf(turn);
         const note = RUN_NOTES[run.phase];
         const busy = run.phase === 'queued' || run.phase === 'running';
-        items.push({ key, time, prompt, images, origin, note, busy, body: () => run.area });
+        items.push({ ...place, key, time, prompt, images, note, busy, body: () => run.area });
       }
     }
     if (running && !running.replay && !own.has(running.id)) {
@@ -212,15 +218,15 @@ export class Transcript extends Panel {
 }
 
 /** A sidebar turn links to the first cell that one of its scripts became. */
-function placeOf({ time, prompt, origin, steps }: Turn): Pick<Item, 'time' | 'prompt' | 'origin'> {
-  return { time, prompt, origin: origin === 'sidebar' ? steps.find(s => s.cell)?.cell : origin };
+function placeOf({ time, prompt, origin, steps }: Turn): Omit<Item, 'key' | 'body'> {
+  const made = origin === 'sidebar';
+  return { time, prompt, made, origin: made ? steps.find(s => s.cell)?.cell : origin };
 }
 
 /** Whether the cell's outputs are still this turn's, tables and plots included, and no other's. */
 function showsOnly(cell: ICodeCellModel, turn: Turn): boolean {
   const ids = new Set<string | undefined>();
-  for (let index = 0; index < cell.outputs.length; index++) {
-    const html = cell.outputs.get(index).data['text/html'];
+  for (const { 'text/html': html } of bundles(cell.outputs)) {
     if (typeof html === 'string') {
       for (const match of html.matchAll(/name="undo" value="([\w-]+)"/g)) {
         ids.add(match[1]);

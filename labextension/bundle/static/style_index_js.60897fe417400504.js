@@ -198,6 +198,11 @@
 }
 `,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=i()(t());p.i(s.A),p.i(d.A),p.i(l.A),p.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
 
+/* A card that is scrolled to brings its prompt along. */
+.jp-Cell .ja-card {
+  scroll-margin: 110px 0 16px;
+}
+
 /* The kernel sends these hidden, because without this extension they would do nothing. */
 button.ja-action[value] {
   display: inline-block !important;
@@ -250,6 +255,11 @@ button.ja-action[value]:hover {
   background: var(--jp-layout-color1);
   color: var(--jp-ui-font-color1);
   font: var(--jp-ui-font-size1) / 1.45 var(--jp-ui-font-family);
+}
+
+/* Notebook 7 sizes its side panel without asking what is in it. */
+#main-split-panel > :has(.ja-sidebar) {
+  min-width: 300px !important;
 }
 
 .ja-sidebar > * {

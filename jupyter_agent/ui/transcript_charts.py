@@ -1,0 +1,67 @@
+"""A turn's charts. Its record holds no image, so they are looked up in the notebook's outputs."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jupyter_agent.core.turn import Outcome, Turn
+from jupyter_agent.memory.saved import cell_id, joined
+
+FOOTER = re.compile(r'name="undo" value="([\w-]+)"')
+IMAGES = ("image/png", "image/jpeg", "image/svg+xml")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """A notebook's name and cells, of which only the ids and outputs are needed."""
+
+    name: str = ""
+    raw_cells: Sequence[Mapping[str, Any]] = ()
+
+
+class Charts:
+    def __init__(self, cells: Sequence[Mapping[str, Any]]) -> None:
+        self._outputs = {cell_id(dict(cell)) or "": cell.get("outputs") for cell in cells}
+
+    def of(self, turn: Turn) -> list[str]:
+        """As `data:` addresses."""
+        bundles = self._shown_by(turn)
+        for cell in dict.fromkeys(self._cells_run_by(turn)):
+            bundles += self._bundles(cell)
+        return list(filter(None, map(_address, bundles)))
+
+    def _shown_by(self, turn: Turn) -> list[Mapping[str, Any]]:
+        """A cell may hold several turns, and each ends with a footer that names it."""
+        bundles: list[Mapping[str, Any]] = []
+        for bundle in self._bundles(turn.origin or ""):
+            if not (footer := FOOTER.search(joined(bundle.get("text/html")))):
+                bundles.append(bundle)
+            elif footer[1][-12:] == turn.id[-12:]:  # a pasted turn's id ends in its original's
+                return bundles
+            else:
+                bundles = []
+        return []
+
+    def _cells_run_by(self, turn: Turn) -> Iterator[str]:
+        for step in turn.steps:
+            if step.cell:
+                yield step.cell
+            elif step.tool == "run_cell" and step.outcome == Outcome.OK:
+                start = str(step.arguments.get("id"))
+                yield next((cell for cell in self._outputs if cell.startswith(start)), "")
+
+    def _bundles(self, cell: str) -> list[Mapping[str, Any]]:
+        outputs = self._outputs.get(cell) if cell else None
+        listed = outputs if isinstance(outputs, list) else []
+        bundles = (output.get("data") for output in listed if isinstance(output, dict))
+        return [bundle for bundle in bundles if isinstance(bundle, dict)]
+
+
+def _address(bundle: Mapping[str, Any]) -> str:
+    kind = next((kind for kind in IMAGES if kind in bundle), "")
+    data = joined(bundle.get(kind))
+    if kind.endswith("xml"):  # within <img>, an SVG can neither run nor load anything
+        data = base64.b64encode(data.encode(errors="replace")).decode()
+    return f"data:{kind};base64,{''.join(data.split())}" if kind and data else ""
