@@ -1,5 +1,6 @@
-"""Ending a script at its time-out or at Stop, even if it has a bare `except:`."""
+"""Ending a script at its time-out or at Stop, whatever it does with the interrupt."""
 
+import os
 import signal
 import sys
 import threading
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any, NoReturn
+
+from jupyter_agent.kernel.capture import replaced
 
 INSIST_AFTER = 0.7  # seconds that a script gets for cleaning up
 
@@ -29,6 +32,7 @@ class Deadline:
             return
         self._script, self._limit, self._ending = script, seconds or 0, None
         with ExitStack() as stack:
+            stack.callback(setattr, self, "_script", "")
             stack.callback(self._drop_trace, sys.gettrace())
             self._hear_stop(stack)
             self._start_clock(stack)
@@ -36,27 +40,49 @@ class Deadline:
         if ending := self._ending:  # it was swallowed, and the script ran on to its end
             raise ending
 
+    def behind(self, error: BaseException) -> BaseException:
+        """What really ended a script: `%%bash`, for one, makes an error of its own out of Stop."""
+        ending, self._ending = self._ending, None
+        if ending is None or isinstance(error, KeyboardInterrupt):
+            return error
+        return ending.with_traceback(error.__traceback__)
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """While a card waits."""
+        if self._script and self._ending:  # a script that swallowed Stop gets no more cards
+            self._end(self._ending, sys._getframe())
         left = signal.setitimer(signal.ITIMER_REAL, 0) if self._armed else None
         try:
             yield
+        except KeyboardInterrupt as stop:  # the card's Stop button sends no signal
+            if self._script and not self._ending:
+                self._stop(stop, sys._getframe())
+            raise
         finally:
-            if left:
+            if left and not self._ending:
                 signal.setitimer(signal.ITIMER_REAL, *left)
+
+    def _stop(self, stop: KeyboardInterrupt, frame: FrameType | None) -> NoReturn:
+        if self._armed:
+            signal.setitimer(signal.ITIMER_REAL, INSIST_AFTER, INSIST_AFTER)
+        self._end(stop, frame)
 
     def _hear_stop(self, stack: ExitStack) -> None:
         def stop(_number: int, frame: FrameType | None) -> NoReturn:
-            if self._armed:
-                signal.setitimer(signal.ITIMER_REAL, INSIST_AFTER, INSIST_AFTER)
-            self._end(KeyboardInterrupt(), frame)
+            self._stop(KeyboardInterrupt(), frame)
 
-        def put_back(before: Any) -> None:
-            if signal.getsignal(signal.SIGINT) is stop:  # else the script has set its own
-                signal.signal(signal.SIGINT, before)
+        def set_handler(number: int, handler: object) -> object:
+            """A script, or a library that it calls, cannot take Stop for itself or ignore it."""
+            ours = str(getattr(handler, "__module__", "")).startswith("jupyter_agent.")
+            taken = number == signal.SIGINT and not ours and os.getpid() == kernel
+            return set_any(number, stop if taken else handler)
 
-        stack.callback(put_back, signal.signal(signal.SIGINT, stop))
+        # Every `signal.signal` ends here, however it was imported.
+        beneath, kernel = sys.modules["_signal"], os.getpid()
+        set_any = beneath.signal
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, stop))
+        stack.enter_context(replaced(beneath, "signal", set_handler))
 
     def _start_clock(self, stack: ExitStack) -> None:
         def expire(_number: int, frame: FrameType | None) -> NoReturn:
@@ -80,13 +106,17 @@ class Deadline:
             self._armed = True
 
     def _end(self, ending: BaseException, frame: FrameType | None) -> NoReturn:
-        def raise_again(*_: object) -> NoReturn:
-            raise ending
+        def trace(frame: FrameType, event: str, _: object) -> None:
+            if event != "exception":  # the script is going on, so something has swallowed it
+                raise ending
+            if first:  # the script's own handlers may clean up, until the clock insists
+                frame.f_trace = None
 
-        while self._ending and frame:  # swallowed once, so raise from within its handler too
+        first = self._ending is None
+        while frame:
             if frame.f_code.co_filename == self._script:
                 sys.settrace(_trace_nothing)
-                frame.f_trace = lambda _frame, event, _: raise_again() if event == "line" else None
+                frame.f_trace = trace
             frame = frame.f_back
         self._ending = ending
         raise ending

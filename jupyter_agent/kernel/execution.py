@@ -4,9 +4,10 @@ import ast
 import builtins
 import getpass
 import inspect
-import sys
+import os
+import re
 import traceback
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +15,12 @@ from types import TracebackType
 from typing import Any, NoReturn
 
 from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.kernel import children
 from jupyter_agent.kernel.capture import replaced
 
 MOST_FRAMES = 8
+MOST_CAUSES = 3
+UNDERLINE = re.compile(r"(?m)^[ \t~^]+$")  # it points at nothing once lines are joined
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Failure:
 
     @property
     def line(self) -> str:
-        return one_line(f"{self.kind}: {self.message}" if self.message else self.kind, 200)
+        message = UNDERLINE.sub("", self.message)
+        return one_line(f"{self.kind}: {message}" if message else self.kind, 200)
 
 
 def prepare(shell: Any, source: str, python: str) -> tuple[str, ast.Module]:
@@ -70,7 +75,8 @@ def _awaited(coroutine: Coroutine[Any, Any, object]) -> object:
 
 @contextmanager
 def unattended(shell: Any) -> Iterator[None]:
-    """Nothing in a script may wait for typing or end the kernel."""
+    """Nothing in a script may wait for typing, end the kernel, or write to the pager."""
+    from IPython.core import page
 
     def no_input(*_: object, **__: object) -> NoReturn:
         raise EOFError("a script cannot ask for input; use the question tool")
@@ -79,11 +85,20 @@ def unattended(shell: Any) -> Iterator[None]:
         raise SystemExit("exit() ends the script, not the kernel")
 
     def system(command: str) -> None:
-        code = shell.user_ns["_exit_code"] = _run_command(shell.var_expand(command, depth=1))
+        code = shell.user_ns["_exit_code"] = children.run_piped(shell.var_expand(command, depth=1))
         if code:
             print(f"[exit code {code}]")
 
+    def print_page(text: str | Mapping[str, str], *_: object, **__: object) -> None:
+        print(text if isinstance(text, str) else text.get("text/plain", ""))
+
+    def print_cell(text: str, replace: bool = False) -> None:
+        print(f"[Shown, not run]\n{text}")  # `%load` would overwrite the cell with the prompt
+
     with ExitStack() as stack:
+        stack.enter_context(_stoppable_system(shell.user_ns))
+        stack.enter_context(replaced(page, "page", print_page))
+        stack.enter_context(replaced(shell, "set_next_input", print_cell))
         stack.enter_context(replaced(builtins, "input", no_input))
         stack.enter_context(replaced(getpass, "getpass", no_input))
         stack.enter_context(replaced(shell, "ask_exit", no_exit))
@@ -92,33 +107,19 @@ def unattended(shell: Any) -> Iterator[None]:
         yield
 
 
-def _run_command(command: str) -> int:
-    """IPython gives `!command` a terminal, on which a child that reads would wait for ever."""
-    import shutil
-    import subprocess
+@contextmanager
+def _stoppable_system(namespace: dict[str, Any]) -> Iterator[None]:
+    def rebind(old: object, new: object) -> None:
+        if namespace.get("system") is old:  # after `from os import system`
+            namespace["system"] = new
 
-    import psutil
-
-    child = psutil.Popen(
-        command,
-        shell=True,
-        executable=None if sys.platform == "win32" else shutil.which("bash"),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-    )
+    original = os.system
+    rebind(original, children.system)
     try:
-        while line := child.stdout.readline(65_536):
-            sys.stdout.write(line)
-        return child.wait() or 0
-    except BaseException:
-        for process in (*child.children(recursive=True), child):
-            process.kill()
-        raise
+        with replaced(os, "system", children.system):
+            yield
     finally:
-        child.stdout.close()
+        rebind(children.system, original)
 
 
 def describe_failure(error: BaseException, script: str, source: str) -> Failure:
@@ -135,10 +136,27 @@ def describe_failure(error: BaseException, script: str, source: str) -> Failure:
         lines.append(f'  File "{where}", line {frame.lineno}, in {frame.name}')
         in_script = frame.filename == script and 0 < (frame.lineno or 0) <= len(own)
         lines.append(f"    {own[(frame.lineno or 1) - 1].strip() if in_script else frame.line}")
-    last = head_and_tail("".join(traceback.format_exception_only(error)).rstrip(), 3000)
+    last = _said(error, 3000)
     mine = [frame for frame in frames if frame.filename == script]
     place = f"<script> line {mine[-1].lineno}" if mine else "<script>"
-    return Failure(kind, last.partition(": ")[2], place, "\n".join([*lines, last]))
+    return Failure(kind, last.partition(": ")[2], place, "\n".join([*lines, last, *_causes(error)]))
+
+
+def _said(error: BaseException, limit: int) -> str:
+    return head_and_tail("".join(traceback.format_exception_only(error)).rstrip(), limit)
+
+
+def _causes(error: BaseException) -> Iterator[str]:
+    """A library that wraps an error often leaves the reason in the one that it wrapped."""
+    told = {_said(error, 1000)}
+    for _ in range(MOST_CAUSES):
+        cause = error.__cause__ if error.__suppress_context__ else error.__context__
+        if cause is None:
+            return
+        if (said := _said(cause, 1000)) not in told:
+            told.add(said)
+            yield f"{'Caused by' if error.__cause__ else 'While handling'} {said}"
+        error = cause
 
 
 def _frames(trace: TracebackType | None, script: str) -> list[traceback.FrameSummary]:

@@ -3,7 +3,9 @@
 import ast
 import re
 import sys
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.turn import Ending
-from jupyter_agent.kernel.capture import Capture
+from jupyter_agent.kernel.capture import Capture, replaced
 from jupyter_agent.kernel.deadline import Deadline
 from jupyter_agent.kernel.describe import Labels
 from jupyter_agent.kernel.engines import cancelling
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from jupyter_agent.kernel.snapshots import Vault
 
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
+INLINE_BACKEND = "matplotlib_inline.backend_inline"
+ABOVE_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*|\r)?\n)+(?=%%)")
 
 
 @dataclass(frozen=True)
@@ -77,15 +81,17 @@ class LiveKernel:
 
     def python(self, source: str) -> str:
         """With magics made into calls; unchanged if IPython cannot read it."""
+        # IPython wants a cell magic on the first line, where models are told to put a comment.
+        above = match[0] if (match := ABOVE_CELL_MAGIC.match(source)) else ""
         try:
-            return str(self.shell.transform_cell(source))
+            return "\n" * above.count("\n") + str(self.shell.transform_cell(source[len(above) :]))
         except Exception:
             return source
 
     def run(self, source: str, python: str, timeout: float | None, show: bool) -> ScriptRun:
         capture, name, value = Capture(self._secrets.redact, show), "", None
         failure, ending = None, None
-        with capture.listening(self.shell.display_pub), unattended(self.shell):
+        with capture.listening(self.shell.display_pub), unattended(self.shell), _own_figures():
             try:
                 name, tree = prepare(self.shell, source, python)
                 with (
@@ -97,7 +103,9 @@ class LiveKernel:
                     if value is not None and not self._is_silenced(python):
                         self._display(value)
                     _flush_figures()
-            except BaseException as error:
+            except BaseException as raised:
+                capture.restore_streams()
+                error = self.deadline.behind(raised)
                 failure = describe_failure(error, name, source)
                 ending = error if isinstance(error, KeyboardInterrupt | Ending) else None
                 _flush_figures()
@@ -135,6 +143,21 @@ class LiveKernel:
             self.last_error = None
 
 
+@contextmanager
+def _own_figures() -> Iterator[None]:
+    """Figures that the user's cell is still drawing stay out of the script's way and its output."""
+    inline = sys.modules.get(INLINE_BACKEND)
+    if not (inline and inline.show._draw_called):
+        yield
+        return
+    with (
+        replaced(inline.Gcf, "figs", OrderedDict()),
+        replaced(inline.show, "_to_draw", []),
+        replaced(inline.show, "_draw_called", False),
+    ):
+        yield
+
+
 def _flush_figures() -> None:
-    if inline := sys.modules.get("matplotlib_inline.backend_inline"):
+    if inline := sys.modules.get(INLINE_BACKEND):
         inline.flush_figures()
