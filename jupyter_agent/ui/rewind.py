@@ -7,7 +7,7 @@ from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.turn import Outcome, Turn
 from jupyter_agent.core.undo import Change, Undone
-from jupyter_agent.memory.staleness import inputs
+from jupyter_agent.memory.staleness import assigned, inputs
 from jupyter_agent.ui.replay import steps_to_replay
 
 if TYPE_CHECKING:
@@ -30,7 +30,9 @@ def for_replay(session: "Session", turns: Sequence[Turn]) -> tuple[str, ...]:
     """Undo variables alone, newest first. Stops at a turn with touched ones, and names them."""
     for turn in reversed(turns):
         touched = session.journal.touched(turn.id, only=of_variables)
-        if touched and not _starts_afresh(session, turn, touched):
+        if touched and not (
+            _only_rebinds(session, turn, touched) or _starts_afresh(session, turn, touched)
+        ):
             return touched
         session.journal.undo(turn.id, only=of_variables)
         session.recall.ran.pop(turn.id, None)
@@ -53,6 +55,13 @@ def of_variables(change: Change) -> bool:
     from jupyter_agent.kernel.snapshots.changes import ScriptChange
 
     return isinstance(change, ScriptChange)
+
+
+def _only_rebinds(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
+    """Whether these are the agent's own names, such as `fig`, which the turn makes anew."""
+    steps, scratch = steps_to_replay(session, turn), session.context.kernel.ownership.scratch()
+    made = {name for step in steps for name in assigned(step)} - inputs(steps).keys()
+    return set(touched) <= made & scratch
 
 
 def _starts_afresh(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:

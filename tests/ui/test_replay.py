@@ -83,6 +83,16 @@ def test_a_long_stale_output_shows_the_lines_that_changed(kernel, model):
     assert re.findall(r"(?m)^\d+$", compared) == ["115", "7"]
 
 
+def test_a_name_that_a_later_turn_reused_costs_no_card_unless_the_turn_reads_it(kernel, model):
+    model.will(script("top = [1]"), "One.", script("top = top + [2]"), "Two.")
+    model.will(script("top = [3]"), "Three.")
+    for cell in "abc":
+        kernel.run(f"%agent {cell}", cell=cell)
+    kernel.run("%agent b", cell="b", click=["Keep result"])
+    kernel.run("%agent a", cell="a")
+    assert kernel.value("top") == [1]
+
+
 def test_an_answer_from_inspecting_goes_stale_too(kernel, model, workspace):
     kernel.run("xs = [1, 2]")
     model.will(call("inspect_variable", name="xs"), call("inspect_file", path="a.csv"), "No file.")
