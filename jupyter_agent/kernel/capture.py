@@ -55,7 +55,7 @@ class Capture:
         self.images: list[Image] = []
         self._places: dict[str | None, int] = {}  # of displays that can be updated
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
-        self._pipes: dict[str, ChildPipe] = {}
+        self._pipes = {n: ChildPipe(s) for n, s in self._streams.items() if ChildPipe.feeds(s)}
         self._switches, self._redrawn, self._lock = 0, 0, threading.RLock()
         self._bystanders = _bystanders()
 
@@ -69,9 +69,6 @@ class Capture:
     def listening(self, publisher: Any) -> Iterator[None]:
         with ExitStack() as stack:
             for name, stream in self._streams.items():
-                if ChildPipe.feeds(stream):
-                    self._pipes[name] = ChildPipe(stream)
-                    stack.callback(lambda name: self._pipes.pop(name).close(), name)
                 stack.enter_context(replaced(stream, "write", self._writer(name, stream.write)))
             stack.enter_context(replaced(publisher, "publish", self._publisher(publisher.publish)))
             # It would wipe the whole turn from the cell.
@@ -93,7 +90,7 @@ class Capture:
             self._keep("stdout", f"[{unseen:,} more displays left out]\n", sys.stdout.write)
 
     def _hear_children(self) -> None:
-        for pipe in list(self._pipes.values()):
+        for pipe in self._pipes.values():
             pipe.catch_up()
 
     def _writer(self, name: str, write: Callable[[str], object]) -> Callable[[str], int]:
@@ -118,7 +115,8 @@ class Capture:
             elif not (pipe := self._pipes.get(name)):
                 keep(text)
             elif pipe.forked:  # what this copy of the capture kept would be lost with it
-                pipe.send(self._redact(text))
+                if not pipe.send(self._redact(text)):
+                    keep(text)
             else:
                 self._hear_children()
                 pipe.copy(text, keep)

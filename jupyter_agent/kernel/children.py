@@ -1,13 +1,15 @@
 """A script's child processes: ending them with it, and hearing all that they print."""
 
 import os
+import stat
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-MARK = "\0"  # one byte, so that no read can split it
+# One byte, so that no read can split it. ipykernel echoes it to the terminal, which ignores it.
+MARK = "\x0f"
 PATIENCE = 2  # seconds; it passes only if ipykernel's reader is stuck
 
 
@@ -57,7 +59,7 @@ class ChildPipe:
     """The pipe that children print to. A thread of ipykernel's copies it to `stream.write`."""
 
     def __init__(self, stream: Any) -> None:
-        self._descriptor = os.dup(stream._original_stdstream_fd)  # a script may redirect that one
+        self._descriptor = stream._original_stdstream_fd
         self._owner, self._reader = os.getpid(), stream.watch_fd_thread
         self._children = _ended_children()
         self._marked: threading.Event | None = None
@@ -70,8 +72,13 @@ class ChildPipe:
     def forked(self) -> bool:
         return os.getpid() != self._owner
 
-    def send(self, text: str) -> None:
-        os.write(self._descriptor, text.encode(errors="replace"))
+    def send(self, text: str) -> bool:
+        """False if the script has closed the descriptor, or pointed it at a file."""
+        with suppress(OSError):
+            if stat.S_ISFIFO(os.fstat(self._descriptor).st_mode):
+                os.write(self._descriptor, text.encode(errors="replace"))
+                return True
+        return False
 
     def catch_up(self) -> None:
         """If a child has ended, wait until the thread has copied what it left in the pipe."""
@@ -80,8 +87,8 @@ class ChildPipe:
         before, self._children = self._children, _ended_children()
         if before != self._children and self._reader.is_alive():
             self._marked = marked = threading.Event()
-            self.send(MARK)
-            marked.wait(PATIENCE)
+            if self.send(MARK):
+                marked.wait(PATIENCE)
 
     def copy(self, text: str, write: Callable[[str], object]) -> None:
         """Write text, less the mark that `catch_up` is waiting for."""
@@ -91,9 +98,6 @@ class ChildPipe:
             marked.set()
         else:
             write(text)
-
-    def close(self) -> None:
-        os.close(self._descriptor)
 
 
 def _ended_children() -> object:

@@ -12,6 +12,8 @@ from typing import Any, NoReturn
 from jupyter_agent.kernel.capture import replaced
 
 INSIST_AFTER = 0.7  # seconds that a script gets for cleaning up
+# Every `signal.signal` ends here, however it was imported. Calling it directly is quicker too.
+SIGNALS = sys.modules["_signal"]
 
 
 class TimedOut(BaseException):
@@ -78,11 +80,9 @@ class Deadline:
             taken = number == signal.SIGINT and not ours and os.getpid() == kernel
             return set_any(number, stop if taken else handler)
 
-        # Every `signal.signal` ends here, however it was imported.
-        beneath, kernel = sys.modules["_signal"], os.getpid()
-        set_any = beneath.signal
-        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, stop))
-        stack.enter_context(replaced(beneath, "signal", set_handler))
+        set_any, kernel = SIGNALS.signal, os.getpid()
+        stack.callback(set_any, signal.SIGINT, set_any(signal.SIGINT, stop))
+        stack.enter_context(replaced(SIGNALS, "signal", set_handler))
 
     def _start_clock(self, stack: ExitStack) -> None:
         def expire(_number: int, frame: FrameType | None) -> NoReturn:
@@ -99,7 +99,7 @@ class Deadline:
                 stack.callback(timer.cancel)
                 timer.start()
         else:
-            stack.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, expire))
+            stack.callback(SIGNALS.signal, signal.SIGALRM, SIGNALS.signal(signal.SIGALRM, expire))
             stack.callback(setattr, self, "_armed", False)
             stack.callback(signal.setitimer, signal.ITIMER_REAL, 0)
             signal.setitimer(signal.ITIMER_REAL, min(self._limit, 1e8), INSIST_AFTER)

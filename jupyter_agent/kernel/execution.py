@@ -46,7 +46,8 @@ def execute(shell: Any, name: str, tree: ast.Module) -> object:
     """Returns the value of a last expression."""
     pieces: list[tuple[ast.Module | ast.Expression, str]] = [(tree, "exec")]
     if tree.body and isinstance(last := tree.body[-1], ast.Expr):
-        pieces = [(ast.Module(tree.body[:-1], []), "exec"), (ast.Expression(last.value), "eval")]
+        pieces = [(ast.Module(tree.body[:-1], []), "exec")] if len(tree.body) > 1 else []
+        pieces.append((ast.Expression(last.value), "eval"))
     value, flags = None, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     for code in [compile(node, name, mode, flags, dont_inherit=True) for node, mode in pieces]:
         value = eval(code, shell.user_global_ns, shell.user_ns)

@@ -151,7 +151,7 @@ def test_what_children_print_reaches_the_model_in_order(bench):
     ("source", "expected"),
     [
         ("# Time it\n\n# twice\n%%time\nprint(6 * 7)", "42\nCPU times"),
-        ("# Divide\n%%time\n1 / 0", "line 2, in <module>\n    %%time"),
+        ("# Run it\n%%bash\nexit 1", "line 2, in <module>\n    %%bash"),
         ("os.getcwd?", "current working directory"),
         ("open('a.py', 'w').write('b = 6 * 7')\n%load a.py", "not run]\n# %load a.py\nb = 6 * 7"),
         ("raise ValueError('bad') from KeyError('zz')", "bad\nCaused by KeyError: 'zz'"),
