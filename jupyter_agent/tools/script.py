@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,7 @@ from jupyter_agent.core.steps import Interrupted
 from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
-from jupyter_agent.core.turn import Outcome, Result, Turn
+from jupyter_agent.core.turn import Outcome, Result, Step, Turn
 from jupyter_agent.core.undo import Change, Irreversible, Undone
 from jupyter_agent.kernel.describe import shape
 from jupyter_agent.kernel.describe.kinds import kind_of
@@ -36,6 +36,7 @@ MODEL_CHARACTERS = 12_000
 HEADLESS_TIMEOUT = 3600
 WORTH_SALVAGING = 5.0  # seconds; a quicker script is simply run again
 MOST_FILES = 5
+FIGURES = ("image/", "application/vnd.plotly", "application/vnd.vega")
 RECEIPTS = "Changed variables:"
 IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
@@ -53,7 +54,8 @@ class Scripts(Hook):
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
         self._judged: tuple[str, str, Verdict] | None = None
-        self._passing: list[Change] = []
+        self._passing: list[tuple[Step, Change]] = []
+        self.recorded: Step | None = None  # being replayed: it passes or stays as it did then
         self._passing_names: set[str] = set()
 
     def judge(self, source: str) -> tuple[str, "Verdict"]:
@@ -74,25 +76,30 @@ class Scripts(Hook):
         return found
 
     def keep(self, change: Change, bound: frozenset[str], source: str, verdict: "Verdict") -> None:
-        if verdict.looks_only and not verdict.lasting and self._ctx.options.mode != "normal":
-            self._passing.append(change)
+        read_only = self.recorded.passing if self.recorded else self._ctx.options.mode != "normal"
+        if verdict.looks_only and not verdict.lasting and read_only:
+            self._passing.append((self._ctx.agent.steps.open[-1], change))
             self._passing_names |= bound
             return
         # An approved change, or an approved plan, may build on what was bound before it.
-        if self._ctx.options.mode == "normal" or self._passing_names & set(WORD.findall(source)):
-            self._settle(self._ctx.record)
+        if not (read_only or self.recorded) or self._passing_names & set(WORD.findall(source)):
+            self._keep_passing()
         self._ctx.record(change)
 
     def after_turn(self, turn: Turn) -> None:
-        if self._ctx.options.mode == "normal":
-            self._settle(self._ctx.record)
-        self._passing.reverse()
-        self._settle(lambda change: change.undo())
+        if self._ctx.options.mode == "normal" and not self.recorded:
+            self._keep_passing()
+        if names := one_line(", ".join(sorted(self._passing_names))):
+            self._ctx.emit(Notice(f"Read-only, so what it did to these was taken back: {names}."))
+        for step, change in reversed(self._passing):
+            step.passing = True
+            change.undo()
+        self._passing, self._passing_names, self.recorded = [], set(), None
 
-    def _settle(self, action: Callable[[Change], object]) -> None:
-        passing, self._passing, self._passing_names = self._passing, [], set()
-        for change in passing:
-            action(change)
+    def _keep_passing(self) -> None:
+        for _, change in self._passing:
+            self._ctx.record(change)
+        self._passing, self._passing_names = [], set()
 
 
 def assess_script(ctx: ToolContext, source: str) -> Assessment:
@@ -275,7 +282,7 @@ def _summary(run: ScriptRun) -> str:
     outputs = run.capture.outputs
     lines = sum(len(output.get("text", "").splitlines()) for output in outputs)
     shown = [output["data"] for output in outputs if "data" in output]
-    figures = sum(any(kind.startswith("image/") for kind in data) for data in shown)
+    figures = sum(any(kind.startswith(FIGURES) for kind in data) for data in shown)
     tables = sum("<table" in str(data.get("text/html", "")) for data in shown)
     counts = {"line": lines, "table": tables, "figure": figures}
     counts["value"] = max(len(shown) - figures - tables, 0)

@@ -36,9 +36,10 @@ def survey(
 def survey_changes(
     python: str, namespace: dict[str, Any], hidden: Callable[[str], bool], changed: Set[str]
 ) -> tuple[Reach, dict[str, State]]:
-    """The same for code that is known to change just these, perhaps from inside a formula."""
+    """The same for code that is known to change just these, even where no write shows."""
     reach, _ = survey(python, namespace, hidden)
-    reach.touches = {name: reach.touches.get(name) or Touch.ALL for name in changed}
+    seen = {name: how for name, how in reach.touches.items() if how & Touch.ALL_WRITES}
+    reach.touches = {name: seen.get(name, Touch.ALL) for name in changed}
     return reach, _states_of(changed, namespace)
 
 

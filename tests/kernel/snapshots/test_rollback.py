@@ -157,6 +157,13 @@ def test_the_agents_own_generator_moves_on_and_nothing_else_is_doubted(desk):
     assert d["rng.random()"] != first
 
 
+def test_a_known_change_that_cannot_be_put_back_is_admitted_though_no_write_shows(desk):
+    d, source = desk("kinds = pd.Categorical([1, 2])"), "x = ([kinds.ravel()] * 1)[0]; x[0] = 2"
+    snapshot = d.vault.begin(source, True, changes_own={"kinds"})
+    exec(source, d.names)
+    assert snapshot.rollback().left[0].startswith("kinds (may have changed in place")
+
+
 def test_salvage_keeps_the_failed_scripts_work_until_the_next_failure(desk):
     d = desk(FRAME + "results = {'runs': []}")
     salvage = d.vault.salvage
