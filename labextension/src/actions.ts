@@ -8,6 +8,8 @@ import type { Conversations } from './notebook/conversations';
 import { withPrices } from './sidebar/storedTurn';
 
 const PLAIN_DOLLAR = String.raw`\\$`; // Markdown takes one backslash, and MathJax the other.
+// A script may have comments there, and a cell may not.
+const ABOVE_CELL_MAGIC = /^(?:[ \t]*(?:#.*)?\n)+(?=%%)/;
 const NO_KERNEL = 'Start a Python kernel that has the agent, and try again.';
 
 type Ask = (text: string, title: string) => void;
@@ -49,7 +51,7 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
 
 function insertScript(panel: NotebookPanel, action: HTMLElement, cell: string | undefined): void {
   const source = action.closest('details')?.querySelector('pre')?.textContent?.trimEnd() ?? '';
-  addBelow(panel, cell, 'code', source);
+  addBelow(panel, cell, 'code', source.replace(ABOVE_CELL_MAGIC, ''));
 }
 
 async function keepAnswer({ link, memory, panel }: Conversation, turn: string): Promise<void> {

@@ -97,6 +97,7 @@ def test_turns_follow_their_cells_through_delete_undo_move_and_paste(lab, model)
     assert {turn["origin"] for turn in tab.turns()} == {c["id"] for c in tab.json()["cells"]}
     assert len({turn["id"] for turn in tab.turns()}) == 3
     tab.cells.nth(2).get_by_role("button", name="Undo").click()
+    tab.click("Forget it", tab.sidebar)  # the copy never ran
     assert tab.expect_turns("name a fruit", "name another")[0] == fruit
     tab.select(1)
     tab.command("notebook:cut-cell")

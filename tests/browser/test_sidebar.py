@@ -266,12 +266,15 @@ def test_an_untrusted_output_keeps_its_buttons_but_is_not_run_by_them(lab, model
     assert (tab.value("rows"), len(model.requests)) == ("NameError", 2)
 
 
-def test_a_call_of_a_cells_tool_becomes_a_cell(lab, model):
+def test_a_call_of_a_cells_tool_becomes_a_cell_and_a_cell_magic_comes_first(lab, model):
     tab = lab.open(CELL_TOOL)
     tab.run(0)
-    model.will(call("restock", count=3), "Restocked.")
-    tab.say("restock", "Allow once")
-    assert tab.sources() == [CELL_TOOL, "restock(count=3)"]
+    timed = "%%time\nleft = len(stock)"
+    model.will(call("restock", count=3), script(f"# Count\n{timed}"), "Restocked.")
+    tab.say("restock", "Allow always")
+    tab.sidebar.locator("summary").last.click()
+    tab.sidebar.get_by_role("button", name="Insert as cell").click()
+    assert tab.sources() == [CELL_TOOL, "restock(count=3)", timed, timed]
 
 
 def test_ask_again_and_replace_with_code(lab, model):
