@@ -140,8 +140,8 @@ class Agent:
             self._around.secrets.refresh()
             if not replay:
                 turn.answer, turn.reason, turn.status = "", "", Status.STOPPED
-                turn.mode = self.options.mode
-                turn.share = self.options.share if not turn.steps else turn.share
+                if not turn.steps:  # else it is taken further, and keeps how it began
+                    turn.mode, turn.share = self.options.mode, self.options.share
             self._emit(TurnBegan(turn, replay))
             for hook in self.hooks:
                 hook.before_turn(turn)

@@ -3,6 +3,12 @@
 import re
 
 ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+# Models are told to begin with a comment, but IPython wants a cell magic on the first line.
+ABOVE_CELL_MAGIC = re.compile(r"\A(?:[ \t]*(?:#.*|\r)?\n)+(?=%%)")
+
+
+def as_cell(script: str) -> str:
+    return ABOVE_CELL_MAGIC.sub("", script).strip("\n")
 
 
 def head_and_tail(text: str, limit: int) -> str:

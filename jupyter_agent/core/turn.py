@@ -79,6 +79,7 @@ class Step:
     digest: str = ""  # of the full output, less addresses, timings and the like
     reads: dict[str, str] = field(default_factory=dict)
     restored: bool = True
+    passing: bool = False  # a read-only mode took back what it bound, when the turn ended
     cell: str | None = None  # the ordinary cell that this script became
 
 
@@ -96,6 +97,7 @@ class Turn:
     answer: str = ""
     status: Status = Status.STOPPED  # until it ends some other way
     reason: str = ""  # why it ended, unless it is done
+    irreproducible: str = ""  # why a replay cannot bring the same state about
     usage: Usage = field(default_factory=Usage)
     rounds: int = 0
     seconds: float = 0.0

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-# One byte, so that no read can split it. ipykernel echoes it to the terminal, which ignores it.
-MARK = "\x0f"
-PATIENCE = 2  # seconds; it passes only if ipykernel's reader is stuck
+# Blank, since ipykernel echoes it to its own stdout, which `nbconvert --stdout` shares with JSON.
+MARK = " \t  \t "
+PATIENCE = 2  # seconds; it passes only if ipykernel's reader is stuck, or a read splits the mark
 
 
 def run_piped(command: str) -> int:

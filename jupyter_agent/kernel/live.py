@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
+from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.core.turn import Ending
 from jupyter_agent.kernel.capture import Capture, replaced
 from jupyter_agent.kernel.deadline import Deadline
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 INLINE_BACKEND = "matplotlib_inline.backend_inline"
-ABOVE_CELL_MAGIC = re.compile(r"(?:[ \t]*(?:#.*|\r)?\n)+(?=%%)")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,6 @@ class LiveKernel:
 
     def python(self, source: str) -> str:
         """With magics made into calls; unchanged if IPython cannot read it."""
-        # IPython wants a cell magic on the first line, where models are told to put a comment.
         above = match[0] if (match := ABOVE_CELL_MAGIC.match(source)) else ""
         try:
             return "\n" * above.count("\n") + str(self.shell.transform_cell(source[len(above) :]))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.notebook import Cell, CellKind
-from jupyter_agent.core.text import one_line
+from jupyter_agent.core.text import as_cell, one_line
 from jupyter_agent.core.turn import Outcome, Step, Turn
 from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import Chain, Placement, asks, chains, did_nothing
@@ -73,10 +73,16 @@ def quoted(text: str) -> str:
 
 def plain_cells(turn: Turn) -> list[Piece]:
     pieces: list[Piece] = [("markdown", quoted(turn.prompt))]
-    pieces += [
-        ("code", str(step.arguments.get("source", "")).strip("\n")) for step in repeatable(turn)
-    ]
+    pieces += [("code", _cell_code(step)) for step in repeatable(turn)]
     return [*pieces, ("markdown", inert(turn.answer))] if turn.answer else pieces
+
+
+def _cell_code(step: Step) -> str:
+    code = as_cell(str(step.arguments.get("source", "")))
+    if not step.passing:
+        return code
+    lines = ["In a read-only mode, this ran and was taken back:", *code.splitlines()]
+    return "\n".join(f"# {line}" for line in lines)
 
 
 @dataclass
@@ -96,6 +102,7 @@ def convert(cells: Sequence[Cell], history: History) -> Conversion:
     placement = Placement(history, lambda: cells)
     by_cell: list[list[list[Piece]] | None] = []
     asked: list[tuple[list[Piece], list[str]]] = []  # each prompt's pieces, and its warnings
+    have_undone = {mark.get("by") for mark in history.undone().values()}
     for number, cell in enumerate(cells, 1):
         parts = list(_parts(cell.source)) if cell.kind == "code" else []
         held = chains(history, placement.in_cell(cell.id))
@@ -103,16 +110,18 @@ def convert(cells: Sequence[Cell], history: History) -> Conversion:
         for is_magic, text in parts:
             if not is_magic:
                 groups.append([("code", text)])
-            elif UNDO.fullmatch(text) and asked:  # as in Run All, it takes back the turn before it
-                undone, _ = asked.pop()
-                undone[1:] = []
+            elif UNDO.fullmatch(text):
+                if asked and cell.id not in have_undone:  # as in Run All, it takes the last turn
+                    asked.pop()[0][1:] = []
             elif not NOT_A_PROMPT.match(text):
                 chain = _take(held, text) or _adopt(placement, history, cell, text)
+                mark = None if chain else _undo_mark(history, cell, text)
+                if mark:  # what it built on stays
+                    chain = next((c for c in held if not asks(cell.source, c[-1].prompt)), [])
                 pieces = [piece for turn in chain for piece in plain_cells(turn)]
                 groups.append(pieces or [("markdown", quoted(text))])
-                mark = None if chain else _undo_mark(history, cell, text)
-                if mark is None or mark.get("by"):  # else no `/undo` cell is to come for it
-                    asked.append((groups[-1], [] if mark else _warnings(number, text, chain)))
+                if chain or not mark:
+                    asked.append((groups[-1], _warnings(number, text, chain)))
         by_cell.append(groups if any(is_magic for is_magic, _ in parts) else None)
     replacements = [None if g is None else [piece for each in g for piece in each] for g in by_cell]
     warnings = [warning for _, own in asked for warning in own]
@@ -126,8 +135,9 @@ def convert(cells: Sequence[Cell], history: History) -> Conversion:
 def _warnings(number: int, magic: str, chain: Chain) -> list[str]:
     if not chain:
         return [f"Cell {number} has no recorded turn for `{one_line(magic, 60)}`. Run it first."]
+    reasons = [one_line(turn.irreproducible, 240) for turn in chain if turn.irreproducible]
     steps = (step for turn in chain for step in repeatable(turn, lambda tool: tool not in RUN_CODE))
-    return [
+    return [f"Cell {number} is not reproducible: {reason}" for reason in reasons] + [
         f"Cell {number}: a call of {one_line(tool, 64)} changed variables, and is not in the "
         "export. Add it by hand."
         for tool in dict.fromkeys(step.tool for step in steps if Effect.MEMORY in step.effects)

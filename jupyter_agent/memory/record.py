@@ -65,6 +65,7 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
             "signature": turn.signature,
         }
         | ({"reason": clean(turn.reason)} if turn.reason else {})
+        | ({"irreproducible": clean(turn.irreproducible)} if turn.irreproducible else {})
     )
 
 
@@ -82,6 +83,7 @@ def _encode_step(step: Step, share: Share, room: int, clean: Scrub) -> Record:
         "schema_result": share == "schema" and head_and_tail(clean(step.schema_result or ""), room),
         "digest": step.digest,
         "reads": _plain(step.reads, clean),
+        "passing": step.passing,
         "cell": step.cell,
     }
     return in_key_order(
@@ -169,6 +171,7 @@ def decode(record: Any) -> Turn | None:
         answer=fields.text("answer"),
         status=fields.among("status", STATUSES),
         reason=fields.text("reason"),
+        irreproducible=fields.text("irreproducible"),
         usage=Usage(
             **{name: usage.count(name) for name in TOKEN_COUNTS},
             cost=None if usage.record.get("cost") is None else usage.amount("cost"),
@@ -210,6 +213,7 @@ def _decode_step(record: Any) -> Step:
         digest=fields.text("digest"),
         reads=dict(reads),
         restored=fields.of("restored", bool, True),
+        passing=fields.of("passing", bool, False),
         cell=fields.optional_text("cell"),
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.text import as_cell
 from jupyter_agent.core.turn import Result, Step
 from jupyter_agent.memory.digest import digest
 
@@ -73,7 +74,7 @@ def assigned(step: Step) -> set[str]:
     from IPython.core.inputtransformer2 import TransformerManager
 
     try:
-        source = TransformerManager().transform_cell(str(step.arguments.get("source", "")))
+        source = TransformerManager().transform_cell(as_cell(str(step.arguments.get("source", ""))))
         nodes: list[ast.AST] = [ast.parse(source)]
     except (SyntaxError, ValueError, RecursionError):
         return set()

@@ -7,11 +7,11 @@ from typing import Any
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Answer, Card
 from jupyter_agent.core.stop import stop_allowed, stop_held
+from jupyter_agent.kernel.capture import WIDGET
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, style_sheet, visible
 from jupyter_agent.ui.waiting import Superseded, wait_for
 
-WIDGET = "application/vnd.jupyter.widget-view+json"
 TAKES_TEXT = ("deny", "revise")  # choices after whose word a reason may follow
 MOST_TRIES = 5
 NO_WIDGETS = "This page shows no widgets, so answers are typed. /doctor says how to get buttons."

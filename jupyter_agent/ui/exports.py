@@ -30,9 +30,9 @@ def exported(
 ) -> tuple[str, list[str]]:
     """The text, and warnings. A notebook made from a `saved` one keeps its other cells whole."""
     if form == "markdown":
-        return transcript.as_markdown(history.turns()), []
+        return transcript.as_markdown(transcript.to_read(history)), []
     if form == "html":
-        return transcript.as_html(history.turns(), saved), []
+        return transcript.as_html(transcript.to_read(history), saved), []
     conversion = convert(cells, history)
     if form == "script":
         return _as_script(conversion), conversion.warnings

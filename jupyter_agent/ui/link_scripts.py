@@ -8,6 +8,7 @@ from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Event, Notice, StepEnded, TurnBegan, TurnEnded
 from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.text import as_cell
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Step, Turn
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class ScriptCells:
     def _insert(self, turn: Turn, event: StepEnded, source: str) -> None:
         from jupyter_agent.tools.cells.changes import Inserted
 
-        link, source = self._session.link, self._session.secrets.redact(source.strip("\n"))
+        link, source = self._session.link, self._session.secrets.redact(as_cell(source))
         try:
             event.step.cell = link.insert(source, "code", None, event.result.outputs)
         except ToolError as error:

@@ -1,6 +1,7 @@
 """A kernel's memory of its notebook: what is read back, what the model sees, what is stored."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -15,6 +16,7 @@ from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Status, Step, Turn
 from jupyter_agent.memory.digest import digest
 from jupyter_agent.memory.placement import Placement
+from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.record import LARGEST_AMOUNT, MIME_TYPE, code_only, encode, in_key_order
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.trust import Signer
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 KERNEL_ENDED = "The kernel ended before this turn did."
+UNTIL_FINISHED = "Until this turn is finished, Run All may replay the earlier one of this cell."
+SALVAGE = re.compile(r"jupyter_agent(?:\.| import .*)salvage\b")
 IN_METADATA = (
     "This conversation is saved in the notebook's metadata. It outlives Clear Outputs and "
     "nbstripout, and may hold data: `jupyter agent strip --results` leaves only prompts and code."
@@ -165,10 +169,18 @@ class Recall(Hook):
         session, history = self._session, self._session.history
         first = history.revisions().keys() <= {turn.id} and turn.id not in self._ended
         self._ended.add(turn.id)
+        if any(SALVAGE.search(str(step.arguments.get("source"))) for step in repeatable(turn)):
+            turn.irreproducible = (
+                "it took values from a failed script, which a replay does not run."
+            )
+        if turn.irreproducible:
+            session.emit(Notice(f"Not reproducible: {turn.irreproducible}", warning=True))
         self._store(turn)
         if turn.status == Status.DONE:
             for replaced in self._replaces.pop(turn.id, ()):
                 self._drop(replaced)
+        elif repeatable(turn) and any(map(history.get, self._replaces.get(turn.id, ()))):
+            session.emit(Notice(UNTIL_FINISHED, warning=True))
         if first and session.options().history == "full" and not history.locked:
             if self.live:
                 session.emit(Notice(IN_METADATA))

@@ -17,7 +17,7 @@ from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.staleness import Comparison
 from jupyter_agent.settings import parse
 from jupyter_agent.tools.inspections import inspected
-from jupyter_agent.tools.script import RECEIPTS
+from jupyter_agent.tools.script import RECEIPTS, Scripts
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -49,7 +49,8 @@ def replay(session: "Session", recorded: Turn, run: bool) -> Turn:
             session.emit(Notice("Nothing was run: this is the result from before."))
         if comparison.stale:
             session.recall.stale.add(recorded.id)
-        for notice in (*_differences(comparison), *_caveats(session, recorded)):
+        differences = _differences(comparison, bool(recorded.irreproducible))
+        for notice in (*differences, *_caveats(session, recorded)):
             session.emit(notice)
         shown.answer, shown.status, shown.reason = recorded.answer, Status.DONE, recorded.reason
         session.emit(Said(recorded.answer, final=True))
@@ -71,6 +72,7 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
             if step.reads and step.parent is None:
                 comparison.add_inspection(step, inspected(session.context, step), files_count)
             continue
+        session.context.state(Scripts).recorded = step
         result = session.agent.call(step.tool, step.arguments)
         if result.outcome != Outcome.OK:
             cause = one_line(result.summary or result.text, 240).rstrip(".")
@@ -80,7 +82,7 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
         comparison.add(step, result)
 
 
-def _differences(comparison: Comparison) -> Iterator[Notice]:
+def _differences(comparison: Comparison, irreproducible: bool) -> Iterator[Notice]:
     changed = {name.removeprefix("file:"): both for name, both in comparison.changed.items()}
     details = [f"{name}: {_change(*prints)}" for name, prints in changed.items()]
     for step, result in comparison.differing[:MOST_SHOWN]:
@@ -97,7 +99,7 @@ def _differences(comparison: Comparison) -> Iterator[Notice]:
         names = one_line(", ".join(comparison.doubtful))
         text = f"This answer is stale: the output differs, and {names} may have changed."
         yield Notice(f"{text} {ASK_AGAIN}", warning=True, detail=detail)
-    elif comparison.differing:
+    elif comparison.differing and not irreproducible:
         yield Notice("The output varies between runs, though its data is the same.", detail=detail)
 
 
@@ -141,6 +143,8 @@ def _caveats(session: "Session", recorded: Turn) -> Iterator[Notice]:
     if any(not step.restored for step in recorded.steps):
         text = "Not reproducible: a failed step left changes behind, which a replay cannot make."
         yield Notice(text, warning=True)
+    if recorded.irreproducible:
+        yield Notice(f"Not reproducible: {one_line(recorded.irreproducible, 240)}", warning=True)
     for name in dict.fromkeys(step.tool for step in recorded.steps if _is_lost(session, step)):
         text = f"A call of {one_line(name, 60)} was not replayed. Define that tool above this cell."
         yield Notice(text, warning=True)

@@ -55,8 +55,9 @@ class Rerun:
         chain = self._same_prompt()
         if not chain:
             turn, undoing = self._turn, self._session.undoing
-            if not fresh and not self._outdated() and undoing.skips(turn.prompt, self._cell):
-                return replace(turn, status=Status.DONE)
+            if not fresh and undoing.skips(turn.prompt, self._cell):
+                built_on = [chain for chain in self._outdated() if not did_nothing(chain[0])]
+                return self._replay(built_on[-1]) if built_on else replace(turn, status=Status.DONE)
             return self._edited()
         if fresh or did_nothing(chain[-1]) or self._names_another_model(chain[-1]):
             return self._ask_again(chain)
@@ -93,6 +94,7 @@ class Rerun:
         if not may_replay(self._session, [turn for turn in chain if turn.id not in kept]):
             return self._ask_again(chain)
         undoing = [t for t in self._in_kernel() if not rewind.stands_in_cells(self._session, t)]
+        before = self._session.context.kernel.variables()
         if touched := rewind.for_replay(self._session, undoing):
             notes = (
                 f"Changed since, or not restorable: {one_line(', '.join(touched))}.",
@@ -107,7 +109,10 @@ class Rerun:
         if chain[-1].status != Status.DONE:  # /continue may yet finish it
             outdated = [t for other in self._outdated() for t in other if t not in chain]
             self._recall.intend(chain[-1], replaces=outdated)
-        return self._play(chain, kept)
+        shown = self._play(chain, kept)
+        if shown.status != Status.DONE and undoing:
+            rewind.after_failed_replay(self._session, before)
+        return shown
 
     def _play(self, chain: Chain, kept: set[str]) -> Turn:
         self._used.update(turn.id for turn in chain)
@@ -130,10 +135,14 @@ class Rerun:
         worked = [[turn for turn in chain if not did_nothing(turn)] for chain in outdated]
         base = max(filter(None, worked), key=lambda chain: chain[-1].time, default=[])
         if any(map(self._changed_anything, base)):
-            notes = (
-                f"Before: {one_line(base[-1].prompt)}",
-                "Start over undoes that turn and replaces it. Build on it keeps both.",
+            stuck = one_line(", ".join(rewind.stuck(self._session, base[-1])))
+            over = (
+                f"Start over cannot take back what it did to {stuck}, which changed since: stop, "
+                "and first /undo the later turns or run the cells above."
+                if stuck
+                else "Start over undoes that turn and replaces it."
             )
+            notes = (f"Before: {one_line(base[-1].prompt)}", f"{over} Build on it keeps both.")
             if (
                 self._choose("This cell's prompt has changed", (START_OVER, BUILD), notes)
                 == "build"

@@ -1,6 +1,6 @@
 """Taking back what a cell's turns did, before that cell runs again."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.effects import Effect
@@ -29,14 +29,29 @@ def stands_in_cells(session: "Session", turn: Turn) -> bool:
 def for_replay(session: "Session", turns: Sequence[Turn]) -> tuple[str, ...]:
     """Undo variables alone, newest first. Stops at a turn with touched ones, and names them."""
     for turn in reversed(turns):
-        touched = session.journal.touched(turn.id, only=of_variables)
-        if touched and not (
-            _only_rebinds(session, turn, touched) or _starts_afresh(session, turn, touched)
-        ):
+        if touched := stuck(session, turn):
             return touched
         session.journal.undo(turn.id, only=of_variables)
         session.recall.ran.pop(turn.id, None)
     return ()
+
+
+def stuck(session: "Session", turn: Turn) -> tuple[str, ...]:
+    """The variables that keep a turn from being taken back before its cell runs again."""
+    touched = session.journal.touched(turn.id, only=of_variables)
+    if touched and (
+        _only_rebinds(session, turn, touched) or _starts_afresh(session, turn, touched)
+    ):
+        return ()
+    return touched
+
+
+def after_failed_replay(session: "Session", before: Mapping[str, object]) -> None:
+    """A plain cell that fails keeps what it made last time, and that may be the only copy."""
+    namespace = session.context.kernel.namespace
+    namespace.update({name: value for name, value in before.items() if name not in namespace})
+    text = "This cell's earlier changes were taken back first, but the variables that it made stay."
+    session.emit(Notice(text))
 
 
 def for_asking(session: "Session", turns: Sequence[Turn], replaced: Collection[str]) -> Undone:

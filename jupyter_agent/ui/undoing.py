@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 WAS_UNDONE = "This turn was undone, so nothing was run. `%agent --fresh` asks again."
 MARKED = "This turn was undone. Delete the cell, or run it to ask again."
+STAYS_HERE = "What it did to {} stays in this kernel, but Run All will not do it again."
 FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
 ONLY_FORGETS = (
     "It did not run in this kernel, so none of its changes can be taken back. "
@@ -49,12 +50,18 @@ class Undoing:
         undone = session.journal.undo(turn.id, only=lambda change: not _made(change, kept))
         if kept:
             undone += Undone(left=("its cells, since Run All needs them for what stays",))
+        elif touched:
+            session.emit(Notice(STAYS_HERE.format(", ".join(touched)), warning=True))
         if turn.steps and turn.id not in session.recall.ran:
             undone += Undone(left=("whatever it changed, since it ran in another kernel",))
         by = session.origin if session.origin != SIDEBAR and is_cell_id(session.origin) else ""
-        mark = {"by": by, "origin": turn.origin, "prompt": prompt_digest(turn.prompt)}
-        session.history.remove(turn.id, undone=mark if is_cell_id(turn.origin) else None)
+        mark = {"by": by, "origin": turn.origin or "", "prompt": prompt_digest(turn.prompt)}
+        session.history.remove(turn.id, undone=mark if by or is_cell_id(turn.origin) else None)
+        # Running this cell again has wiped the output that held its earlier marks.
+        marks = session.history.undone().items()
+        earlier = [key for key, old in marks if by and old.get("by") == by and key != turn.id]
         session.recall.forget(turn.id)
+        session.recall.keep_in_output(earlier)
         self._here.add(turn.id)
         self._mark_cell(turn)
         return undone

@@ -7,6 +7,7 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Status
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal
+from jupyter_agent.ui.rewind import of_variables
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -37,6 +38,11 @@ def carry_on(session: "Session", argument: str) -> str:
     turn = session.recall.last(session.origin)
     if turn is None or turn.status is Status.DONE:
         return "There is no unfinished turn to continue."
+    if turn.origin != SIDEBAR and (touched := session.journal.touched(turn.id, only=of_variables)):
+        names = one_line(", ".join(touched))
+        turn.irreproducible = (
+            f"{names} changed before /continue, but a replay runs all steps at once."
+        )
     session.conclude(
         session.ask_model(turn, resume=f"Continue where you left off. {argument}".strip())
     )
