@@ -86,6 +86,9 @@ class Scripts(Hook):
             self._keep_passing()
         self._ctx.record(change)
 
+    def is_passing(self, step: Step) -> bool:
+        return any(step is each for each, _ in self._passing)
+
     def after_turn(self, turn: Turn) -> None:
         if self._ctx.options.mode == "normal" and not self.recorded:
             self._keep_passing()

@@ -10,6 +10,7 @@ from jupyter_agent.core.events import Event, Notice, StepEnded, TurnBegan, TurnE
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import as_cell
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Step, Turn
+from jupyter_agent.tools.script import Scripts
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -38,9 +39,14 @@ class ScriptCells:
             if changes or shows or _binds_names(source):
                 self._held.append((event, source))
             # A read-only mode drops the names that its scripts bind, unless a plan is approved.
-            if changes or self._session.agent.options.mode == "normal":
-                while self._held:
-                    self._insert(self._turn, *self._held.pop(0))
+            normal = self._session.agent.options.mode == "normal"
+            if changes or normal:
+                held, self._held = self._held, []
+                for ended, code in held:
+                    if normal or not self._session.context.state(Scripts).is_passing(ended.step):
+                        self._insert(self._turn, ended, code)
+                    else:
+                        self._held.append((ended, code))
 
     def _source(self, turn: Turn, step: Step) -> str:
         """The code of a script or a cell's tool, if it succeeded and no script called it."""

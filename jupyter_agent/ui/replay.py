@@ -15,7 +15,6 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.staleness import Comparison
-from jupyter_agent.settings import parse
 from jupyter_agent.tools.inspections import inspected
 from jupyter_agent.tools.script import RECEIPTS, Scripts
 
@@ -66,8 +65,9 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
         "mode" in session.agent.flags or session.recall.trusts(recorded)
     )
     for step in recorded.steps:
-        if follows_modes and (step.tool, step.outcome) == ("switch_mode", Outcome.OK):
-            session.agent.switch_mode(parse("mode", step.arguments.get("mode")))
+        switched = (step.tool, step.outcome) == ("switch_mode", Outcome.OK)
+        if follows_modes and switched and step.arguments.get("mode") == "normal":
+            session.agent.switch_mode("normal")
         if not (number := numbers.get(id(step))):
             if step.reads and step.parent is None:
                 comparison.add_inspection(step, inspected(session.context, step), files_count)

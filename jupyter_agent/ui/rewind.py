@@ -73,19 +73,33 @@ def of_variables(change: Change) -> bool:
 
 
 def _only_rebinds(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
-    """Whether these are the agent's own names, such as `fig`, which the turn makes anew."""
-    steps, scratch = steps_to_replay(session, turn), session.context.kernel.ownership.scratch()
-    made = {name for step in steps for name in assigned(step)} - inputs(steps).keys()
-    return set(touched) <= made & scratch
+    """Whether the turn makes these anew without reading them, as one that loads a file does."""
+    from jupyter_agent.kernel.snapshots.source import reach_of_source
+
+    steps, made = steps_to_replay(session, turn), set[str]()
+    for step in steps:  # a stripped record has no fingerprints to tell its inputs by
+        reach = reach_of_source(session.context.kernel.python(str(step.arguments.get("source"))))
+        if reach.dynamic or (reach.reads.keys() - made) & set(touched):
+            return False
+        made |= assigned(step)
+    return set(touched) <= made - inputs(steps).keys()
 
 
 def _starts_afresh(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
     """Whether the cells above have rebuilt its data, as they do in a second Run All."""
     from jupyter_agent.kernel.fingerprints import fingerprints
+    from jupyter_agent.kernel.snapshots.changes import ScriptChange
 
     then = inputs(steps_to_replay(session, turn))
     names = [name for name in then if name.isidentifier()]
     if not set(names) & set(touched):
+        return False
+    sampled = [name for name in names if name in touched and then[name].endswith("(sampled)")]
+
+    def may_hide_in_sample(change: Change) -> bool:
+        return isinstance(change, ScriptChange) and any(map(change.is_still_bound, sampled))
+
+    if session.journal.touched(turn.id, only=may_hide_in_sample):
         return False
     now = fingerprints("\n".join(names), session.context.kernel.namespace, ())
     return all(not then[name].startswith("?") and then[name] == now.get(name) for name in names)

@@ -98,3 +98,17 @@ def test_what_cannot_come_out_the_same_is_said_at_once(user, workspace):
     (workspace / "rows.txt").unlink()
     assert user.run("read", "%agent read").status == "error"
     assert user.kernel.value("rows") == "rows"
+
+
+def test_a_second_run_all_loads_again_and_a_sample_never_proves_a_reload(user):
+    for _ in range(2):
+        user.run("load", "%agent load")
+        user.run("mine", DOUBLE)
+    assert user.kernel.value("xs") == [2, 4]
+
+    for _ in range(2):
+        user.run("big", "import numpy as np\nbig = np.ones(20_000_000)")
+        user.run("fix", "%agent fix one", "big[1234567] *= 1000")
+    user.run("mine", "big[7654321] = 0")
+    user.run("fix", "%agent fix one", click=["Keep result"])
+    assert user.kernel.value("float(big[1234567])") == 1000

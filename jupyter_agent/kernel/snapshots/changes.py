@@ -165,6 +165,11 @@ class ScriptChange:
 
     def __init__(self, ledger: Ledger, entries: list[Entry]) -> None:
         self._ledger, self._entries = ledger, entries
+        self._made = {entry.name: id(entry.new) for entry in entries}
+
+    def is_still_bound(self, name: str) -> bool:
+        """Whether the name holds the very object that the script left there."""
+        return self._made.get(name) == id(self._ledger.namespace.get(name))
 
     def touched(self) -> tuple[str, ...]:
         names = {entry.name for entry in self._entries}

@@ -20,6 +20,7 @@ from jupyter_agent.kernel.snapshots.changes import (
     ScriptChange,
     put_back,
 )
+from jupyter_agent.kernel.snapshots.draws import Draws
 from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper, Randomness
 from jupyter_agent.kernel.snapshots.reach import Reach, Touch
 from jupyter_agent.kernel.snapshots.source import reach_of_source
@@ -59,6 +60,7 @@ class Vault:
     ) -> None:
         self.namespace, self._setting, self._hidden = namespace, budget, hidden
         self.salvage: dict[str, object] = {}
+        self.draws = Draws()
         self.ledger = Ledger(namespace, lambda: [n for n in list(namespace) if not self.hidden(n)])
         self._default: int | None = None
 
@@ -177,12 +179,13 @@ class Snapshot:
         self._random = Randomness.of_modules()
         for keeper in self._random:
             keeper.keep()
+        vault.draws.resume()
         self._outcome: Undone | None = None
 
     def rollback(self) -> Undone:
         with stop_held():
             if self._outcome is None:
-                entries = self._entries()
+                entries = self._entries(succeeded=False)
                 self._fill_salvage(entries)
                 modules = _module_caveats(self._reach, self._namespace)
                 self._outcome = put_back(entries, self._namespace) + Undone(left=tuple(modules))
@@ -191,7 +194,7 @@ class Snapshot:
 
     def commit(self) -> Committed:
         with stop_held():
-            entries = self._entries()
+            entries = self._entries(succeeded=True)
             receipts, schema = write_receipts(map(self._difference, entries), self._python)
             bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)
             left = [entry.lost for entry in entries if entry.lost]
@@ -207,7 +210,7 @@ class Snapshot:
         self._bindings, self._states, self._random = {}, {}, []
         self._outcome = self._outcome or Undone()
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self, succeeded: bool) -> list[Entry]:
         if self._outcome is not None:
             return []
         before, now = self._bindings, self._namespace.copy()
@@ -226,14 +229,14 @@ class Snapshot:
                 entry.lost = f"{name} (may have changed in place; {doubts[0][1]})"
             if old is not new or entry.keepers or entry.lost:
                 entries.append(entry)
+        draws = self._vault.draws
+        draws.leave_if_unused()
         drawn = [keeper for keeper in self._random if keeper.changed()]
         if self._looks_only:
-            for keeper in drawn:
-                keeper.restore()
-            kept = [keeper.target for keeper in self._random]
-            for keeper in Randomness.of_modules():
-                if keeper.target not in kept:  # the script imported it, and may have seeded it
-                    keeper.target.seed()
+            kept = {id(keeper.target): keeper for keeper in self._random}
+            for generator in (keeper.target for keeper in Randomness.of_modules()):
+                if (users := kept.get(id(generator))) is None or users in drawn:
+                    draws.hand_back(generator, users, remember=succeeded)
         elif drawn:
             entries.append(Entry(RANDOM_STATE, ABSENT, ABSENT, drawn, turn=self._turn))
         return entries

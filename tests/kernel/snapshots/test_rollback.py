@@ -143,10 +143,21 @@ def test_reading_changes_nothing_and_claims_nothing(desk):
 
 
 def test_a_look_only_script_gives_back_the_random_numbers_that_it_drew(desk):
-    d = desk("rng = np.random.default_rng(1)")
-    for _ in range(2):
-        d.run("drawn = [random.random(), np.random.rand()]", looks_only=True)
-    assert d["drawn"] == d["[random.random(), np.random.rand()]"]
+    d, draw = desk(), "[random.random(), np.random.rand()]"
+    d.run(f"first = {draw}", looks_only=True)
+    d.fail(f"lost = {draw}", looks_only=True)
+    d.run("unrelated = 1")
+    d.run(f"second = {draw}", looks_only=True)
+    assert [d["first"], d["second"]] == [d[draw], d[draw]]
+
+
+def test_the_agents_seed_holds_for_its_next_script_and_gives_way_to_the_users(desk):
+    d = desk()
+    d.run("np.random.seed(42)", looks_only=True)
+    d.run("a = np.random.rand()", looks_only=True)
+    d.user("np.random.seed(7)")
+    d.run("b = np.random.rand()", looks_only=True)
+    assert d["a, b"] == d["np.random.RandomState(42).rand(), np.random.RandomState(7).rand()"]
 
 
 def test_the_agents_own_generator_moves_on_and_nothing_else_is_doubted(desk):
