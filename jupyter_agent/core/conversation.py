@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from jupyter_agent.core.compaction import Compactor, closing, text_tokens, tokens, transcript
 from jupyter_agent.core.hooks import ContextSource, Occasion
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import (
     AssistantMessage,
     Call,
@@ -24,7 +25,7 @@ from jupyter_agent.core.turn import Outcome, Result, Status, Turn, new_id
 FULL = 0.8  # of the window; the rest is for the reply
 
 
-@dataclass(frozen=True)
+@frozen
 class Prefix:
     """All that must stay the same for a provider's cache and signed thinking to hold."""
 
@@ -42,7 +43,7 @@ class Prefix:
         return max(int(self.window * FULL) - fixed, self.window // 8)
 
 
-@dataclass(frozen=True)
+@frozen
 class Opening:
     """What a turn's first message is made of."""
 

@@ -1,8 +1,9 @@
 """What a call would do, as its tool assesses it for the gate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import StrEnum
+
+from jupyter_agent.core.loading import frozen
 
 
 class Effect(StrEnum):
@@ -25,7 +26,7 @@ class Ask(StrEnum):
     ALWAYS = "always"  # unless the call's own grant covers it
 
 
-@dataclass(frozen=True)
+@frozen
 class Grant:
     """A standing permission for one kind of call: a folder, a host, in-memory changes."""
 
@@ -35,7 +36,7 @@ class Grant:
     covered_by: tuple[str, ...] = ()  # the keys of wider grants
 
 
-@dataclass(frozen=True)
+@frozen
 class Review:
     """A second opinion for the card. An objection brings the card back under Allow always."""
 
@@ -43,7 +44,7 @@ class Review:
     objects: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Assessment:
     effects: frozenset[Effect] = ONLY_LOOKS
     ask: Ask = Ask.NO

@@ -1,34 +1,34 @@
 """The one stream of events that the turn view, the sidebar and the record all consume."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import Result, Step, Turn
 
 
-@dataclass(frozen=True)
+@frozen
 class TurnBegan:
     turn: Turn
     replay: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class RoundBegan:
     """The request is on its way. Sent after the bytes have left, so drawing delays nothing."""
 
 
-@dataclass(frozen=True)
+@frozen
 class TextDelta:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ThinkingDelta:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class CallDelta:
     """A fragment of a call's JSON arguments; `index` tells the calls of one reply apart."""
 
@@ -37,7 +37,7 @@ class CallDelta:
     fragment: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Retrying:
     """The request will be sent again, and whatever it had streamed is void."""
 
@@ -46,7 +46,7 @@ class Retrying:
     attempt: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Said:
     """The whole text of one reply, which replaces its deltas."""
 
@@ -54,7 +54,7 @@ class Said:
     final: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class StepBegan:
     step: Step
     headline: str
@@ -62,7 +62,7 @@ class StepBegan:
     language: str = "text"
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     """A passing status line, such as a download or a countdown."""
 
@@ -70,18 +70,18 @@ class Progress:
     fraction: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class StepEnded:
     step: Step
     result: Result
 
 
-@dataclass(frozen=True)
+@frozen
 class FileChanged:
     path: Path
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     """Plain text for the user alone; `detail` is shown preformatted beneath it."""
 
@@ -90,7 +90,7 @@ class Notice:
     detail: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class TurnEnded:
     turn: Turn
 

@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import ANSI
 
 PRECISE = 3  # significant digits; fewer match by chance
@@ -70,7 +70,7 @@ FILLER = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim:
     """A number in an answer, and the step whose output has it. None: precise, and nowhere."""
 
@@ -79,7 +79,7 @@ class Claim:
     step: int | None
 
 
-@dataclass(frozen=True)
+@frozen
 class _Number:
     start: int
     end: int

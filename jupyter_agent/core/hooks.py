@@ -1,9 +1,9 @@
 """The seams at which guards and features join a turn, so that none of them edits the loop."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
 from jupyter_agent.core.events import ModelEvent
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import Reply
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.turn import Result, Step, Turn
@@ -39,7 +39,7 @@ class Hook:
         """However the turn ended, and before it is stored."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Occasion:
     """What a context source needs to know about the message that it adds to."""
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from jupyter_agent.core import styles
@@ -13,6 +13,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Emit, Said, TurnBegan, TurnEnded
 from jupyter_agent.core.gate import Gate
 from jupyter_agent.core.hooks import ContextSource, Hook
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import Finish, Image, Reply, Request, Usage, UserMessage
 from jupyter_agent.core.model import Model
 from jupyter_agent.core.options import Mode, Options
@@ -32,7 +33,7 @@ AFTER_DENIAL = "Skipped, because an earlier call of this batch was denied."
 SKIPPED = Result(AFTER_DENIAL, "Skipped", Outcome.SKIPPED, schema_text=AFTER_DENIAL)
 
 
-@dataclass(frozen=True)
+@frozen
 class Surroundings:
     """What the other packages give the loop."""
 

@@ -1,21 +1,23 @@
 """What is said to a model and what it says back, in a form that no provider owns."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, field
 from enum import StrEnum
 from typing import Any
+
+from jupyter_agent.core.loading import frozen
 
 LARGEST_ARGUMENTS = 4 * 2**20
 TOO_LARGE = "A call's arguments were over 4 MiB, so it was not run."
 
 
-@dataclass(frozen=True)
+@frozen
 class Image:
     media_type: str
     data: str = field(repr=False)  # base64
 
 
-@dataclass(frozen=True)
+@frozen
 class Call:
     id: str
     name: str
@@ -23,7 +25,7 @@ class Call:
     problem: str = ""  # why the arguments could not be read; such a call never runs
 
 
-@dataclass(frozen=True)
+@frozen
 class Opaque:
     """A reply as its provider sent it (signed thinking, encrypted reasoning), for echoing back."""
 
@@ -31,13 +33,13 @@ class Opaque:
     payload: Any = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class UserMessage:
     text: str
     images: tuple[Image, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class AssistantMessage:
     text: str = ""
     calls: tuple[Call, ...] = ()
@@ -45,7 +47,7 @@ class AssistantMessage:
     opaque: Opaque | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolMessage:
     call_id: str
     name: str
@@ -58,14 +60,14 @@ class ToolMessage:
 Message = UserMessage | AssistantMessage | ToolMessage
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, Any]  # JSON Schema
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     system: str
     messages: tuple[Message, ...]
@@ -74,7 +76,7 @@ class Request:
     cache_key: str = ""  # the same for requests that share a prefix
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     input_tokens: int = 0  # cache reads and writes included
     output_tokens: int = 0  # thinking included
@@ -101,7 +103,7 @@ class Finish(StrEnum):
     REFUSAL = "refusal"
 
 
-@dataclass(frozen=True)
+@frozen
 class Reply:
     message: AssistantMessage
     usage: Usage

@@ -1,11 +1,11 @@
 """What the loop needs from a model, and the ways in which asking one can fail."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Protocol
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import ModelEvent
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import Reply, Request
 from jupyter_agent.core.options import Loop, Tier
 
@@ -26,7 +26,7 @@ class VisionUnsupported(ModelError):
     """The provider refused the request because this model takes no images."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Capabilities:
     """A model's capability record. The defaults stand for a model with no metadata."""
 

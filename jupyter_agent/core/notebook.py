@@ -1,14 +1,15 @@
 """The open notebook, as the tools and the context see it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, Protocol
+
+from jupyter_agent.core.loading import frozen
 
 CellKind = Literal["code", "markdown", "raw"]
 Output = Mapping[str, Any]  # as in the notebook format
 
 
-@dataclass(frozen=True)
+@frozen
 class Cell:
     id: str
     kind: CellKind

@@ -1,7 +1,9 @@
 """Every setting, with its type, default and meaning. `settings.py` derives the traitlets."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
+
+from jupyter_agent.core.loading import frozen
 
 Mode = Literal["normal", "discuss", "plan"]
 Share = Literal["values", "schema"]
@@ -16,7 +18,7 @@ def setting(default: Any, meaning: str, *, between: tuple[float, float] | None =
 UNBOUNDED = float("inf")
 
 
-@dataclass(frozen=True)
+@frozen
 class Options:
     """The settings in force at one moment."""
 

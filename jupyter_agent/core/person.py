@@ -1,17 +1,18 @@
 """Asking the user: a card, its choices and the answer."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
+from jupyter_agent.core.loading import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Choice:
     key: str
     label: str
     typed: tuple[str, ...] = ()  # what selects it in a text front end, besides its label
 
 
-@dataclass(frozen=True)
+@frozen
 class Card:
     title: str
     choices: tuple[Choice, ...]  # the first is the primary button
@@ -23,7 +24,7 @@ class Card:
     stoppable: bool = True  # False: one of its choices does all that Stop would
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     choice: str
     text: str = ""

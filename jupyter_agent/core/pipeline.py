@@ -1,14 +1,15 @@
 """What a turn may use: everything in agent mode, and less in the standard pipeline."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.tools import Kind, Tool
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     barred: frozenset[Kind] = frozenset()
     read_only: bool = False

@@ -3,12 +3,12 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 from jupyter_agent.core.effects import Assessment
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import ToolSpec
 from jupyter_agent.core.parameters import schema_of
 from jupyter_agent.core.turn import Result
@@ -31,7 +31,7 @@ def looks(_context: object, /, **_arguments: object) -> Assessment:
     return Assessment()
 
 
-@dataclass(frozen=True)
+@frozen
 class Tool:
     """`run` and `effects` are both called as `(context, **arguments)`, with defaults filled in."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import Image, Usage
 from jupyter_agent.core.options import Mode, Share
 
@@ -40,7 +41,7 @@ class Approver(StrEnum):
     SETTING = "setting"  # approve=all
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     """What a call came to."""
 

@@ -1,11 +1,12 @@
 """The journal of what each turn changed, from which `/undo` takes a turn back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Protocol
 
+from jupyter_agent.core.loading import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Undone:
     restored: tuple[str, ...] = ()  # names of variables, files and cells
     left: tuple[str, ...] = ()  # each a phrase: what was left alone, and why
@@ -27,7 +28,7 @@ class Change(Protocol):
         """Put back all that is not touched. Later changes have been undone first."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Irreversible:
     """Something done that nothing can take back, kept so that `/undo` can say so."""
 

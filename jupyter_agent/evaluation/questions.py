@@ -3,12 +3,12 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.evaluation.lines import objects, read_bytes
 
 NAME = re.compile(r"\w+")
@@ -17,7 +17,7 @@ TOLERANCE = Decimal("1e-6")
 NO_LEVEL = "unrated"
 
 
-@dataclass(frozen=True)
+@frozen
 class Question:
     id: str
     level: str

@@ -2,11 +2,12 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import Status
 from jupyter_agent.evaluation.lines import objects, read_bytes
 from jupyter_agent.evaluation.questions import Question
@@ -18,7 +19,7 @@ CRASHED = "crash"
 LINE_START = b'{"arm": '
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """What came of asking one question."""
 

@@ -9,11 +9,11 @@ import re
 import traceback
 from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.kernel import children
 from jupyter_agent.kernel.capture import replaced
@@ -23,7 +23,7 @@ MOST_CAUSES = 3
 UNDERLINE = re.compile(r"(?m)^[ \t~^]+$")  # it points at nothing once lines are joined
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     kind: str
     message: str

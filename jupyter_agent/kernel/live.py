@@ -6,11 +6,11 @@ import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import ABOVE_CELL_MAGIC
@@ -35,7 +35,7 @@ IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 INLINE_BACKEND = "matplotlib_inline.backend_inline"
 
 
-@dataclass(frozen=True)
+@frozen
 class ScriptRun:
     source: str
     capture: Capture

@@ -5,9 +5,10 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.frame_columns import (
@@ -36,7 +37,7 @@ JOINED = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Difference:
     name: str
     before: tuple[object, ...]  # its one value, or none where the name was not bound

@@ -3,9 +3,9 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.frame_columns import (
     column_values,
@@ -22,7 +22,7 @@ COERCION = re.compile(r"""['"]coerce['"]|strict\s*=\s*False""")
 Key = tuple[object, int]  # a column's label, and which of that label it is
 
 
-@dataclass(frozen=True)
+@frozen
 class Phrase:
     full: str
     schema: str  # with no value and no label, since a label may have been made from values

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.memory.record import (
@@ -22,7 +22,7 @@ from jupyter_agent.memory.record import (
 SIZE_LIMIT = 5_000_000  # bytes, past which old results go
 
 
-@dataclass(frozen=True)
+@frozen
 class _Entry:
     record: Record
     turn: Turn | None  # whole if it was made in this kernel; None for a tombstone

@@ -14,9 +14,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from jupyter_agent.core.loading import collector_paused, frozen
 from jupyter_agent.models.address import host_of, is_loopback
 from jupyter_agent.models.failures import Cause, Failure
 
@@ -32,7 +32,7 @@ CA_FILES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 SENT, END = object(), object()
 
 
-@dataclass(frozen=True)
+@frozen
 class Head:
     status: int
     headers: Mapping[str, str]
@@ -45,7 +45,8 @@ class Line:
         self.origin = _origin(url)
         self.was_cut = False
         self.socket: socket.socket | None = None
-        self.client = _client(url)
+        with collector_paused():
+            self.client = _client(url)
 
     def cut(self) -> None:
         self.was_cut = True

@@ -1,9 +1,10 @@
 """What is known about a model, and the capability record that follows from it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.model import Capabilities
 from jupyter_agent.core.options import Loop, Options, Tier
 
@@ -11,7 +12,7 @@ NO_TOOLS_DESPITE_METADATA = ("gemma",)
 TINY = 3_000_000_000  # parameters; smaller models write code far better than they call tools
 
 
-@dataclass(frozen=True)
+@frozen
 class Facts:
     """None stands for not known."""
 

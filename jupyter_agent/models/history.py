@@ -9,9 +9,10 @@ import hashlib
 import json
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, TypeVar
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 
 Part = TypeVar("Part", Call, AssistantMessage, ToolMessage)
@@ -19,7 +20,7 @@ NO_RESULT = "This call did not run."
 NO_IMAGES = "[An image was left out: this model cannot see images.]"
 
 
-@dataclass(frozen=True)
+@frozen
 class Echo:
     """The payload of an Opaque: what the provider sent, and the calls that it stood for."""
 
@@ -28,7 +29,7 @@ class Echo:
     parts: Any = field(repr=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Reader:
     """Who a history is being prepared for."""
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import MappingProxyType
 from typing import Any
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_value
 from jupyter_agent.core.text import one_line
 from jupyter_agent.models.facts import FULL_TOOLS, Facts
@@ -14,7 +15,7 @@ from jupyter_agent.models.facts import FULL_TOOLS, Facts
 THINKS = FULL_TOOLS | Facts(reasoning=True)
 
 
-@dataclass(frozen=True)
+@frozen
 class Provider:
     name: str
     label: str
@@ -32,7 +33,7 @@ class Provider:
     quirks: frozenset[str] = frozenset()  # see chat.py
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """One entry of the set-up card or the picker."""
 

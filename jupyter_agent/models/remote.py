@@ -6,11 +6,12 @@ import json
 import random
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from jupyter_agent.core.events import ModelEvent, Retrying, RoundBegan
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import AssistantMessage, Reply, Request, Usage
 from jupyter_agent.core.model import Capabilities, ModelError
 from jupyter_agent.core.options import Options
@@ -32,7 +33,7 @@ ROOM_TO_THINK = 4096  # tokens, since thinking counts against the limit on a sho
 LARGEST_ERROR, LARGEST_METADATA = 2**16, 2**24
 
 
-@dataclass(frozen=True)
+@frozen
 class Services:
     """What all the models of one kernel share."""
 

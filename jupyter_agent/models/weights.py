@@ -3,10 +3,10 @@
 import importlib.util
 import mmap
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.model import ModelError
 from jupyter_agent.models.facts import Facts
 
@@ -17,7 +17,7 @@ INSTALL = "It needs the local extra. Run: pip install xllamacpp huggingface-hub"
 NOT_INSTALLED = f"The embedded model is not installed. {INSTALL}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Weights:
     file: str
     repository: str = ""  # on Hugging Face; empty if the file is a path on this machine

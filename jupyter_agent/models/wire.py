@@ -4,10 +4,10 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from jupyter_agent.core.events import ModelEvent
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import (
     AssistantMessage,
     Call,
@@ -30,7 +30,7 @@ Fetch = Callable[[str, Json | None], Any]  # a path, and a body if it is to be p
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     provider: Provider
     model: str

@@ -8,11 +8,11 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.core.turn import Outcome, Result
 from jupyter_agent.tools.context import ToolContext
@@ -31,7 +31,7 @@ UNATTENDED = {
 FORCED_COLOUR = r"(CLICOLOR_FORCE|FORCE_COLOR)"  # ipykernel sets both
 
 
-@dataclass(frozen=True)
+@frozen
 class Finished:
     code: int | None  # None: it ran out of time
     output: str  # stdout and stderr as they came, bounded and redacted

@@ -3,13 +3,14 @@
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
@@ -23,7 +24,7 @@ WHOLE_RUN = "pytest itself"
 TESTED_SUFFIXES = (".py", ".pyx", ".sql", ".toml", ".cfg", ".ini", ".yaml", ".yml")
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     passed: int
     failures: Mapping[str, str]  # messages by test

@@ -3,11 +3,12 @@
 import re
 import typing
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import collector_paused, frozen
 from jupyter_agent.core.options import Mode
 from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.turn import STOPPED_BY_USER
@@ -23,7 +24,7 @@ FLAGS = ("--mode", "--model", "--fresh")
 LONGEST_PROMPT = 1_000_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Submission:
     text: str
     flags: dict[str, Any] = field(default_factory=dict)
@@ -54,7 +55,7 @@ def read_flags(text: str) -> Submission:
 
 def run_magic(shell: Any, line: str, cell: str | None) -> None:
     try:
-        with stop_held():  # or it would leave modules half imported
+        with stop_held(), collector_paused():  # Stop would leave modules half imported
             from jupyter_agent.session import Session
 
             session = Session.of(shell)

@@ -3,9 +3,9 @@
 import base64
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import Outcome, Turn
 from jupyter_agent.memory.saved import cell_id, joined
 
@@ -13,7 +13,7 @@ FOOTER = re.compile(r'name="undo" value="([\w-]+)"')
 IMAGES = ("image/png", "image/jpeg", "image/svg+xml")
 
 
-@dataclass(frozen=True)
+@frozen
 class Outputs:
     """A notebook's name and cells, of which only the ids and outputs are needed."""
 

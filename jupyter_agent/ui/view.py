@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core import events
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.written_calls import without_thinking
 from jupyter_agent.ui import pieces
@@ -40,7 +41,7 @@ class Passing:
         return f"{self.phase}{clock}", len(self.text), len(self.thinking), self.call.tail
 
 
-@dataclass(frozen=True)
+@frozen
 class ShownAnswer:
     text: str
     piece: Piece

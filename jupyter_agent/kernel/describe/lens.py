@@ -1,8 +1,8 @@
 """The one place where `share` decides how a label, a type or a value is written."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import one_line
@@ -12,7 +12,7 @@ from jupyter_agent.kernel.describe.literals import is_secret_label, literal, quo
 MISSING = frozenset({"None", "nan", "<NA>", "NaT"})
 
 
-@dataclass(frozen=True)
+@frozen
 class Lens:
     labels: Labels
     schema: bool  # share=schema: labels are vetted too

@@ -1,14 +1,14 @@
 """Reading the shape, columns and first rows of each library's tables, in constant time."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.describe.kinds import kind_of
 
 
-@dataclass(frozen=True)
+@frozen
 class Table:
     rows: int | None  # None where counting would compute
     width: int

@@ -1,9 +1,9 @@
 """The part of a message that tells the model what is in the namespace, or what changed there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.options import Share
 from jupyter_agent.kernel.describe.kinds import (
     CONNECTIONS,
@@ -24,7 +24,7 @@ LEAST_ROOM, MOST_ROOM = 160, 4000  # characters for one variable
 PLACEHOLDERS = "A <label N> stands for a name that may be data; reach it by position."
 
 
-@dataclass(frozen=True)
+@frozen
 class Seen:
     """What the model was last told of one variable. It keeps no object alive."""
 

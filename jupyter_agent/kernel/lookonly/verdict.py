@@ -3,9 +3,9 @@
 import ast
 import warnings
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass
 
 from jupyter_agent.core.effects import ONLY_LOOKS, Effect
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.lookonly.analysis import Analysis
 from jupyter_agent.kernel.lookonly.expressions import TooInvolved
 from jupyter_agent.kernel.lookonly.reach import apparent_effects, files_written, magic_calls
@@ -17,7 +17,7 @@ IN_MEMORY = frozenset({Effect.MEMORY})
 WRAPPING_MAGICS = frozenset({"time", "timeit", "capture", "prun"})
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     looks_only: bool
     in_memory: bool = False  # it would be look-only, but for changing plain data in memory

@@ -3,10 +3,10 @@
 import copy
 from collections.abc import Callable, Set
 from contextlib import suppress
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Change, Undone
 from jupyter_agent.kernel.introspection import is_imported
@@ -40,7 +40,7 @@ TRIFLE = 8_000_000  # bytes; for less, the default budget is not worth looking u
 WATCH_BYTES = 8_000_000  # of copies that only tell whether a script's results change later
 
 
-@dataclass(frozen=True)
+@frozen
 class Committed:
     change: Change | None = None
     receipts: tuple[str, ...] = ()

@@ -5,12 +5,12 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import MASK, is_secret_name
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result
@@ -27,7 +27,7 @@ PICKERS: Mapping[str, Callable[[str], object]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     widget: Any
     depth: int

@@ -1,9 +1,10 @@
 """What was done to a cell, kept so that `/undo` can take it back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.notebook import Cell, Notebook
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.undo import Undone
@@ -18,7 +19,7 @@ def _title(source: str) -> str:
     return f"“{one_line(first_line.lstrip('# '), 50)}”"
 
 
-@dataclass(frozen=True)
+@frozen
 class CellChange(ABC):
     notebook: Notebook
     cell: Cell  # as the step left it
@@ -59,7 +60,7 @@ class Inserted(CellChange):
             self.notebook.delete(now.id, expected=self.cell.source)
 
 
-@dataclass(frozen=True)
+@frozen
 class Edited(CellChange):
     before: str
 
@@ -74,7 +75,7 @@ class Edited(CellChange):
         self.notebook.edit(self.cell.id, self.before, expected=self.cell.source)
 
 
-@dataclass(frozen=True)
+@frozen
 class Deleted(CellChange):
     after: str  # the cell that was above it
 

@@ -1,12 +1,13 @@
 """What every reader is given, and what it hands back."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from jupyter_agent.core.loading import frozen
 
 TEXT_LIMIT = 12_000  # characters of one answer
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     path: Path  # where the bytes are now; a temporary file for a member of an archive
     name: str  # for messages
@@ -18,7 +19,7 @@ class Source:
         return f"import {modules}; df = {expression}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Note:
     """Something to know about a file. Only `example` may quote a value."""
 
@@ -29,7 +30,7 @@ class Note:
         return f"Note: {self.text}" + (f" ({self.example})." if values and self.example else ".")
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     summary: str
     text: str

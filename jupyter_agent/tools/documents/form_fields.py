@@ -1,10 +1,10 @@
 """The fields of a PDF form, by the names and choices that a person sees."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, one_line
 
 READ_ONLY, RADIO, PUSH_BUTTON, EDITABLE, MULTIPLE = (1 << bit for bit in (0, 15, 16, 18, 21))
@@ -13,7 +13,7 @@ TICKS = {"true": True, "yes": True, "on": True, "x": True, "1": True, "ticked": 
 TICKS |= {"false": False, "no": False, "off": False, "": False, "0": False, "not ticked": False}
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     name: str
     kind: str

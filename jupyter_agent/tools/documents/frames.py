@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Frame:
     name: str
     columns: Sequence[str]

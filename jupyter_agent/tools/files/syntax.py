@@ -4,14 +4,14 @@ import json
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import one_line
 from jupyter_agent.tools.files.text import readable
 
 
-@dataclass(frozen=True)
+@frozen
 class Fault:
     place: str
     message: str  # it may quote the file

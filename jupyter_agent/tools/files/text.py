@@ -1,10 +1,10 @@
 """A text file, held so that writing it back changes no byte but those edited."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 
 LARGEST = 20_000_000  # bytes
 BOM = "\ufeff"
@@ -32,7 +32,7 @@ def numbered(lines: list[str], first: int) -> list[str]:
     return [f"{number}\t{readable(line)}" for number, line in enumerate(bare, first)]
 
 
-@dataclass(frozen=True)
+@frozen
 class TextFile:
     text: str
     bom: str = ""

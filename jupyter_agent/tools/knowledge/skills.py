@@ -1,7 +1,6 @@
 """Skills: folders with a `SKILL.md`, listed for the model and loaded when it asks."""
 
 import re
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Literal
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
@@ -27,7 +27,7 @@ MOST_SKILLS = 200  # in one folder
 MOST_FILES = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class Skill:
     name: str
     origin: Origin

@@ -6,12 +6,13 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_environment_name
 from jupyter_agent.tools.context import ToolContext
 
@@ -27,7 +28,7 @@ FIELDS: Mapping[str, tuple[type | tuple[type, ...], str]] = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
+@frozen
 class Plugin:
     name: str
     origin: str  # for the user: its package, command or address

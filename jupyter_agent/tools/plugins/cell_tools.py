@@ -4,12 +4,13 @@ import inspect
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import AgentError, ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.turn import Result, Step, new_id
 from jupyter_agent.core.undo import Irreversible, Undone
@@ -61,7 +62,7 @@ class CellTools:
         self._ctx.agent.toolbox.remove(name)
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolDefined:
     """By a script, so that its failure or `/undo` takes the tool back with the function."""
 

@@ -7,7 +7,6 @@ calls one, and a server cannot later tell the model something that the user has 
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice, Progress
 from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import Image, ToolSpec
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Tool
@@ -35,7 +35,7 @@ LONGEST_RESULT = 12_000
 PICTURES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """One tool of an enabled plugin."""
 

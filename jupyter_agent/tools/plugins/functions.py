@@ -3,11 +3,11 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import ToolSpec
 from jupyter_agent.core.parameters import schema_of
 
@@ -16,7 +16,7 @@ NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"  # what every provider accepts
 LONGEST_DESCRIPTION = 1024
 
 
-@dataclass(frozen=True)
+@frozen
 class Declared:
     function: Callable[..., Any]
     spec: ToolSpec

@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass, field
 
+from jupyter_agent.core.loading import frozen
+
 UNKNOWN = "\ufffd"  # stands in a word for what only running it would tell
 DEEPEST = 200
 
 
-@dataclass(frozen=True)
+@frozen
 class Word:
     text: str  # with its quoting removed
     pattern: str = ""  # for `glob`, if it has unquoted wildcards
     globbed: bool = False  # it is a file's name that a pattern matched
 
 
-@dataclass(frozen=True)
+@frozen
 class Command:
     words: tuple[Word, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Redirect:
     target: Word
     writes: bool

@@ -4,12 +4,12 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.tools import paths
 from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.processes import run_process
@@ -30,7 +30,7 @@ class Refused(Exception):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Names:
     """The files that a search through folders opens, by patterns for their names."""
 

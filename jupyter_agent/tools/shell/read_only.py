@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from jupyter_agent.core.loading import frozen
+
 
 class Operands(Enum):
     TEXT = auto()  # not paths
@@ -13,7 +15,7 @@ class Operands(Enum):
     TREES = auto()  # files, or folders whose every file is read
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     operands: Operands
     flags: str = ""  # letters

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.ui.markup import literal
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Run = Callable[["Session", str], str]  # returns Markdown
 
 
-@dataclass(frozen=True)
+@frozen
 class Command:
     name: str
     usage: str

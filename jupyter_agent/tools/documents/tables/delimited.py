@@ -6,11 +6,12 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted
 from jupyter_agent.tools.documents.findings import Finding, Note, Source
 from jupyter_agent.tools.documents.tables.layout import Layout, filled, find_layout, quoted
@@ -24,7 +25,7 @@ LARGE = 1_000_000_000  # worth a warning before it is loaded
 SNIFFED_LINES = 300
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     separator: str
     quote: str = '"'

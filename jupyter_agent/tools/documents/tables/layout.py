@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.tools.documents.findings import Note
 from jupyter_agent.tools.documents.tables.spellings import (
@@ -27,7 +27,7 @@ YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 REMARK = re.compile(r"[#*©`]|[-=_]{4}|(?:sources?|notes?|quelle)\s*:", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     header: int | None
     body: list[int]  # the rows that hold data

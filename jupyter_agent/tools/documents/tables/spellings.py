@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
+
+from jupyter_agent.core.loading import frozen
 
 Cell = object  # text, or in a workbook also a number, a boolean, a date or a time
 
@@ -53,7 +54,7 @@ DAYS = (
 TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 
 
-@dataclass(frozen=True)
+@frozen
 class Number:
     """How one number is written."""
 

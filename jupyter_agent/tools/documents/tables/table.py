@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.tools.documents.findings import Finding, Note, Source
 from jupyter_agent.tools.documents.tables.columns import Column, examine, settle_numbers
@@ -28,7 +29,7 @@ class Code(str):
         return str(self)
 
 
-@dataclass(frozen=True)
+@frozen
 class Description:
     """What is told about any table, whatever its format."""
 
