@@ -22,6 +22,14 @@ CACHE = Path(__file__).parents[2] / ".cache"
 PACKAGES = {"llama-server": "llama.cpp=*=cpu*", "ollama": "ollama=*=cpu*"}
 WINDOW = 2048
 
+# In its own process, since tests stand in for the hub and its client reads the address only once.
+ENVIRONMENT = dict(os.environ)
+DOWNLOAD = """\
+import sys, huggingface_hub
+files = ["config.json", "tokenizer*.json", "model.safetensors"]
+print(huggingface_hub.snapshot_download(sys.argv[1], allow_patterns=files, cache_dir=sys.argv[2]))
+"""
+
 # SmolLM2's own template has no place for tools, so the servers are given these.
 JINJA_WITH_TOOLS = """\
 {% if tools %}<|im_start|>system
@@ -67,14 +75,9 @@ def gguf_path(size="135M"):
     path = CACHE / f"SmolLM2-{size}-Instruct-Q8_0.gguf"
     with locked(size):
         if not path.exists():
-            from huggingface_hub import snapshot_download
-
-            source = snapshot_download(
-                f"HuggingFaceTB/SmolLM2-{size}-Instruct",
-                allow_patterns=["config.json", "tokenizer*.json", "model.safetensors"],
-                cache_dir=CACHE / "hub",
-            )
-            convert(Path(source), partial := path.with_suffix(".partial"))
+            command = [sys.executable, "-c", DOWNLOAD, f"HuggingFaceTB/SmolLM2-{size}-Instruct"]
+            source = subprocess.check_output([*command, CACHE / "hub"], env=ENVIRONMENT, text=True)
+            convert(Path(source.strip()), partial := path.with_suffix(".partial"))
             partial.replace(path)
     return path
 
