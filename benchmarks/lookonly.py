@@ -23,7 +23,7 @@ import matplotlib
 import pandas as pd
 
 from benchmarks.figures import Figure, report
-from jupyter_agent.kernel.lookonly import judge
+from jupyter_agent.kernel.analysis.lookonly import judge
 
 CONVERSATIONS = Path(__file__).with_name("lookonly_conversations")
 HEADING = re.compile(r"^## (\d+) (loaded|file)\n", re.MULTILINE)

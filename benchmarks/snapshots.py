@@ -11,8 +11,8 @@ import pandas as pd
 
 from benchmarks.figures import Figure, report
 from jupyter_agent.core.evidence import find_evidence
-from jupyter_agent.kernel.fingerprints import fingerprints
-from jupyter_agent.kernel.snapshots import Vault
+from jupyter_agent.kernel.objects.fingerprints import fingerprints
+from jupyter_agent.kernel.snapshots import SnapshotStore
 
 SCRIPT = "df['margin'] = df.c0 - df.c1"
 
@@ -39,8 +39,8 @@ def frame(rows):
     return pd.DataFrame(values, columns=[f"c{n}" for n in range(10)], copy=False)
 
 
-def vault_of(**variables):
-    return Vault(variables, lambda: 2**32, lambda name: False)
+def snapshots_of(**variables):
+    return SnapshotStore(variables, lambda: 2**32, lambda name: False)
 
 
 def share(name, cost, baseline, at_most):
@@ -49,10 +49,10 @@ def share(name, cost, baseline, at_most):
 
 def figures():
     df = frame(12_500_000)
-    vault, deep = vault_of(df=df), seconds(df.copy, 3)
+    snapshots, deep = snapshots_of(df=df), seconds(df.copy, 3)
 
     def snapshot():
-        return vault.begin(SCRIPT, looks_only=False)
+        return snapshots.begin(SCRIPT, looks_only=False)
 
     yield share("1 GB frame, snapshot / deep copy, time", seconds(snapshot), deep, 0.01)
     memory = peak_bytes(snapshot), peak_bytes(df.copy)
@@ -63,13 +63,13 @@ def figures():
     yield share("1 GB frame, fingerprint / deep copy", digest, deep, 0.2)
 
     records = [{"id": n, "name": f"n{n}"} for n in range(100_000)]
-    listed = vault_of(records=records)
+    listed = snapshots_of(records=records)
     cost = seconds(lambda: listed.begin("records.pop()", looks_only=False))
     baseline = seconds(lambda: copy.deepcopy(records), 3)
     yield share("100,000 records, snapshot / deep copy", cost, baseline, 1)
 
     small = frame(344)
-    around = vault_of(df=small)
+    around = snapshots_of(df=small)
 
     def step():
         fingerprints("df.describe()", around.namespace, ())

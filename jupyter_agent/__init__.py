@@ -25,7 +25,11 @@ def __getattr__(name: str) -> Any:
     from importlib import import_module
 
     if name == "salvage":
-        return import_module("jupyter_agent.session").Session.current().context.kernel.vault.salvage
+        return (
+            import_module("jupyter_agent.session")
+            .Session.current()
+            .context.kernel.snapshots.salvage
+        )
     if name == "Turn":
         return import_module("jupyter_agent.core.turn").Turn
     if name == "tool":

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_agent import tools
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.compaction import Compactor
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Event
@@ -24,14 +25,13 @@ from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import SIDEBAR, STOPPED_BY_USER, Outcome, Status, Turn
 from jupyter_agent.core.undo import Journal
 from jupyter_agent.kernel.live import LiveKernel
+from jupyter_agent.link.link import Link
 from jupyter_agent.memory.store import History
 from jupyter_agent.memory.trust import user_data_folder
 from jupyter_agent.models.registry import Models
 from jupyter_agent.settings import JupyterAgent, config_folder
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.ui.cards import Cards
 from jupyter_agent.ui.front_end import FrontEnd
-from jupyter_agent.ui.link import Link
 from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
 from jupyter_agent.ui.recall import Recall
 from jupyter_agent.ui.rerun import run_prompt

@@ -15,21 +15,21 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.core.turn import Ending
-from jupyter_agent.kernel.capture import Capture, replaced
-from jupyter_agent.kernel.deadline import Deadline
 from jupyter_agent.kernel.describe import Labels
-from jupyter_agent.kernel.engines import cancelling
-from jupyter_agent.kernel.execution import (
+from jupyter_agent.kernel.ownership import Ownership, own_code
+from jupyter_agent.kernel.run.capture import Capture, replaced
+from jupyter_agent.kernel.run.deadline import Deadline
+from jupyter_agent.kernel.run.engines import cancelling
+from jupyter_agent.kernel.run.execution import (
     Failure,
     describe_failure,
     execute,
     prepare,
     unattended,
 )
-from jupyter_agent.kernel.ownership import Ownership, own_code
 
 if TYPE_CHECKING:
-    from jupyter_agent.kernel.snapshots import Vault
+    from jupyter_agent.kernel.snapshots import SnapshotStore
 
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 INLINE_BACKEND = "matplotlib_inline.backend_inline"
@@ -60,10 +60,10 @@ class LiveKernel:
         return namespace
 
     @cached_property
-    def vault(self) -> "Vault":
-        from jupyter_agent.kernel.snapshots import Vault
+    def snapshots(self) -> "SnapshotStore":
+        from jupyter_agent.kernel.snapshots import SnapshotStore
 
-        return Vault(self.namespace, self._undo_memory, self.is_hidden)
+        return SnapshotStore(self.namespace, self._undo_memory, self.is_hidden)
 
     def is_hidden(self, name: str) -> bool:
         if not isinstance(name, str) or (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name)):
@@ -133,9 +133,9 @@ class LiveKernel:
         elif not isinstance(error, AgentError | KeyboardInterrupt):
             self.last_error, self.errors_seen = error, self.errors_seen + 1
             self._failed_cell = result.info.cell_id
-        if "vault" in vars(self) and (tree := own_code(self.python(result.info.raw_cell))).body:
+        if "snapshots" in vars(self) and (tree := own_code(self.python(result.info.raw_cell))).body:
             self.ownership.cell_ran(tree, by_user=True)
-            self.vault.user_ran(ast.unparse(tree))
+            self.snapshots.user_ran(ast.unparse(tree))
 
     def _succeeded(self, cell_id: str | None) -> None:
         if cell_id and cell_id == self._failed_cell:

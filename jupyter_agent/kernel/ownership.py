@@ -4,7 +4,7 @@ import ast
 from collections import deque
 from collections.abc import Iterable, Mapping
 
-from jupyter_agent.kernel.words import WORD
+from jupyter_agent.kernel.analysis.words import WORD
 
 REMEMBERED = 16  # of a name's values, since an undo brings an earlier one back
 

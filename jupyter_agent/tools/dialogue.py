@@ -1,11 +1,11 @@
 """Turning to somebody else: a question for the user, or a task for a sub-agent."""
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result
-from jupyter_agent.tools.context import ToolContext
 
 QUESTIONS_A_TURN = 3
 MOST_OPTIONS = 8

@@ -1,9 +1,9 @@
 """Fingerprints of what was inspected. A replay skips such steps, but its answer rests on them."""
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.turn import Outcome, Result, Step, Turn
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 
 ARGUMENTS = {"inspect_variable": "name", "inspect_file": "path"}
 
@@ -13,7 +13,7 @@ def inspected(ctx: ToolContext, step: Step) -> dict[str, str]:
     subject = step.arguments.get(ARGUMENTS.get(step.tool, ""))
     if not isinstance(subject, str):
         return {}
-    from jupyter_agent.kernel.fingerprints import fingerprints
+    from jupyter_agent.kernel.objects.fingerprints import fingerprints
 
     if step.tool == "inspect_file":
         path = ctx.workspace / subject

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.hooks import Hook, Occasion
@@ -11,8 +12,7 @@ from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.prompts import prompt
 from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Approver, Outcome, Result, Step, Turn
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 
 PLANS = ".agent/plan"
 APPROVE = Choice(
@@ -98,7 +98,7 @@ class Plans(Hook):
         return f"The user approved the plan. The mode is now Normal: carry it out.{remark}"
 
     def _save(self, turn: Turn) -> Path | None:
-        from jupyter_agent.tools.writing import write_file
+        from jupyter_agent.files.writing import write_file
 
         slug = "-".join(re.findall(r"\w+", turn.prompt.lower()))[:40] or "plan"
         name = f"{PLANS}/{slug}-{turn.id[:4]}.md"

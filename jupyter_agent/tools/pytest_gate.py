@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice
@@ -14,8 +15,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 
 PYTEST = Grant("pytest", "Allow pytest")
 ONCE_A_KERNEL = "pytest runs the project's code. It will not ask again until the kernel restarts."
@@ -56,7 +56,7 @@ def run_tests(ctx: ToolContext, path: str = "") -> Result:
     """Run pytest, on one file or folder if it is named."""
     import tempfile
 
-    from jupyter_agent.tools.processes import run_process
+    from jupyter_agent.files.processes import run_process
 
     if not _has_pytest():
         raise ToolError("pytest is not installed in the kernel's environment.")
@@ -175,7 +175,7 @@ class PytestGate(Hook):
     def _survey(self) -> tuple[int, bool]:
         import sysconfig
 
-        from jupyter_agent.tools.files.walk import Walk
+        from jupyter_agent.files.walk import Walk
 
         # Notebooks are left out because they save themselves every two minutes.
         files = [file for file in Walk(self._ctx, self._ctx.workspace) if file.suffix != ".ipynb"]

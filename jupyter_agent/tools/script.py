@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Grant
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.hooks import Hook
@@ -18,18 +19,17 @@ from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result, Step, Turn
 from jupyter_agent.core.undo import Change, Irreversible, Undone
+from jupyter_agent.files import paths
+from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe import shape
-from jupyter_agent.kernel.describe.kinds import kind_of
 from jupyter_agent.kernel.describe.variables import DATA
-from jupyter_agent.kernel.execution import Failure
 from jupyter_agent.kernel.live import ScriptRun
-from jupyter_agent.kernel.preferences import preferences_kept
-from jupyter_agent.kernel.words import WORD
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.kernel.objects.kinds import kind_of
+from jupyter_agent.kernel.run.execution import Failure
+from jupyter_agent.kernel.run.preferences import preferences_kept
 
 if TYPE_CHECKING:
-    from jupyter_agent.kernel.lookonly import Verdict
+    from jupyter_agent.kernel.analysis.lookonly import Verdict
     from jupyter_agent.kernel.snapshots import Snapshot
 
 MODEL_CHARACTERS = 12_000
@@ -60,7 +60,7 @@ class Scripts(Hook):
 
     def judge(self, source: str) -> tuple[str, "Verdict"]:
         """The Python that the script stands for in this shell, and the verdict on just that."""
-        from jupyter_agent.kernel.lookonly import judge
+        from jupyter_agent.kernel.analysis.lookonly import judge
 
         ctx = self._ctx
         python, scratch = ctx.kernel.python(source), ctx.kernel.ownership.scratch()
@@ -123,7 +123,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         notes.append(f"Appears to touch {outside}, which undo does not cover.")
     elif not notes and verdict.why:
         notes.append(f"It {verdict.why}.")
-    if caveats := ctx.kernel.vault.caveats(python):
+    if caveats := ctx.kernel.snapshots.caveats(python):
         notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
     return replace(
         shown,
@@ -153,7 +153,7 @@ def execute_script(ctx: ToolContext, source: str, show: bool = True) -> Result:
 
 
 def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
-    from jupyter_agent.kernel.fingerprints import fingerprints
+    from jupyter_agent.kernel.objects.fingerprints import fingerprints
 
     python, verdict = ctx.state(Scripts).as_judged(source)
     kernel, timeout = ctx.kernel, ctx.options.script_timeout
@@ -167,7 +167,7 @@ def _transaction(ctx: ToolContext, source: str, show: bool) -> Result:
     changes_before = ctx.journal.count(ctx.turn.id)
     with kernel.labels.watching(kernel.variables, source):
         with stop_allowed():
-            snapshot = kernel.vault.begin(
+            snapshot = kernel.snapshots.begin(
                 python, verdict.looks_only, ctx.turn.id, verdict.changes_own
             )
         began = time.monotonic()
@@ -236,7 +236,7 @@ def _failed(
         left.append(f"anything that it did to {outside}")
     receipts = [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
     receipts += [f"Not put back: {'; '.join(left)}."] if left else []
-    if was_slow and (saved := list(ctx.kernel.vault.salvage)):
+    if was_slow and (saved := list(ctx.kernel.snapshots.salvage)):
         receipts.append(
             f"Its new values are in jupyter_agent.salvage: {one_line(', '.join(saved))}."
         )

@@ -4,14 +4,14 @@ import re
 import traceback
 from difflib import get_close_matches
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
+from jupyter_agent.files import paths
 from jupyter_agent.kernel import describe
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
 
 MENTION = re.compile(r"""(?<![\w@])@(?:"([^"\n]+)"|([\w~./\\-]*\w))""")
 MOST_ATTACHMENTS = 8

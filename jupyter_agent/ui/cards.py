@@ -7,7 +7,7 @@ from typing import Any
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Answer, Card
 from jupyter_agent.core.stop import stop_allowed, stop_held
-from jupyter_agent.kernel.capture import WIDGET
+from jupyter_agent.kernel.run.capture import WIDGET
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, style_sheet, visible
 from jupyter_agent.ui.waiting import Superseded, wait_for

@@ -20,7 +20,7 @@ from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.record import LARGEST_AMOUNT, MIME_TYPE, code_only, encode, in_key_order
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.trust import Signer
-from jupyter_agent.ui.pieces import claims
+from jupyter_agent.ui.blocks import claims
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session

@@ -74,11 +74,11 @@ def of_variables(change: Change) -> bool:
 
 def _only_rebinds(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
     """Whether the turn makes these anew without reading them, as one that loads a file does."""
-    from jupyter_agent.kernel.snapshots.source import reach_of_source
+    from jupyter_agent.kernel.analysis.reading import read_source
 
     steps, made = steps_to_replay(session, turn), set[str]()
     for step in steps:  # a stripped record has no fingerprints to tell its inputs by
-        reach = reach_of_source(session.context.kernel.python(str(step.arguments.get("source"))))
+        reach = read_source(session.context.kernel.python(str(step.arguments.get("source"))))
         if reach.dynamic or (reach.reads.keys() - made) & set(touched):
             return False
         made |= assigned(step)
@@ -87,7 +87,7 @@ def _only_rebinds(session: "Session", turn: Turn, touched: Sequence[str]) -> boo
 
 def _starts_afresh(session: "Session", turn: Turn, touched: Sequence[str]) -> bool:
     """Whether the cells above have rebuilt its data, as they do in a second Run All."""
-    from jupyter_agent.kernel.fingerprints import fingerprints
+    from jupyter_agent.kernel.objects.fingerprints import fingerprints
     from jupyter_agent.kernel.snapshots.changes import ScriptChange
 
     then = inputs(steps_to_replay(session, turn))

@@ -13,8 +13,8 @@ from jupyter_agent.core.turn import Outcome, Status, Step, Turn
 from jupyter_agent.memory.plain import inert, quoted
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.store import History
+from jupyter_agent.ui.blocks import script_title
 from jupyter_agent.ui.markup import fenced, highlighted, markdown
-from jupyter_agent.ui.pieces import script_title
 from jupyter_agent.ui.transcript_charts import Charts, Outputs
 
 TITLE = "Conversation with the agent"

@@ -14,7 +14,7 @@ from jupyter_agent.core.undo import Change, Undone
 from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import is_cell_id
 from jupyter_agent.tools.cells.changes import Inserted
-from jupyter_agent.ui import pieces
+from jupyter_agent.ui import blocks
 from jupyter_agent.ui.rewind import of_variables
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Undoing:
         cell = next((cell for cell in session.link.cells() if cell.id == turn.origin), None)
         only_prompt = cell and re.fullmatch(r"(?s:%%agent.*)|%agent.*", cell.source.strip())
         if cell and only_prompt and not session.recall.placement.in_cell(cell.id):
-            data = pieces.notice(Notice(MARKED))
+            data = blocks.notice(Notice(MARKED))
             with suppress(ToolError):
                 output = {"output_type": "display_data", "data": data, "metadata": {}}
                 session.link.set_outputs(cell.id, [output])

@@ -13,11 +13,11 @@ from jupyter_agent.core import events
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.written_calls import without_thinking
-from jupyter_agent.ui import pieces
-from jupyter_agent.ui.arriving import ArrivingCall
+from jupyter_agent.ui import blocks
+from jupyter_agent.ui.blocks import Piece, StepPiece
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import style_sheet, without_escapes
-from jupyter_agent.ui.pieces import Piece, StepPiece
+from jupyter_agent.ui.streaming_call import StreamingCall
 
 FRAME = 0.08  # seconds between redraws of what is streaming
 
@@ -32,7 +32,7 @@ class Passing:
     fraction: float | None = None
     text: str = ""
     thinking: str = ""
-    call: ArrivingCall = field(default_factory=ArrivingCall)
+    call: StreamingCall = field(default_factory=StreamingCall)
     drawn: object = None  # the state last drawn
 
     def state(self) -> tuple[str, int, int, str]:
@@ -83,14 +83,14 @@ class TurnView:
                     self._now.thinking += text
                 case events.CallDelta(index, name, fragment):
                     if self._now.call.index != index:
-                        self._now.call = ArrivingCall(index)
+                        self._now.call = StreamingCall(index)
                     self._now.call.add(name, fragment)
                     self._now.phase = f"Writing {self._now.call.subject}…"
                 case events.Retrying(reason, seconds, attempt):
                     self._now = Passing()
                     wait = f"{round(seconds, 1):g} s"
                     text = f"{reason.rstrip('.')}. Retrying in {wait} (attempt {attempt})."
-                    self._add(pieces.notice(events.Notice(text)))
+                    self._add(blocks.notice(events.Notice(text)))
                 case events.Progress(text, fraction):
                     self._now.phase, self._now.fraction, self._now.timed = text, fraction, False
                 case events.Said(text, final):
@@ -106,13 +106,13 @@ class TurnView:
                         self._show(step.draw(self._folder()), slot)
                 case events.Notice():
                     self._keep_partial_text()
-                    self._add(pieces.notice(event))
+                    self._add(blocks.notice(event))
                 case events.TurnEnded(turn):
                     self._end_turn(turn)
 
     def say(self, markdown: str) -> None:
         """A command's reply."""
-        self._add(pieces.prose(markdown) | {"text/plain": without_escapes(markdown)})
+        self._add(blocks.prose(markdown) | {"text/plain": without_escapes(markdown)})
 
     @contextmanager
     def paused(self, body: str) -> Iterator[None]:
@@ -121,7 +121,7 @@ class TurnView:
             self._paused = True
             answer = self._answer if self._front_end.rich else None
             if doubled := answer if answer and answer.text.strip() == body.strip() else None:
-                self._show(pieces.piece("", ""), doubled.slot)
+                self._show(blocks.piece("", ""), doubled.slot)
             if self._open and self._front_end.rich:
                 self._draw_step("Waiting for you")
         try:
@@ -147,7 +147,7 @@ class TurnView:
         self._ticking.set()
         self._keep_partial_text()
         in_cell = turn.origin != SIDEBAR
-        self._add(pieces.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
+        self._add(blocks.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
         self._turn = self._styled = self._answer = None
         self._now, self._flushed = Passing(), False
 
@@ -161,12 +161,12 @@ class TurnView:
         if self._open:  # a sub-agent's words stay in its report
             return
         if thinking.strip() and self._front_end.rich:
-            self._add(pieces.thought(thinking))
+            self._add(blocks.thought(thinking))
         if text.strip() and final and self._turn:
-            shown = pieces.answer(text, self._turn)
+            shown = blocks.answer(text, self._turn)
             self._answer = ShownAnswer(text, shown, self._add(shown))
         elif text.strip():
-            self._add(pieces.prose(text))
+            self._add(blocks.prose(text))
 
     def _begin_step(self, event: events.StepBegan) -> None:
         step = StepPiece(event, len(self._turn.steps) if self._turn else 0)
@@ -199,11 +199,11 @@ class TurnView:
             return
         call = self._now.call.text
         said, thinking = without_thinking(self._now.text)
-        shown = pieces.status(
+        shown = blocks.status(
             state[0], self._now.fraction, call or (self._now.thinking + thinking)[-400:]
         )
         if said.strip():
-            text = pieces.prose(said)
+            text = blocks.prose(said)
             shown = {kind: text[kind] + (shown[kind] if call else "") for kind in text}
         self._spare = self._show(shown, self._spare)
 

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 from types import SimpleNamespace
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.gate import Gate
 from jupyter_agent.core.loop import Agent, Surroundings
 from jupyter_agent.core.options import Options
@@ -12,7 +13,6 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.turn import Step, Turn
 from jupyter_agent.core.undo import Journal
 from jupyter_agent.kernel.describe.labels import Labels
-from jupyter_agent.tools.context import ToolContext
 
 
 class Desk:

@@ -3,7 +3,7 @@ import re
 
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Step
 from jupyter_agent.memory.saved import SavedNotebook
-from jupyter_agent.ui import pieces
+from jupyter_agent.ui import blocks
 from jupyter_agent.ui.transcript import as_html, as_markdown
 from tests.memory.samples import ran, save, turn
 
@@ -15,7 +15,7 @@ def png(data):
 
 
 def footer(of):
-    return {"data": pieces.footer(of, replay=False, in_cell=True)}
+    return {"data": blocks.footer(of, replay=False, in_cell=True)}
 
 
 def test_each_turn_gets_its_own_charts_and_odd_outputs_stay_inert(tmp_path):

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from jupyter_agent.kernel.describe.kinds import kind_of
+from jupyter_agent.kernel.objects.kinds import kind_of
 
 MOST_TABLES = 60  # whose columns are read
 SHARED_POOLS = ("SingletonThreadPool", "StaticPool")

@@ -12,10 +12,10 @@ from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
-from jupyter_agent.kernel.describe.kinds import CONTAINERS, UNCHANGING, kind_of
+from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.literals import members, scalar
 from jupyter_agent.kernel.describe.tables import READERS, read_table
-from jupyter_agent.kernel.words import WORD
+from jupyter_agent.kernel.objects.kinds import CONTAINERS, UNCHANGING, kind_of
 
 MOST_LABELS = 20_000  # of one object
 FILE_CLOCK = 0.02  # seconds by which a file's time may lag behind the clock

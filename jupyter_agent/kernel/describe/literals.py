@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from jupyter_agent.core.secrets import MASK, is_secret_name, is_secret_value
-from jupyter_agent.kernel.describe.kinds import CONTAINERS, kind_of
-from jupyter_agent.kernel.introspection import library
+from jupyter_agent.kernel.objects.introspection import library
+from jupyter_agent.kernel.objects.kinds import CONTAINERS, kind_of
 
 BASES: dict[str, Any] = {
     base.__name__: base for base in (list, tuple, set, frozenset, dict, collections.deque)

@@ -12,15 +12,8 @@ from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.kernel.describe import statistics
 from jupyter_agent.kernel.describe.catalogs import read_catalog
-from jupyter_agent.kernel.describe.kinds import (
-    CONNECTIONS,
-    CONTAINERS,
-    EAGER_COLUMNS,
-    EAGER_TABLES,
-    kind_of,
-)
+from jupyter_agent.kernel.describe.disclosure import Disclosure
 from jupyter_agent.kernel.describe.labels import Labels
-from jupyter_agent.kernel.describe.lens import Lens
 from jupyter_agent.kernel.describe.literals import (
     holds_a_secret,
     is_secret_label,
@@ -31,7 +24,14 @@ from jupyter_agent.kernel.describe.literals import (
 )
 from jupyter_agent.kernel.describe.summaries import heading, outline
 from jupyter_agent.kernel.describe.tables import read_table
-from jupyter_agent.kernel.introspection import attributes_of
+from jupyter_agent.kernel.objects.introspection import attributes_of
+from jupyter_agent.kernel.objects.kinds import (
+    CONNECTIONS,
+    CONTAINERS,
+    EAGER_COLUMNS,
+    EAGER_TABLES,
+    kind_of,
+)
 
 ROOM = 10_000  # characters
 SECONDS = 1.4  # after which no further column or table is begun
@@ -43,26 +43,26 @@ MOST_MEMBERS = 20
 
 
 def profile(name: str, value: object, share: Share, labels: Labels) -> str:
-    lens, deadline = Lens.of(share, labels, name), time.monotonic() + SECONDS
+    disclosure, deadline = Disclosure.of(share, labels, name), time.monotonic() + SECONDS
     try:
         with warnings.catch_warnings(action="ignore"):
-            lines = _lines(value, lens, deadline)
+            lines = _lines(value, disclosure, deadline)
     except Exception as error:  # the outline is still worth having
-        lines = [outline(value, lens, ROOM // 2), f"(no profile: {type(error).__name__})"]
+        lines = [outline(value, disclosure, ROOM // 2), f"(no profile: {type(error).__name__})"]
     return head_and_tail(f"{name}: " + "\n".join(lines), ROOM + 2000)
 
 
-def _lines(value: Any, lens: Lens, deadline: float) -> list[str]:
+def _lines(value: Any, disclosure: Disclosure, deadline: float) -> list[str]:
     kind = kind_of(value)
     is_table = kind in EAGER_TABLES | EAGER_COLUMNS and type(value).__name__ != "MultiIndex"
-    if is_table and lens.values and len(value):
-        return _table(value, lens, deadline)
+    if is_table and disclosure.values and len(value):
+        return _table(value, disclosure, deadline)
     if kind in CONNECTIONS:
-        return [outline(value, lens), *_catalog(value, lens, deadline)]
+        return [outline(value, disclosure), *_catalog(value, disclosure, deadline)]
     if kind in CONTAINERS:
-        return _container(value, lens)
-    lines = [outline(value, lens, ROOM)]
-    if not lens.values:
+        return _container(value, disclosure)
+    lines = [outline(value, disclosure, ROOM)]
+    if not disclosure.values:
         return lines
     if kind == "numpy" and value.size and not value.dtype.names:
         figures, used = statistics.of_array(value, min(MOST_ROWS, 10**8 // (value.itemsize or 1)))
@@ -73,7 +73,7 @@ def _lines(value: Any, lens: Lens, deadline: float) -> list[str]:
     elif type(value) is str and len(value) > 200:
         lines = [f"str, {len(value):,} characters = {quoted(value, 2000)}"]
     elif kind in ("", "estimator"):
-        lines += _attributes(value, lens)
+        lines += _attributes(value, disclosure)
     return lines
 
 
@@ -94,7 +94,7 @@ def _as_table(value: Any, columns: int) -> Any:
     return value[:, :columns] if kind == "polars" else value
 
 
-def _table(value: Any, lens: Lens, deadline: float) -> list[str]:
+def _table(value: Any, disclosure: Disclosure, deadline: float) -> list[str]:
     table = read_table(value, ROOM // 10, 6)
     length, width = len(value), min(table.width, MOST_COLUMNS)
     text = sum(len(v) for head in table.heads[:width] for v in head if type(v) is str) // 6
@@ -104,18 +104,18 @@ def _table(value: Any, lens: Lens, deadline: float) -> list[str]:
     if kind_of(whole) == "pandas" and table.width > width:
         whole = whole.iloc[:, :width]
     part = statistics.sample(whole, length, rows)
-    lines = [heading(value, table, lens), *_sample_note(len(part), length, "rows")]
+    lines = [heading(value, table, disclosure), *_sample_note(len(part), length, "rows")]
     named = zip(table.names, table.types, strict=True)
-    columns = [f"{lens.label(name)} ({lens.type(kind)})" for name, kind in named]
+    columns = [f"{disclosure.label(name)} ({disclosure.type(kind)})" for name, kind in named]
     if kind_of(value) in EAGER_COLUMNS:
-        columns = [f"values ({lens.type(table.types[0])})"]
+        columns = [f"values ({disclosure.type(table.types[0])})"]
     left, done = ROOM, 0
     while done < width and left > ROOM // 5 and (not done or time.monotonic() < deadline):
         name = table.names[done]
         try:
             figures = statistics.of_column(_column(part, done), not is_secret_label(name))
         except Exception:  # a type that its library cannot count or order
-            figures = "e.g. " + (lens.examples(name, table.heads[done]) or "?")
+            figures = "e.g. " + (disclosure.examples(name, table.heads[done]) or "?")
         lines.append(f"  {columns[done]}: {figures}")
         left, done = left - len(lines[-1]), done + 1
     if done < table.width:
@@ -130,13 +130,13 @@ def _column(table: Any, place: int) -> Any:
     return table.to_series(place) if kind == "polars" else table.column(place)
 
 
-def _catalog(connection: object, lens: Lens, deadline: float) -> list[str]:
+def _catalog(connection: object, disclosure: Disclosure, deadline: float) -> list[str]:
     catalog = read_catalog(connection, deadline)
     if catalog.tables is None:
         cause = catalog.failure or "no answer in time"
         return [f"Its tables could not be listed ({cause}). Query its catalog in a script."]
     columns = [text for table in catalog.columns.values() for pair in table for text in pair]
-    lens.labels.trust_catalog([*catalog.tables, *columns])
+    disclosure.labels.trust_catalog([*catalog.tables, *columns])
     lines, left = [f"Tables and views: {len(catalog.tables):,}"], ROOM
     rest = []
     for name in catalog.tables:
@@ -144,40 +144,47 @@ def _catalog(connection: object, lens: Lens, deadline: float) -> list[str]:
             rest.append(name)
             continue
         pairs = catalog.columns[name]
-        parts = [f"{lens.label(column)} ({lens.type(kind or 'any')})" for column, kind in pairs]
-        lines.append(f"  {lens.label(name)}: {listed(parts, len(parts), ROOM // 5)}")
+        parts = [
+            f"{disclosure.label(column)} ({disclosure.type(kind or 'any')})"
+            for column, kind in pairs
+        ]
+        lines.append(f"  {disclosure.label(name)}: {listed(parts, len(parts), ROOM // 5)}")
         left -= len(lines[-1])
     if rest:
-        names = [lens.label(name) for name in rest[: ROOM // 10]]
+        names = [disclosure.label(name) for name in rest[: ROOM // 10]]
         lines.append(f"Columns not read: {listed(names, len(rest), max(left, 100))}")
     return lines
 
 
-def _member(label: str, key: object, value: object, lens: Lens) -> str:
+def _member(label: str, key: object, value: object, disclosure: Disclosure) -> str:
     if is_secret_label(key):
         return f"  {label}: {MASK}"
-    return f"  {label}: " + outline(value, lens, 400).replace("\n", "\n  ")
+    return f"  {label}: " + outline(value, disclosure, 400).replace("\n", "\n  ")
 
 
-def _container(value: object, lens: Lens) -> list[str]:
-    lines, length = [outline(value, lens, 600)], size(value)
-    if not length or not (lens.values or lens.schema):
+def _container(value: object, disclosure: Disclosure) -> list[str]:
+    lines, length = [outline(value, disclosure, 600)], size(value)
+    if not length or not (disclosure.values or disclosure.schema):
         return lines
     if kind_of(value) == "dict":
-        lines += [_member(lens.label(k), k, v, lens) for k, v in members(value, MOST_MEMBERS)]
+        lines += [
+            _member(disclosure.label(k), k, v, disclosure) for k, v in members(value, MOST_MEMBERS)
+        ]
         return lines + [f"  … {length - MOST_MEMBERS:,} more"] * (length > MOST_MEMBERS)
     if hasattr(type(value), "_fields"):  # a record, whose secret fields the outline has masked
         return lines
     items = list(members(value, MOST_ROWS))
-    if lens.values:
+    if disclosure.values:
         lines += _sample_note(len(items), length, "items (the first ones)")
         lines.append(statistics.of_objects(items, True))
-    return lines + [_member(f"[{i}]", i, v, lens) for i, v in enumerate(items[:3]) if kind_of(v)]
+    return lines + [
+        _member(f"[{i}]", i, v, disclosure) for i, v in enumerate(items[:3]) if kind_of(v)
+    ]
 
 
-def _attributes(value: object, lens: Lens) -> list[str]:
+def _attributes(value: object, disclosure: Disclosure) -> list[str]:
     held = ((k, v) for k, v in attributes_of(value).items() if type(k) is str and k[:1] != "_")
-    lines = [_member(name, name, item, lens) for name, item in islice(held, 2 * MOST_MEMBERS)]
+    lines = [_member(name, name, item, disclosure) for name, item in islice(held, 2 * MOST_MEMBERS)]
     own = [base for base in type(value).__mro__ if base.__module__ != "builtins"]
     methods = sorted({name for base in own for name in vars(base) if not name.startswith("_")})
     return lines + [f"Methods and properties: {listed(methods, len(methods), 600)}"] * bool(methods)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from jupyter_agent.kernel.describe.kinds import CONNECTIONS, EAGER_TABLES, LAZY_TABLES, kind_of
 from jupyter_agent.kernel.describe.tables import read_table
+from jupyter_agent.kernel.objects.kinds import CONNECTIONS, EAGER_TABLES, LAZY_TABLES, kind_of
 
 MOST = 4
 NUMBER = re.compile(r"u?int(?!erval)|float|double|decimal|bigint|smallint", re.I)

@@ -4,9 +4,9 @@ import sys
 from collections import Counter
 from typing import Any
 
-from jupyter_agent.kernel.describe.kinds import kind_of
-from jupyter_agent.kernel.describe.lens import MISSING
+from jupyter_agent.kernel.describe.disclosure import MISSING
 from jupyter_agent.kernel.describe.literals import literal, scalar
+from jupyter_agent.kernel.objects.kinds import kind_of
 
 RUNS = 50
 COMMON = 5

@@ -7,14 +7,8 @@ from typing import Any
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.kernel.describe.kinds import (
-    CONNECTIONS,
-    CONTAINERS,
-    kind_of,
-    type_name,
-)
+from jupyter_agent.kernel.describe.disclosure import Disclosure
 from jupyter_agent.kernel.describe.labels import Labels
-from jupyter_agent.kernel.describe.lens import Lens
 from jupyter_agent.kernel.describe.literals import (
     is_secret_label,
     listed,
@@ -24,7 +18,13 @@ from jupyter_agent.kernel.describe.literals import (
     size,
 )
 from jupyter_agent.kernel.describe.tables import READERS, Table, read_table, type_text
-from jupyter_agent.kernel.introspection import attributes_of, library
+from jupyter_agent.kernel.objects.introspection import attributes_of, library
+from jupyter_agent.kernel.objects.kinds import (
+    CONNECTIONS,
+    CONTAINERS,
+    kind_of,
+    type_name,
+)
 
 ROOM = 1500  # characters, unless the caller has more or less
 HEAD_ROWS = 6
@@ -33,37 +33,37 @@ LAZY = "lazy (not computed)"
 
 
 def summary(name: str, value: object, share: Share, labels: Labels) -> str:
-    return f"{name}: {outline(value, Lens.of(share, labels, name))}"
+    return f"{name}: {outline(value, Disclosure.of(share, labels, name))}"
 
 
 def shape(value: object, labels: Labels) -> str:
     """Type, size and permitted labels, and never a value."""
-    return outline(value, Lens.of("schema", labels))
+    return outline(value, Disclosure.of("schema", labels))
 
 
-def outline(value: object, lens: Lens, room: int = ROOM) -> str:
+def outline(value: object, disclosure: Disclosure, room: int = ROOM) -> str:
     kind = kind_of(value)
     try:
-        text = (_table if kind in READERS else WRITERS.get(kind, _other))(value, lens, room)
+        text = (_table if kind in READERS else WRITERS.get(kind, _other))(value, disclosure, room)
     except Exception as error:  # a closed connection, a missing file, a half-built object
         # Its message could quote data or a password.
         return f"{type_name(value)} (could not be described: {type(error).__name__})"
     return text if len(text) <= room else text[:room].rpartition(" ")[0] + " …"
 
 
-def heading(value: object, table: Table, lens: Lens) -> str:
+def heading(value: object, table: Table, disclosure: Disclosure) -> str:
     parts = [type_name(value)]
     if kind_of(value).endswith("column"):
         parts.append(LAZY if table.rows is None else counted(table.rows, "value"))
         if table.names[0] not in (None, ""):
-            parts.append(f"named {lens.label(table.names[0])}")
+            parts.append(f"named {disclosure.label(table.names[0])}")
     elif table.rows is None:
         parts += [LAZY, counted(table.width, "column")]
     else:
         parts.append(f"{counted(table.rows, 'row')} x {counted(table.width, 'column')}")
     if table.index_type:
-        names = "".join(f"{lens.label(name)} " for name in table.index if name is not None)
-        parts.append(f"index {names}({lens.type(table.index_type)})")
+        names = "".join(f"{disclosure.label(name)} " for name in table.index if name is not None)
+        parts.append(f"index {names}({disclosure.type(table.index_type)})")
     return ", ".join(parts)
 
 
@@ -71,22 +71,22 @@ def _with_examples(text: str, examples: str) -> str:
     return f"{text} e.g. {examples}" if examples else text
 
 
-def _table(value: object, lens: Lens, room: int) -> str:
-    table = read_table(value, room // SHORTEST_COLUMN + 1, HEAD_ROWS if lens.values else 0)
-    first = heading(value, table, lens)
+def _table(value: object, disclosure: Disclosure, room: int) -> str:
+    table = read_table(value, room // SHORTEST_COLUMN + 1, HEAD_ROWS if disclosure.values else 0)
+    first = heading(value, table, disclosure)
     if kind_of(value).endswith("column"):
-        examples = lens.examples(table.names[0], table.heads[0]) if table.heads else ""
-        return _with_examples(f"{first}, type {lens.type(table.types[0])}", examples)
+        examples = disclosure.examples(table.names[0], table.heads[0]) if table.heads else ""
+        return _with_examples(f"{first}, type {disclosure.type(table.types[0])}", examples)
     if not table.width:
         return first
     room -= len(first) + 3
     named = zip(table.names, table.types, strict=True)
-    columns = [f"{lens.label(name)} ({lens.type(kind)})" for name, kind in named]
+    columns = [f"{disclosure.label(name)} ({disclosure.type(kind)})" for name, kind in named]
     # Every column's name is worth more than any column's examples.
     if table.heads and sum(map(len, columns)) + 15 * table.width < room:
         for most in (3, 1):
             lines = [
-                _with_examples(column, lens.examples(name, head, most))
+                _with_examples(column, disclosure.examples(name, head, most))
                 for column, name, head in zip(columns, table.names, table.heads, strict=True)
             ]
             if len(text := "\n  ".join(lines)) <= room:
@@ -94,65 +94,67 @@ def _table(value: object, lens: Lens, room: int) -> str:
     return f"{first}\n  {listed(columns, table.width, room)}"
 
 
-def _array(value: Any, lens: Lens, room: int) -> str:
-    text = f"{type_name(value)}, shape {tuple(value.shape)}, {lens.type(type_text(value.dtype))}"
+def _array(value: Any, disclosure: Disclosure, room: int) -> str:
+    text = (
+        f"{type_name(value)}, shape {tuple(value.shape)}, {disclosure.type(type_text(value.dtype))}"
+    )
     kind = kind_of(value)
     if kind == "dask array":
         return f"{text}, {LAZY}, {counted(value.npartitions, 'chunk')}"
-    if kind == "numpy" and lens.values and not value.dtype.names:
-        return _with_examples(text, lens.examples(None, list(value.flat[:HEAD_ROWS])))
+    if kind == "numpy" and disclosure.values and not value.dtype.names:
+        return _with_examples(text, disclosure.examples(None, list(value.flat[:HEAD_ROWS])))
     return text
 
 
-def _xarray(value: Any, lens: Lens, room: int) -> str:
+def _xarray(value: Any, disclosure: Disclosure, room: int) -> str:
     # No values: even a plain-looking variable may be read from its file on first use.
-    sizes = [f"{lens.label(name)}: {length:,}" for name, length in value.sizes.items()]
+    sizes = [f"{disclosure.label(name)}: {length:,}" for name, length in value.sizes.items()]
     text = f"{type_name(value)}, dimensions ({listed(sizes, len(sizes), room // 3)})"
     if not hasattr(value, "data_vars"):
-        named = "" if value.name is None else f", named {lens.label(value.name)}"
+        named = "" if value.name is None else f", named {disclosure.label(value.name)}"
         return f"{text}{named}, {value.dtype}" + f", {LAZY}" * (value.chunks is not None)
     arrays = [
-        f"{lens.label(name)} ({array.dtype}; {', '.join(map(lens.label, array.dims))}"
+        f"{disclosure.label(name)} ({array.dtype}; {', '.join(map(disclosure.label, array.dims))}"
         + ("; lazy)" if array.chunks is not None else ")")
         for name, array in list(value.data_vars.variables.items())[: room // SHORTEST_COLUMN]
     ]
     return f"{text}\n  {listed(arrays, len(value.data_vars), room - len(text) - 3)}"
 
 
-def _container(value: object, lens: Lens, room: int) -> str:
+def _container(value: object, disclosure: Disclosure, room: int) -> str:
     text = f"{type_name(value)}, {counted(size(value), 'item')}"
     if not size(value):
         return text
-    if lens.values:
+    if disclosure.values:
         return f"{text}: {literal(value, items=min(max(room // 200, 3), 30))}"
     top = list(members(value, 8))
     if kind_of(value) == "dict":
-        keys = ", ".join(f"{lens.label(key)}: {type_name(item)}" for key, item in top)
-        return f"{text} ({keys}{', …' * (size(value) > 8)})" if lens.schema else text
+        keys = ", ".join(f"{disclosure.label(key)}: {type_name(item)}" for key, item in top)
+        return f"{text} ({keys}{', …' * (size(value) > 8)})" if disclosure.schema else text
     return f"{text} ({', '.join(dict.fromkeys(map(type_name, top)))})"
 
 
-def _function(value: Any, lens: Lens, room: int) -> str:
+def _function(value: Any, disclosure: Disclosure, room: int) -> str:
     parameters = []
     for name, parameter in inspect.signature(value).parameters.items():
         stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}.get(parameter.kind.name, "")
         if parameter.default is parameter.empty:
             parameters.append(stars + name)
         else:
-            shown = lens.values and not is_secret_label(name)
+            shown = disclosure.values and not is_secret_label(name)
             parameters.append(f"{name}={literal(parameter.default, 30) if shown else '…'}")
     text = f"{'async ' * inspect.iscoroutinefunction(value)}function({', '.join(parameters)})"
-    purpose = (value.__doc__ or "").strip().partition("\n")[0] if lens.values else ""
+    purpose = (value.__doc__ or "").strip().partition("\n")[0] if disclosure.values else ""
     return f"{text} {literal(purpose, 100)}" if purpose else text
 
 
-def _estimator(value: Any, lens: Lens, room: int) -> str:
+def _estimator(value: Any, disclosure: Disclosure, room: int) -> str:
     held = attributes_of(value)
     parts = [type_name(value)]
     if type(steps := held.get("steps")) is list:
         parts.append(" > ".join(type(step).__name__ for _, step in steps))
         held = attributes_of(steps[-1][1])
-    elif lens.values:
+    elif disclosure.values:
         for name, parameter in inspect.signature(type(value).__init__).parameters.items():
             if name in held and (text := literal(held[name])) != literal(parameter.default):
                 parts.append(f"{name}={MASK if is_secret_label(name) else text}")
@@ -163,14 +165,14 @@ def _estimator(value: Any, lens: Lens, room: int) -> str:
     return ", ".join(parts)
 
 
-def _fit(value: Any, lens: Lens, room: int) -> str:
+def _fit(value: Any, disclosure: Disclosure, room: int) -> str:
     model = value.model
-    terms = [lens.label(name) for name in model.exog_names or ()]
+    terms = [disclosure.label(name) for name in model.exog_names or ()]
     text = f"statsmodels {type(model).__name__} results, {counted(len(model.endog), 'observation')}"
     return f"{text}, terms {listed(terms, len(terms), min(room // 2, 300))}" if terms else text
 
 
-def _connection(value: Any, lens: Lens, room: int) -> str:
+def _connection(value: Any, disclosure: Disclosure, room: int) -> str:
     # Never the address: a password can hide in any part of it.
     kind = kind_of(value)
     system = value.dialect.name if kind == "sqlalchemy" else ""
@@ -178,13 +180,13 @@ def _connection(value: Any, lens: Lens, room: int) -> str:
     return f"{type_name(value)}{f' ({system})' if system else ''}, a database connection"
 
 
-def _other(value: Any, lens: Lens, room: int) -> str:
+def _other(value: Any, disclosure: Disclosure, room: int) -> str:
     cls = type(value)
     if (text := scalar(value, 200)) is not None:
         if value is None:
             return "None"
-        if not lens.values:
-            return type_name(value) + ("" if lens.schema else f" = {MASK}")
+        if not disclosure.values:
+            return type_name(value) + ("" if disclosure.schema else f" = {MASK}")
         long = f", {len(value):,} characters" if cls is str and len(value) > 200 else ""
         return f"{type_name(value)}{long} = {repr(value) if cls is float else text}"
     if cls is bytes or cls is bytearray:
@@ -196,7 +198,7 @@ def _other(value: Any, lens: Lens, room: int) -> str:
     return type_name(value)
 
 
-WRITERS: dict[str, Callable[[Any, Lens, int], str]] = {
+WRITERS: dict[str, Callable[[Any, Disclosure, int], str]] = {
     **dict.fromkeys(CONTAINERS, _container),
     **dict.fromkeys(CONNECTIONS, _connection),
     **dict.fromkeys(("numpy", "sparse", "tensor", "dask array"), _array),
@@ -204,6 +206,8 @@ WRITERS: dict[str, Callable[[Any, Lens, int], str]] = {
     "function": _function,
     "estimator": _estimator,
     "fit": _fit,
-    "class": lambda value, lens, room: "class",
-    "module": lambda value, lens, room: f"module {one_line(str(attributes_of(value)['__name__']))}",
+    "class": lambda value, disclosure, room: "class",
+    "module": lambda value, disclosure, room: (
+        f"module {one_line(str(attributes_of(value)['__name__']))}"
+    ),
 }

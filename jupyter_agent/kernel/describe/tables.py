@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from jupyter_agent.core.loading import frozen
-from jupyter_agent.kernel.describe.kinds import kind_of
+from jupyter_agent.kernel.objects.kinds import kind_of
 
 
 @frozen

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.options import Share
-from jupyter_agent.kernel.describe.kinds import (
+from jupyter_agent.kernel.analysis.words import WORD
+from jupyter_agent.kernel.describe.disclosure import Disclosure
+from jupyter_agent.kernel.describe.labels import Labels
+from jupyter_agent.kernel.describe.literals import listed
+from jupyter_agent.kernel.describe.summaries import outline
+from jupyter_agent.kernel.objects.introspection import is_imported
+from jupyter_agent.kernel.objects.kinds import (
     CONNECTIONS,
     EAGER_TABLES,
     LAZY_TABLES,
     UNCHANGING,
     kind_of,
 )
-from jupyter_agent.kernel.describe.labels import Labels
-from jupyter_agent.kernel.describe.lens import Lens
-from jupyter_agent.kernel.describe.literals import listed
-from jupyter_agent.kernel.describe.summaries import outline
-from jupyter_agent.kernel.introspection import is_imported
-from jupyter_agent.kernel.words import WORD
 
 DATA = EAGER_TABLES | LAZY_TABLES | CONNECTIONS | {"xarray"}
 LEAST_ROOM, MOST_ROOM = 160, 4000  # characters for one variable
@@ -86,7 +86,7 @@ class Variables:
         if kind and not same_object:
             return False
         # A new number can land at the address of the old one, so only its text tells.
-        return seen.text == outline(value, Lens.of(share, self._labels, name), seen.room)
+        return seen.text == outline(value, Disclosure.of(share, self._labels, name), seen.room)
 
     def _shown(self, name: str, share: Share) -> str:
         return self._labels.show_name(name, self._agent_made(name)) if share == "schema" else name
@@ -130,7 +130,7 @@ class Variables:
             room = min(max(int(free / sharers), LEAST_ROOM), MOST_ROOM)
             if kind_of(value) not in DATA:
                 room = min(room, 600)
-            text = outline(value, Lens.of(share, self._labels, name), room)
+            text = outline(value, Disclosure.of(share, self._labels, name), room)
             if len(text) > free + 2:
                 break
             lines.append(start + text)

@@ -1,5 +1,5 @@
 """Putting variables back after a failed script, and on `/undo`."""
 
-from jupyter_agent.kernel.snapshots.vault import Committed, Snapshot, Vault
+from jupyter_agent.kernel.snapshots.store import Committed, Snapshot, SnapshotStore
 
-__all__ = ["Committed", "Snapshot", "Vault"]
+__all__ = ["Committed", "Snapshot", "SnapshotStore"]

@@ -8,9 +8,9 @@ from typing import Any
 
 from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Undone
-from jupyter_agent.kernel.snapshots.keepers import ABSENT, Keeper
+from jupyter_agent.kernel.objects.weight import Weights, weigh
+from jupyter_agent.kernel.snapshots.copies import ABSENT, SavedCopy
 from jupyter_agent.kernel.snapshots.state import Containers, State, targets_of
-from jupyter_agent.kernel.snapshots.weight import Weights, weigh
 
 RANDOM_STATE = "random state"  # no variable can have this name
 MOST_ENTRIES = 1_000
@@ -28,7 +28,7 @@ class Entry:
     name: str
     old: object  # ABSENT where the name was not bound
     new: object
-    keepers: list[Keeper] = field(default_factory=list)  # of the objects changed in place
+    copies: list[SavedCopy] = field(default_factory=list)  # of the objects changed in place
     lost: str = ""  # what of the change cannot be put back, and why
     after: State | None = None  # to tell whether anyone has changed it since
     altered: set[int] = field(default_factory=set)
@@ -38,12 +38,14 @@ class Entry:
 
     def watch(self, after: State) -> None:
         self.after = after
-        self.altered = set(map(id, targets_of(self.keepers)))
-        self.altered.update(*(keeper.memory() for keeper in self.keepers))
-        keepers = [keeper for keeper in (*self.keepers, *after.keepers) if not keeper.obstacle]
+        self.altered = set(map(id, targets_of(self.copies)))
+        self.altered.update(*(saved_copy.memory() for saved_copy in self.copies))
+        copies = [
+            saved_copy for saved_copy in (*self.copies, *after.copies) if not saved_copy.obstacle
+        ]
         # A watch's containers hold nothing that the value itself does not.
-        shells = [keeper for keeper in after.keepers if isinstance(keeper, Containers)]
-        holdings = (each for k in keepers if k not in shells for each in k.holdings())
+        shells = [saved_copy for saved_copy in after.copies if isinstance(saved_copy, Containers)]
+        holdings = (each for k in copies if k not in shells for each in k.holdings())
         self.weights = weigh([self.old, self.new, *holdings]) | {id(k): k.cost for k in shells}
 
     def supersedes(self, earlier: "Entry") -> bool:
@@ -53,30 +55,30 @@ class Entry:
     def give_up(self, reason: str) -> None:
         self.given_up = reason
         self.old = self.new = self.after = None
-        self.keepers, self.weights, self.altered = [], {}, set()
+        self.copies, self.weights, self.altered = [], {}, set()
 
 
 def put_back(entries: list[Entry], namespace: dict[str, Any]) -> Undone:
     """Restore, then look: only what is seen to be as it was counts as restored."""
-    keepers = dict.fromkeys(keeper for entry in entries for keeper in entry.keepers)
+    copies = dict.fromkeys(saved_copy for entry in entries for saved_copy in entry.copies)
     for entry in entries:
         if entry.old is ABSENT:
             namespace.pop(entry.name, None)
         else:
             namespace[entry.name] = entry.old
-    for keeper in keepers:
+    for saved_copy in copies:
         with suppress(Exception):
-            keeper.restore()
+            saved_copy.restore()
     sound = set()
-    for keeper in keepers:
+    for saved_copy in copies:
         with suppress(Exception):
-            if not keeper.obstacle and not keeper.changed():
-                sound.add(keeper)
+            if not saved_copy.obstacle and not saved_copy.changed():
+                sound.add(saved_copy)
     restored, left = [], []
     for entry in entries:
         if entry.lost:
             left.append(entry.lost)
-        elif not sound.issuperset(entry.keepers):
+        elif not sound.issuperset(entry.copies):
             left.append(f"{entry.name} ({FAILED})")
         else:
             restored.append(entry.name)

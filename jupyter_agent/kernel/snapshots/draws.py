@@ -4,12 +4,12 @@ A look-only script hands the user's random state back. Were the next script to s
 state too, it would draw the same numbers, so it goes on from where the last one left off.
 """
 
-from jupyter_agent.kernel.snapshots.keepers import Keeper, Randomness
+from jupyter_agent.kernel.snapshots.copies import Randomness, SavedCopy
 
 
 class Draws:
     def __init__(self) -> None:
-        self._places: dict[int, tuple[Keeper, Keeper]] = {}  # the user's and the agent's
+        self._places: dict[int, tuple[SavedCopy, SavedCopy]] = {}  # the user's and the agent's
 
     def resume(self) -> None:
         """Unless the user has drawn or seeded since."""
@@ -22,7 +22,7 @@ class Draws:
             if not own.changed():
                 users.restore()
 
-    def hand_back(self, generator: object, before: Keeper | None, remember: bool) -> None:
+    def hand_back(self, generator: object, before: SavedCopy | None, remember: bool) -> None:
         """`before` is None if the script was first to import it, and so may have seeded it."""
         (own := Randomness(generator)).keep()
         if before:

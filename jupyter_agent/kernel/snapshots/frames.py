@@ -1,11 +1,12 @@
-"""Keepers for numpy arrays and for pandas and polars frames."""
+"""Saved copies of numpy arrays and of pandas and polars frames."""
 
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from jupyter_agent.kernel.frame_columns import (
+from jupyter_agent.kernel.analysis.usage import Touch
+from jupyter_agent.kernel.objects.frame_columns import (
     block_arrays,
     buffers_of,
     column_values,
@@ -17,10 +18,9 @@ from jupyter_agent.kernel.frame_columns import (
     same_polars_column,
     same_values,
 )
-from jupyter_agent.kernel.introspection import attributes_of, is_a
-from jupyter_agent.kernel.snapshots.keepers import Keeper, Unkept
-from jupyter_agent.kernel.snapshots.kinds import is_atom
-from jupyter_agent.kernel.snapshots.reach import Touch
+from jupyter_agent.kernel.objects.introspection import attributes_of, is_a
+from jupyter_agent.kernel.objects.mutability import is_atom
+from jupyter_agent.kernel.snapshots.copies import SavedCopy, Unkept
 
 SAMPLE = 256
 MOST_CELLS = 50_000  # of a frame's object columns, to be searched for lists and the like
@@ -34,7 +34,7 @@ def _opted_into_copy_on_write() -> bool:
 class Sampled(Unkept):
     """For data too large to copy: a change shows if it hits the shape or a sample."""
 
-    def __init__(self, whole: Keeper, obstacle: str, sample: Callable[[], Any]) -> None:
+    def __init__(self, whole: SavedCopy, obstacle: str, sample: Callable[[], Any]) -> None:
         super().__init__(whole.target, obstacle)
         self._memory, self._sample = list(whole.memory()), sample
 
@@ -50,7 +50,7 @@ class Sampled(Unkept):
         return shape != self.target.shape or not same(sample, self._sample())
 
 
-class Array(Keeper):
+class Array(SavedCopy):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self.cost = target.nbytes
@@ -98,7 +98,7 @@ class Array(Keeper):
     def duplicate(self) -> object:
         return self.target.copy()
 
-    def stand_in(self, obstacle: str) -> Keeper:
+    def stand_in(self, obstacle: str) -> SavedCopy:
         target = self.target
         return Sampled(
             self, obstacle, lambda: plain_array(target).flat[:: target.size // SAMPLE + 1]
@@ -122,7 +122,7 @@ def _same_frames(one: Any, other: Any) -> bool:
     return all(same_values(column_values(one, i), column_values(other, i)) for i in positions)
 
 
-class Pandas(Keeper):
+class Pandas(SavedCopy):
     """A shallow copy holds the layout. Where writes are shared, the values are copied too.
 
     They are then written back into the same memory, so that views of the frame are put back too.
@@ -220,12 +220,12 @@ class Pandas(Keeper):
     def duplicate(self) -> object:
         return self.target.copy(deep=self._shares_writes)
 
-    def stand_in(self, obstacle: str) -> Keeper:
+    def stand_in(self, obstacle: str) -> SavedCopy:
         target = self.target
         return Sampled(self, obstacle, lambda: target.iloc[:: len(target) // SAMPLE + 1].copy())
 
 
-class Polars(Keeper):
+class Polars(SavedCopy):
     """Columns never change, so a clone is free and whole."""
 
     def keep(self) -> None:

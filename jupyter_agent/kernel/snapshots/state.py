@@ -7,22 +7,22 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, compress
 from typing import Any
 
-from jupyter_agent.kernel.frame_columns import is_array, is_pandas, is_polars
-from jupyter_agent.kernel.introspection import SCALARS, attributes_of, is_a
-from jupyter_agent.kernel.snapshots.frames import Array, Pandas, Polars
-from jupyter_agent.kernel.snapshots.keepers import (
+from jupyter_agent.kernel.analysis.usage import Touch
+from jupyter_agent.kernel.objects.frame_columns import is_array, is_pandas, is_polars
+from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a
+from jupyter_agent.kernel.objects.mutability import is_atom, is_plain, is_users
+from jupyter_agent.kernel.objects.weight import size_text
+from jupyter_agent.kernel.snapshots.copies import (
     Attributes,
     Bytes,
     Items,
-    Keeper,
     Randomness,
+    SavedCopy,
     Unkept,
     Unknown,
     identical,
 )
-from jupyter_agent.kernel.snapshots.kinds import is_atom, is_plain, is_users
-from jupyter_agent.kernel.snapshots.reach import Touch
-from jupyter_agent.kernel.snapshots.weight import size_text
+from jupyter_agent.kernel.snapshots.frames import Array, Pandas, Polars
 
 MOST_OBJECTS = 500_000
 TOO_MANY = f"it holds more than {MOST_OBJECTS:,} mutable objects"
@@ -45,7 +45,7 @@ def over_budget(size: int) -> str:
     return f"a copy of {size_text(size)} does not fit in undo_memory"
 
 
-class Containers(Keeper):
+class Containers(SavedCopy):
     """All the plain dicts, lists or sets in a value, handled in bulk: there may be 100,000."""
 
     def __init__(self, kind: Any, target: list[Any]) -> None:
@@ -97,7 +97,7 @@ class State:
         self, values: list[object], namespace: dict[str, Any], raw_writes: bool = False
     ) -> None:
         self.value = values[0] if values else None
-        self.keepers: list[Keeper] = []
+        self.copies: list[SavedCopy] = []
         self.functions: list[types.FunctionType] = []  # the user's, whose globals it can reach
         self.ids: set[int] = set()
         self.opens_namespace = False
@@ -115,7 +115,7 @@ class State:
             for known in seen & fresh.keys():
                 del fresh[known]
             if len(seen) + len(fresh) > MOST_OBJECTS:
-                self.keepers = [Unkept(self.value, TOO_MANY)]
+                self.copies = [Unkept(self.value, TOO_MANY)]
                 return
             seen.update(fresh)
             level = []
@@ -128,20 +128,20 @@ class State:
                     level += chain.from_iterable(group)
                 else:
                     level += chain.from_iterable(map(self._open, group))
-        self.keepers += [Containers(kind, group) for kind, group in plain.items() if group]
-        seen.update(*(keeper.memory() for keeper in self.keepers))
+        self.copies += [Containers(kind, group) for kind, group in plain.items() if group]
+        seen.update(*(saved_copy.memory() for saved_copy in self.copies))
 
     def _open(self, value: Any) -> list[object]:
         try:
             return list(self._parts(value))
         except Exception:  # a half-built or foreign subclass must not stop the script
-            self.keepers.append(Unkept(value, UNREADABLE))
+            self.copies.append(Unkept(value, UNREADABLE))
             return []
 
     def _parts(self, value: Any) -> Iterator[object]:
-        """Give the object a keeper if it needs one, and yield what it leads to."""
+        """Give the object a saved copy if it needs one, and yield what it leads to."""
         kind = type(value)
-        keeper: Keeper | None = None
+        saved_copy: SavedCopy | None = None
         if kind in CALLABLE_PARTS:
             yield from (getattr(value, name) for name in CALLABLE_PARTS[kind])
         elif kind is types.FunctionType:
@@ -152,30 +152,32 @@ class State:
             yield vars(value).get("__wrapped__")
         elif issubclass(kind, type):
             if is_users(value, self._namespace):
-                keeper = Attributes(value)
+                saved_copy = Attributes(value)
                 yield from value.__bases__
         elif issubclass(kind, tuple | frozenset):
             yield from value
         elif kind is types.CellType:
-            keeper = Attributes(value)
+            saved_copy = Attributes(value)
         elif is_plain(kind, self._namespace):
-            keeper = Attributes(value) if hasattr(kind, "__slots__") else None
+            saved_copy = Attributes(value) if hasattr(kind, "__slots__") else None
             if kind.__dictoffset__:
                 yield attributes_of(value)
         else:
-            keeper = self._keeper_for(value)
-            if isinstance(keeper, Unknown):  # a pipeline or a widget may hold the user's functions
+            saved_copy = self._copy_for(value)
+            if isinstance(
+                saved_copy, Unknown
+            ):  # a pipeline or a widget may hold the user's functions
                 held = list(attributes_of(value).values())
                 yield from (each for each in held if type(each) is types.FunctionType)
-            elif isinstance(keeper, Items) and is_users(kind, self._namespace):
+            elif isinstance(saved_copy, Items) and is_users(kind, self._namespace):
                 yield attributes_of(value) if kind.__dictoffset__ else None
         if is_users(kind, self._namespace):
             yield kind
-        if keeper:
-            self.keepers.append(keeper)
-            yield from keeper.children()
+        if saved_copy:
+            self.copies.append(saved_copy)
+            yield from saved_copy.children()
 
-    def _keeper_for(self, value: Any) -> Keeper:
+    def _copy_for(self, value: Any) -> SavedCopy:
         if is_pandas(value):
             return Pandas(value, self._raw_writes)
         if is_polars(value):
@@ -191,13 +193,13 @@ class State:
         return Bytes(value) if issubclass(type(value), Bytes.KINDS) else Unknown(value)
 
     def changed(self) -> bool:
-        return any(map(_changed, self.keepers))
+        return any(map(_changed, self.copies))
 
-    def changed_keepers(self) -> list[Keeper]:
-        changed = filter(_changed, self.keepers)
+    def changed_copies(self) -> list[SavedCopy]:
+        changed = filter(_changed, self.copies)
         return [each.only_changed() if isinstance(each, Containers) else each for each in changed]
 
-    def doubts(self, touch: Touch) -> list[tuple[Keeper, str]]:
+    def doubts(self, touch: Touch) -> list[tuple[SavedCopy, str]]:
         """The objects that code may change unseen by doing this to the value, each with why."""
         if not touch:
             return []
@@ -205,13 +207,13 @@ class State:
         if callable(self.value):  # calling a bound method is calling its object
             inside |= touch
         found = (
-            (keeper, keeper.doubt(touch if self._is_own(keeper) else inside))
-            for keeper in self.keepers
+            (saved_copy, saved_copy.doubt(touch if self._is_own(saved_copy) else inside))
+            for saved_copy in self.copies
         )
-        return [(keeper, reason) for keeper, reason in found if reason]
+        return [(saved_copy, reason) for saved_copy, reason in found if reason]
 
-    def _is_own(self, keeper: Keeper) -> bool:
-        return keeper.target is self.value or isinstance(keeper, UnkeptContainers)
+    def _is_own(self, saved_copy: SavedCopy) -> bool:
+        return saved_copy.target is self.value or isinstance(saved_copy, UnkeptContainers)
 
 
 class UnkeptContainers(Unkept):
@@ -233,56 +235,58 @@ def _by_type(values: Iterable[Any], kinds: set[type]) -> dict[type, list[Any]]:
     return groups
 
 
-def targets_of(keepers: Iterable[Keeper]) -> list[object]:
+def targets_of(copies: Iterable[SavedCopy]) -> list[object]:
     bulk = (Containers, UnkeptContainers)
-    return [t for k in keepers for t in (k.target if isinstance(k, bulk) else [k.target])]
+    return [t for k in copies for t in (k.target if isinstance(k, bulk) else [k.target])]
 
 
-def _changed(keeper: Keeper) -> bool:
+def _changed(saved_copy: SavedCopy) -> bool:
     try:
-        return keeper.changed()
+        return saved_copy.changed()
     except Exception:  # what can no longer be compared is not as it was
         return True
 
 
-def distinct_keepers(states: Iterable[State]) -> list[Keeper]:
-    """Make the states share one keeper for each object, and list those."""
-    shared: dict[tuple[type, int], Keeper] = {}
+def distinct_copies(states: Iterable[State]) -> list[SavedCopy]:
+    """Make the states share one saved copy for each object, and list those."""
+    shared: dict[tuple[type, int], SavedCopy] = {}
     for state in states:
-        state.keepers = [shared.setdefault((type(k), id(k.target)), k) for k in state.keepers]
+        state.copies = [shared.setdefault((type(k), id(k.target)), k) for k in state.copies]
     return list(shared.values())
 
 
 def fit(states: list[State], allowance: int) -> int:
     """Give up on the largest objects until the copies fit. Returns the bytes that they need."""
     spent, stand_ins = 0, {}
-    for keeper in sorted(distinct_keepers(states), key=lambda keeper: keeper.cost):
-        if spent + keeper.cost <= allowance:
-            spent += keeper.cost
+    for saved_copy in sorted(distinct_copies(states), key=lambda saved_copy: saved_copy.cost):
+        if spent + saved_copy.cost <= allowance:
+            spent += saved_copy.cost
         else:
-            stand_ins[keeper] = _stand_in(keeper, over_budget(keeper.cost))
+            stand_ins[saved_copy] = _stand_in(saved_copy, over_budget(saved_copy.cost))
     _swap(states, stand_ins)
     return spent
 
 
 def keep(states: list[State]) -> None:
     stand_ins = {}
-    for keeper in distinct_keepers(states):
+    for saved_copy in distinct_copies(states):
         try:
-            keeper.keep()
+            saved_copy.keep()
         except Exception:  # out of memory, or attrs that refuse to be copied
-            bulk = isinstance(keeper, Containers)
-            stand_ins[keeper] = (UnkeptContainers if bulk else Unkept)(keeper.target, UNREADABLE)
-            stand_ins[keeper].keep()
+            bulk = isinstance(saved_copy, Containers)
+            stand_ins[saved_copy] = (UnkeptContainers if bulk else Unkept)(
+                saved_copy.target, UNREADABLE
+            )
+            stand_ins[saved_copy].keep()
     _swap(states, dict(stand_ins))
 
 
-def _stand_in(keeper: Keeper, obstacle: str) -> Keeper:
-    if isinstance(keeper, Containers):
-        return UnkeptContainers(keeper.target, obstacle)
-    return keeper.stand_in(obstacle)
+def _stand_in(saved_copy: SavedCopy, obstacle: str) -> SavedCopy:
+    if isinstance(saved_copy, Containers):
+        return UnkeptContainers(saved_copy.target, obstacle)
+    return saved_copy.stand_in(obstacle)
 
 
-def _swap(states: list[State], stand_ins: dict[Keeper, Keeper]) -> None:
+def _swap(states: list[State], stand_ins: dict[SavedCopy, SavedCopy]) -> None:
     for state in states if stand_ins else ():
-        state.keepers = [stand_ins.get(keeper, keeper) for keeper in state.keepers]
+        state.copies = [stand_ins.get(saved_copy, saved_copy) for saved_copy in state.copies]

@@ -5,42 +5,42 @@ from dataclasses import replace
 from types import CodeType
 from typing import Any
 
-from jupyter_agent.kernel.snapshots.reach import (
+from jupyter_agent.kernel.analysis.reading import read_source
+from jupyter_agent.kernel.analysis.usage import (
     ANY_ARGUMENT,
     RAW,
-    Reach,
     Touch,
-    reach_of_function,
+    Usage,
+    read_function,
 )
-from jupyter_agent.kernel.snapshots.source import reach_of_source
 from jupyter_agent.kernel.snapshots.state import State
 
 
 def survey(
     python: str, namespace: dict[str, Any], hidden: Callable[[str], bool]
-) -> tuple[Reach, dict[str, State]]:
+) -> tuple[Usage, dict[str, State]]:
     """What the code does, and a state, not yet kept, for each variable that it can read."""
-    written = reach_of_source(python)
+    written = read_source(python)
     dynamic = written.dynamic and not written.by_magic
-    reach = replace(written, touches=dict(written.touches), dynamic=dynamic)
-    raw_writes = reach.writes_raw_memory
-    states = _follow(reach, namespace, hidden, raw_writes)
-    if reach.writes_raw_memory and not raw_writes:  # one of the user's functions does
-        states = _follow(reach, namespace, hidden, True)
-    if reach.by_magic:
+    usage = replace(written, touches=dict(written.touches), dynamic=dynamic)
+    raw_writes = usage.writes_raw_memory
+    states = _follow(usage, namespace, hidden, raw_writes)
+    if usage.writes_raw_memory and not raw_writes:  # one of the user's functions does
+        states = _follow(usage, namespace, hidden, True)
+    if usage.by_magic:
         others = [name for name in list(namespace) if name not in states and not hidden(name)]
-        states |= _states_of(others, namespace, reach.writes_raw_memory)
-    return reach, states
+        states |= _states_of(others, namespace, usage.writes_raw_memory)
+    return usage, states
 
 
 def survey_changes(
     python: str, namespace: dict[str, Any], hidden: Callable[[str], bool], changed: Set[str]
-) -> tuple[Reach, dict[str, State]]:
+) -> tuple[Usage, dict[str, State]]:
     """The same for code that is known to change just these, even where no write shows."""
-    reach, _ = survey(python, namespace, hidden)
-    seen = {name: how for name, how in reach.touches.items() if how & Touch.ALL_WRITES}
-    reach.touches = {name: seen.get(name, Touch.ALL) for name in changed}
-    return reach, _states_of(changed, namespace)
+    usage, _ = survey(python, namespace, hidden)
+    seen = {name: how for name, how in usage.touches.items() if how & Touch.ALL_WRITES}
+    usage.touches = {name: seen.get(name, Touch.ALL) for name in changed}
+    return usage, _states_of(changed, namespace)
 
 
 def _states_of(
@@ -53,37 +53,37 @@ def _states_of(
 
 
 def _follow(
-    reach: Reach, namespace: dict[str, Any], hidden: Callable[[str], bool], raw_writes: bool
+    usage: Usage, namespace: dict[str, Any], hidden: Callable[[str], bool], raw_writes: bool
 ) -> dict[str, State]:
     states: dict[str, State] = {}
     by_object: dict[int, State] = {}
-    arguments = [name for name, how in reach.touches.items() if how & Touch.CALLS_INSIDE]
+    arguments = [name for name, how in usage.touches.items() if how & Touch.CALLS_INSIDE]
     followed: set[CodeType] = set()
     met: set[str] = set()
-    pending = list(reach.reads)
-    while pending or (reach.dynamic and (pending := [n for n in list(namespace) if n not in met])):
+    pending = list(usage.reads)
+    while pending or (usage.dynamic and (pending := [n for n in list(namespace) if n not in met])):
         name = pending.pop()
         if name in met or name not in namespace:
             met.add(name)
             continue
         met.add(name)
         if hidden(name):  # `_` and `Out[3]` may be any variable under another name
-            reach.dynamic |= bool(reach.touches.get(name, Touch.NONE) & Touch.ALL_WRITES)
+            usage.dynamic |= bool(usage.touches.get(name, Touch.NONE) & Touch.ALL_WRITES)
             continue
         value = namespace[name]
         if id(value) not in by_object:
             by_object[id(value)] = State([value], namespace, raw_writes)
         state = states[name] = by_object[id(value)]
-        reach.dynamic |= state.opens_namespace
+        usage.dynamic |= state.opens_namespace
         for code in {function.__code__ for function in state.functions} - followed:
             followed.add(code)
-            inner = reach_of_function(code)
+            inner = read_function(code)
             pending += inner.reads
-            reach.dynamic |= inner.dynamic
-            reach.touch(RAW, inner.touches.get(RAW, Touch.NONE))
+            usage.dynamic |= inner.dynamic
+            usage.touch(RAW, inner.touches.get(RAW, Touch.NONE))
             for other in (*inner.reads, *arguments, name):
-                reach.touch(other, inner.touches[ANY_ARGUMENT])
-    if reach.dynamic:
+                usage.touch(other, inner.touches[ANY_ARGUMENT])
+    if usage.dynamic:
         for name in states:
-            reach.touch(name, Touch.ALL)
+            usage.touch(name, Touch.ALL)
     return states

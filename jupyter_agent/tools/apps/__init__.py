@@ -1,10 +1,10 @@
 """Looking at an app: the widgets of this kernel, or a PySide6 program."""
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 
 
 def _program(name: str) -> tuple[str, str] | None:

@@ -9,6 +9,7 @@ from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import MASK, is_secret_name
@@ -16,7 +17,6 @@ from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result
 from jupyter_agent.core.undo import Irreversible
 from jupyter_agent.tools.apps.actions import Action
-from jupyter_agent.tools.context import ToolContext
 
 MOST_WIDGETS, DEEPEST = 200, 30
 PICKERS: Mapping[str, Callable[[str], object]] = {

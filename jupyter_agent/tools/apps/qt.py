@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import counted, head_and_tail
 from jupyter_agent.core.turn import Outcome, Result
-from jupyter_agent.tools import paths
+from jupyter_agent.files import paths
+from jupyter_agent.files.processes import run_process
 from jupyter_agent.tools.apps.actions import Action
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.processes import run_process
 
 SECONDS = 60
 

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result
-from jupyter_agent.tools.active_text import caution
+from jupyter_agent.files.active_text import caution
 from jupyter_agent.tools.cells.changes import Deleted, Edited, Inserted, Ran
 from jupyter_agent.tools.cells.outline import Outline
 from jupyter_agent.tools.cells.sheet import Sheet, is_prompt
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.script import assess_script, execute_script
 
 CHANGES_CELLS = frozenset({Effect.CELLS})

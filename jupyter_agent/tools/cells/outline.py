@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import counted
 from jupyter_agent.tools.cells.sheet import Sheet, is_prompt, told_output
-from jupyter_agent.tools.context import ToolContext
 
 NEARBY = (0, -1, -2, 1)  # from the prompt's cell, or the selected one
 MOST_NEAR = 8

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 
 
 def _reads(ctx: ToolContext, path: str, part: str) -> Assessment:

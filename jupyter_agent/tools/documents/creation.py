@@ -6,19 +6,19 @@ from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.writing import write_file
 from jupyter_agent.tools.documents import reports
 from jupyter_agent.tools.documents.frames import Frame, frame_named
 from jupyter_agent.tools.documents.images import picture
 from jupyter_agent.tools.documents.inspection import reading
 from jupyter_agent.tools.documents.spreadsheets import workbook_of
-from jupyter_agent.tools.writing import write_file
 
 REPORTS = {".docx": reports.as_word, ".html": reports.as_html}
 REPORT_ROWS, REPORT_COLUMNS = 100, 20

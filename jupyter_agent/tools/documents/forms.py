@@ -4,16 +4,16 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.writing import write_file
 from jupyter_agent.tools.documents.form_fields import Field, fields_of
 from jupyter_agent.tools.documents.inspection import reading
 from jupyter_agent.tools.documents.pdfs import open_pdf
 from jupyter_agent.tools.extras import require
-from jupyter_agent.tools.writing import write_file
 
 
 def fill(ctx: ToolContext, path: str, values: Mapping[str, Any], output: str) -> Result:

@@ -4,10 +4,10 @@ import base64
 import io
 from typing import Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.documents.findings import Source
 from jupyter_agent.tools.documents.inspection import reading
 from jupyter_agent.tools.documents.pdfs import open_pdf, page_range

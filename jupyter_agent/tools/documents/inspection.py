@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 from jupyter_agent.tools.documents.archives import list_archive, member_of
 from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Source
 from jupyter_agent.tools.documents.pdfs import inspect_pdf

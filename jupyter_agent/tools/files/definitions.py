@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
-from jupyter_agent.tools.files.text import LINE_END, TextFile, lines_of, readable
+from jupyter_agent.files.text import LINE_END, TextFile, lines_of, readable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef

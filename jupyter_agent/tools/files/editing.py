@@ -6,20 +6,20 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any, TypedDict
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.tools import Kind, Tool, tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.active_text import caution
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.active_text import caution
+from jupyter_agent.files.text import BOM, TextFile, lines_of, readable
+from jupyter_agent.files.writing import remove_file, write_file
 from jupyter_agent.tools.files import saved_scripts
 from jupyter_agent.tools.files.replacing import diff, replaced
-from jupyter_agent.tools.files.text import BOM, TextFile, lines_of, readable
 from jupyter_agent.tools.pytest_gate import PytestGate
-from jupyter_agent.tools.writing import remove_file, write_file
 
 Rewrite = Callable[..., str]  # (source: TextFile, file, **arguments)
 LANGUAGES = {".py": "python", ".json": "json", ".toml": "toml", ".sh": "bash", ".sql": "sql"}

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.hooks import Occasion
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.files.text import listed, readable
-from jupyter_agent.tools.files.walk import Walk
+from jupyter_agent.files import paths
+from jupyter_agent.files.text import listed, readable
+from jupyter_agent.files.walk import Walk
 
 MOST_ENTRIES = 1000  # looked at before each turn, however large the workspace
 LONGEST = 3000  # characters

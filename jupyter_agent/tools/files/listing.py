@@ -6,15 +6,15 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path, PurePath
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.files.text import listed
-from jupyter_agent.tools.files.walk import Walk
+from jupyter_agent.files import paths
+from jupyter_agent.files.text import listed
+from jupyter_agent.files.walk import Walk
 
 Show = Callable[[Path], str]
 MOST_LISTED = 200

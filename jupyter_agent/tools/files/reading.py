@@ -4,15 +4,15 @@ import json
 import re
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.text import TextFile, lines_of, numbered, readable
 from jupyter_agent.tools.files.listing import listing
-from jupyter_agent.tools.files.text import TextFile, lines_of, numbered, readable
 
 LONGEST = 16_000  # characters in one read
 LINE_RANGE = r"(?:[Ll]ines? )?(\d{1,9})\s*(?:[-:,]\s*(\d{1,9}))?"

@@ -6,7 +6,7 @@ from collections import Counter
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.tools.files.text import LINE_END, TextFile, lines_of, numbered, readable
+from jupyter_agent.files.text import LINE_END, TextFile, lines_of, numbered, readable
 
 MOST_COMPARED = 4000  # lines; difflib is quadratic at worst
 

@@ -6,15 +6,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.core.undo import Irreversible
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.text import TextFile, readable
 from jupyter_agent.tools.files import saved_scripts
-from jupyter_agent.tools.files.text import TextFile, readable
 
 USES_WORKSPACE = r"(?m)^\s*(from|import) +jupyter_agent\b.*\bworkspace\b"
 
@@ -51,7 +51,7 @@ def _assess(ctx: ToolContext, file: str) -> Assessment:
 @tool(mutates=True, headline="Running {file}", kind=Kind.SCRIPT, effects=_assess)
 def run_code(ctx: ToolContext, file: str) -> Result:
     """Run a .py file in its own process. Those in .agent/scripts/ are reusable."""
-    from jupyter_agent.tools.processes import run_process
+    from jupyter_agent.files.processes import run_process
 
     path = paths.resolve(ctx, file)
     if _needs_kernel(ctx, path, TextFile.load(path, file)):

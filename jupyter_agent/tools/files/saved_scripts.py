@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.context import ToolContext
 
 
 def is_saved(ctx: ToolContext, path: Path) -> bool:

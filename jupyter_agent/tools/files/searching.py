@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.text import LARGEST, LINE_END, listed, readable
+from jupyter_agent.files.walk import Walk
 from jupyter_agent.tools.files.listing import WILD, matches, split_pattern
 from jupyter_agent.tools.files.reading import text_for_reading
-from jupyter_agent.tools.files.text import LARGEST, LINE_END, listed, readable
-from jupyter_agent.tools.files.walk import Walk
 
 CONTEXT_LINES = 2
 MOST_FOUND = 1000

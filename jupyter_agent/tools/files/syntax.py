@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import one_line
-from jupyter_agent.tools.files.text import readable
+from jupyter_agent.files.text import readable
 
 
 @frozen

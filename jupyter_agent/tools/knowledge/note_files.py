@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 from jupyter_agent.tools.knowledge.texts import (
     LARGEST,
     StandingText,
@@ -99,7 +99,7 @@ def _assess(ctx: ToolContext, text: str, scope: Scope) -> Assessment:
 @tool(mutates=True, headline="Notes ({scope})", effects=_assess)
 def notes(ctx: ToolContext, text: str = "", scope: Scope = "project") -> Result:
     """Keep one lasting fact or preference for later conversations. Without text, read them."""
-    from jupyter_agent.tools.writing import write_file
+    from jupyter_agent.files.writing import write_file
 
     before = content(file := notes_file(ctx, scope))
     if not text.strip():

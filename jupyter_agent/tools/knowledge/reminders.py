@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice
@@ -14,9 +15,8 @@ from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Result, Turn, new_id
 from jupyter_agent.core.undo import Undone
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.own_files import save
-from jupyter_agent.tools.paths import WRITES
+from jupyter_agent.files.own_files import save
+from jupyter_agent.files.paths import WRITES
 
 Action = Literal["snooze", "dismiss"]
 

@@ -6,16 +6,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.files.text import listed
-from jupyter_agent.tools.files.walk import Walk
+from jupyter_agent.files import paths
+from jupyter_agent.files.text import listed
+from jupyter_agent.files.walk import Walk
 from jupyter_agent.tools.knowledge.texts import StandingText, as_text, content, project_file
 
 Origin = Literal["project", "personal", "built in"]

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.hooks import Occasion
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
 
 LARGEST = 1_000_000  # bytes
 

@@ -11,10 +11,10 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_environment_name
-from jupyter_agent.tools.context import ToolContext
 
 GROUP = "jupyter_agent.tools"
 SERVERS = "mcp.json"

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.turn import Result, Step, new_id
 from jupyter_agent.core.undo import Irreversible, Undone
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.plugins.functions import Declared
 from jupyter_agent.tools.script import execute_script
 
@@ -88,7 +88,7 @@ def _assess(declared: Declared, ctx: ToolContext, /, **arguments: Any) -> Assess
     if not declared.mutates:
         return replace(shown, ask=Ask.YES if ctx.options.approve == "strict" else Ask.NO)
     with _reachable(declared, ctx) as alias:
-        caveats = ctx.kernel.vault.caveats(_call(alias, arguments))
+        caveats = ctx.kernel.snapshots.caveats(_call(alias, arguments))
     notes = ["Undo covers what it does to variables, and nothing outside the kernel."]
     notes += [f"Cannot be put back: {'; '.join(caveats)}."] if caveats else []
     return replace(shown, effects=frozenset({Effect.MEMORY}), ask=Ask.YES, notes=tuple(notes))

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.processes import Output, child_environment, end_group
+from jupyter_agent.files.processes import Output, child_environment, end_group
 
 LARGEST_REPLY = 32_000_000  # bytes
 START_TIMEOUT = 90  # seconds; `npx` and `uvx` may have to download first

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice, Progress
@@ -20,9 +21,8 @@ from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
 from jupyter_agent.core.undo import Irreversible
-from jupyter_agent.kernel.capture import LARGEST_IMAGE, MOST_IMAGES
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.own_files import save
+from jupyter_agent.files.own_files import save
+from jupyter_agent.kernel.run.capture import LARGEST_IMAGE, MOST_IMAGES
 
 if TYPE_CHECKING:
     from jupyter_agent.tools.plugins.catalogue import Plugin

@@ -3,13 +3,13 @@
 import sys
 from dataclasses import replace
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import ONLY_LOOKS, Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.core.undo import Irreversible
-from jupyter_agent.tools.context import ToolContext
 
 SHORTEST, LONGEST = 15, 1800  # seconds
 ON_WINDOWS = sys.platform == "win32"
@@ -38,7 +38,7 @@ def _invocation(command: str) -> list[str]:
 @tool(mutates=True, headline="Running {command}", kind=Kind.SHELL, effects=_assess)
 def bash(ctx: ToolContext, command: str, timeout: int = 300) -> Result:
     """Run a command in the workspace: no stdin, network or paths outside it. timeout: 15-1800 s."""
-    from jupyter_agent.tools.processes import run_process
+    from jupyter_agent.files.processes import run_process
 
     assessment = _assess(ctx, command, timeout)
     if assessment.refusal:  # the files have changed while its card waited

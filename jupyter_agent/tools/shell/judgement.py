@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.pytest_gate import ONCE_A_KERNEL, PYTEST
 from jupyter_agent.tools.shell import forbidden, read_only
 from jupyter_agent.tools.shell.moderation import moderate

@@ -4,10 +4,10 @@ import json
 import re
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Review
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import head_and_tail, one_line
-from jupyter_agent.tools.context import ToolContext
 
 
 def moderate(ctx: ToolContext, command: str) -> Review:

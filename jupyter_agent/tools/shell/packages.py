@@ -6,12 +6,12 @@ import re
 import sys
 from dataclasses import replace
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.core.undo import Irreversible
-from jupyter_agent.tools.context import ToolContext
 
 NAME = r"[A-Za-z0-9](?:[\w.-]{0,100}[A-Za-z0-9])?"
 VERSION = r"(?:==|>=|<=|~=|!=|<|>)\d[\w.*+!]{0,40}"
@@ -68,7 +68,7 @@ def install_package(ctx: ToolContext, name: str) -> Result:
     import tempfile
     from pathlib import Path
 
-    from jupyter_agent.tools.processes import run_process
+    from jupyter_agent.files.processes import run_process
 
     command, before = [*_installer(), name], _versions()
     # In the workspace, a pip.py or a uv.toml would decide what runs and where it comes from.

@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.loading import frozen
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
-from jupyter_agent.tools.processes import run_process
+from jupyter_agent.files import paths
+from jupyter_agent.files.processes import run_process
 from jupyter_agent.tools.pytest_gate import is_test_target
 from jupyter_agent.tools.shell.parsed import UNKNOWN, Word
 

@@ -3,11 +3,11 @@
 import math
 import time
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Progress
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
-from jupyter_agent.tools.context import ToolContext
 
 SHORTEST, LONGEST, A_TURN = 15, 600, 1800  # seconds
 

@@ -1,9 +1,9 @@
 """Searching, fetching and downloading. httpx and the parsers load on first use."""
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools.context import ToolContext
 
 
 def _searches(ctx: ToolContext, query: str) -> Assessment:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import httpx
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
-from jupyter_agent.tools.context import ToolContext
 
 NETWORK = frozenset({Effect.NETWORK})
 LONGEST_URL = 4_000

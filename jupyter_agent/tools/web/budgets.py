@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.context import ToolContext
 
 CALLS = 20
 DOWNLOADS = 20

@@ -8,17 +8,17 @@ from pathlib import Path, PurePosixPath
 
 import httpx
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Progress
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.writing import adopt_file
 from jupyter_agent.tools.web.addresses import NETWORK, assess_address, parse
 from jupyter_agent.tools.web.budgets import Budgets
 from jupyter_agent.tools.web.network import Network, chunks, failure
 from jupyter_agent.tools.web.pages import PAGES
-from jupyter_agent.tools.writing import adopt_file
 
 SECONDS = 900
 PROGRESS_EVERY = 0.25  # seconds

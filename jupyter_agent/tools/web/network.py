@@ -11,10 +11,10 @@ from typing import Any
 import httpx
 import truststore
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.web import addresses
 from jupyter_agent.tools.web.budgets import Budget
 

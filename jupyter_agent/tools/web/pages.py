@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import httpx
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.extras import require
 from jupyter_agent.tools.web.addresses import assess_address
 from jupyter_agent.tools.web.budgets import Budgets

@@ -1,10 +1,10 @@
 """web_search: DuckDuckGo, through ddgs."""
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Result
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.extras import require
 from jupyter_agent.tools.web.addresses import NETWORK
 from jupyter_agent.tools.web.budgets import Budgets

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.tools import paths
+from jupyter_agent.files import paths
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal
 

@@ -9,10 +9,10 @@ from jupyter_agent.core.messages import AssistantMessage, Usage
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.ui import doctor
+from jupyter_agent.ui.blocks import spending
 from jupyter_agent.ui.commands import all_commands
 from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.markup import fenced, literal
-from jupyter_agent.ui.pieces import spending
 from jupyter_agent.ui.setup import NO_MODEL
 
 if TYPE_CHECKING:

@@ -5,17 +5,17 @@ import time
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import FileChanged
 from jupyter_agent.core.text import one_line
-from jupyter_agent.tools import paths
-from jupyter_agent.tools.context import ToolContext
+from jupyter_agent.files import paths
+from jupyter_agent.files.own_files import save
 from jupyter_agent.tools.knowledge.note_files import SCOPES, Scope, appended, as_line, notes_file
 from jupyter_agent.tools.knowledge.reminders import Reminders
 from jupyter_agent.tools.knowledge.skills import find_skills, read_skill
 from jupyter_agent.tools.knowledge.texts import as_text, content
 from jupyter_agent.tools.knowledge.times import split_request
-from jupyter_agent.tools.own_files import save
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import fenced, literal
 

@@ -4,9 +4,9 @@ import json
 import re
 from typing import TYPE_CHECKING
 
+from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.tools.context import ToolContext
 from jupyter_agent.tools.plugins.enabled import Plugins
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal

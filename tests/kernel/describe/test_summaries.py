@@ -231,7 +231,7 @@ def test_without_data_the_suggestions_look_for_some():
 
 def test_describing_imports_no_data_library():
     code = (
-        "import sys, jupyter_agent.kernel.engines; from jupyter_agent.kernel.describe import *;"
+        "import sys, jupyter_agent.kernel.run.engines; from jupyter_agent.kernel.describe import *;"
         "profile('v', [1], 'values', Labels());"
         "print({'numpy', 'pandas', 'narwhals', 'duckdb'} & set(sys.modules))"
     )

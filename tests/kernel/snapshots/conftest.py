@@ -6,37 +6,39 @@ import polars as pl
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jupyter_agent.kernel.snapshots import Vault
+from jupyter_agent.kernel.snapshots import SnapshotStore
 
 
 class Desk:
-    """A namespace with a vault, driven as the script tool and the user's cells drive it."""
+    """A namespace with a snapshots, driven as the script tool and the user's cells drive it."""
 
     def __init__(self, setup="", budget=None):
         self.names = {"__name__": "__main__", "np": np, "pd": pd, "pl": pl, "random": random}
         self.budget = budget
-        self.vault = Vault(self.names, lambda: self.budget, lambda name: name in ("_", "Out"))
+        self.snapshots = SnapshotStore(
+            self.names, lambda: self.budget, lambda name: name in ("_", "Out")
+        )
         exec(setup, self.names)
 
     def __getitem__(self, expression):
         return eval(expression, self.names)
 
     def fail(self, source, looks_only=False):
-        snapshot = self.vault.begin(source, looks_only)
+        snapshot = self.snapshots.begin(source, looks_only)
         exec(source, self.names)
         return snapshot.rollback()
 
     def run(self, source, looks_only=False, turn=""):
-        snapshot = self.vault.begin(source, looks_only, turn)
+        snapshot = self.snapshots.begin(source, looks_only, turn)
         exec(source, self.names)
         return snapshot.commit()
 
     def user(self, source):
         exec(source, self.names)
-        self.vault.user_ran(source)
+        self.snapshots.user_ran(source)
 
     def caveats(self, cell):
-        return self.vault.caveats(TransformerManager().transform_cell(cell))
+        return self.snapshots.caveats(TransformerManager().transform_cell(cell))
 
 
 @pytest.fixture(scope="session")

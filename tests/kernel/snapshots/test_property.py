@@ -115,7 +115,7 @@ def test_every_failure_and_undo_returns_to_the_state_before(desk, sequence):
                 undo()
             continue
         before = reference(d)
-        snapshot = d.vault.begin(source, looks_only=False)
+        snapshot = d.snapshots.begin(source, looks_only=False)
         if ran(d, source) and kind == "script":
             stack.append((snapshot.commit().change, before))
         else:
@@ -130,13 +130,13 @@ def test_every_failure_and_undo_returns_to_the_state_before(desk, sequence):
 def test_an_undo_keeps_the_users_work_and_claims_only_what_it_did(desk, ours, theirs, told, budget):
     d = desk(SETUP, budget)
     before, _ = reference(d)
-    snapshot = d.vault.begin(ours, looks_only=False)
+    snapshot = d.snapshots.begin(ours, looks_only=False)
     ran(d, ours)
     change = snapshot.commit().change
     between, _ = reference(d)
     ran(d, theirs)
     if told or budget:  # without copies to compare with, only a cell's text gives a change away
-        d.vault.user_ran(theirs)
+        d.snapshots.user_ran(theirs)
     edited, _ = reference(d)
     undone = change.undo() if change else None
     after, _ = reference(d)

@@ -162,7 +162,7 @@ def test_the_agents_seed_holds_for_its_next_script_and_gives_way_to_the_users(de
 
 def test_the_agents_own_generator_moves_on_and_nothing_else_is_doubted(desk):
     d = desk("rng = np.random.default_rng(1); theirs = iter('ab')")
-    snapshot = d.vault.begin("first = rng.random(); f(theirs)", True, changes_own={"rng"})
+    snapshot = d.snapshots.begin("first = rng.random(); f(theirs)", True, changes_own={"rng"})
     first, committed = d["rng.random()"], snapshot.commit()
     assert (committed.receipts, committed.left) == (("rng: changed in place",), ())
     assert d["rng.random()"] != first
@@ -170,14 +170,14 @@ def test_the_agents_own_generator_moves_on_and_nothing_else_is_doubted(desk):
 
 def test_a_known_change_that_cannot_be_put_back_is_admitted_though_no_write_shows(desk):
     d, source = desk("kinds = pd.Categorical([1, 2])"), "x = ([kinds.ravel()] * 1)[0]; x[0] = 2"
-    snapshot = d.vault.begin(source, True, changes_own={"kinds"})
+    snapshot = d.snapshots.begin(source, True, changes_own={"kinds"})
     exec(source, d.names)
     assert snapshot.rollback().left[0].startswith("kinds (may have changed in place")
 
 
 def test_salvage_keeps_the_failed_scripts_work_until_the_next_failure(desk):
     d = desk(FRAME + "results = {'runs': []}")
-    salvage = d.vault.salvage
+    salvage = d.snapshots.salvage
     d.fail("import json; fit = [42]; df.loc[0, 'n'] = 9; results['runs'].append(1)")
     assert salvage["fit"] == [42] and salvage["results"] == {"runs": [1]}
     assert list(salvage["df"].n) == [9, 2, 3] and "json" not in salvage
@@ -289,7 +289,7 @@ def test_the_card_warns_only_of_code_that_may_write(desk, cell, reached):
 
 def test_what_an_unknown_magic_changes_without_naming_it_is_still_put_back(desk):
     d = desk("v = [1]; stream = iter('ab')")
-    snapshot = d.vault.begin("get_ipython().run_line_magic('mine', '')", False)
+    snapshot = d.snapshots.begin("get_ipython().run_line_magic('mine', '')", False)
     d["v.clear()"]
     undone = snapshot.rollback()
     assert (d["v"], undone.restored, undone.left) == ([1], ("v",), ())
@@ -304,7 +304,7 @@ def test_a_second_stop_does_not_cut_a_rollback_short(desk):
         "stops = []; v = [1]"
     )
     handler = signal.getsignal(signal.SIGINT)
-    d.vault.salvage["earlier"] = d["Stopper()"]  # dropped in the middle of the next rollback
+    d.snapshots.salvage["earlier"] = d["Stopper()"]  # dropped in the middle of the next rollback
     with pytest.raises(KeyboardInterrupt):  # once all is back
         d.fail("v.append(2)")
     assert d["v, stops"] == ([1], [1]) and signal.getsignal(signal.SIGINT) is handler

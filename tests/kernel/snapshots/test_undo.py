@@ -4,7 +4,7 @@ import weakref
 import pytest
 
 from jupyter_agent.core.undo import Journal
-from jupyter_agent.kernel.snapshots.weight import default_budget
+from jupyter_agent.kernel.objects.weight import default_budget
 
 SMALL = "df = pd.DataFrame({'a': [1., 2, 3]}); n = 1"
 MEGABYTE = "df = pd.DataFrame({'a': np.arange(125_000.)})"
@@ -112,7 +112,7 @@ def test_random_state_is_undone_unless_the_user_has_drawn_since(desk):
 def test_the_oldest_snapshots_go_first_and_say_so(desk, setup, script):
     d = desk(setup, budget=2_500_000)
     first, second, third = (d.run(script).change for _ in range(3))
-    assert d.vault.held() == pytest.approx(2_000_000, rel=0.05)
+    assert d.snapshots.held() == pytest.approx(2_000_000, rel=0.05)
     assert third.undo().restored == second.undo().restored == ("df",)
     assert first.undo().left == ("df (its snapshot was released to stay within undo_memory)",)
     assert d["df[0] if isinstance(df, np.ndarray) else df['a'][0]"] == 1
@@ -121,7 +121,7 @@ def test_the_oldest_snapshots_go_first_and_say_so(desk, setup, script):
 def test_memory_that_a_variable_still_uses_is_not_counted(desk):
     d = desk(MEGABYTE + "; raw = df", budget=100_000)
     committed = d.run("df = df + 1")
-    assert not committed.left and d.vault.held() < 10_000
+    assert not committed.left and d.snapshots.held() < 10_000
     d.user("del raw")
     assert "undo_memory" in committed.change.undo().left[0]
 
@@ -175,4 +175,4 @@ def test_a_change_that_cannot_be_undone_counts_as_touched(desk):
 def test_shared_parts_are_not_counted_many_times(desk, setup, script, most):
     d = desk(setup, budget=10**9)
     committed = d.run(script)
-    assert not committed.left and 0 < d.vault.held() < most
+    assert not committed.left and 0 < d.snapshots.held() < most

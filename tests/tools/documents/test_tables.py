@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from jupyter_agent.kernel.lookonly import judge
+from jupyter_agent.kernel.analysis.lookonly import judge
 
 CLEAN = """id,name,when,amount
 1,Zoë,2024-01-15,1234.5

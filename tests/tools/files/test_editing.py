@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from jupyter_agent.core.events import FileChanged
 from jupyter_agent.core.turn import Turn
-from jupyter_agent.tools import paths, writing
+from jupyter_agent.files import paths, writing
 from jupyter_agent.tools.files.replacing import diff
 
 CLASS = """class A:

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from jupyter_agent.core.effects import Ask
-from jupyter_agent.tools import path_kinds, paths
+from jupyter_agent.files import path_kinds, paths
 
 SECRETS = [
     ".env", ".ENV", ".env.local", "prod.env", ".envrc", "app/.env.production", ".ssh/config",

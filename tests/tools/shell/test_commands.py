@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from jupyter_agent.core.events import Progress
-from jupyter_agent.tools.processes import run_process
+from jupyter_agent.files.processes import run_process
 from jupyter_agent.tools.shell import commands, waiting
 from tests.support.model_server import call
 

@@ -1,0 +1,1 @@
+"""Paths, text, writing and processes: what the tools stand on."""

@@ -1,0 +1,1 @@
+"""Knowing objects without running their code: kinds, parts, weights and fingerprints."""

@@ -1,0 +1,1 @@
+"""Executing a script, with every patch of the process that this takes."""

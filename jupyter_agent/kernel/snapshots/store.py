@@ -1,0 +1,314 @@
+"""Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
+
+import copy
+from collections.abc import Callable, Set
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.stop import stop_held
+from jupyter_agent.core.undo import Change, Undone
+from jupyter_agent.kernel.analysis.reading import read_source
+from jupyter_agent.kernel.analysis.usage import Touch, Usage
+from jupyter_agent.kernel.describe.receipts import Difference, write_receipts
+from jupyter_agent.kernel.objects.introspection import is_imported
+from jupyter_agent.kernel.objects.weight import default_budget, weigh
+from jupyter_agent.kernel.snapshots.changes import (
+    MAYBE_TOUCHED,
+    RANDOM_STATE,
+    TOUCHED,
+    Entry,
+    Ledger,
+    ScriptChange,
+    put_back,
+)
+from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness, SavedCopy
+from jupyter_agent.kernel.snapshots.draws import Draws
+from jupyter_agent.kernel.snapshots.state import (
+    Containers,
+    State,
+    distinct_copies,
+    fit,
+    keep,
+    over_budget,
+    targets_of,
+)
+from jupyter_agent.kernel.snapshots.survey import survey, survey_changes
+
+TRIFLE = 8_000_000  # bytes; for less, the default budget is not worth looking up
+WATCH_BYTES = 8_000_000  # of copies that only tell whether a script's results change later
+
+
+@frozen
+class Committed:
+    change: Change | None = None
+    receipts: tuple[str, ...] = ()
+    schema_receipts: tuple[str, ...] = ()  # no values and no labels
+    bound: frozenset[str] = frozenset()
+    left: tuple[str, ...] = ()  # what `/undo` will not be able to take back, and why
+
+
+class SnapshotStore:
+    """One kernel's snapshots."""
+
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        budget: Callable[[], int | None],
+        hidden: Callable[[str], bool],
+    ) -> None:
+        self.namespace, self._setting, self._hidden = namespace, budget, hidden
+        self.salvage: dict[str, object] = {}
+        self.draws = Draws()
+        self.ledger = Ledger(namespace, lambda: [n for n in list(namespace) if not self.hidden(n)])
+        self._default: int | None = None
+
+    def hidden(self, name: object) -> bool:
+        if not isinstance(name, str):
+            return True
+        return self._hidden(name) or (name.startswith("__") and name.endswith("__"))
+
+    def budget(self, wanted: int) -> int:
+        """The bytes that snapshots may keep alive, given that they would like `wanted`."""
+        if (setting := self._setting()) is not None:
+            return setting
+        if self._default is None:
+            if wanted <= TRIFLE:
+                return TRIFLE
+            self._default = default_budget()
+        return self._default
+
+    def held(self) -> int:
+        """The bytes that only snapshots keep alive."""
+        return self.ledger.held()
+
+    def caveats(self, python: str) -> tuple[str, ...]:
+        """What the script may change that could not be put back, each with the reason."""
+        usage, states = survey(python, self.namespace, self.hidden)
+        self._fit(states)
+        found = _module_caveats(usage, self.namespace)
+        for name, state in sorted(states.items()):
+            doubts = state.doubts(usage.touches.get(name, Touch.NONE))
+            found += [f"{name} ({reason})" for _, reason in doubts[:1]]
+        for name in sorted(usage.binds & self.namespace.keys()):
+            size = sum(weigh([self.namespace[name]]).values())
+            if size > self.budget(size):
+                found.append(f"the old {name}, once the script succeeds ({over_budget(size)})")
+        return tuple(found)
+
+    def begin(
+        self, python: str, looks_only: bool, turn: str = "", changes_own: Set[str] = frozenset()
+    ) -> "Snapshot":
+        """With `turn`, what a later turn changes counts as touched for this one."""
+        if looks_only and not changes_own:
+            self.ledger.notice(lambda _: False)
+            return Snapshot(self, python, read_source(python), {}, turn, looks_only)
+        if looks_only:
+            usage, states = survey_changes(python, self.namespace, self.hidden, changes_own)
+        else:
+            usage, states = survey(python, self.namespace, self.hidden)
+        self._notice(usage, states)
+        needed = self._fit(states)
+        self.ledger.trim(self.budget(needed + self.ledger.gross()) - needed)
+        keep(list(states.values()))
+        return Snapshot(self, python, usage, states, turn, looks_only)
+
+    def user_ran(self, python: str) -> None:
+        """Take note of a cell of the user's, after it has run."""
+        if not self.ledger.entries():
+            return
+        usage, states = survey(python, self.namespace, self.hidden)
+        for name in usage.binds & self.namespace.keys() - states.keys():  # it may be a new alias
+            if usage.touches.get(name) and not self.hidden(name):
+                states[name] = State([self.namespace[name]], self.namespace)
+        self._notice(usage, states)
+        for entry in self.ledger.entries():
+            if entry.after is not None and _may_have_changed(entry.after, usage, states):
+                self.ledger.give_up(entry, MAYBE_TOUCHED)
+        self.ledger.trim(self.budget(self.ledger.gross()))
+
+    def _notice(self, usage: Usage, states: dict[str, State]) -> None:
+        reached = set[int]().union(*(state.ids for state in states.values()))
+        self.ledger.notice(
+            lambda entry: entry.after is not None and not reached.isdisjoint(entry.after.ids)
+        )
+
+    def _fit(self, states: dict[str, State]) -> int:
+        listed = list(states.values())
+        return fit(
+            listed, self.budget(sum(saved_copy.cost for saved_copy in distinct_copies(listed)))
+        )
+
+
+def _may_have_changed(after: State, usage: Usage, states: dict[str, State]) -> bool:
+    """Whether code looks set to change a part of a result that we cannot compare."""
+    for name, state in states.items():
+        touch = usage.touches.get(name, Touch.NONE)
+        if not touch or state.ids.isdisjoint(after.ids):
+            continue
+        for saved_copy in after.copies:
+            own = (
+                {*map(id, targets_of([saved_copy])), *saved_copy.memory()}
+                if saved_copy.obstacle
+                else set()
+            )
+            if (id(saved_copy.target) in state.ids or own & state.ids) and saved_copy.doubt(touch):
+                return True
+    return False
+
+
+def _module_caveats(usage: Usage, namespace: dict[str, Any]) -> list[str]:
+    return [
+        f"{name} (what is set inside a module cannot be restored)"
+        for name in sorted(usage.assigned_into)
+        if type(namespace.get(name)) is ModuleType
+    ]
+
+
+class Snapshot:
+    """The namespace just before one script. Call `rollback` or `commit`, once."""
+
+    def __init__(
+        self,
+        snapshots: SnapshotStore,
+        python: str,
+        usage: Usage,
+        states: dict[str, State],
+        turn: str,
+        looks_only: bool,
+    ) -> None:
+        self._snapshots, self._python, self._usage, self._turn = snapshots, python, usage, turn
+        self._namespace = snapshots.namespace
+        self._bindings = snapshots.namespace.copy()
+        self._looks_only, self._states = looks_only, states
+        self._random = Randomness.of_modules()
+        for saved_copy in self._random:
+            saved_copy.keep()
+        snapshots.draws.resume()
+        self._outcome: Undone | None = None
+
+    def rollback(self) -> Undone:
+        with stop_held():
+            if self._outcome is None:
+                entries = self._entries(succeeded=False)
+                self._fill_salvage(entries)
+                modules = _module_caveats(self._usage, self._namespace)
+                self._outcome = put_back(entries, self._namespace) + Undone(left=tuple(modules))
+                self._release()
+            return self._outcome
+
+    def commit(self) -> Committed:
+        with stop_held():
+            entries = self._entries(succeeded=True)
+            receipts, schema = write_receipts(map(self._difference, entries), self._python)
+            bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)
+            left = [entry.lost for entry in entries if entry.lost]
+            left += _module_caveats(self._usage, self._namespace)
+            if entries:
+                self._file(entries)
+            left += [f"{entry.name} ({entry.given_up})" for entry in entries if entry.given_up]
+            change = ScriptChange(self._snapshots.ledger, entries) if entries else None
+            self._release()
+            return Committed(change, receipts, schema, bound, tuple(left))
+
+    def _release(self) -> None:
+        self._bindings, self._states, self._random = {}, {}, []
+        self._outcome = self._outcome or Undone()
+
+    def _entries(self, succeeded: bool) -> list[Entry]:
+        if self._outcome is not None:
+            return []
+        before, now = self._bindings, self._namespace.copy()
+        changed = {state: state.changed_copies() for state in set(self._states.values())}
+        aliases = {id(state.value): state for state, copies in changed.items() if copies}
+        entries = []
+        for name in (*now, *(name for name in before if name not in now)):
+            old, new = before.get(name, ABSENT), now.get(name, ABSENT)
+            state = self._states.get(name) or aliases.get(id(old))
+            if (old is new and not state) or self._snapshots.hidden(name):
+                continue
+            entry = Entry(name, old, new, list(changed[state]) if state else [], turn=self._turn)
+            if obstacle := next((k.obstacle for k in entry.copies if k.obstacle), ""):
+                entry.lost = f"{name} (changed in place; {obstacle})"
+            elif state and (doubts := state.doubts(self._usage.touches.get(name, Touch.NONE))):
+                entry.lost = f"{name} (may have changed in place; {doubts[0][1]})"
+            if old is not new or entry.copies or entry.lost:
+                entries.append(entry)
+        draws = self._snapshots.draws
+        draws.leave_if_unused()
+        drawn = [saved_copy for saved_copy in self._random if saved_copy.changed()]
+        if self._looks_only:
+            kept = {id(saved_copy.target): saved_copy for saved_copy in self._random}
+            for generator in (saved_copy.target for saved_copy in Randomness.of_modules()):
+                if (users := kept.get(id(generator))) is None or users in drawn:
+                    draws.hand_back(generator, users, remember=succeeded)
+        elif drawn:
+            entries.append(Entry(RANDOM_STATE, ABSENT, ABSENT, drawn, turn=self._turn))
+        return entries
+
+    def _difference(self, entry: Entry) -> Difference:
+        before = entry.old
+        for saved_copy in entry.copies:
+            if isinstance(saved_copy, Containers):
+                pairs = zip(saved_copy.target, saved_copy.saved, strict=True)
+                before = next((then for now, then in pairs if now is entry.old), before)
+            elif saved_copy.target is entry.old:
+                before = saved_copy.before()
+        read = (self._bindings.get(name) for name in self._usage.reads)
+        return Difference(
+            entry.name,
+            () if entry.old is ABSENT else (before,),
+            () if entry.new is ABSENT else (entry.new,),
+            in_place=entry.old is entry.new,
+            certain=bool(entry.copies) or entry.old is not entry.new,
+            inputs=dict(zip(self._usage.reads, read, strict=True)),
+        )
+
+    def _file(self, entries: list[Entry]) -> None:
+        """Start watching the script's results, and hand them to the ledger."""
+        snapshots, ledger = self._snapshots, self._snapshots.ledger
+        replaced = {entry.name: entry.old for entry in entries if entry.name not in self._states}
+        for earlier in {entry.name: entry for entry in ledger.entries()}.values():
+            # The script replaced it unread, so `begin` did not look whether it had been changed.
+            unread = earlier.name != RANDOM_STATE and earlier.name in replaced
+            if unread and earlier.after and not ledger.later_than(earlier, []):
+                altered = {id(each) for entry in entries for each in targets_of(entry.copies)}
+                if altered.isdisjoint(earlier.after.ids) and earlier.after.changed():
+                    ledger.give_up(earlier, TOUCHED)
+        afters = [State([e.new, *targets_of(e.copies)], self._namespace) for e in entries]
+        wanted = sum(saved_copy.cost for saved_copy in distinct_copies(afters))
+        fit(afters, min(WATCH_BYTES, snapshots.budget(8 * wanted) // 8))
+        keep(afters)
+        for entry, after in zip(entries, afters, strict=True):
+            entry.watch(after)
+        ledger.add(entries)
+        ledger.trim(snapshots.budget(ledger.gross()))
+
+    def _fill_salvage(self, entries: list[Entry]) -> None:
+        copies = [saved_copy for entry in entries for saved_copy in entry.copies]
+        duplicates: dict[int, object] = {}
+        self._snapshots.salvage.clear()
+        for entry in entries:
+            if entry.new is ABSENT or is_imported(entry.new):
+                continue
+            if entry.new is not entry.old:
+                self._snapshots.salvage[entry.name] = entry.new
+            elif entry.copies:
+                with suppress(Exception):  # a restore matters more than a keepsake
+                    self._snapshots.salvage[entry.name] = _detach(entry.new, copies, duplicates)
+
+
+def _detach(value: Any, copies: list[SavedCopy], done: dict[int, object]) -> object:
+    """The value as it is now, copied just far enough for a rollback to leave it alone."""
+    if not done:
+        done.update({id(k.target): k.duplicate() for k in copies if not isinstance(k, Containers)})
+    if id(value) in done:
+        return done[id(value)]
+    if type(value) not in (dict, list, set):
+        return value
+    duplicate = done[id(value)] = copy.copy(value)
+    if type(value) is not set:
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            duplicate[key] = _detach(item, [], done)
+    return duplicate
