@@ -140,6 +140,7 @@ def note_start(name):
 """
 
 
+@pytest.mark.heavy
 @pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
 def test_spark_is_described_pushed_down_to_and_cancelled(start_kernel, model, workspace):
     kernel = prepared(start_kernel, SPARK, env={"SPARK_LOCAL_IP": "127.0.0.1"})

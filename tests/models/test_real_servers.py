@@ -7,7 +7,7 @@ from jupyter_agent.core.messages import AssistantMessage, Call, Finish, ToolMess
 from jupyter_agent.core.model import ContextOverflow, ModelError, ToolsUnsupported
 from tests.support import real_models
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.heavy
 QUESTION = UserMessage("What is the capital of France?")
 EVERY_PROTOCOL = ["compatible:smol", "openai:smol", "anthropic:smol", "ollama:smol-tools"]
 
