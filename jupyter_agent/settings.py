@@ -41,7 +41,7 @@ def parse(name: str, value: object) -> Any:
     try:
         return _convert(_kind(name), value, FIELDS[name].metadata["between"])
     except (ValueError, TypeError, LookupError, RecursionError, OverflowError):
-        given = "" if name == "extra_headers" else f", not {value!r}"  # headers may hold keys
+        given = "" if name.startswith("extra_") else f", not {value!r}"  # they may hold keys
         raise AgentError(f"{name} must be {expected(name)}{given}.") from None
 
 
@@ -64,6 +64,8 @@ def expected(name: str) -> str:
 
 def _convert(kind: Any, value: Any, between: tuple[float, float] | None) -> Any:
     origin, parts = typing.get_origin(kind) or kind, typing.get_args(kind)
+    if kind is Any:
+        return json.loads(json.dumps(value, allow_nan=False))
     if origin is typing.Literal:
         return {choice.lower(): choice for choice in parts}[str(value).strip().lower()]
     if origin is bool:
@@ -170,7 +172,9 @@ class JupyterAgent(_Traits):  # type: ignore[misc, valid-type]
         return "saved" if where == str(self._file) else where
 
     def set(self, name: str, text: object, save: bool = False) -> None:
-        unset = name in FIELDS and str(text).lower() in UNSET
+        word = "unset" if text is None else str(text).lower()
+        # "none" takes a setting back, unless it is one of that setting's own values.
+        unset = name in FIELDS and word in UNSET and word not in typing.get_args(_kind(name))
         value = None if unset else parse(name, text)
         if save:
             self._save(name, value)

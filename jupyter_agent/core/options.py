@@ -9,6 +9,7 @@ Mode = Literal["normal", "discuss", "plan"]
 Share = Literal["values", "schema"]
 Tier = Literal["S", "A", "B"]
 Loop = Literal["native", "code", "single", "chat"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 def setting(default: Any, meaning: str, *, between: tuple[float, float] | None = None) -> Any:
@@ -26,6 +27,14 @@ class Options:
     base_url: str = setting("", "Replaces the provider's address.")
     extra_headers: dict[str, str] | None = setting(None, "Headers added to each model request.")
     api_key_command: str = setting("", "A command that prints the API key.")
+    effort: Effort | None = setting(None, "How much the model reasons before it replies.")
+    temperature: float | None = setting(None, "How random the model's replies are.", between=(0, 2))
+    max_tokens: int | None = setting(
+        None, "Tokens a reply may take, reasoning included.", between=(1, UNBOUNDED)
+    )
+    extra_body: dict[str, Any] | None = setting(
+        None, "Fields merged into each model request; a null removes one."
+    )
     approve: Literal["ask", "strict", "all"] = setting(
         "ask", "strict: look-only scripts ask too. all: as if Allow always had been clicked."
     )

@@ -20,7 +20,7 @@ from jupyter_agent.models.draft import whole
 from jupyter_agent.models.facts import FULL_TOOLS, Facts
 from jupyter_agent.models.history import echoed
 from jupyter_agent.models.providers import Provider
-from jupyter_agent.models.wire import Fetch, Json, Target, Wire
+from jupyter_agent.models.wire import Fetch, Json, Target, Wire, given
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 USUAL_OUTPUT, MOST_OUTPUT = 32_000, 64_000
@@ -50,8 +50,13 @@ class Messages(Wire):
         limit = request.max_output_tokens or min(facts.max_output or USUAL_OUTPUT, MOST_OUTPUT)
         # The top-level mark follows the conversation's end; the system's outlives /clear.
         body: Json = {"model": self.target.model, "stream": True, "max_tokens": limit, **CACHED}
-        if facts.shows_thinking:
+        body |= given(temperature=self.target.temperature)
+        if (effort := self.target.effort) == "none":
+            body["thinking"] = {"type": "disabled"}
+        elif facts.shows_thinking:
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
+        if effort and effort != "none":
+            body["output_config"] = {"effort": "low" if effort == "minimal" else effort}
         self._with_editor = "claude" in self.target.model and any(
             spec.name == editor.REPLACES for spec in request.tools
         )
@@ -104,8 +109,8 @@ class Messages(Wire):
             case "content_block_stop":
                 # A gateway may send the arguments whole, in the block's start.
                 call = self.draft.partial.get(event["index"])
-                if call and not call.size and (given := self._blocks[event["index"]].get("input")):
-                    self.draft.call(event["index"], arguments=given)
+                if call and not call.size and (sent := self._blocks[event["index"]].get("input")):
+                    self.draft.call(event["index"], arguments=sent)
             case "message_delta":
                 self._finish = FINISHES.get(event["delta"].get("stop_reason"), self._finish)
                 self._count(event.get("usage"))

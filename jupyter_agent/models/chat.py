@@ -2,6 +2,7 @@
 
 A provider's quirks:
     marks_cache               Claude behind it caches only when asked
+    nests_effort              the effort goes in `reasoning`, and not in `reasoning_effort`
     no_stream_options         it refuses the field, and reports usage anyway
     reasoning_counted_apart   completion_tokens leaves out the reasoning
     requires_reasoning        a message with calls must carry reasoning_content
@@ -26,7 +27,7 @@ from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.failures import Cause, Failure
 from jupyter_agent.models.history import echoed
 from jupyter_agent.models.providers import Provider
-from jupyter_agent.models.wire import Fetch, Json, Target, Wire, arguments_text, data_url
+from jupyter_agent.models.wire import Fetch, Json, Target, Wire, arguments_text, data_url, given
 
 FINISHES = {
     "length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.REFUSAL,
@@ -51,6 +52,10 @@ class ChatCompletions(Wire):
 
     def body(self, request: Request) -> Json:
         body: Json = {"model": self.target.model, "stream": True, **self.target.provider.extra_body}
+        body |= given(temperature=self.target.temperature)
+        if effort := self.target.effort:
+            nested = "nests_effort" in self._quirks
+            body |= {"reasoning": {"effort": effort}} if nested else {"reasoning_effort": effort}
         if "no_stream_options" not in self._quirks:
             body["stream_options"] = {"include_usage": True}
         if "marks_cache" in self._quirks and "claude" in self.target.model:

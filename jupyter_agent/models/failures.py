@@ -40,6 +40,7 @@ class Cause(Enum):
     NO_THINKING = auto()
     STALE_ECHO = auto()
     BAD_CALL = auto()
+    SETTING = auto()
     REFUSED = auto()
 
 
@@ -72,7 +73,8 @@ WORDS = {
     Cause.NO_THINKING: ("{model} cannot show its thinking", "Change /model."),
     Cause.BAD_CALL: ("{model} wrote a call that cannot be read", "Try again, or change /model."),
     Cause.STALE_ECHO: ("{label} refused its own earlier reasoning", "Use /clear."),
-    Cause.REFUSED: ("{label} refused the request", "Try again, or change /model."),
+    Cause.SETTING: ("{model} did not accept a setting", "{settings}"),
+    Cause.REFUSED: ("{label} refused the request", "{settings}"),
 }
 ERRORS: Mapping[Cause, type[ModelError]] = {
     Cause.KEY: KeyProblem,
@@ -136,9 +138,16 @@ PASSING = r"overloaded|api_error|server_error|unavailable|time.?d?.?out|internal
 class Failure(Exception):
     """One attempt failed. Its detail is the provider's own words, not yet redacted."""
 
-    def __init__(self, cause: Cause, detail: str = "", headers: Mapping[str, str] | None = None):
+    def __init__(
+        self,
+        cause: Cause,
+        detail: str = "",
+        headers: Mapping[str, str] | None = None,
+        body: str = "",
+    ) -> None:
         super().__init__(cause.name)
         self.cause, self.detail, self._headers = cause, detail, headers or {}
+        self.body = body[:8000]  # the whole error, which may name the field that was refused
 
     @property
     def retries(self) -> int:
@@ -183,7 +192,7 @@ def refusal(status: int, body: str, headers: Mapping[str, str]) -> Failure:
     if delay := re.search(r'"retryDelay": ?"([\d.]+)s"', body):  # Gemini's Retry-After
         headers = {"retry-after": delay[1], **headers}
     detail = f"{status}: {message}" if message else f"status {status}"
-    return Failure(_cause(status, body), detail, headers)
+    return Failure(_cause(status, body), detail, headers, body)
 
 
 def reported(event: Mapping[str, Any]) -> Failure:
@@ -192,7 +201,7 @@ def reported(event: Mapping[str, Any]) -> Failure:
     status = error.get("code") if isinstance(error, dict) else None
     if not isinstance(status, int) or not 400 <= status < 600:
         status = 429 if "rate_limit" in text else 500 if re.search(PASSING, text, re.I) else 400
-    return Failure(_cause(status, text), _message(event))
+    return Failure(_cause(status, text), _message(event), body=text)
 
 
 def _cause(status: int, text: str) -> Cause:

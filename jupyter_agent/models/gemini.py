@@ -20,11 +20,12 @@ from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.failures import Cause, Failure
 from jupyter_agent.models.history import echoed
 from jupyter_agent.models.providers import Provider
-from jupyter_agent.models.wire import Fetch, Json, Target, Wire
+from jupyter_agent.models.wire import Fetch, Json, Target, Wire, given
 
 # Google's documented stand-in for the signature of a call that it did not make.
 UNSIGNED = base64.b64encode(b"skip_thought_signature_validator").decode()
 FINISHES = {"STOP": Finish.COMPLETE, "MAX_TOKENS": Finish.LENGTH, "CONTINUATION": Finish.LENGTH}
+BUDGETS = {"minimal": 512, "low": 1024, "medium": 8192, "high": 24_576}  # tokens
 SLIPS = {
     "MALFORMED_FUNCTION_CALL": Cause.BAD_CALL,
     "UNEXPECTED_TOOL_CALL": Cause.BAD_CALL,
@@ -46,11 +47,10 @@ class GenerateContent(Wire):
         return f"{_resource(self.target.model)}:streamGenerateContent?alt=sse"
 
     def body(self, request: Request) -> Json:
-        config: Json = {}
-        if request.max_output_tokens:
-            config["maxOutputTokens"] = request.max_output_tokens
-        if self.target.facts.reasoning and self.target.facts.shows_thinking is not False:
-            config["thinkingConfig"] = {"includeThoughts": True}
+        target = self.target
+        config = given(maxOutputTokens=request.max_output_tokens, temperature=target.temperature)
+        if thinking := self._thinking():
+            config["thinkingConfig"] = thinking
         body: Json = {"generationConfig": config}
         if request.tools:
             declarations = [
@@ -61,6 +61,18 @@ class GenerateContent(Wire):
         if request.system:
             body["systemInstruction"] = {"parts": [{"text": request.system}]}
         return body | {"contents": list(_contents(request.messages))}
+
+    def _thinking(self) -> Json:
+        facts, effort = self.target.facts, self.target.effort
+        if effort == "none":
+            return {"thinkingBudget": 0}
+        shown = facts.reasoning and facts.shows_thinking is not False
+        config: Json = {"includeThoughts": True} if shown else {}
+        if effort and "gemini-2" in self.target.model:  # these take a budget, and no level
+            config["thinkingBudget"] = BUDGETS.get(effort, BUDGETS["high"])
+        elif effort:
+            config["thinkingLevel"] = "XHIGH" if effort == "max" else effort.upper()
+        return config
 
     def take(self, event: Json) -> None:
         if usage := event.get("usageMetadata"):

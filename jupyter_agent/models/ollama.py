@@ -16,9 +16,10 @@ from jupyter_agent.models.chat import function_tool
 from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.history import echoed
 from jupyter_agent.models.providers import Provider
-from jupyter_agent.models.wire import Fetch, Json, Wire
+from jupyter_agent.models.wire import Fetch, Json, Wire, given
 
 WINDOW = 32_768  # the most that we ask for unless told, since every token of it takes memory
+LEVELS = {"none": False, "minimal": "low", "xhigh": "high"}  # efforts that it names otherwise
 
 
 class OllamaChat(Wire):
@@ -27,13 +28,17 @@ class OllamaChat(Wire):
 
     def body(self, request: Request) -> Json:
         facts = self.target.facts
-        options = {"num_ctx": facts.window}
-        if request.max_output_tokens:
-            options["num_predict"] = request.max_output_tokens
+        options = given(
+            num_ctx=facts.window,
+            num_predict=request.max_output_tokens,
+            temperature=self.target.temperature,
+        )
         # Without these two flags, the oldest messages are dropped and nobody is told.
         body: Json = {"model": self.target.model, "stream": True, "truncate": False, "shift": False}
         body["options"] = options
-        if facts.shows_thinking:
+        if effort := self.target.effort:
+            body["think"] = LEVELS.get(effort, effort)
+        elif facts.shows_thinking:
             body["think"] = True
         if request.tools:
             body["tools"] = [function_tool(spec) for spec in request.tools]

@@ -64,7 +64,7 @@ _ALL = (
     Provider(
         "openrouter", "OpenRouter", "chat", "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",), "anthropic/claude-sonnet-5.5", lists_models=True,
-        quirks=frozenset({"marks_cache"}),
+        quirks=frozenset({"marks_cache", "nests_effort"}),
     ),
     Provider(
         "deepseek", "DeepSeek", "chat", "https://api.deepseek.com",

@@ -16,7 +16,7 @@ from jupyter_agent.core.messages import AssistantMessage, Reply, Request, Usage
 from jupyter_agent.core.model import Capabilities, ModelError
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.secrets import Secrets, is_secret_name
-from jupyter_agent.models import address, prices
+from jupyter_agent.models import address, prices, tuning
 from jupyter_agent.models.connection import Connection
 from jupyter_agent.models.facts import Facts, capabilities
 from jupyter_agent.models.failures import Cause, Failure, refusal
@@ -31,6 +31,7 @@ LONGEST_WAIT = 60.0
 FIRST_WAIT = 0.5
 ROOM_TO_THINK = 4096  # tokens, since thinking counts against the limit on a short answer
 LARGEST_ERROR, LARGEST_METADATA = 2**16, 2**24
+ABOUT_THE_BODY = (Cause.REFUSED, Cause.NO_THINKING)
 
 
 @frozen
@@ -65,6 +66,9 @@ class RemoteModel:
                 return self._attempt(request, emit)
             except Failure as raised:
                 failure = raised
+            options = self._services.options()
+            if failure.cause in ABOUT_THE_BODY and tuning.named_in(failure.body, options):
+                raise self.error(Failure(Cause.SETTING, failure.detail, body=failure.body))
             if failure.cause not in recovered and self._recover(failure.cause, request):
                 recovered.add(failure.cause)
                 wait = 0.0
@@ -103,7 +107,10 @@ class RemoteModel:
         raise refusal(head.status, text[:LARGEST_ERROR], head.headers)
 
     def error(self, failure: Failure) -> ModelError:
-        return failure.error(self._names(), self._services.secrets)
+        options = self._services.options()
+        suspects = tuning.named_in(failure.body, options) or tuning.in_force(options)
+        remedy = tuning.remedy(suspects, options) if suspects else "Try again, or change /model."
+        return failure.error(self._names() | {"settings": remedy}, self._services.secrets)
 
     @cached_property
     def wire(self) -> type[Wire]:
@@ -113,8 +120,9 @@ class RemoteModel:
     def _attempt(self, request: Request, emit: Callable[[ModelEvent], None]) -> Reply:
         facts, options = self._facts(), self._services.options()
         can = capabilities(self.model, facts, options)
+        known = facts | Facts(window=can.context_window)
         wire = self.wire(
-            Target(self.provider, self.model, facts | Facts(window=can.context_window))
+            Target(self.provider, self.model, known, options.effort, options.temperature)
         )
         reader = Reader(self.name, bool(request.tools), can.vision, wire.id_form, self._spent)
         limit = request.max_output_tokens
@@ -123,7 +131,8 @@ class RemoteModel:
         if limit and facts.max_output:
             limit = min(limit, facts.max_output)
         messages = prepared(request.messages, reader)
-        body = _encoded(wire.body(replace(request, messages=messages, max_output_tokens=limit)))
+        request = replace(request, messages=messages, max_output_tokens=options.max_tokens or limit)
+        body = _encoded(tuning.merged(wire.body(request), options.extra_body or {}))
         url = address.joined(self.base_url(), wire.path)
 
         with self._connection.exchange(url, self._headers(), body) as exchange:

@@ -15,7 +15,7 @@ from jupyter_agent.core.messages import (
 from jupyter_agent.models.facts import FULL_TOOLS, Facts
 from jupyter_agent.models.failures import reported
 from jupyter_agent.models.history import echoed
-from jupyter_agent.models.wire import Json, Target, Wire, arguments_text, data_url
+from jupyter_agent.models.wire import Json, Target, Wire, arguments_text, data_url, given
 
 LEAST_OUTPUT = 16
 LONGEST_CACHE_KEY = 64
@@ -35,8 +35,10 @@ class Responses(Wire):
         body: Json = {"model": self.target.model, "stream": True, "store": False}
         if self.target.facts.reasoning:
             body["include"] = ["reasoning.encrypted_content"]
-        if self.target.facts.shows_thinking:
-            body["reasoning"] = {"summary": "auto"}
+        summary = "auto" if self.target.facts.shows_thinking else None
+        if reasoning := given(effort=self.target.effort, summary=summary):
+            body["reasoning"] = reasoning
+        body |= given(temperature=self.target.temperature)
         if request.max_output_tokens:
             body["max_output_tokens"] = self._limit = max(LEAST_OUTPUT, request.max_output_tokens)
         if request.cache_key:

@@ -18,6 +18,7 @@ from jupyter_agent.core.messages import (
     Request,
     Usage,
 )
+from jupyter_agent.core.options import Effort
 from jupyter_agent.models import framing
 from jupyter_agent.models.draft import Draft, whole
 from jupyter_agent.models.facts import Facts
@@ -35,6 +36,8 @@ class Target:
     provider: Provider
     model: str
     facts: Facts
+    effort: Effort | None = None
+    temperature: float | None = None
 
     @property
     def name(self) -> str:
@@ -128,6 +131,11 @@ class Wire(ABC):
             Usage(**draft.tokens, cost=draft.cost),
             draft.finish or Finish.COMPLETE,
         )
+
+
+def given(**fields: Any) -> Json:
+    """Only those that have a value."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def data_url(image: Image) -> str:
