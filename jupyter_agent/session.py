@@ -162,8 +162,7 @@ class Session:
 
     def ask_model(self, turn: Turn, images: Sequence[Image] = (), resume: str = "") -> Turn:
         if resume:  # a record's mode can only tighten; its model is never taken from a notebook
-            switches = (s for s in turn.steps if (s.tool, s.outcome) == ("switch_mode", Outcome.OK))
-            mode = [turn.mode, *(step.arguments.get("mode") for step in switches)][-1]
+            mode = [turn.mode, *(step.new_mode for step in turn.steps if step.new_mode)][-1]
             stored = {"mode": mode} if mode in ("discuss", "plan") else {}
             self.agent.flags = self._flags.pop(turn.id, stored) | self.agent.flags
         self.require_model()

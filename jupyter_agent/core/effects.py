@@ -55,4 +55,5 @@ class Assessment:
     language: str = "text"  # a Pygments lexer name, or "markdown" to render it
     notes: tuple[str, ...] = ()  # what the user should know before approving
     drafts_plan: bool = False  # it only writes under .agent/plan/, which Plan mode allows
+    asks_on_replay: bool = False  # its effect outlives the kernel, so a replay would do it twice
     review: Callable[[], Review] | None = None  # called only if the call would ask

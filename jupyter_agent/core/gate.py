@@ -13,6 +13,8 @@ ALWAYS = Choice("always", "Allow always", ("approve", "approve always", "always"
 DENY = Choice("deny", "Deny", ("deny", "no", "n"))
 # Where no standing approval is on offer, a typed `approve` still approves this call.
 ONLY_ONCE = Choice(ONCE.key, ONCE.label, (*ONCE.typed, "approve"))
+DONE_BEFORE = "This was done when the turn first ran. Allowing it does it a second time."
+NOT_REPEATED = Result("Skipped: it was done when the turn first ran.", outcome=Outcome.SKIPPED)
 
 
 def refused(why: str) -> Result:
@@ -41,6 +43,9 @@ class Gate:
             note = f"{options.mode.title()} mode is read-only. Allowing exempts this call alone."
             remedy = f"{options.mode.title()} mode is read-only; set mode=normal to allow it."
             return self._ask(call, (ONLY_ONCE,), (note, *self._review(call)[0]), remedy)
+        if self.vouched and call.asks_on_replay:
+            decision = self._ask(call, (ONLY_ONCE,), (DONE_BEFORE,), "")
+            return decision if isinstance(decision, Approver) else NOT_REPEATED
         if call.ask is Ask.NO:
             return Approver.RULE
         if call.grant and self._grants & {call.grant.key, *call.grant.covered_by}:

@@ -17,7 +17,7 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.tools import Tool
-from jupyter_agent.core.turn import Ending, Outcome, Result, Step, Turn
+from jupyter_agent.core.turn import CODE, Ending, Outcome, Result, Step, Turn
 
 MALFORMED = "malformed call"
 STOPPED = "Stopped before it finished."
@@ -101,7 +101,10 @@ class Steps:
         step.approved_by = decision
         try:
             with stop_allowed():
-                return tool.run(self.context, **arguments)
+                result = tool.run(self.context, **arguments)
+            if tool.as_code and result.outcome is Outcome.OK:
+                result = replace(result, facts={CODE: tool.as_code(arguments), **result.facts})
+            return result
         except Exception as error:
             return _failure(tool, error)
 
@@ -139,6 +142,7 @@ class Steps:
         step.outcome, step.result = result.outcome, result.text
         step.schema_result, step.output = result.schema_text, result.output
         step.reads, step.restored = dict(result.reads), result.restored
+        step.facts = dict(result.facts)
         self.figures += result.images
         self._emit(StepEnded(step, result))
         return result

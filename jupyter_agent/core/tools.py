@@ -44,6 +44,9 @@ class Tool:
     core: bool = False  # offered to small models too
     keeps_schema: bool = False  # it fills `Result.schema_text`; others are refused under schema
     replays: bool = False  # its effect is lost with the kernel, so a replay runs it again
+    # The call as plain Python, from its arguments: for exports, /code and a sidebar's cells.
+    as_code: Callable[[Mapping[str, Any]], str] | None = None
+    makes_file: str = ""  # the argument that names a file which a replay does not make again
     offered: bool = True  # False: only scripts and hooks call it
     declared: ToolSpec | None = None  # for a tool whose schema comes from elsewhere
 
@@ -69,6 +72,8 @@ class Declaration(TypedDict, total=False):
     core: bool
     keeps_schema: bool
     replays: bool
+    as_code: Callable[[Mapping[str, Any]], str]
+    makes_file: str
     offered: bool
 
 

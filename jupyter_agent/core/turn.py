@@ -14,6 +14,7 @@ from jupyter_agent.core.messages import Image, Usage
 from jupyter_agent.core.options import Mode, Share
 
 SIDEBAR = "sidebar"
+CODE = "code"  # among a step's facts
 STOPPED_BY_USER = "Stopped by the user."
 
 
@@ -57,6 +58,7 @@ class Result:
     outputs: tuple[Mapping[str, Any], ...] = ()  # the same as notebook outputs
     reads: Mapping[str, str] = field(default_factory=dict)  # fingerprints of the data it read
     restored: bool = True  # False: it failed, and left changes behind
+    facts: Mapping[str, str] = field(default_factory=dict)  # see `Step.facts`
 
 
 def new_id() -> str:
@@ -82,6 +84,20 @@ class Step:
     restored: bool = True
     passing: bool = False  # a read-only mode took back what it bound, when the turn ended
     cell: str | None = None  # the ordinary cell that this script became
+    # What a replay or an export must know. Signed, and kept by `strip --results`: so no data.
+    facts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def code(self) -> str:
+        """Plain Python with the effect that this step left in the kernel. Empty if it left none."""
+        is_script = (self.tool, self.outcome) == ("run_script", Outcome.OK)
+        return self.facts.get(CODE, str(self.arguments.get("source", "")) if is_script else "")
+
+    @property
+    def new_mode(self) -> str:
+        """The mode that this step switched to, if it did."""
+        switched = (self.tool, self.outcome) == ("switch_mode", Outcome.OK)
+        return str(self.arguments.get("mode", "")) if switched else ""
 
 
 @dataclass

@@ -55,9 +55,7 @@ class ScriptCells:
         nested = any(other.id == step.parent and other.tool != "delegate" for other in turn.steps)
         if nested or step.outcome != Outcome.OK:
             return ""
-        if step.tool == "run_script":
-            return str(step.arguments["source"])
-        return self._session.context.state(CellTools).as_cell(step) or ""
+        return step.code or self._session.context.state(CellTools).as_cell(step) or ""
 
     def _insert(self, turn: Turn, event: StepEnded, source: str) -> None:
         from jupyter_agent.tools.cells.changes import Inserted

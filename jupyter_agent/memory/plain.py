@@ -33,7 +33,7 @@ def repeatable(turn: Turn, replays: Callable[[str], bool] = "run_script".__eq__)
     return [
         step
         for step in turn.steps
-        if step.outcome == Outcome.OK and not step.cell and replays(step.tool)
+        if not step.cell and (step.code or (step.outcome == Outcome.OK and replays(step.tool)))
         and not nested & {step.id, step.parent}
     ]  # fmt: skip
 
@@ -78,7 +78,7 @@ def plain_cells(turn: Turn) -> list[Piece]:
 
 
 def _cell_code(step: Step) -> str:
-    code = as_cell(str(step.arguments.get("source", "")))
+    code = as_cell(step.code)
     if not step.passing:
         return code
     lines = ["In a read-only mode, this ran and was taken back:", *code.splitlines()]
@@ -140,7 +140,9 @@ def _warnings(number: int, magic: str, chain: Chain) -> list[str]:
     return [f"Cell {number} is not reproducible: {reason}" for reason in reasons] + [
         f"Cell {number}: a call of {one_line(tool, 64)} changed variables, and is not in the "
         "export. Add it by hand."
-        for tool in dict.fromkeys(step.tool for step in steps if Effect.MEMORY in step.effects)
+        for tool in dict.fromkeys(
+            s.tool for s in steps if Effect.MEMORY in s.effects and not s.code
+        )
     ]
 
 

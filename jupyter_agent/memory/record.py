@@ -83,6 +83,7 @@ def _encode_step(step: Step, share: Share, room: int, clean: Scrub) -> Record:
         "schema_result": share == "schema" and head_and_tail(clean(step.schema_result or ""), room),
         "digest": step.digest,
         "reads": _plain(step.reads, clean),
+        "facts": _plain(step.facts, clean),
         "passing": step.passing,
         "cell": step.cell,
     }
@@ -196,8 +197,10 @@ def _decode_step(record: Any) -> Step:
     effects, reads = fields.of("effects", list, []), fields.of("reads", dict, {})
     if not all(effect in EFFECTS for effect in effects):
         raise Damaged("`effects` is not valid")
-    if not all(isinstance(fingerprint, str) for fingerprint in reads.values()):
-        raise Damaged("`reads` is not valid")
+    facts = fields.of("facts", dict, {})
+    for name, texts in (("reads", reads), ("facts", facts)):
+        if not all(isinstance(text, str) for text in texts.values()):
+            raise Damaged(f"`{name}` is not valid")
     return Step(
         id=fields.id(),
         tool=fields.text("tool"),
@@ -212,6 +215,7 @@ def _decode_step(record: Any) -> Step:
         schema_result=fields.optional_text("schema_result"),
         digest=fields.text("digest"),
         reads=dict(reads),
+        facts=dict(facts),
         restored=fields.of("restored", bool, True),
         passing=fields.of("passing", bool, False),
         cell=fields.optional_text("cell"),

@@ -54,6 +54,7 @@ class Signer:
         steps = [
             [step[name] for name in ("id", "tool", "arguments", "outcome")]
             + [step.get("parent"), bool(step.get("cell"))]
+            + ([step["facts"]] if step.get("facts") else [])  # older signatures stay valid
             for step in record.get("steps", ())
         ]
         signed = ["turn", record.get("prompt"), bool(record.get("builds")), steps]

@@ -65,8 +65,7 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
         "mode" in session.agent.flags or session.recall.trusts(recorded)
     )
     for step in recorded.steps:
-        switched = (step.tool, step.outcome) == ("switch_mode", Outcome.OK)
-        if follows_modes and switched and step.arguments.get("mode") == "normal":
+        if follows_modes and step.new_mode == "normal":
             session.agent.switch_mode("normal")
         if not (number := numbers.get(id(step))):
             if step.reads and step.parent is None:
@@ -74,6 +73,10 @@ def _run_steps(session: "Session", recorded: Turn, comparison: Comparison) -> No
             continue
         session.context.state(Scripts).recorded = step
         result = session.agent.call(step.tool, step.arguments)
+        if result.outcome == Outcome.SKIPPED:
+            text = f"Step {number} changed something outside the kernel, and was not done again."
+            session.emit(Notice(text, warning=True, detail=step.code))
+            continue
         if result.outcome != Outcome.OK:
             cause = one_line(result.summary or result.text, 240).rstrip(".")
             if MASK in str(step.arguments):
