@@ -3,9 +3,7 @@
 import ast
 import re
 import sys
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,22 +15,16 @@ from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.core.turn import Ending
 from jupyter_agent.kernel.describe import Labels
 from jupyter_agent.kernel.ownership import Ownership, own_code
-from jupyter_agent.kernel.run.capture import Capture, replaced
+from jupyter_agent.kernel.run.capture import Capture
 from jupyter_agent.kernel.run.deadline import Deadline
 from jupyter_agent.kernel.run.engines import cancelling
-from jupyter_agent.kernel.run.execution import (
-    Failure,
-    describe_failure,
-    execute,
-    prepare,
-    unattended,
-)
+from jupyter_agent.kernel.run.execution import Failure, describe_failure, execute, prepare
+from jupyter_agent.kernel.run.patches import flush_figures, patched
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.snapshots import SnapshotStore
 
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
-INLINE_BACKEND = "matplotlib_inline.backend_inline"
 
 
 @frozen
@@ -90,7 +82,7 @@ class LiveKernel:
     def run(self, source: str, python: str, timeout: float | None, show: bool) -> ScriptRun:
         capture, name, value = Capture(self._secrets.redact, show), "", None
         failure, ending = None, None
-        with capture.listening(self.shell.display_pub), unattended(self.shell), _own_figures():
+        with capture.listening(self.shell.display_pub), patched(self.shell):
             try:
                 name, tree = prepare(self.shell, source, python)
                 with (
@@ -101,13 +93,13 @@ class LiveKernel:
                     value = execute(self.shell, name, tree)
                     if value is not None and not self._is_silenced(python):
                         self._display(value)
-                    _flush_figures()
+                    flush_figures()
             except BaseException as raised:
                 capture.restore_streams()
                 error = self.deadline.behind(raised)
                 failure = describe_failure(error, name, source)
                 ending = error if isinstance(error, KeyboardInterrupt | Ending) else None
-                _flush_figures()
+                flush_figures()
         capture.finish()
         return ScriptRun(source, capture, value, failure, ending)
 
@@ -140,23 +132,3 @@ class LiveKernel:
     def _succeeded(self, cell_id: str | None) -> None:
         if cell_id and cell_id == self._failed_cell:
             self.last_error = None
-
-
-@contextmanager
-def _own_figures() -> Iterator[None]:
-    """Figures that the user's cell is still drawing stay out of the script's way and its output."""
-    inline = sys.modules.get(INLINE_BACKEND)
-    if not (inline and inline.show._draw_called):
-        yield
-        return
-    with (
-        replaced(inline.Gcf, "figs", OrderedDict()),
-        replaced(inline.show, "_to_draw", []),
-        replaced(inline.show, "_draw_called", False),
-    ):
-        yield
-
-
-def _flush_figures() -> None:
-    if inline := sys.modules.get(INLINE_BACKEND):
-        inline.flush_figures()

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jupyter_agent.core.turn import new_id
-from jupyter_agent.kernel.run.capture import OWN_DISPLAY, replaced
+from jupyter_agent.kernel.run.capture import OWN_DISPLAY
+from jupyter_agent.kernel.run.patches import replaced
 from jupyter_agent.ui.markup import visible, without_controls
 
 Bundle = Mapping[str, Any]

@@ -10,6 +10,7 @@ from typing import Any
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import ANSI
 from jupyter_agent.kernel.run.children import ChildPipe
+from jupyter_agent.kernel.run.patches import replaced
 
 SHOWN_CHARACTERS = 50_000
 TAIL_CHARACTERS = 5_000
@@ -30,20 +31,6 @@ LINE_UP = "\x1b[A"  # how a nested progress bar goes back
 ENCODED = re.compile(r"[A-Za-z0-9+/]{400,}={0,2}")
 BARE_OBJECT = re.compile(r"<[\w.]+ (?:object|at 0x)[^>]*>|$")
 PICTURE = re.compile(r"image/|application/vnd\.(?!jupyter|data)")
-MISSING = object()
-
-
-@contextmanager
-def replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    before = vars(owner).get(name, MISSING)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        if before is MISSING:
-            delattr(owner, name)
-        else:
-            setattr(owner, name, before)
 
 
 class Capture:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any, NoReturn
 
-from jupyter_agent.kernel.run.capture import replaced
+from jupyter_agent.kernel.run.patches import replaced
 
 INSIST_AFTER = 0.7  # seconds that a script gets for cleaning up
 # Every `signal.signal` ends here, however it was imported. Calling it directly is quicker too.

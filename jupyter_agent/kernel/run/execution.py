@@ -1,22 +1,16 @@
 """Running a script in the live namespace, leaving `In`, `Out`, `_` and the count alone."""
 
 import ast
-import builtins
-import getpass
 import inspect
-import os
 import re
 import traceback
-from collections.abc import Coroutine, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Coroutine, Iterator
 from pathlib import Path
 from types import TracebackType
-from typing import Any, NoReturn
+from typing import Any
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
-from jupyter_agent.kernel.run import children
-from jupyter_agent.kernel.run.capture import replaced
 
 MOST_FRAMES = 8
 MOST_CAUSES = 3
@@ -72,55 +66,6 @@ def _awaited(coroutine: Coroutine[Any, Any, object]) -> object:
         asyncio._set_running_loop(kernels)
         if task:
             asyncio._enter_task(task.get_loop(), task)
-
-
-@contextmanager
-def unattended(shell: Any) -> Iterator[None]:
-    """Nothing in a script may wait for typing, end the kernel, or write to the pager."""
-    from IPython.core import page
-
-    def no_input(*_: object, **__: object) -> NoReturn:
-        raise EOFError("a script cannot ask for input; use the question tool")
-
-    def no_exit() -> NoReturn:
-        raise SystemExit("exit() ends the script, not the kernel")
-
-    def system(command: str) -> None:
-        code = shell.user_ns["_exit_code"] = children.run_piped(shell.var_expand(command, depth=1))
-        if code:
-            print(f"[exit code {code}]")
-
-    def print_page(text: str | Mapping[str, str], *_: object, **__: object) -> None:
-        print(text if isinstance(text, str) else text.get("text/plain", ""))
-
-    def print_cell(text: str, replace: bool = False) -> None:
-        print(f"[Shown, not run]\n{text}")  # `%load` would overwrite the cell with the prompt
-
-    with ExitStack() as stack:
-        stack.enter_context(_stoppable_system(shell.user_ns))
-        stack.enter_context(replaced(page, "page", print_page))
-        stack.enter_context(replaced(shell, "set_next_input", print_cell))
-        stack.enter_context(replaced(builtins, "input", no_input))
-        stack.enter_context(replaced(getpass, "getpass", no_input))
-        stack.enter_context(replaced(shell, "ask_exit", no_exit))
-        stack.enter_context(replaced(shell, "system", system))
-        stack.enter_context(shell.builtin_trap)
-        yield
-
-
-@contextmanager
-def _stoppable_system(namespace: dict[str, Any]) -> Iterator[None]:
-    def rebind(old: object, new: object) -> None:
-        if namespace.get("system") is old:  # after `from os import system`
-            namespace["system"] = new
-
-    original = os.system
-    rebind(original, children.system)
-    try:
-        with replaced(os, "system", children.system):
-            yield
-    finally:
-        rebind(children.system, original)
 
 
 def describe_failure(error: BaseException, script: str, source: str) -> Failure:

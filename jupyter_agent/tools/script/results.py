@@ -1,0 +1,118 @@
+"""What the model and the user are told once a script has ended."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.events import Notice
+from jupyter_agent.core.text import counted, head_and_tail, one_line
+from jupyter_agent.core.turn import Outcome, Result
+from jupyter_agent.core.undo import Irreversible, Undone
+from jupyter_agent.kernel.describe import shape
+from jupyter_agent.kernel.describe.variables import DATA
+from jupyter_agent.kernel.live import ScriptRun
+from jupyter_agent.kernel.objects.kinds import kind_of
+from jupyter_agent.kernel.run.execution import Failure
+from jupyter_agent.tools.script.verdicts import Scripts, only_data, outside_of
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.analysis.lookonly import Verdict
+    from jupyter_agent.kernel.snapshots import Snapshot
+
+MODEL_CHARACTERS = 12_000
+FIGURES = ("image/", "application/vnd.plotly", "application/vnd.vega")
+RECEIPTS = "Changed variables:"
+PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
+
+
+def succeeded(
+    ctx: ToolContext,
+    run: ScriptRun,
+    snapshot: "Snapshot",
+    verdict: "Verdict",
+    users: frozenset[str],
+) -> Result:
+    committed = snapshot.commit()
+    ctx.kernel.ownership.claim(committed.bound, users)
+    if committed.change:
+        ctx.state(Scripts).keep(committed.change, committed.bound, run.source, verdict)
+    if outside := outside_of(verdict):
+        ctx.record(Irreversible(f"what a script did to {outside}"))
+    text = head_and_tail(run.capture.text, MODEL_CHARACTERS) or "The script printed nothing."
+    schema = ["The script ran. The user sees its output; you don't (share=schema)."]
+    if ctx.options.share == "schema" and run.value is not None:
+        schema.append(f"Last value: {shape(run.value, ctx.kernel.labels)}")
+    remarks = [f"/undo cannot put back: {'; '.join(committed.left)}."] if committed.left else []
+    if only_data(verdict) and PREFERENCE.search(run.source):
+        remarks.append("Its display options and warning filters lasted for this script only.")
+    if only_data(verdict) and verdict.restyles:
+        remarks.append("Its chart style lasted for this script only.")
+    return Result(
+        "\n".join([text, *_listed(committed.receipts), *remarks]),
+        _summary(run),
+        schema_text="\n".join([*schema, *_listed(committed.schema_receipts)]),
+        receipts=(*committed.receipts, *remarks),
+        outputs=tuple(run.capture.outputs),
+    )
+
+
+def failed(
+    ctx: ToolContext,
+    run: ScriptRun,
+    failure: Failure,
+    undone: Undone,
+    verdict: "Verdict",
+    show: bool,
+    was_slow: bool,
+) -> Result:
+    left = list(undone.left)
+    if outside := outside_of(verdict):
+        left.append(f"anything that it did to {outside}")
+    receipts = [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
+    receipts += [f"Not put back: {'; '.join(left)}."] if left else []
+    if was_slow and (saved := list(ctx.kernel.snapshots.salvage)):
+        receipts.append(
+            f"Its new values are in jupyter_agent.salvage: {one_line(', '.join(saved))}."
+        )
+    state = "Some of its changes remain." if left else "It was rolled back, and changed nothing."
+    withheld = f"{failure.kind} at {failure.place}; its message is withheld. {state}"
+    stopped = isinstance(run.ending, KeyboardInterrupt)
+    report = "The user stopped the script." if stopped else ctx.secrets.scrub(failure.report)
+    if show and not run.ending:
+        ctx.emit(Notice("", detail=report))
+    error: Mapping[str, object] = {
+        "output_type": "error",
+        "ename": failure.kind,
+        "evalue": ctx.secrets.scrub(failure.message),
+        "traceback": report.splitlines(),
+    }
+    if failure.kind in ("FileNotFoundError", "NameError"):  # small models reload what is there
+        loaded = [name for name, value in ctx.kernel.variables().items() if kind_of(value) in DATA]
+        state += f" Data already in the kernel: {', '.join(loaded[:8])}." if loaded else ""
+    printed = head_and_tail(run.capture.text, MODEL_CHARACTERS // 2)
+    return Result(
+        "\n".join(filter(None, [printed, report, state, *receipts])),
+        "Stopped" if stopped else failure.line,
+        Outcome.ERROR,
+        schema_text=withheld,
+        receipts=tuple(receipts),
+        fingerprint=f"{failure.kind} at {failure.place}",
+        outputs=(*run.capture.outputs, error),
+        restored=not left,
+    )
+
+
+def _listed(receipts: tuple[str, ...]) -> list[str]:
+    return [RECEIPTS, *receipts] if receipts else []
+
+
+def _summary(run: ScriptRun) -> str:
+    outputs = run.capture.outputs
+    lines = sum(len(output.get("text", "").splitlines()) for output in outputs)
+    shown = [output["data"] for output in outputs if "data" in output]
+    figures = sum(any(kind.startswith(FIGURES) for kind in data) for data in shown)
+    tables = sum("<table" in str(data.get("text/html", "")) for data in shown)
+    counts = {"line": lines, "table": tables, "figure": figures}
+    counts["value"] = max(len(shown) - figures - tables, 0)
+    return ", ".join(counted(n, noun) for noun, n in counts.items() if n) or "No output"
