@@ -12,6 +12,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.analysis.words import WORD
+from jupyter_agent.kernel.describe.effect import MeasuredEffect, VariableEffect
 from jupyter_agent.kernel.describe.table_changes import (
     COERCION,
     LONGEST_TEXT,
@@ -51,6 +52,12 @@ def write_receipts(
     differences: Iterable[Difference], python: str
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The receipts, and the same for `share=schema`."""
+    effect = measure(differences, python)
+    return effect.receipts, effect.schema_receipts
+
+
+def measure(differences: Iterable[Difference], python: str) -> MeasuredEffect:
+    variables = []
     shown = [
         each
         for each in differences
@@ -71,6 +78,9 @@ def write_receipts(
         flags = [phrase for phrase in phrases if phrase.warns]
         name = one_line(difference.name, 60)
         full.append(_line(name, [p.full for p in facts], [p.full for p in flags]))
+        variables.append(
+            VariableEffect(name, tuple(p.full for p in facts), tuple(p.full for p in flags))
+        )
         if difference.name not in words:
             name = UNNAMED
         schema.append(_line(name, [p.schema for p in facts], [p.schema for p in flags]))
@@ -81,7 +91,9 @@ def write_receipts(
     if len(minor) > 1:
         full.append(_new_names(minor))
         schema.append(_new_names([name if name in words else UNNAMED for name in minor]))
-    return tuple(full), tuple(schema)
+    return MeasuredEffect(
+        tuple(variables), tuple(full[len(variables) :]), tuple(full), tuple(schema)
+    )
 
 
 def _new_names(names: list[str]) -> str:
