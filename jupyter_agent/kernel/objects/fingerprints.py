@@ -70,6 +70,11 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
     return found | ({EVERYTHING: "?it may read more"} if dynamic else {})
 
 
+def fingerprint(value: object, namespace: dict[str, Any]) -> str:
+    """Of one value. It proves nothing if it starts with `?`, and says so if it is of a sample."""
+    return _Digest(namespace).of(value)
+
+
 def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
     """Modules, and the functions and classes that come from them, are not data."""
     kind = type(value)
