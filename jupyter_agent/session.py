@@ -110,7 +110,7 @@ class Session:
         for name in tools.FAMILIES:
             family = import_module(f"{tools.__name__}.{name}")
             for tool in getattr(family, "TOOLS", ()):
-                agent.toolbox.add(tool)
+                agent.toolbox.add(tool, name)
             agent.hooks += map(state, getattr(family, "HOOKS", ()))
             agent.sources += map(state, getattr(family, "SOURCES", ()))
 

@@ -23,7 +23,7 @@ from jupyter_agent.core.rounds import Models, Rounds
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.steps import Steps, malformed
 from jupyter_agent.core.stop import stop_allowed, stop_held
-from jupyter_agent.core.toolbox import Toolbox, offered
+from jupyter_agent.core.toolbox import Toolbox, loaded_in
 from jupyter_agent.core.tools import Kind, Tool
 from jupyter_agent.core.turn import STOPPED_BY_USER, Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.core.written_calls import without_thinking
@@ -57,6 +57,8 @@ class Agent:
         self.flags: dict[str, Any] = {}  # settings for the current turn alone
         self.turn, self.running = Turn(""), False
         self._scope, self._for_model = Scope(), True
+        # Both are fixed as a turn opens, so that the prefix holds while its scripts run.
+        self._unusable, self._loaded = frozenset[str](), set[str]()
         parts = (self.hooks, lambda: self.options, around.secrets, around.emit)
         self.steps, self._rounds = Steps(around.gate, *parts), Rounds(around.models, *parts)
         self._conversation = Conversation(lambda: self.sources, around.compactor, aside=False)
@@ -90,7 +92,11 @@ class Agent:
         with stop_allowed():
             earlier = list(self._around.earlier(turn)) if self._scope.remembers else []
             earlier += [before] if before else []
+            self._choose_tools(earlier)
             self._conversation.begin(self._prefix(), replace(opening, earlier=earlier))
+
+    def _choose_tools(self, earlier: Sequence[Turn]) -> None:
+        self._unusable, self._loaded = self.toolbox.unusable(self.steps.context), loaded_in(earlier)
 
     def _one_more_thing(self) -> str | None:
         with stop_allowed():
@@ -126,8 +132,9 @@ class Agent:
         instead = malformed(CUT_OFF) if reply.finish is Finish.LENGTH else None
         for call in reply.message.calls:
             step, said = Step(call.name, dict(call.arguments), round=number, said=said), ""
-            unread = malformed(call.problem) if call.problem else None
             tool = self._allowed().get(call.name)
+            problem = call.problem or ("" if tool else self._why_barred(call.name))
+            unread = malformed(problem) if problem else None
             result = self.steps.take(self.turn, step, tool, instead or unread, for_model=True)
             conversation.answer(call, result)
             instead = SKIPPED if result.outcome is Outcome.DENIED else instead
@@ -209,6 +216,7 @@ class Agent:
         """The request that a turn would begin with, and its context blocks. Sends nothing."""
         fork = self._conversation.forked()
         earlier = self._around.earlier(turn) if self.options.agent_mode else ()
+        self._choose_tools(earlier)
         fork.begin(self._prefix(), Opening(turn, turn.prompt, (), earlier))
         return self._rounds.final_form(fork.request(self._prefix()), self.model), fork.parts
 
@@ -241,12 +249,31 @@ class Agent:
         tools = self.toolbox.allowed(self.model.capabilities, self._scope.barred)
         return {name: tool for name, tool in tools.items() if self._scope.admits(tool)}
 
+    def _why_barred(self, name: str) -> str:
+        """Empty if there is no such tool anywhere."""
+        if not (tool := self.toolbox.get(name)):
+            return ""
+        if tool.kind not in self._scope.barred and self._scope.admits(tool):
+            why = "a tier B model is not given the shell"
+        elif self.delegating:
+            why = "a sub-agent cannot delegate"
+        else:
+            why = "agent_mode is off, which leaves it out of this kind of request"
+        return f"There is no tool named {name} here: {why}."
+
+    def usable_tools(self) -> list[Tool]:
+        """Those that can work in this turn."""
+        shares_values = self.options.share == "values"
+        tools = (tool for tool in self._allowed().values() if tool.name not in self._unusable)
+        return [tool for tool in tools if tool.keeps_schema or shares_values]
+
     def _prefix(self) -> Prefix:
         model, share = self.model, self.options.share
-        record = model.capabilities
-        usable = (t for t in self._allowed().values() if t.keeps_schema or share == "values")
-        specs = tuple(tool.spec for tool in offered(usable, record))
-        added = filter(None, ("schema" if share == "schema" else "", self._scope.guidance))
-        system = "\n\n".join([styles.system_prompt(record.loop, specs), *map(prompt, added)])
-        sent = specs if record.loop == "native" else ()
-        return Prefix(model.name, record.context_window, share, system, sent)
+        record, native = model.capabilities, model.capabilities.loop == "native"
+        loaded = self._loaded | loaded_in([self.turn] if self.running else ())
+        offer = self.toolbox.offer(self.usable_tools(), record, loaded)
+        blind = not record.vision and record.loop != "chat"
+        added = ("schema" if share == "schema" else "blind" if blind else "", self._scope.guidance)
+        parts = [styles.system_prompt(record.loop, offer.specs), offer.others if native else ""]
+        system = "\n\n".join(filter(None, [*parts, *map(prompt, filter(None, added))]))
+        return Prefix(model.name, record.context_window, share, system, offer.specs * native)

@@ -31,6 +31,10 @@ def looks(_context: object, /, **_arguments: object) -> Assessment:
     return Assessment()
 
 
+def anywhere(_context: object, /) -> bool:
+    return True
+
+
 @frozen
 class Tool:
     """`run` and `effects` are both called as `(context, **arguments)`, with defaults filled in."""
@@ -41,7 +45,9 @@ class Tool:
     headline: str  # formatted with the arguments
     kind: Kind = Kind.OTHER
     effects: Callable[..., Assessment] = looks
-    core: bool = False  # offered to small models too
+    core: bool = False  # offered from the first request; the others load on demand
+    # Asked of the context once a turn. If not, it is not offered, and a call must say why itself.
+    usable: Callable[[Any], bool] = anywhere
     keeps_schema: bool = False  # it fills `Result.schema_text`; others are refused under schema
     replays: bool = False  # its effect is lost with the kernel, so a replay runs it again
     # The call as plain Python, from its arguments: for exports, /code and a sidebar's cells.
@@ -70,6 +76,7 @@ class Declaration(TypedDict, total=False):
     kind: Kind
     effects: Callable[..., Assessment]
     core: bool
+    usable: Callable[[Any], bool]
     keeps_schema: bool
     replays: bool
     as_code: Callable[[Mapping[str, Any]], str]

@@ -13,5 +13,6 @@ FAMILIES = (
     "knowledge",
     "dialogue",
     "modes",
+    "on_demand",
     "plugins",
 )

@@ -12,7 +12,13 @@ MOST_OPTIONS = 8
 ASSUME = "Make a sensible assumption, and state it."
 
 
-@tool(mutates=False, headline="Asking: {question}", core=True, keeps_schema=True)
+@tool(
+    mutates=False,
+    headline="Asking: {question}",
+    core=True,
+    usable=lambda ctx: ctx.person.present,
+    keeps_schema=True,
+)
 def question(ctx: ToolContext, question: str, options: list[str] | None = None) -> Result:
     """Ask the user, when a wrong guess would matter. At most three a turn."""
     asked = [s for s in ctx.turn.steps if s.tool == "question" and s.outcome is Outcome.OK]

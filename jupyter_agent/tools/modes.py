@@ -127,6 +127,7 @@ def changes_mode(ctx: ToolContext, mode: Mode) -> Assessment:
     headline="Switching to {mode} mode",
     effects=changes_mode,
     core=True,
+    usable=lambda ctx: ctx.person.present,
     keeps_schema=True,
 )
 def switch_mode(ctx: ToolContext, mode: Mode) -> Result:

@@ -32,6 +32,10 @@ class Pending:
         self.last_inserted: tuple[str, str] | None = None  # the turn and the cell
 
 
+def _is_live(ctx: ToolContext) -> bool:
+    return ctx.notebook.live
+
+
 def _live(ctx: ToolContext) -> Sheet:
     if not ctx.notebook.live:
         raise ToolError(NOT_LIVE)
@@ -60,7 +64,7 @@ def _done(text: str) -> Result:
     return Result(text, schema_text=text)
 
 
-@tool(mutates=False, headline="Reading cells", kind=Kind.READ, keeps_schema=True)
+@tool(mutates=False, headline="Reading cells", kind=Kind.READ, core=True, keeps_schema=True)
 def read_cells(ctx: ToolContext, ids: list[str] | None = None, offset: int = 0) -> Result:
     """Notebook cells with their outputs; an index without ids."""
     sheet = Sheet(ctx.notebook.cells())
@@ -98,7 +102,7 @@ def _inserting(ctx: ToolContext, source: str, kind: CellKind, after: str) -> Ass
 
 @tool(
     mutates=True, headline="Inserting a {kind} cell", kind=Kind.EDIT, effects=_inserting,
-    keeps_schema=True,
+    core=True, usable=_is_live, keeps_schema=True,
 )  # fmt: skip
 def insert_cell(ctx: ToolContext, source: str, kind: CellKind = "code", after: str = "") -> Result:
     """Add a cell, without running it. after: a cell id, or top."""
@@ -129,7 +133,10 @@ def _editing(ctx: ToolContext, id: str, source: str, old_text: str) -> Assessmen
     return replace(assessment, body="\n".join(diff), language="diff")
 
 
-@tool(mutates=True, headline="Editing a cell", kind=Kind.EDIT, effects=_editing, keeps_schema=True)
+@tool(
+    mutates=True, headline="Editing a cell", kind=Kind.EDIT, effects=_editing,
+    core=True, usable=_is_live, keeps_schema=True,
+)  # fmt: skip
 def edit_cell(ctx: ToolContext, id: str, source: str, old_text: str = "") -> Result:
     """Replace a cell's source, or only its old_text."""
     sheet, cell = _as_last_seen(ctx, id)
@@ -149,8 +156,9 @@ def _deleting(ctx: ToolContext, id: str) -> Assessment:
 
 
 @tool(
-    mutates=True, headline="Deleting a cell", kind=Kind.EDIT, effects=_deleting, keeps_schema=True
-)
+    mutates=True, headline="Deleting a cell", kind=Kind.EDIT, effects=_deleting,
+    usable=_is_live, keeps_schema=True,
+)  # fmt: skip
 def delete_cell(ctx: ToolContext, id: str) -> Result:
     """Delete a cell."""
     sheet, cell = _as_last_seen(ctx, id)
@@ -171,8 +179,9 @@ def _running(ctx: ToolContext, id: str) -> Assessment:
 
 
 @tool(
-    mutates=True, headline="Running a cell", kind=Kind.SCRIPT, effects=_running, keeps_schema=True
-)
+    mutates=True, headline="Running a cell", kind=Kind.SCRIPT, effects=_running,
+    core=True, usable=_is_live, keeps_schema=True,
+)  # fmt: skip
 def run_cell(ctx: ToolContext, id: str) -> Result:
     """Run a code cell; its output lands in it."""
     cell, assessed = _live(ctx).find(id), ctx.state(Pending).assessed

@@ -32,7 +32,7 @@ class Edit(TypedDict):
 
 
 def edit_tool(
-    headline: str = "Editing {file}", *, core: bool = False, offered: bool = True
+    headline: str = "Editing {file}", *, offered: bool = True
 ) -> Callable[[Rewrite], Tool]:
     """Make a tool of a rewrite. One that cannot be made fails before its card, a diff."""
 
@@ -51,7 +51,6 @@ def edit_tool(
             headline=headline,
             kind=Kind.EDIT,
             effects=partial(_assess_edit, rewrite),
-            core=core,
             keeps_schema=True,
             offered=offered,
         )
@@ -119,7 +118,7 @@ def _extent(before: str, after: str) -> str:
     return f"+{marks.count('+')} -{marks.count('-')} lines"
 
 
-@edit_tool(core=True)
+@edit_tool()
 def edit_code(source: TextFile, file: str, old_text: str, new_text: str) -> str:
     """Replace the one exact match of old_text in a file."""
     return replaced(source, file, old_text, new_text)
@@ -195,7 +194,6 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
     headline="Writing {path}",
     kind=Kind.EDIT,
     effects=_assess_create,
-    core=True,
     keeps_schema=True,
 )
 def create_file(ctx: ToolContext, path: str, content: str) -> Result:

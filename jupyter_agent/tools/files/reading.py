@@ -38,9 +38,7 @@ def text_for_reading(ctx: ToolContext, path: Path) -> str:
         raise ToolError(f"{name} is not a notebook in format 4.") from None
 
 
-@tool(
-    mutates=False, headline="Reading {file} {target}", kind=Kind.READ, effects=reads_file, core=True
-)
+@tool(mutates=False, headline="Reading {file} {target}", kind=Kind.READ, effects=reads_file)
 def read_code(
     ctx: ToolContext, file: str, target: str = "", offset: int = 1, limit: int = 500
 ) -> Result:

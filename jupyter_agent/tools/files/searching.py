@@ -40,7 +40,7 @@ def _assess(ctx: ToolContext, pattern: str, file: str) -> Assessment:
     return paths.assess_read(ctx, _place(ctx, file)[0])
 
 
-@tool(mutates=False, headline="Searching for {pattern}", kind=Kind.READ, effects=_assess, core=True)
+@tool(mutates=False, headline="Searching for {pattern}", kind=Kind.READ, effects=_assess)
 def search_code(ctx: ToolContext, pattern: str, file: str = ".") -> Result:
     """Find a regex in a file, folder or glob."""
     place, wanted = _place(ctx, file)
