@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from jupyter_agent import cli
 from jupyter_agent.core.turn import Status
 from jupyter_agent.models.providers import provider_named
 from jupyter_agent.settings import FIELDS, parse
+from jupyter_agent.tools import FAMILIES
 from jupyter_agent.ui.commands import all_commands
 from jupyter_agent.ui.magics import FLAGS
 
@@ -74,11 +76,12 @@ def test_the_command_line_keeps_its_names(capsys):
     assert listed >= {"run", "history", "export", "strip", "trust", "eval", "doctor"}
 
 
-def test_tools_keep_their_names_and_the_reference_lists_them(kernel, model):
-    model.will("Hello.")
-    kernel.run("%agent hello")
-    functions = [tool["function"] for tool in model.requests[0]["tools"]]
-    offered = {f["name"]: list(f["parameters"]["properties"]) for f in functions}
+def test_tools_keep_their_names_and_the_reference_lists_them():
+    families = (import_module(f"jupyter_agent.tools.{name}") for name in FAMILIES)
+    tools = [tool for family in families for tool in getattr(family, "TOOLS", ()) if tool.offered]
+    offered = {tool.name: list(tool.spec.parameters["properties"]) for tool in tools}
+    core = set(re.findall(r"^\| `(\w+)\(.*?\)` \| yes \|", REFERENCE, re.MULTILINE))
+    assert core == {tool.name for tool in tools if tool.core}
     for name, arguments in re.findall(r"(\w+)\((.*?)\)", TOOLS):
         assert set(offered[name]) >= set(re.findall(r"\w+", arguments)), name
     documented = set(re.findall(r"^\| `(\w+\(.*?\))` \|", REFERENCE, re.MULTILINE))

@@ -1,4 +1,4 @@
-"""`load_tools`. The call's record is what makes the loop offer the family: see `core/toolbox.py`."""
+"""`load_tools`. The record of the call is what makes `core/toolbox.py` offer the family."""
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError

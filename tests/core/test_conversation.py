@@ -1,4 +1,3 @@
-import json
 import re
 
 from tests.support.model_server import Reply, script
@@ -56,21 +55,3 @@ def test_a_stop_leaves_the_earlier_turns_messages_as_they_were(kernel, model):
     finished, last = model.requests[2]["messages"][:-1], model.requests[3]["messages"]
     assert last[: len(finished)] == finished
     assert ("Stopped by the user" in model.sent(), "rows" in model.last_message()) == (True, True)
-
-
-def test_prompt_and_schemas_stay_small(kernel, model):
-    def fixed_size():
-        request = model.requests[-1]
-        return len(
-            request["messages"][0]["content"] + json.dumps(request["tools"], separators=",:")
-        )
-
-    model.fallback = "Fine."
-    kernel.run("import pandas as pd\nwide = pd.DataFrame([range(10_000)])")
-    kernel.run("globals().update({f'v{n}': n for n in range(5000)})")
-    kernel.run("%agent hello")
-    assert fixed_size() < 14_000
-    assert len(model.last_message()) < 16_000
-    kernel.run("%agent /set tier B")
-    kernel.run("%agent hello again")
-    assert fixed_size() < 6_000

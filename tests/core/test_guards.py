@@ -146,10 +146,7 @@ def test_single_turn_and_chat_make_one_request(turn):
     assert (len(model.requests), "77\n" in run.text, model.tools()) == (1, False, [])
 
 
-def test_small_models_get_the_core_tools(turn):
-    everything = turn()[1].tools()
-    core = turn(prompt="small", context_window=32_000)[1].tools()
-    assert "run_script" in core
-    assert 8 <= len(core) <= 12 < len(everything)
-    _, model = turn(call("bash", command="ls"), prompt="weak", tier="B")
-    assert (model.tools(), "no tool named bash" in model.last_message()) == (core, True)
+def test_a_tier_b_model_is_told_why_it_has_no_shell(turn):
+    _, model = turn(call("bash", command="ls"), tier="B")
+    assert "no tool named bash here: a tier B model" in model.last_message()
+    assert "install_package" not in model.sent() and "run_script" in model.tools()

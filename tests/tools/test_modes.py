@@ -7,7 +7,7 @@ def test_no_standing_approval_lifts_a_read_only_mode(start_kernel, model):
     model.will(script("glance = len(rows)"), script("rows.append(2)"), script("rows.clear()"), "Ok")
     run = kernel.run("%agent --mode discuss review", click=["Allow once", "Deny"])
     assert "Discuss mode is read-only" in run.cards[0]
-    assert "create_file" in model.tools()
+    assert "create_file" in model.sent()
     assert kernel.value("(rows, 'glance' in globals())") == ([1, 2], False)
     model.will(
         script("limit = 2"), script("def big(): return rows.pop() + limit\nrows += []"), "Ok"
@@ -71,9 +71,9 @@ def test_the_standard_pipeline_classifies_first_and_remembers_nothing(start_kern
     model.will("question", script("rows = 2"), "A secret remark.")
     kernel.run("%agent why?", click=["Deny"])
     assert model.tools(0) == []
-    assert {"create_file", "bash", "web_fetch", "delegate"}.isdisjoint(model.tools())
+    assert not any(name in model.sent() for name in ("create_file", "bash", "web_", "delegate"))
     model.will("Fix.", *(script(f"rows = {n}") for n in range(5)))
     assert "cap of 5 rounds" in kernel.run("%agent mend it").error
     assert "secret remark" not in model.sent()
-    assert ("create_file" in model.tools(), "bash" in model.tools()) == (True, False)
+    assert ("create_file" in model.sent(), "bash" in model.sent()) == (True, False)
     assert "is off" in start_kernel().run("%agent /agent").text

@@ -36,7 +36,13 @@ def inspect_file(ctx: ToolContext, path: str, part: str = "") -> Result:
     return inspect(ctx, path, part)
 
 
-@tool(mutates=False, headline="Viewing {path} {part}", kind=Kind.READ, effects=_reads)
+@tool(
+    mutates=False,
+    headline="Viewing {path} {part}",
+    kind=Kind.READ,
+    effects=_reads,
+    usable=lambda ctx: ctx.agent.model.capabilities.vision,
+)
 def view_image(ctx: ToolContext, path: str, part: str = "") -> Result:
     """See an image. part: ZIP member or PDF page."""
     from jupyter_agent.tools.documents.images import view
