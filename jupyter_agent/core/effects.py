@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import StrEnum
 
 from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.person import Measured
 
 
 class Effect(StrEnum):
@@ -34,6 +35,7 @@ class Grant:
     label: str  # the text of its button
     optional: bool = False  # offered beside Allow once, instead of in its place
     covered_by: tuple[str, ...] = ()  # the keys of wider grants
+    covers: str = ""  # what it lets through, as the start of a sentence
 
 
 @frozen
@@ -42,6 +44,15 @@ class Review:
 
     text: str
     objects: bool
+
+
+@frozen
+class Trial:
+    """What came of running a call before its card, and putting everything back."""
+
+    effect: Measured | None = None  # None: its result could not be held, so it will run anew
+    failed: bool = False  # so there is nothing to approve
+    still_holds: Callable[[], bool] = lambda: True  # whether its inputs are as they were
 
 
 @frozen
@@ -57,3 +68,4 @@ class Assessment:
     drafts_plan: bool = False  # it only writes under .agent/plan/, which Plan mode allows
     asks_on_replay: bool = False  # its effect outlives the kernel, so a replay would do it twice
     review: Callable[[], Review] | None = None  # called only if the call would ask
+    trial: Callable[[], Trial] | None = None  # likewise, and only if somebody is there

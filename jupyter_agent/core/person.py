@@ -10,6 +10,15 @@ class Choice:
     key: str
     label: str
     typed: tuple[str, ...] = ()  # what selects it in a text front end, besides its label
+    reach: str = ""  # how far and how long, if it allows later calls too
+    in_menu: bool = False
+
+
+class Measured(Protocol):
+    """What a script did to the data. The kernel's `MeasuredEffect` has more to draw."""
+
+    @property
+    def receipts(self) -> tuple[str, ...]: ...
 
 
 @frozen
@@ -22,6 +31,7 @@ class Card:
     text_hint: str = ""  # if set, the card has a text box with this placeholder
     text_choice: str = ""  # the key of the choice that text alone stands for
     stoppable: bool = True  # False: one of its choices does all that Stop would
+    effect: Measured | None = None  # shown above the body
 
 
 @frozen

@@ -118,6 +118,7 @@ class Turn:
     usage: Usage = field(default_factory=Usage)
     rounds: int = 0
     seconds: float = 0.0
+    grants: tuple[str, ...] = ()  # the labels of those that were on at its end; never stored
     signature: str = field(default="", repr=False)
 
 

@@ -97,7 +97,8 @@ def is_readable(ctx: ToolContext, path: str) -> bool:
 
 def _folder_grant(use: str, folder: Path, label: str) -> Grant:
     wider = tuple(f"{use}:{above}" for above in folder.parents)
-    return Grant(f"{use}:{folder}", label, covered_by=wider)
+    covers = f"{'Reading' if use == 'read' else 'Writing'} files in {folder} and its subfolders"
+    return Grant(f"{use}:{folder}", label, covered_by=wider, covers=covers)
 
 
 def assess_read(ctx: ToolContext, path: str) -> Assessment:

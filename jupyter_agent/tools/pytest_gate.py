@@ -17,7 +17,7 @@ from jupyter_agent.core.tools import tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
 from jupyter_agent.files import paths
 
-PYTEST = Grant("pytest", "Allow pytest")
+PYTEST = Grant("pytest", "Allow pytest", covers="Running this project's tests")
 ONCE_A_KERNEL = "pytest runs the project's code. It will not ask again until the kernel restarts."
 FLAGS = ("-q", "--tb=short", "--maxfail=0", "--continue-on-collection-errors")
 WHOLE_RUN = "pytest itself"

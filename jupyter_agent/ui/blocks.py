@@ -194,6 +194,7 @@ def footer(turn: Turn, replay: bool, in_cell: bool) -> Piece:
     facts = [turn.model, duration(turn.seconds), cost]
     facts += [f"{turn.mode.title()} mode"] if turn.mode != "normal" else []
     facts += ["share=schema"] if turn.share == "schema" else []
+    facts += [f"{', '.join(turn.grants)} is on (/grants)"] if turn.grants else []
     facts += [str(turn.status)] if turn.status is not Status.DONE else []
     line = " · ".join(filter(None, facts))
     tried = [step for step in turn.steps if step.approved_by and step.tool != "question"]

@@ -202,7 +202,12 @@ def _assess(offer: Offer, ctx: ToolContext, /, **_arguments: Any) -> Assessment:
     return Assessment(
         frozenset({Effect.PROCESS}),
         Ask.YES,
-        grant=Grant(f"plugin:{offer.full_name}", "Allow this tool", optional=True),
+        grant=Grant(
+            f"plugin:{offer.full_name}",
+            "Allow this tool",
+            optional=True,
+            covers=f"Any call of {offer.full_name}",
+        ),
         title=title,
         notes=("It runs outside the kernel, so undo does not cover it.",),
     )

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     pass
 
 MOST_FILES = 5
-IN_MEMORY = Grant("in-memory changes", "Allow in-memory changes", optional=True)
+IN_MEMORY = Grant(
+    "in-memory changes",
+    "Allow in-memory changes",
+    optional=True,
+    covers="Scripts that change only variables, which undo can put back",
+)
 
 
 def assess_script(ctx: ToolContext, source: str) -> Assessment:

@@ -77,7 +77,7 @@ def assess_address(ctx: ToolContext, text: str, verb: str) -> Assessment:
         return Assessment(NETWORK, refusal="The address holds a secret, so it is not sent.")
     if _is_plainly_private(host(url)) and not is_named(url, ctx.options.web_allow_hosts):
         return Assessment(NETWORK, refusal=private_refusal(url))
-    grant = Grant(f"host:{site(url)}", f"Allow {site(url)}")
+    grant = Grant(f"host:{site(url)}", f"Allow {site(url)}", covers=f"Any page on {site(url)}")
     return Assessment(NETWORK, Ask.YES, grant=grant, title=f"{verb} {site(url)}?", body=str(url))
 
 

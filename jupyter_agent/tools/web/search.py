@@ -25,7 +25,7 @@ def assess_search(ctx: ToolContext, query: str) -> Assessment:
         NETWORK,
         Ask.YES,
         refusal=secret or ctx.state(Budgets).calls.refusal,
-        grant=Grant("search", "Allow searches"),
+        grant=Grant("search", "Allow searches", covers="Any web search"),
         title="Search the web at duckduckgo.com?",
         body=query,
     )

@@ -51,6 +51,8 @@ def set_setting(session: "Session", argument: str) -> str:
             return warning
     else:
         session.settings.set(name, value, save)
+    if name == "approve":
+        session.agent.gate.grants.end()
     if name == "share" and session.settings.options().share == "schema":
         session.history.share = "schema"
     if name == "share" and session.settings.options().share != session.agent.options.share:
