@@ -168,6 +168,7 @@ class Agent:
             turn.answer = self._around.secrets.redact(turn.answer or partial)
             turn.usage, self._rounds.unreported = turn.usage + self._rounds.unreported, Usage()
             turn.seconds += time.monotonic() - started
+            turn.grants = tuple(g.label for g in self.gate.grants.in_force(self.options.approve))
             try:
                 for hook in self.hooks:
                     hook.after_turn(turn)
