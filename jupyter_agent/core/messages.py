@@ -74,6 +74,7 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     max_output_tokens: int | None = None  # None: the model's own limit
     cache_key: str = ""  # the same for requests that share a prefix
+    examples: int = 0  # how many of the first messages are the same in every conversation
 
 
 @frozen

@@ -34,7 +34,8 @@ def worded(request: Request, loop: Loop) -> Request:
     if loop == "native":
         return request
     messages: list[Message] = []
-    for message in (*(_examples() if loop == "code" else ()), *request.messages):
+    examples = _examples() if loop == "code" else []
+    for message in (*examples, *request.messages):
         if isinstance(message, AssistantMessage):
             written = [message.text, *(_as_text(call, loop) for call in message.calls)]
             messages.append(AssistantMessage("\n".join(filter(None, written))))
@@ -44,7 +45,7 @@ def worded(request: Request, loop: Loop) -> Request:
         if messages and isinstance(last := messages[-1], UserMessage):  # templates want turns
             text, images = f"{messages.pop().text}\n\n{text}", last.images + images
         messages.append(UserMessage(text, images))
-    return replace(request, messages=tuple(messages), tools=())
+    return replace(request, messages=tuple(messages), tools=(), examples=len(examples))
 
 
 def parsed(message: AssistantMessage, loop: Loop, names: Collection[str]) -> AssistantMessage:

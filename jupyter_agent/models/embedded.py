@@ -1,5 +1,6 @@
 """A model that needs no account: llama.cpp in a child process, so that its crash is not ours."""
 
+import contextlib
 import json
 import os
 import queue
@@ -9,19 +10,24 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from secrets import token_hex
 from typing import IO, Any
 
-from jupyter_agent.core.events import ModelEvent, Progress
-from jupyter_agent.core.messages import Reply, Request
+from jupyter_agent.core.events import ModelEvent, Progress, RoundBegan
+from jupyter_agent.core.messages import Reply, Request, UserMessage
 from jupyter_agent.core.model import ModelError
 from jupyter_agent.core.text import one_line
 from jupyter_agent.models import weights
+from jupyter_agent.models.chat import ChatCompletions
 from jupyter_agent.models.connection import POLL_SECONDS
 from jupyter_agent.models.facts import Facts
+from jupyter_agent.models.failures import Failure
+from jupyter_agent.models.prefix_cache import PrefixCache
 from jupyter_agent.models.providers import Provider
 from jupyter_agent.models.remote import RemoteModel, Services
+from jupyter_agent.models.wire import Json, Target
 
 REMEDIES = {
     "download": "Check the network and the free disk space, or use local:PATH of a GGUF file.",
@@ -29,10 +35,27 @@ REMEDIES = {
 }
 
 
+CACHE_SECONDS = 900.0  # for one stride of the prefix, on the slowest of machines
+
+
+class ChatWithProgress(ChatCompletions):
+    def take(self, event: Json) -> None:
+        if progress := event.get("prompt_progress"):
+            done, total = (progress[name] - progress["cache"] for name in ("processed", "total"))
+            reading = Progress(f"Reading the prompt: {done} of {total} tokens", done / (total or 1))
+            self.draft.events.append(reading if done < total else RoundBegan())
+        super().take(event)
+
+
 class EmbeddedModel(RemoteModel):
-    def __init__(self, provider: Provider, model: str, services: Services, log: Path) -> None:
+    wire = ChatWithProgress
+
+    def __init__(self, provider: Provider, model: str, services: Services, folder: Path) -> None:
         super().__init__(provider, model, services)
-        self.weights, self._log = weights.locate(model), log
+        self.weights, self._family = weights.locate(model), weights.Family()
+        self._log, self._cache_folder = folder / "embedded.log", folder / "prefixes"
+        self._cache: PrefixCache | None = None
+        self._prepared: list[Request] = []  # the fixed starts that this process has read
         self.process: subprocess.Popen[str] | None = None
         self._address, self._secret, self._window = "", token_hex(24), 0
         self._shown = Facts()
@@ -42,6 +65,9 @@ class EmbeddedModel(RemoteModel):
         window = self.capabilities.context_window
         if not self.process or self.process.poll() is not None or window != self._window:
             self._start(window, emit)
+        request = replace(request, system=request.system + self._family.system_suffix)
+        if request.cache_key:  # a conversation, not a single question
+            self._prepare(request, emit)
         # A small model can ramble until its window is full.
         limit = request.max_output_tokens or window // 4
         return super().reply(replace(request, max_output_tokens=limit), emit)
@@ -75,18 +101,44 @@ class EmbeddedModel(RemoteModel):
     def _names(self) -> dict[str, str]:
         return super()._names() | {"reach": f"Ask again to restart it; the log is {self._log}."}
 
+    def _prepare(self, request: Request, emit: Callable[[ModelEvent], None]) -> None:
+        fixed = Request(request.system, request.messages[: request.examples], request.tools)
+        if not self._cache or fixed in self._prepared:
+            return
+        wire = self.wire(Target(self.provider, self.model, self._facts()))
+        endings = ((*fixed.messages, UserMessage(text)) for text in "AB")
+        # If the server refuses any of this, the request itself will say why.
+        with contextlib.suppress(Failure):
+            self._cache.prepare([wire.body(replace(fixed, messages=m)) for m in endings], emit)
+        self._prepared.append(fixed)
+
     def _start(self, window: int, emit: Callable[[ModelEvent], None]) -> None:
         self.close()
         if not weights.is_installed():
             raise ModelError(weights.NOT_INSTALLED)
         order = {"kernel": os.getpid(), "key": self._secret, "window": window}
+        order["cache"] = str(self._cache_folder) if _made(self._cache_folder) else ""
         try:
             self._address = self._await_address(self._spawn(order | asdict(self.weights)), emit)
+            if path := weights.on_disk(self.weights):
+                self._adopt(path, cached=bool(order["cache"]))
         except BaseException:
             self.close()
             raise
         self._window = window
         vars(self).pop("_described", None)  # a file that has just arrived can now be read
+
+    def _adopt(self, path: Path, cached: bool) -> None:
+        """Take the sampling and the saved prefixes that belong to this file."""
+        self._family, self._prepared = weights.family(path), []
+        body = {**self.provider.extra_body, **self._family.sampling}
+        self.provider = replace(self.provider, extra_body=body)
+        stat = path.stat()
+        identity = f"{path} {stat.st_size} {stat.st_mtime_ns} {version('xllamacpp')}"
+        self._cache = PrefixCache(self._cache_folder, self._post, identity) if cached else None
+
+    def _post(self, path: str, body: Json) -> Any:
+        return self.fetch(f"/..{path}", body, CACHE_SECONDS)
 
     def _spawn(self, order: dict[str, Any]) -> IO[str]:
         try:
@@ -125,6 +177,12 @@ class EmbeddedModel(RemoteModel):
         detail = one_line(self._services.secrets.scrub(detail), 160).rstrip(".")
         remedy = REMEDIES[stage].format(log=self._log)
         raise ModelError(f"Could not {stage} {name} ({detail}). {remedy}")
+
+
+def _made(folder: Path) -> bool:
+    with contextlib.suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder.is_dir()
 
 
 def _reports(output: IO[str]) -> Iterator[dict[str, Any]]:

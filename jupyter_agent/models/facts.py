@@ -23,6 +23,7 @@ class Facts:
     parallel_calls: bool | None = None
     structured_outputs: bool | None = None
     shows_thinking: bool | None = None  # it accepts our way of asking to see its thinking
+    writes_code: bool | None = None  # offered tools, it writes code blocks and calls none
     window: int | None = None
     max_output: int | None = None
     parameters: int | None = None
@@ -89,4 +90,4 @@ def _tier(name: str, facts: Facts, window: int) -> Tier:
 def _loop(facts: Facts, tiny: bool, code_mode: bool) -> Loop:
     if facts.tools is False:
         return "code" if code_mode else "single"
-    return "code" if tiny and code_mode else "native"
+    return "code" if (tiny or facts.writes_code) and code_mode else "native"

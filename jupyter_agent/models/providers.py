@@ -108,10 +108,10 @@ _ALL = (
         needs_key=False, lists_models=True,
     ),
     Provider(
-        "local", "The embedded model", "chat", suggested="qwen3-4b", needs_key=False,
+        "local", "The embedded model", "chat", suggested="qwen3.5-4b", needs_key=False,
         assumed=Facts(free=True),
         # Thinking would cost minutes a round on a processor.
-        extra_body={"chat_template_kwargs": {"enable_thinking": False}, "temperature": 0.2},
+        extra_body={"chat_template_kwargs": {"enable_thinking": False}, "return_progress": True},
     ),
 )  # fmt: skip
 PROVIDERS: Mapping[str, Provider] = MappingProxyType({entry.name: entry for entry in _ALL})

@@ -68,8 +68,9 @@ class Models:
             if provider.name == "local":
                 from jupyter_agent.models.embedded import EmbeddedModel
 
-                log = self._data_folder / "embedded.log"
-                self._models[key] = EmbeddedModel(provider, model, self._services, log)
+                self._models[key] = EmbeddedModel(
+                    provider, model, self._services, self._data_folder
+                )
             else:
                 self._models[key] = RemoteModel(provider, model, self._services)
         return self._models[key]

@@ -4,12 +4,14 @@ It reads one line of JSON, and answers with lines of JSON. The key is in no argu
 where other users could see it.
 """
 
+import contextlib
 import json
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -74,17 +76,29 @@ def _serve(path: str, order: dict[str, Any]) -> Any:
     settings.hostnames, settings.port, settings.api_keys = ["127.0.0.1"], 0, [order["key"]]
     settings.ui = settings.endpoint_slots = settings.warmup = False
     settings.cache_ram_mib = 1024  # for other conversations' prompts; the default is 8 GiB
+    settings.slot_save_path = order["cache"] and order["cache"] + os.sep
+    if not any(device["type"].name.endswith("GPU") for device in xllamacpp.get_device_info()):
+        settings.n_batch = settings.n_ubatch = 64  # progress and Stop wait for a whole batch
     settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
     return xllamacpp.Server(settings)
 
 
 def _threads() -> int:
-    """More threads than cores makes llama.cpp many times slower."""
+    """Every core, since the kernel only waits. More makes llama.cpp many times slower."""
     if (told := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         return max(1, int(told))
     cores = psutil.cpu_count(logical=False) or 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else cores
-    return max(1, min(cores, allowed - 1, 16))
+    return max(1, min(cores, allowed, _quota() or cores, 16))
+
+
+def _quota(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
+    """The cores that a container may use, such as a JupyterHub user's on a large machine."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError):  # no such file, or the limit is "max"
+            quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
+            return max(1, quota // period) if quota > 0 else None
+    return None
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import importlib.util
 import mmap
 import re
+from collections.abc import Mapping
+from dataclasses import field
 from pathlib import Path
 from types import MappingProxyType
 
@@ -25,7 +27,29 @@ class Weights:
     parameters: int | None = None
 
 
+@frozen
+class Family:
+    """What is known of the models of one architecture."""
+
+    sampling: Mapping[str, float] = field(default_factory=dict)  # as their makers recommend
+    facts: Facts = field(default_factory=Facts)
+    system_suffix: str = ""
+
+
+# Qwen's values are those for replies without thinking. Any other file is sampled as its own
+# metadata says, or else with llama.cpp's defaults.
+QWEN = Family({"temperature": 0.7, "top_p": 0.8, "top_k": 20, "min_p": 0, "presence_penalty": 1.5})
+FAMILIES = MappingProxyType({
+    **dict.fromkeys(("qwen3", "qwen3moe", "qwen35", "qwen35moe"), QWEN),
+    # Without the suffix its template starts with today's date, and no saved prefix lasts a day.
+    "smollm3": Family(
+        {"temperature": 0.6, "top_p": 0.95}, Facts(writes_code=True), " /system_override"
+    ),
+})  # fmt: skip
 CATALOGUE = MappingProxyType({
+    "qwen3.5-4b": Weights(
+        "Qwen3.5-4B-Q4_K_M.gguf", "unsloth/Qwen3.5-4B-GGUF", 2_700_000_000, 4 * 10**9
+    ),
     "qwen3-4b": Weights("Qwen3-4B-Q4_K_M.gguf", "Qwen/Qwen3-4B-GGUF", 2_500_000_000, 4 * 10**9),
     "qwen3-8b": Weights("Qwen3-8B-Q4_K_M.gguf", "Qwen/Qwen3-8B-GGUF", 5_000_000_000, 8 * 10**9),
 })  # fmt: skip
@@ -72,14 +96,33 @@ def describe(weights: Weights) -> Facts:
     if not (path := on_disk(weights)):
         return facts
     # Two values are wanted from behind a vocabulary that takes seconds to parse properly.
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with _mapped(path) as data:
         trained = int.from_bytes(_after(data, b".context_length\x04\0\0\0", 4), "little")
-        template = _after(data, b"tokenizer.chat_template\x08\0\0\0", 2**16)
-        return facts | Facts(
-            tools=b"tools" in template[8 : 8 + int.from_bytes(template[:8], "little")],
-            window=min(trained or WINDOW, WINDOW),
-            parameters=int(len(data) / BYTES_PER_PARAMETER),
+        return (
+            facts
+            | family(path).facts
+            | Facts(
+                tools=b"tools" in _text(data, b"tokenizer.chat_template"),
+                window=min(trained or WINDOW, WINDOW),
+                parameters=int(len(data) / BYTES_PER_PARAMETER),
+            )
         )
+
+
+def family(path: Path) -> Family:
+    with _mapped(path) as data:
+        name = _text(data, b"general.architecture")
+    return FAMILIES.get(name.decode(errors="replace"), Family())
+
+
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _text(data: mmap.mmap, key: bytes) -> bytes:
+    value = _after(data, key + b"\x08\0\0\0", 2**16)
+    return value[8 : 8 + int.from_bytes(value[:8], "little")]
 
 
 def _after(data: mmap.mmap, key: bytes, length: int) -> bytes:

@@ -108,7 +108,7 @@ def test_offers_that_are_ready_come_first(new_user, vendor, monkeypatch):
     monkeypatch.setattr("jupyter_agent.models.weights.on_disk", lambda weights: None)
     user = new_user(base_url="http://gateway.invalid", extra_headers={"X-Token": "for the gateway"})
     bare = user.models.offers()
-    assert (bare[0].model, "2.5 GB" in bare[0].note) == ("local:qwen3-4b", True)
+    assert (bare[0].model, "2.7 GB" in bare[0].note) == ("local:qwen3.5-4b", True)
     assert [(offer.ready, offer.needs_key) for offer in bare[1:]] == [(False, True)] * 10
 
     monkeypatch.setenv("GEMINI_API_KEY", KEY)
