@@ -21,6 +21,10 @@ class Hook:
     def while_streaming(self, event: ModelEvent) -> None:
         pass
 
+    def amend_answer(self, turn: Turn, answer: str) -> str:
+        """A reply with no call, before it is shown or kept."""
+        return answer
+
     def after_reply(self, turn: Turn, reply: Reply) -> None:
         pass
 

@@ -36,6 +36,8 @@ class Capabilities:
     context_window: int = 128_000
     tier: Tier = "A"
     loop: Loop = "native"
+    small: bool = False  # it runs on the user's own hardware, or is of the lowest tier
+    loop_unproven: bool = False  # code mode is tried if it writes code and calls no tool
     input_price: float | None = None  # US dollars a million tokens
     output_price: float | None = None
 

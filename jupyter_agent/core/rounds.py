@@ -1,7 +1,7 @@
 """One round: a request through the outbound filter, and its streamed reply."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, Protocol
 
@@ -29,7 +29,8 @@ from jupyter_agent.core.model import (
 from jupyter_agent.core.options import Loop, Options
 from jupyter_agent.core.outbound import outbound
 from jupyter_agent.core.secrets import Secrets
-from jupyter_agent.core.written_calls import without_thinking
+from jupyter_agent.core.tools import Tool
+from jupyter_agent.core.written_calls import fenced_script, without_thinking
 
 LIST_ITEM = re.compile(r"^\s*(?:\d+[.)]|[-*]) ", re.MULTILINE)
 
@@ -38,6 +39,8 @@ class Models(Protocol):
     def get(self, name: str) -> Model: ...
 
     def demote(self, name: str, lacks: Literal["tools", "vision"], /) -> None: ...
+
+    def note_habit(self, name: str, writes_code: bool | None, lasting: bool) -> None: ...
 
 
 class SaidEnough(Exception):
@@ -59,6 +62,35 @@ class Rounds:
         self.unreported = Usage()  # of replies that were abandoned, which are billed all the same
 
     def ask(
+        self,
+        model: Model,
+        conversation: Conversation,
+        prefix: Callable[[], Prefix],
+        tools: Mapping[str, Tool],
+    ) -> Reply:
+        """A small model that writes code where it should call a tool is asked in code mode."""
+        reply = self._ask(model, conversation, prefix, tools)
+        if not model.capabilities.loop_unproven:
+            return reply
+        if calls := reply.message.calls:
+            # Some models call a tool to read, and still write the work itself as a block.
+            if any(call.name in tools and tools[call.name].mutates for call in calls):
+                self.models.note_habit(model.name, writes_code=False, lasting=True)
+            return reply
+        if self._options().mode == "plan" or not fenced_script(reply.message.text):
+            return reply
+        self.unreported += reply.usage
+        self._emit(Notice("The model wrote code but did not run it. Asking again in code mode."))
+        worked = False
+        try:
+            self.models.note_habit(model.name, writes_code=True, lasting=False)
+            reply = self._ask(model, conversation, prefix, tools)
+            worked = bool(reply.message.calls)
+        finally:
+            self.models.note_habit(model.name, writes_code=worked or None, lasting=worked)
+        return reply
+
+    def _ask(
         self,
         model: Model,
         conversation: Conversation,

@@ -66,13 +66,18 @@ def capabilities(name: str, facts: Facts, options: Options) -> Capabilities:
     window = options.context_window or facts.window or Capabilities.context_window
     tiny = 0 < (facts.parameters or 0) < TINY
     loop = options.loop or _loop(facts, tiny, options.code_mode)
+    tier = options.tier or ("B" if tiny else _tier(name, facts, window))
+    small = bool(facts.free) or tier == "B"
+    may_change = loop == "native" and not options.loop and options.code_mode
     return Capabilities(
         tools=facts.tools is not False or options.loop == "native",
         reasoning=bool(facts.reasoning),
         vision=bool(facts.vision if options.vision is None else options.vision),
         context_window=int(window),
-        tier=options.tier or ("B" if tiny else _tier(name, facts, window)),
+        tier=tier,
         loop=loop,
+        small=small,
+        loop_unproven=small and may_change and facts.writes_code is None,
         input_price=0.0 if facts.free else facts.input_price,
         output_price=0.0 if facts.free else facts.output_price,
     )

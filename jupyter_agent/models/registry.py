@@ -8,6 +8,7 @@ from jupyter_agent.core.model import Capabilities, Model
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.models.facts import Facts
+from jupyter_agent.models.habits import Habits
 from jupyter_agent.models.keys import Keys
 from jupyter_agent.models.providers import Offer, provider_named, split_name
 from jupyter_agent.models.records import Records
@@ -27,7 +28,8 @@ class Models:
         data_folder: Path,
     ) -> None:
         keys = Keys(config_folder / KEY_FILE, secrets)
-        self._services = Services(options, secrets, keys, Records(data_folder / "capabilities"))
+        records, habits = Records(data_folder / "capabilities"), Habits(data_folder / "loops")
+        self._services = Services(options, secrets, keys, records, habits)
         self._data_folder = data_folder
         self._models: dict[tuple[str, str], RemoteModel] = {}
 
@@ -42,6 +44,11 @@ class Models:
     def demote(self, name: str, lacks: Literal["tools", "vision"]) -> None:
         """Record that the provider refused this model's tools or images."""
         self._get(name).demote(Facts(tools=False) if lacks == "tools" else Facts(vision=False))
+
+    def note_habit(self, name: str, writes_code: bool | None, lasting: bool) -> None:
+        """Record whether this model, when it is offered tools, writes code blocks instead."""
+        base = self._services.options().base_url
+        self._services.habits.note(self._get(name).name, base, writes_code, lasting)
 
     def offers(self) -> list[Offer]:
         """Those that are ready come first."""

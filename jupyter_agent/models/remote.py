@@ -20,6 +20,7 @@ from jupyter_agent.models import address, prices, tuning
 from jupyter_agent.models.connection import Connection
 from jupyter_agent.models.facts import Facts, capabilities
 from jupyter_agent.models.failures import Cause, Failure, refusal
+from jupyter_agent.models.habits import Habits
 from jupyter_agent.models.history import Echo, Reader, prepared
 from jupyter_agent.models.keys import Keys
 from jupyter_agent.models.providers import Provider
@@ -42,6 +43,7 @@ class Services:
     secrets: Secrets
     keys: Keys
     records: Records
+    habits: Habits
 
 
 class RemoteModel:
@@ -57,7 +59,9 @@ class RemoteModel:
 
     @property
     def capabilities(self) -> Capabilities:
-        return capabilities(self.model, self._facts(), self._services.options())
+        options = self._services.options()
+        habit = self._services.habits.of(self.name, options.base_url)
+        return capabilities(self.model, self._facts() | habit, options)
 
     def reply(self, request: Request, emit: Callable[[ModelEvent], None]) -> Reply:
         attempt, recovered = 0, set[Cause]()

@@ -12,6 +12,7 @@ FAMILIES = (
     "apps",
     "knowledge",
     "dialogue",
+    "small_models",
     "modes",
     "on_demand",
     "plugins",

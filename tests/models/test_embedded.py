@@ -7,8 +7,9 @@ import psutil
 import pytest
 
 from jupyter_agent.core.events import Progress
-from jupyter_agent.core.messages import UserMessage
+from jupyter_agent.core.messages import Request, UserMessage
 from jupyter_agent.core.model import ModelError
+from jupyter_agent.models import serve, weights
 from tests.models.vendor import Answer
 from tests.support import real_models
 
@@ -78,7 +79,7 @@ def test_a_model_is_downloaded_once_served_privately_and_restarted(user, hub, ve
     reply = user.ask(FROM_HUB, QUESTION, tools=(), max_output_tokens=9)
 
     assert ("Paris" in reply.message.text, reply.usage.cost) == (True, 0)
-    last, loading = user.saw(Progress)[-2:]
+    last, loading = [p for p in user.saw(Progress) if not p.text.startswith("Reading")][-2:]
     assert last == Progress("Downloading m.gguf: 145 MB of 145 MB", 1)
     assert loading == Progress("Loading m.gguf")
     model = user.models.get(FROM_HUB)
@@ -91,6 +92,55 @@ def test_a_model_is_downloaded_once_served_privately_and_restarted(user, hub, ve
     model.process.wait()
     vendor.metadata.clear()
     assert "Paris" in user.ask(FROM_HUB, QUESTION, tools=(), max_output_tokens=9).message.text
+
+
+@pytest.mark.slow
+def test_a_later_process_loads_the_fixed_prefix_and_mends_a_damaged_one(user, tmp_path):
+    def ask():
+        user.models.close()
+        events = []
+        reply = user.models.get(name).reply(request, events.append)
+        assert "Paris" in reply.message.text
+        assert reply.usage.cached_tokens > 70
+        return {event.text.split(":")[0] for event in events if isinstance(event, Progress)}
+
+    name, first = f"local:{real_models.gguf_path()}", "Reading the instructions, for the first time"
+    user.set(context_window=1024, temperature=0)
+    request = Request("Answer briefly and truthfully. " * 12, (QUESTION,), (), 9, "conversation")
+    assert {first, "Reading the prompt"} <= ask()
+    assert first not in ask()
+    (saved,) = tmp_path.rglob("prefixes/*")
+    saved.write_bytes(saved.read_bytes()[:5000])
+    assert first in ask()
+
+
+def test_a_file_is_sampled_and_asked_as_its_family_needs(user, tmp_path):
+    def gguf(architecture):
+        path = tmp_path / f"{architecture}.gguf"
+        size = len(architecture).to_bytes(8, "little")
+        path.write_bytes(b"GGUF general.architecture\x08\0\0\0" + size + architecture.encode())
+        return path
+
+    assert weights.family(gguf("qwen35")).sampling["presence_penalty"] == 1.5
+    assert weights.family(gguf("llama")).sampling == {}
+    assert weights.describe(weights.locate(str(gguf("smollm3")))).writes_code
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "250000 100000\n"}, 2),
+        ({"cpu.max": "50000 100000\n"}, 1),
+        ({"cpu.max": "max 100000\n"}, None),
+        ({"cpu/cpu.cfs_quota_us": "400000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 4),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+    ],
+)
+def test_threads_stay_within_a_containers_limit(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert serve._quota(tmp_path) == cores
 
 
 @pytest.mark.slow

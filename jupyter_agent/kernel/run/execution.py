@@ -11,6 +11,7 @@ from typing import Any
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.kernel.describe.near_columns import near_columns
 
 MOST_FRAMES = 8
 MOST_CAUSES = 3
@@ -85,7 +86,8 @@ def describe_failure(error: BaseException, script: str, source: str) -> Failure:
     last = _said(error, 3000)
     mine = [frame for frame in frames if frame.filename == script]
     place = f"<script> line {mine[-1].lineno}" if mine else "<script>"
-    return Failure(kind, last.partition(": ")[2], place, "\n".join([*lines, last, *_causes(error)]))
+    lines += filter(None, [last, *_causes(error), near_columns(error, script, source)])
+    return Failure(kind, last.partition(": ")[2], place, "\n".join(lines))
 
 
 def _said(error: BaseException, limit: int) -> str:
