@@ -1,6 +1,7 @@
 """What the loop needs from a model, and the ways in which asking one can fail."""
 
 from collections.abc import Callable
+from dataclasses import field
 from typing import Protocol
 
 from jupyter_agent.core.errors import AgentError
@@ -36,10 +37,12 @@ class Capabilities:
     context_window: int = 128_000
     tier: Tier = "A"
     loop: Loop = "native"
-    small: bool = False  # it runs on the user's own hardware, or is of the lowest tier
-    loop_unproven: bool = False  # code mode is tried if it writes code and calls no tool
     input_price: float | None = None  # US dollars a million tokens
     output_price: float | None = None
+    # It runs on the user's own hardware, or is of the lowest tier.
+    small: bool = field(default=False, compare=False)
+    # Code mode is tried if it writes code and calls no tool.
+    loop_unproven: bool = field(default=False, compare=False)
 
 
 class Model(Protocol):

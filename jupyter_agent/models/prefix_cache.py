@@ -35,10 +35,10 @@ class PrefixCache:
         if len(tokens) < SHORTEST:
             return
         digest = hashlib.sha256(json.dumps([self._identity, tokens]).encode()).hexdigest()
-        path = self._folder / f"{digest[:24]}.bin"
-        if not self._restore(path):
+        key = digest[:24]
+        if not any(map(self._restore, self._folder.glob(f"{key}-*"))):
             self._read(tokens, emit)
-            self._save(path)
+            self._save(key)
 
     def _tokens(self, body: Json) -> list[int]:
         text = self._post("/apply-template", body)["prompt"]
@@ -52,18 +52,21 @@ class PrefixCache:
 
     def _restore(self, path: Path) -> bool:
         try:
+            if not path.name.endswith(_checksum(path)):  # llama.cpp aborts on a damaged file
+                path.unlink()
+                return False
             os.utime(path)  # the least recently used files are removed first
             self._post("/slots/0?action=restore", {"filename": path.name})
-        except (OSError, Failure):  # absent or damaged
+        except (OSError, Failure):
             return False
         return True
 
-    def _save(self, path: Path) -> None:
-        draft = path.with_suffix(f".{os.getpid()}")  # another kernel must not load half a file
+    def _save(self, key: str) -> None:
+        draft = self._folder / f"{key}.{os.getpid()}"  # another kernel must not load half a file
         with contextlib.suppress(OSError, Failure):  # it is only a cache
             try:
                 self._post("/slots/0?action=save", {"filename": draft.name})
-                draft.replace(path)
+                path = draft.replace(self._folder / f"{key}-{_checksum(draft)}")
             finally:
                 draft.unlink(missing_ok=True)
             self._trim(keep=path)
@@ -74,3 +77,8 @@ class PrefixCache:
             total += path.stat().st_size
             if total > MOST_BYTES and path != keep:
                 path.unlink()
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

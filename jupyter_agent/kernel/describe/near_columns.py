@@ -32,7 +32,8 @@ def near_columns(error: BaseException, script: str, source: str) -> str:
 def _tables(error: BaseException, script: str, source: str) -> list[object]:
     """The table whose method failed, which may have no name; else those that the script names."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if owners := [owner for frame in frames if _is_table(owner := frame.f_locals.get("self"))]:
+    selves = (frame.f_locals.get("self") for frame in frames)
+    if owners := [owner for owner in selves if kind_of(owner) in EAGER_TABLES]:
         return owners[-1:]
     own = [frame for frame in frames if frame.f_code.co_filename == script]
     if not own or (type(error) is KeyError and own[-1] is frames[-1]):  # a dict's key
