@@ -8,11 +8,13 @@ from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import one_line
 from jupyter_agent.files import path_kinds
+from jupyter_agent.files.authorship import LARGEST_KEPT as LARGEST_KEPT
+from jupyter_agent.files.authorship import agent_made, content_mark
 
 LONGEST = 4096
 WRITES = frozenset({Effect.FILES})
 PLAN = Path(".agent", "plan")
-LARGEST_KEPT = 32_000_000  # bytes of a replaced file that /undo holds on to
+NOT_THE_AGENTS = "This replaces a file that the agent did not make, or that has changed since."
 
 
 def spelled(ctx: ToolContext, path: str) -> Path:
@@ -130,8 +132,15 @@ def write_refusal(ctx: ToolContext, path: str) -> str:
 
 
 def assess_write(
-    ctx: ToolContext, path: str, *, title: str = "", body: str = "", language: str = "text"
+    ctx: ToolContext,
+    path: str,
+    *,
+    title: str = "",
+    body: str = "",
+    language: str = "text",
+    edit: bool = False,
 ) -> Assessment:
+    """An `edit` changes part of a file. Any other write replaces all of it."""
     if refusal := write_refusal(ctx, path):
         return Assessment(WRITES, refusal=refusal)
     target = resolve(ctx, path)
@@ -140,6 +149,9 @@ def assess_write(
     if not drafts_plan and (concern := _concern(ctx, path, target)):
         ask = Ask.YES
         notes.append(concern)
+    if ctx.person.present and not (edit or drafts_plan) and _is_the_users(ctx, target):
+        ask = Ask.YES
+        notes.append(NOT_THE_AGENTS)
     if not is_inside(ctx, target):
         # A folder grant covers ordinary files only: it must not open the way to ~/.bashrc.
         if ask is Ask.NO:
@@ -151,6 +163,14 @@ def assess_write(
         notes.append("The present file is too large for /undo to bring back.")
     title = title or f"Write {shown(ctx, target)}?"
     return Assessment(WRITES, ask, "", grant, title, body, language, tuple(notes), drafts_plan)
+
+
+def _is_the_users(ctx: ToolContext, path: Path) -> bool:
+    try:
+        has_content = path.is_file() and path.stat().st_size > 0
+        return has_content and not agent_made(ctx, path, content_mark(path))
+    except OSError:
+        return True
 
 
 def _concern(ctx: ToolContext, path: str, target: Path) -> str:

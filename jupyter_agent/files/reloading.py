@@ -12,6 +12,7 @@ from types import ModuleType
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.text import one_line
+from jupyter_agent.kernel.run import autoreload
 
 NEVER_RELOADED = ("__main__", "__mp_main__", "jupyter_agent")
 
@@ -34,7 +35,7 @@ def reload_imported(ctx: ToolContext, path: Path) -> str:
     importlib.invalidate_caches()
     linecache.checkcache(str(path))
     modules = _modules_from(path) if path.exists() else ()
-    return " ".join(_reload(module, ctx.state(HandedOut)) for module in modules)
+    return " ".join(_reload(ctx, module) for module in modules)
 
 
 def _modules_from(path: Path) -> Iterator[ModuleType]:
@@ -51,7 +52,18 @@ def _modules_from(path: Path) -> Iterator[ModuleType]:
             yield module
 
 
-def _reload(module: ModuleType, handed_out: HandedOut) -> str:
+def _reload(ctx: ToolContext, module: ModuleType) -> str:
+    shell, name = ctx.kernel.shell, module.__name__
+    if not autoreload.follows(shell, name):
+        return _reload_ourselves(module, ctx.state(HandedOut))
+    # It updates only the functions that it knows of, so it must see every version.
+    autoreload.reload_changed(shell)
+    if autoreload.failed_on(shell, module.__file__ or ""):
+        return f"%autoreload could not reload {name}. Its error is printed above."
+    return f"Reloaded {name}."
+
+
+def _reload_ourselves(module: ModuleType, handed_out: HandedOut) -> str:
     # Unlike importlib's, this reload also updates what `from module import name` handed out.
     from IPython.extensions.autoreload import superreload
 

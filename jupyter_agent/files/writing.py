@@ -9,14 +9,22 @@ from pathlib import Path
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.atomic import replacing, write_whole
 from jupyter_agent.core.errors import ToolError
-from jupyter_agent.core.events import FileChanged
+from jupyter_agent.core.events import FileChanged, Notice
 from jupyter_agent.core.undo import Undone
-from jupyter_agent.files.paths import LARGEST_KEPT, PLAN, shown
+from jupyter_agent.files.authorship import (
+    KEPT_DAYS,
+    LARGEST_KEPT,
+    agent_made,
+    content_mark,
+    keep_copy,
+    note_made,
+)
+from jupyter_agent.files.paths import PLAN, shown
 
 
-def write_file(ctx: ToolContext, path: Path, data: bytes) -> str:
+def write_file(ctx: ToolContext, path: Path, data: bytes, edit: bool = False) -> str:
     """Write to a resolved path. Returns a remark on the module that it reloaded, if any."""
-    return _change(ctx, path, lambda: write_whole(path, data))
+    return _change(ctx, path, lambda: write_whole(path, data), edit=edit)
 
 
 def adopt_file(ctx: ToolContext, temporary: Path, path: Path) -> str:
@@ -35,7 +43,13 @@ def remove_file(ctx: ToolContext, path: Path) -> None:
     _change(ctx, path, lambda: _remove(path), deleting=True)
 
 
-def _change(ctx: ToolContext, path: Path, act: Callable[[], None], deleting: bool = False) -> str:
+def _change(
+    ctx: ToolContext,
+    path: Path,
+    act: Callable[[], None],
+    deleting: bool = False,
+    edit: bool = False,
+) -> str:
     try:
         if not deleting and path.exists():
             if not path.is_file():
@@ -47,7 +61,9 @@ def _change(ctx: ToolContext, path: Path, act: Callable[[], None], deleting: boo
             path.parent.mkdir(parents=True, exist_ok=True)
             act()
         finally:  # a Stop just after the write must not lose the way back
-            change.record()
+            change.record(edit)
+        if not (edit or deleting):  # all of its content is the agent's now
+            note_made(ctx, path, content_mark(path))
     except OSError as error:
         raise ToolError(f"Could not change {shown(ctx, path)}: {error.strerror}.") from None
     return _announce(ctx, path)
@@ -70,21 +86,7 @@ def _announce(ctx: ToolContext, path: Path) -> str:
     return reload_imported(ctx, path)
 
 
-def _content_mark(path: Path) -> str | None:
-    """Equal for equal content, and None if nothing is there."""
-    import hashlib
-
-    if path.is_symlink():
-        return f"link to {path.readlink()}"
-    if not path.is_file():
-        return "folder" if path.exists() else None
-    if (status := path.stat()).st_size > LARGEST_KEPT:
-        return f"{status.st_size} bytes at {status.st_mtime_ns}"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _restorer(path: Path) -> Callable[[], None] | None:
+def _restorer(path: Path, data: bytes | None) -> Callable[[], None] | None:
     """What would make `path` again as it is now; None if it is too large to keep."""
     if path.is_symlink():
         target = path.readlink()
@@ -93,9 +95,9 @@ def _restorer(path: Path) -> Callable[[], None] | None:
         return path.mkdir
     if not path.exists():
         return lambda: _remove(path)
-    if not path.is_file() or (status := path.stat()).st_size > LARGEST_KEPT:
+    if data is None:
         return None
-    data = path.read_bytes()
+    status = path.stat()
 
     def restore() -> None:
         write_whole(path, data)
@@ -118,25 +120,41 @@ class FileChange:
         self._ctx, self.path, self._name = ctx, path, shown(ctx, path)
         self._key = (ctx.turn.id, path)
         self._new_folders = [folder for folder in path.parents if not folder.exists()]
-        self._restore = _restorer(path)
-        self._before = self._after = _content_mark(path)
+        plain = path.is_file() and not path.is_symlink()
+        self._data = path.read_bytes() if plain and path.stat().st_size <= LARGEST_KEPT else None
+        self._restore = _restorer(path, self._data)
+        self._before = self._after = content_mark(path)
         self._previous = ctx.state(LatestChanges).get(self._key)
         self._found_by_next: tuple[str | None] | None = None
 
-    def record(self) -> None:
-        self._after = _content_mark(self.path)
+    def record(self, edit: bool = False) -> bool:
+        """Whether anything changed. An `edit` keeps most of the file, and so needs no copy."""
+        self._after = content_mark(self.path)
         if self._after == self._before:
             self._remove_new_folders()
-            return
+            return False
         if self._previous:
             self._previous._found_by_next = (self._before,)
         self._ctx.state(LatestChanges)[self._key] = self
         self._ctx.record(self)
+        if self._before is None or agent_made(self._ctx, self.path, self._before):
+            note_made(self._ctx, self.path, self._after)
+        elif self._data and not (edit or self._ctx.person.present):
+            self._keep_on_disk(self._data)
+        return True
+
+    def _keep_on_disk(self, data: bytes) -> None:
+        try:
+            copy = keep_copy(self._ctx, self.path, self._before, data)
+            text = f"The earlier {self._name} is kept for {KEPT_DAYS} days as {copy}."
+        except OSError as error:
+            text = f"No copy of the earlier {self._name} could be saved: {error.strerror}."
+        self._ctx.emit(Notice(text))
 
     def touched(self) -> tuple[str, ...]:
         # The turn's own later write to this file is not the user's doing.
         try:
-            (found,) = self._found_by_next or (_content_mark(self.path),)
+            (found,) = self._found_by_next or (content_mark(self.path),)
         except OSError:
             return (self._name,)
         return () if found == self._after else (self._name,)
@@ -148,7 +166,7 @@ class FileChange:
         if self._restore is None:
             return Undone(left=(f"{self._name} (it was too large to keep)",))
         try:
-            if _content_mark(self.path) != self._after:
+            if content_mark(self.path) != self._after:
                 return Undone(left=(f"{self._name} (changed since)",))
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self._restore()

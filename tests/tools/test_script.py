@@ -146,7 +146,7 @@ def test_a_failed_script_changes_nothing(trusting, model):
     assert all(text in result for text in ("line 4", "df['typo']", "KeyError", "rolled back"))
     assert "KeyError" in run.text
     assert result.endswith("Put back: df, alias, kept.")
-    trusting.run("import jupyter_agent.tools.script.running as tool; tool.WORTH_SALVAGING = 0")
+    trusting.run("import jupyter_agent.tools.script.transaction as tool; tool.WORTH_SALVAGING = 0")
     assert told(trusting, model, "from json import loads\nfit = 1\n1 / 0")[1].endswith(
         "changed nothing.\nIts new values are in jupyter_agent.salvage: fit."
     )

@@ -35,6 +35,7 @@ PICTURE = re.compile(r"image/|application/vnd\.(?!jupyter|data)")
 
 class Capture:
     def __init__(self, redact: Callable[[str], str], show: bool) -> None:
+        """Charts show even without `show`."""
         self._redact, self._show = redact, show
         self._parts: list[str] = []  # each output, as the model reads it
         self._written, self._tail, self._displayed, self._displays = 0, "", 0, 0
@@ -75,6 +76,15 @@ class Capture:
             self._keep("stdout", self._redact(gap + self._tail), sys.stdout.write)
         if (unseen := self._displays - MOST_DISPLAYS) > 0:
             self._keep("stdout", f"[{unseen:,} more displays left out]\n", sys.stdout.write)
+
+    def release(self, publisher: Any, show: bool) -> None:
+        """Show what was recorded under `displays_held`."""
+        for output in self.outputs:
+            if "data" in output and (show or _is_chart(output["data"])):
+                publisher.publish(output["data"], output["metadata"])
+            elif "text" in output and show:
+                (stream := self._streams[output["name"]]).write(output["text"])
+                stream.flush()
 
     def _hear_children(self) -> None:
         for pipe in self._pipes.values():
@@ -130,14 +140,14 @@ class Capture:
 
     def _publisher(self, publish: Callable[..., None]) -> Callable[..., None]:
         def recording(data: Mapping[str, Any], metadata: Any = None, **how: Any) -> None:
-            if str((how.get("transient") or {}).get("display_id")).startswith(OWN_DISPLAY):
+            if _is_own(how):
                 return publish(data, metadata, **how)
             self._displays += not how.get("update")
             if self._displays > MOST_DISPLAYS:
                 return None
             data = self._bounded(data, bool(how.get("update")))
             self._record(data, metadata or {}, how)
-            if self._show or any(kind.startswith("image/") for kind in data):
+            if self._show or _is_chart(data):
                 publish(data, metadata, **how)
             return None
 
@@ -184,6 +194,27 @@ class Capture:
         if unseen := [kind for kind in data if PICTURE.match(kind) or not text]:
             return f"[Displayed as {unseen[0]}, which you cannot see] {text}".rstrip()
         return text
+
+
+@contextmanager
+def displays_held(publisher: Any) -> Iterator[None]:
+    """Nothing reaches the page but the agent's own view."""
+
+    def own_only(data: Mapping[str, Any], metadata: Any = None, **how: Any) -> None:
+        if _is_own(how):
+            publish(data, metadata, **how)
+
+    publish = publisher.publish
+    with replaced(publisher, "publish", own_only):
+        yield
+
+
+def _is_own(how: Mapping[str, Any]) -> bool:
+    return str((how.get("transient") or {}).get("display_id")).startswith(OWN_DISPLAY)
+
+
+def _is_chart(data: Mapping[str, Any]) -> bool:
+    return any(kind.startswith("image/") for kind in data)
 
 
 def _bystanders() -> set[threading.Thread]:

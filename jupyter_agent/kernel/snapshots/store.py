@@ -1,6 +1,7 @@
 """Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
 
 import copy
+import os
 from collections.abc import Callable, Set
 from contextlib import suppress
 from types import ModuleType
@@ -11,7 +12,8 @@ from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Change, Undone
 from jupyter_agent.kernel.analysis.reading import read_source
 from jupyter_agent.kernel.analysis.usage import Touch, Usage
-from jupyter_agent.kernel.describe.receipts import Difference, write_receipts
+from jupyter_agent.kernel.describe.effect import MeasuredEffect
+from jupyter_agent.kernel.describe.receipts import Difference, measure
 from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.weight import default_budget, weigh
 from jupyter_agent.kernel.snapshots.changes import (
@@ -25,6 +27,7 @@ from jupyter_agent.kernel.snapshots.changes import (
 )
 from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness, SavedCopy
 from jupyter_agent.kernel.snapshots.draws import Draws
+from jupyter_agent.kernel.snapshots.held import HeldResult
 from jupyter_agent.kernel.snapshots.state import (
     Containers,
     State,
@@ -97,6 +100,11 @@ class SnapshotStore:
                 found.append(f"the old {name}, once the script succeeds ({over_budget(size)})")
         return tuple(found)
 
+    def can_put_back(self, names: Set[str]) -> bool:
+        """Whether any change to these, in place, could be put back."""
+        state = State([self.namespace[n] for n in names if n in self.namespace], self.namespace)
+        return not any(saved_copy.obstacle for saved_copy in state.copies)
+
     def begin(
         self, python: str, looks_only: bool, turn: str = "", changes_own: Set[str] = frozenset()
     ) -> "Snapshot":
@@ -162,12 +170,16 @@ def _module_caveats(usage: Usage, namespace: dict[str, Any]) -> list[str]:
     return [
         f"{name} (what is set inside a module cannot be restored)"
         for name in sorted(usage.assigned_into)
-        if type(namespace.get(name)) is ModuleType
+        # `os.environ` is put back with the state of the process.
+        if type(module := namespace.get(name)) is ModuleType and module is not os
     ]
 
 
 class Snapshot:
-    """The namespace just before one script. Call `rollback` or `commit`, once."""
+    """The namespace just before one script. Call `rollback` or `commit`, once.
+
+    Before `commit`, `hold` may take the result out of the namespace, and `install` put it in again.
+    """
 
     def __init__(
         self,
@@ -187,21 +199,73 @@ class Snapshot:
             saved_copy.keep()
         snapshots.draws.resume()
         self._outcome: Undone | None = None
+        self._held: HeldResult | None = None
+        self._drawn: list[SavedCopy] = []
+        self._effect: MeasuredEffect | None = None
 
-    def rollback(self) -> Undone:
+    def rollback(self, salvage: bool = True) -> Undone:
         with stop_held():
             if self._outcome is None:
                 entries = self._entries(succeeded=False)
-                self._fill_salvage(entries)
-                modules = _module_caveats(self._usage, self._namespace)
-                self._outcome = put_back(entries, self._namespace) + Undone(left=tuple(modules))
+                if salvage:
+                    self._fill_salvage(entries)
+                self._outcome = self._put_back(entries)
                 self._release()
             return self._outcome
+
+    def hold(self) -> tuple[MeasuredEffect | None, Undone]:
+        """Measure the result, copy it, and put all back. No effect: it could not be held."""
+        with stop_held():
+            entries, snapshots = self._entries(succeeded=True), self._snapshots
+            self._effect = self._measure(entries)
+            known = {id(saved_copy.target) for saved_copy in self._random}
+            # The script was the first to import these, and may have seeded them.
+            fresh = [each for each in Randomness.of_modules() if id(each.target) not in known]
+            bindings = {e.name: e.new for e in entries if e.new is not e.old}
+            changed = [*(each for entry in entries for each in entry.copies), *fresh]
+            held = HeldResult(self._namespace, bindings, changed, self._usage.writes_raw_memory)
+            if held.cost <= snapshots.budget(held.cost) and held.keep():
+                self._held = held
+            undone = self._put_back(entries)
+            for generator in fresh:
+                generator.target.seed()
+            self._drawn = [each for each in changed if each in self._random]
+            return self._effect if self._held and not undone.left else None, undone
+
+    def inputs_unchanged(self) -> bool:
+        """Whether the held result is still what the script would give."""
+        names = {*self._usage.reads, *self._states, *(self._held.bindings if self._held else ())}
+        now, then = self._namespace, self._bindings
+        return (
+            all(now.get(name, ABSENT) is then.get(name, ABSENT) for name in names)
+            and not any(state.changed() for state in set(self._states.values()))
+            and not any(generator.changed() for generator in self._drawn)
+        )
+
+    def install(self) -> None:
+        with stop_held():
+            # What a widget's callback did meanwhile is not the script's doing.
+            self._bindings = self._namespace.copy()
+            for generator in self._random:
+                generator.keep()
+            if self._held:
+                self._held.install()
+
+    def _put_back(self, entries: list[Entry]) -> Undone:
+        """All that was copied, since a comparison can miss a change."""
+        seen = {saved_copy for entry in entries for saved_copy in entry.copies}
+        for saved_copy in distinct_copies(self._states.values()):
+            # Containers are compared item by item, by identity, which misses nothing.
+            if saved_copy not in seen and not isinstance(saved_copy, Containers):
+                with suppress(Exception):
+                    saved_copy.restore()
+        modules = _module_caveats(self._usage, self._namespace)
+        return put_back(entries, self._namespace) + Undone(left=tuple(modules))
 
     def commit(self) -> Committed:
         with stop_held():
             entries = self._entries(succeeded=True)
-            receipts, schema = write_receipts(map(self._difference, entries), self._python)
+            effect = self._effect or self._measure(entries)
             bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)
             left = [entry.lost for entry in entries if entry.lost]
             left += _module_caveats(self._usage, self._namespace)
@@ -210,10 +274,10 @@ class Snapshot:
             left += [f"{entry.name} ({entry.given_up})" for entry in entries if entry.given_up]
             change = ScriptChange(self._snapshots.ledger, entries) if entries else None
             self._release()
-            return Committed(change, receipts, schema, bound, tuple(left))
+            return Committed(change, effect.receipts, effect.schema_receipts, bound, tuple(left))
 
     def _release(self) -> None:
-        self._bindings, self._states, self._random = {}, {}, []
+        self._bindings, self._states, self._random, self._held = {}, {}, [], None
         self._outcome = self._outcome or Undone()
 
     def _entries(self, succeeded: bool) -> list[Entry]:
@@ -229,6 +293,10 @@ class Snapshot:
             if (old is new and not state) or self._snapshots.hidden(name):
                 continue
             entry = Entry(name, old, new, list(changed[state]) if state else [], turn=self._turn)
+            if succeeded and state and old is new and name in self._usage.assigned_into:
+                # It was written to, so undo restores it even if no difference shows.
+                own = [k for k in state.copies if k.target is old and not k.obstacle]
+                entry.copies = list(dict.fromkeys([*entry.copies, *own]))
             if obstacle := next((k.obstacle for k in entry.copies if k.obstacle), ""):
                 entry.lost = f"{name} (changed in place; {obstacle})"
             elif state and (doubts := state.doubts(self._usage.touches.get(name, Touch.NONE))):
@@ -246,6 +314,9 @@ class Snapshot:
         elif drawn:
             entries.append(Entry(RANDOM_STATE, ABSENT, ABSENT, drawn, turn=self._turn))
         return entries
+
+    def _measure(self, entries: list[Entry]) -> MeasuredEffect:
+        return measure(map(self._difference, entries), self._python)
 
     def _difference(self, entry: Entry) -> Difference:
         before = entry.old

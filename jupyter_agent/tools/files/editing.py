@@ -59,7 +59,7 @@ def edit_tool(
 
 
 def _assess_edit(rewrite: Rewrite, ctx: ToolContext, file: str, **arguments: Any) -> Assessment:
-    assessment = paths.assess_write(ctx, file, title=f"Edit {file}?")
+    assessment = paths.assess_write(ctx, file, title=f"Edit {file}?", edit=True)
     if assessment.refusal:
         return assessment
     path = paths.resolve(ctx, file)
@@ -95,7 +95,7 @@ def _save(ctx: ToolContext, path: Path, source: TextFile, text: str, verb: str) 
     signs = saved_scripts.is_saved(ctx, path) and (
         not source.text or saved_scripts.is_signed(ctx, source.encoded(source.text))
     )
-    remarks = [remark] if (remark := write_file(ctx, path, data)) else []
+    remarks = [remark] if (remark := write_file(ctx, path, data, verb == "Edited")) else []
     if signs:
         saved_scripts.sign(ctx, data)
     summary = plain = f"{verb} {name}: {_extent(source.text, text)}."

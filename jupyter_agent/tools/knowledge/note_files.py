@@ -91,7 +91,7 @@ def _assess(ctx: ToolContext, text: str, scope: Scope) -> Assessment:
     if scope == "personal":
         reach = "Personal notes reach the model in every notebook."
         return Assessment(paths.WRITES, Ask.YES, title=title, body=body, notes=(reach,))
-    write = paths.assess_write(ctx, PROJECT_NOTES, title=title, body=body)
+    write = paths.assess_write(ctx, PROJECT_NOTES, title=title, body=body, edit=True)
     # Through a link, a note could land in AGENTS.md.
     return replace(write, ask=Ask.NO) if file == ctx.workspace / PROJECT_NOTES else write
 
@@ -107,5 +107,5 @@ def notes(ctx: ToolContext, text: str = "", scope: Scope = "project") -> Result:
     line = as_line(ctx, text)
     if (after := appended(before, line)) == before:
         return Result("That is noted already.")
-    write_file(ctx, file, after)
+    write_file(ctx, file, after, edit=True)
     return Result(f"Added to the {scope} notes.", f"Noted: {line.decode()[2:].strip()}")

@@ -6,6 +6,7 @@ from jupyter_agent.core.turn import Result
 from jupyter_agent.tools.script.assessing import assess_script
 from jupyter_agent.tools.script.results import MODEL_CHARACTERS, RECEIPTS
 from jupyter_agent.tools.script.running import execute_script
+from jupyter_agent.tools.script.trials import Trials
 from jupyter_agent.tools.script.verdicts import Scripts
 
 __all__ = ["MODEL_CHARACTERS", "RECEIPTS", "Scripts", "assess_script", "execute_script"]
@@ -27,4 +28,4 @@ def run_script(ctx: ToolContext, source: str) -> Result:
 
 
 TOOLS = (run_script,)
-HOOKS = (Scripts,)
+HOOKS = (Scripts, Trials)

@@ -1,16 +1,13 @@
 """What the gate, and the card, are told about a script before it runs."""
 
-import os
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Grant
 from jupyter_agent.core.text import one_line
+from jupyter_agent.tools.script.trials import Trials
 from jupyter_agent.tools.script.verdicts import Scripts, outside_of
-
-if TYPE_CHECKING:
-    pass
 
 MOST_FILES = 5
 IN_MEMORY = Grant(
@@ -34,13 +31,17 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     changed = [name for name in verdict.overwrites if name not in verdict.rebinds]
     acts = {"Overwrites": rebound, "Changes": changed}
     notes = [f"{verb} {', '.join(names)}." for verb, names in acts.items() if names]
-    notes += map(_writing, verdict.files_written[:MOST_FILES])
+    notes += [_writing(ctx, path) for path in verdict.files_written[:MOST_FILES]]
     if outside := outside_of(verdict):
-        notes.append(f"Appears to touch {outside}, which undo does not cover.")
+        notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
     elif not notes and verdict.why:
         notes.append(f"It {verdict.why}.")
-    if caveats := ctx.kernel.snapshots.caveats(python):
+    snapshots = ctx.kernel.snapshots
+    if caveats := snapshots.caveats(python):
         notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
+    in_place = {*changed, *verdict.changes_own}
+    if verdict.in_memory and not caveats and snapshots.can_put_back(in_place):
+        shown = replace(shown, trial=partial(ctx.state(Trials).run, source))
     return replace(
         shown,
         effects=verdict.effects - ONLY_LOOKS or frozenset({Effect.MEMORY}),
@@ -50,7 +51,12 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     )
 
 
-def _writing(path: str) -> str:
+def _writing(ctx: ToolContext, path: str) -> str:
+    from jupyter_agent.files.watching import located, stamp, why_not_copied
+
     name = one_line(path, 120)
-    exists = os.path.lexists(os.path.expanduser(path))  # noqa: PTH111 (neither one raises)
-    return f"Writes to {name}, which already exists." if exists else f"Creates {name}."
+    if "\0" in path or not stamp(target := located(path)):
+        return f"Creates {name}."
+    why = why_not_copied(ctx, target)
+    copy = f"No copy can be kept, since {why}." if why else "A copy is kept for undo."
+    return f"Writes to {name}, which already exists. {copy}"

@@ -6,44 +6,52 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Notice
+from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result
-from jupyter_agent.core.undo import Irreversible, Undone
+from jupyter_agent.core.undo import Undone
 from jupyter_agent.kernel.describe import shape
 from jupyter_agent.kernel.describe.variables import DATA
 from jupyter_agent.kernel.live import ScriptRun
 from jupyter_agent.kernel.objects.kinds import kind_of
 from jupyter_agent.kernel.run.execution import Failure
-from jupyter_agent.tools.script.verdicts import Scripts, only_data, outside_of
+from jupyter_agent.tools.script.verdicts import only_data, outside_of
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.analysis.lookonly import Verdict
-    from jupyter_agent.kernel.snapshots import Snapshot
+    from jupyter_agent.kernel.snapshots import Committed
+    from jupyter_agent.tools.script.outside import SeenOutside
 
 MODEL_CHARACTERS = 12_000
 FIGURES = ("image/", "application/vnd.plotly", "application/vnd.vega")
 RECEIPTS = "Changed variables:"
+NOT_WATCHED = "Anything else that it did, such as to a database, was not undone."
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
+
+
+@frozen
+class Aftermath:
+    """What is known of the state that a failed script left."""
+
+    verdict: str  # it names nothing, so that it can be sent under share=schema
+    receipts: tuple[str, ...]
+    restored: bool
 
 
 def succeeded(
     ctx: ToolContext,
     run: ScriptRun,
-    snapshot: "Snapshot",
+    committed: "Committed",
     verdict: "Verdict",
-    users: frozenset[str],
+    seen: "SeenOutside | None",
 ) -> Result:
-    committed = snapshot.commit()
-    ctx.kernel.ownership.claim(committed.bound, users)
-    if committed.change:
-        ctx.state(Scripts).keep(committed.change, committed.bound, run.source, verdict)
-    if outside := outside_of(verdict):
-        ctx.record(Irreversible(f"what a script did to {outside}"))
     text = head_and_tail(run.capture.text, MODEL_CHARACTERS) or "The script printed nothing."
     schema = ["The script ran. The user sees its output; you don't (share=schema)."]
     if ctx.options.share == "schema" and run.value is not None:
         schema.append(f"Last value: {shape(run.value, ctx.kernel.labels)}")
-    remarks = [f"/undo cannot put back: {'; '.join(committed.left)}."] if committed.left else []
+    remarks = seen.receipts() if seen else []
+    if left := [*committed.left, *_lasting(seen)]:
+        remarks.append(f"/undo cannot put back: {'; '.join(left)}.")
     if only_data(verdict) and PREFERENCE.search(run.source):
         remarks.append("Its display options and warning filters lasted for this script only.")
     if only_data(verdict) and verdict.restyles:
@@ -57,25 +65,29 @@ def succeeded(
     )
 
 
-def failed(
-    ctx: ToolContext,
-    run: ScriptRun,
-    failure: Failure,
-    undone: Undone,
-    verdict: "Verdict",
-    show: bool,
-    was_slow: bool,
-) -> Result:
-    left = list(undone.left)
-    if outside := outside_of(verdict):
-        left.append(f"anything that it did to {outside}")
+def aftermath(
+    undone: Undone, verdict: "Verdict", seen: "SeenOutside | None", salvaged: list[str]
+) -> Aftermath:
+    """`seen` is None only for a script that was proved to stay in memory."""
+    left = [*undone.left, *_lasting(seen)]
     receipts = [f"Put back: {', '.join(undone.restored)}."] if undone.restored else []
     receipts += [f"Not put back: {'; '.join(left)}."] if left else []
-    if was_slow and (saved := list(ctx.kernel.snapshots.salvage)):
-        receipts.append(
-            f"Its new values are in jupyter_agent.salvage: {one_line(', '.join(saved))}."
-        )
+    if salvaged:
+        names = one_line(", ".join(salvaged))
+        receipts.append(f"Its new values are in jupyter_agent.salvage: {names}.")
     state = "Some of its changes remain." if left else "It was rolled back, and changed nothing."
+    if seen:
+        state = f"{state if left else 'Its variables were rolled back.'} {NOT_WATCHED}"
+        if not seen.all_files_watched:
+            receipts.append("The workspace has too many files to check them all for changes.")
+        receipts.append(NOT_WATCHED)
+    return Aftermath(state, tuple(receipts), restored=not (left or (seen and outside_of(verdict))))
+
+
+def failed(
+    ctx: ToolContext, run: ScriptRun, failure: Failure, after: Aftermath, show: bool
+) -> Result:
+    state = after.verdict
     withheld = f"{failure.kind} at {failure.place}; its message is withheld. {state}"
     stopped = isinstance(run.ending, KeyboardInterrupt)
     report = "The user stopped the script." if stopped else ctx.secrets.scrub(failure.report)
@@ -92,15 +104,21 @@ def failed(
         state += f" Data already in the kernel: {', '.join(loaded[:8])}." if loaded else ""
     printed = head_and_tail(run.capture.text, MODEL_CHARACTERS // 2)
     return Result(
-        "\n".join(filter(None, [printed, report, state, *receipts])),
+        "\n".join(
+            filter(None, [printed, report, state, *filter(NOT_WATCHED.__ne__, after.receipts)])
+        ),
         "Stopped" if stopped else failure.line,
         Outcome.ERROR,
         schema_text=withheld,
-        receipts=tuple(receipts),
+        receipts=after.receipts,
         fingerprint=f"{failure.kind} at {failure.place}",
         outputs=(*run.capture.outputs, error),
-        restored=not left,
+        restored=after.restored,
     )
+
+
+def _lasting(seen: "SeenOutside | None") -> list[str]:
+    return [files] if seen and (files := seen.lasting()) else []
 
 
 def _listed(receipts: tuple[str, ...]) -> list[str]:

@@ -126,6 +126,25 @@ def test_every_failure_and_undo_returns_to_the_state_before(desk, sequence):
 
 
 @settings(max_examples=120)
+@given(script, script)
+def test_a_held_result_leaves_nothing_and_installs_as_it_was(desk, earlier, source):
+    d = desk(SETUP)
+    ran(d, earlier)
+    before = reference(d)
+    snapshot = d.snapshots.begin(source, looks_only=False)
+    ran(d, source)
+    after = reference(d)
+    effect, undone = snapshot.hold()
+    assert (effect is not None, undone.left, reference(d)) == (True, (), before)
+    assert snapshot.inputs_unchanged()
+    snapshot.install()
+    assert reference(d) == after
+    if change := snapshot.commit().change:
+        change.undo()
+    assert reference(d) == before
+
+
+@settings(max_examples=120)
 @given(script, script, st.booleans(), st.sampled_from([None, 3000, 40]))
 def test_an_undo_keeps_the_users_work_and_claims_only_what_it_did(desk, ours, theirs, told, budget):
     d = desk(SETUP, budget)

@@ -126,7 +126,9 @@ def test_a_new_file_shows_whole_and_a_replaced_one_as_a_diff(bench):
 def test_a_masked_key_is_not_written_over_the_real_one(bench):
     bench.plant({"a.txt": f"key sk-{'a' * 30}\n"})
     masked = bench.call("read_whole", file="a.txt").output
-    assert bench.call("create_file", path="a.txt", content=masked + "more").outcome == "error"
+    assert (
+        bench.call("create_file", "once", path="a.txt", content=masked + "more").outcome == "error"
+    )
     assert "sk-aaa" in bench.text("a.txt")
 
 
@@ -135,6 +137,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(bench, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     bench.plant({"a.txt": "old"})
+    bench.set(approve="all")
     monkeypatch.setattr(os, "fsync", full)
     for name in ("a.txt", "new/b.txt"):
         assert "No space left" in bench.call("create_file", path=name, content="new").text
@@ -145,7 +148,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(bench, monkeypatch):
 def test_a_read_only_file_is_left_alone(bench):
     bench.plant({"a.txt": "old"})
     (bench.root / "a.txt").chmod(0o444)
-    assert "read-only" in bench.call("create_file", path="a.txt", content="new").text
+    assert "read-only" in bench.call("create_file", "once", path="a.txt", content="new").text
 
 
 def test_deleting_asks_takes_no_full_folder_and_is_undone(bench):
@@ -164,6 +167,7 @@ def test_deleting_asks_takes_no_full_folder_and_is_undone(bench):
 
 def test_undo_takes_back_several_writes_and_their_folders(bench):
     bench.plant({"a.txt": "0"})
+    bench.call("create_file", "once", path="a.txt", content="new")
     for content in "123":
         bench.call("create_file", path="a.txt", content=content)
         bench.call("create_file", path="p/q/b.txt", content=content)
@@ -194,7 +198,7 @@ def test_replacing_a_file_too_large_to_keep_asks_and_is_not_claimed_as_undone(be
     bench.plant({"a.csv": ""})
     os.truncate(bench.root / "a.csv", paths.LARGEST_KEPT + 1)
     bench.call("create_file", "once", path="a.csv", content="1")
-    assert "too large" in bench.cards[0].notes[0]
+    assert "too large" in bench.cards[0].notes[-1]
     assert bench.undo().left == ("a.csv (it was too large to keep)",)
 
 
@@ -248,6 +252,7 @@ def test_text_is_not_saved_under_the_name_of_a_binary_format(bench, name):
 
 def test_a_file_in_another_encoding_is_not_garbled(bench):
     bench.plant({"a.txt": (saved := "café old\n".encode("cp1252"))})
+    bench.set(approve="all")
     as_read = bench.call("read_whole", file="a.txt").output
     assert "not UTF-8" in bench.call("create_file", path="a.txt", content=as_read).text
     assert "not UTF-8" in bench.call("edit_code", file="a.txt", old_text="old", new_text="ü").text

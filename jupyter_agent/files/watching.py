@@ -1,0 +1,139 @@
+"""Seeing which workspace files change while a script runs, and copying those that it names."""
+
+import os
+import time
+from collections.abc import Iterable, Set
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.files import paths
+from jupyter_agent.files.walk import COARSEST_CLOCK, Walk
+from jupyter_agent.files.writing import FileChange, LatestChanges
+
+MOST_WATCHED = 10_000  # entries of the workspace
+MOST_COPIED = 128_000_000  # bytes for one script
+DATABASES = (b"SQLite format 3", b"DUCK")  # a copy put back beneath a connection would corrupt it
+
+
+@frozen
+class Stamp:
+    size: int
+    changed_ns: int
+    inode: int
+
+
+@frozen
+class SeenFile:
+    name: str
+    verb: str  # created, changed or deleted
+    undoable: bool
+
+
+def stamp(path: Path) -> Stamp | None:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ino)
+
+
+def located(name: str) -> Path:
+    """Where a script finds this name."""
+    return Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111 (it never raises)
+
+
+def why_not_copied(ctx: ToolContext, path: Path) -> str:
+    """Empty if an existing file can be copied, and safely put back."""
+    try:
+        if not path.is_file() or paths.is_secret(ctx, path):
+            return "it is not an ordinary file"
+        if path.stat().st_size > paths.LARGEST_KEPT:
+            return f"it is over {paths.LARGEST_KEPT // 10**6} MB"
+        if str(path) in _open_files():  # first: closing a database's file would drop its locks
+            return "the kernel has it open"
+        with path.open("rb") as file:
+            start = file.read(16)
+    except OSError:
+        return "it cannot be read"
+    return "it is a database" if any(mark in start for mark in DATABASES) else ""
+
+
+def _open_files() -> set[str]:
+    import psutil
+
+    try:
+        return {file.path for file in psutil.Process().open_files()}
+    except psutil.Error:
+        return set()
+
+
+class WatchedFiles:
+    """Made before a script runs. Call `record` after it."""
+
+    def __init__(
+        self, ctx: ToolContext, written: Iterable[str], named: Set[str], patterns: Set[str]
+    ) -> None:
+        """`written` are known to be written, and `named` may be. `patterns` match file names."""
+        self._ctx, self._began = ctx, time.time_ns()
+        self._before, self.complete = self._scan()
+        self._by_tools = dict(ctx.state(LatestChanges))
+        self._copies: dict[Path, FileChange] = {}
+        targets = [located(name) for name in written if "\0" not in name]
+        names = {name.replace("\\", "/").rpartition("/")[2] for name in named}
+        mentioned = [
+            path
+            for path in self._before
+            if path.name in names or any(fnmatchcase(path.name, each) for each in patterns)
+        ]
+        room = MOST_COPIED
+        for path in dict.fromkeys([*targets, *(located(str(each)) for each in mentioned)]):
+            found = self._before[path] = stamp(path)
+            if found is None or (found.size <= room and not why_not_copied(ctx, path)):
+                with suppress(OSError):
+                    self._copies[path] = FileChange(ctx, path)
+                    room -= found.size if found else 0
+
+    def _scan(self) -> tuple[dict[Path, Stamp | None], bool]:
+        walk = Walk(self._ctx, self._ctx.workspace, MOST_WATCHED)
+        # The page saves notebooks whenever it likes.
+        return {path: stamp(path) for path in walk if path.suffix != ".ipynb"}, walk.complete
+
+    def record(self) -> list[SeenFile]:
+        """What has changed. Whatever was copied first goes into the journal."""
+        after, complete = self._scan()
+        after |= {path: stamp(path) for path in self._before.keys() - after.keys()}
+        by_tools = {  # which the script called, and which have their own way back
+            change.path
+            for key, change in self._ctx.state(LatestChanges).items()
+            if self._by_tools.get(key) is not change
+        }
+        self.complete &= complete
+        seen = []
+        for path, now in after.items():
+            then = self._before.get(path)
+            unwatched = path not in self._before and not self.complete and self._is_old(now)
+            if now == then or path in by_tools or unwatched:
+                continue
+            undoable = path in self._copies and not self._was_moved_here(then, now)
+            try:
+                if undoable and not self._copies[path].record():
+                    continue
+            except OSError:
+                undoable = False
+            is_new = then is None and (self.complete or path in self._before)
+            verb = "deleted" if now is None else "created" if is_new else "changed"
+            seen.append(SeenFile(paths.shown(self._ctx, path), verb, undoable))
+        return seen
+
+    def _is_old(self, now: Stamp | None) -> bool:
+        return now is None or now.changed_ns < self._began - COARSEST_CLOCK * 10**9
+
+    def _was_moved_here(self, then: Stamp | None, now: Stamp | None) -> bool:
+        """From a place that we cannot restore, so that this may be its only copy."""
+        if now is None or (then and then.inode == now.inode):
+            return False
+        sources = [path for path, old in self._before.items() if old == now]
+        return not any(map(self._copies.__contains__, sources)) if sources else self._is_old(now)

@@ -1,0 +1,73 @@
+"""The working folder, environment variables and import path, as changes that can be put back."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.undo import Undone
+
+
+@frozen
+class ProcessChange:
+    name: str  # never its value, which may be a secret
+    read: Callable[[], Any]
+    write: Callable[[Any], object]
+    before: object
+    after: object
+
+    def touched(self) -> tuple[str, ...]:
+        return () if self.read() == self.after else (self.name,)
+
+    def undo(self) -> Undone:
+        if self.touched():
+            return Undone(left=(f"{self.name} (changed since)",))
+        try:
+            self.write(self.before)
+        except OSError as error:
+            return Undone(left=(f"{self.name} ({error.strerror})",))
+        return Undone(restored=(self.name,))
+
+
+class ProcessState:
+    def __init__(self, python: str) -> None:
+        self._folder, self._environment = _folder(), dict(os.environ)
+        # A library that extends the path as it is imported goes on needing that.
+        self._path = list(sys.path) if "sys.path" in python else None
+
+    def changes(self) -> list[ProcessChange]:
+        watched: list[tuple[str, Callable[[], Any], Callable[[Any], object], object]] = [
+            ("the working folder", _folder, os.chdir, self._folder)
+        ]
+        if self._path is not None:
+            watched.append(("sys.path", lambda: list(sys.path), _set_path, self._path))
+        for key in sorted({key for key, _ in self._environment.items() ^ os.environ.items()}):
+            name = f"the environment variable {one_line(key, 60)}"
+            read, write = partial(os.environ.get, key), partial(_set_variable, key)
+            watched.append((name, read, write, self._environment.get(key)))
+        return [
+            ProcessChange(name, read, write, before, read())
+            for name, read, write, before in watched
+            if read() != before
+        ]
+
+
+def _folder() -> str:
+    try:
+        return os.getcwd()  # noqa: PTH109
+    except OSError:  # it has been deleted
+        return ""
+
+
+def _set_path(entries: list[str]) -> None:
+    sys.path[:] = entries
+
+
+def _set_variable(key: str, value: str | None) -> None:
+    if value is None:
+        del os.environ[key]
+    else:
+        os.environ[key] = value

@@ -1,0 +1,108 @@
+"""One run of a script under a snapshot, which is then kept for undo or put back."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.steps import Interrupted
+from jupyter_agent.core.stop import stop_allowed
+from jupyter_agent.core.turn import Outcome, Result
+from jupyter_agent.core.undo import Irreversible
+from jupyter_agent.kernel.run import autoreload
+from jupyter_agent.kernel.run.execution import Failure
+from jupyter_agent.kernel.run.preferences import preferences_kept
+from jupyter_agent.tools.script import results
+from jupyter_agent.tools.script.verdicts import Scripts, only_data, outside_of
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.analysis.lookonly import Verdict
+    from jupyter_agent.tools.script.outside import SeenOutside
+
+HEADLESS_TIMEOUT = 3600
+WORTH_SALVAGING = 5.0  # seconds; a quicker script is simply run again
+
+
+class Transaction:
+    """Within `watching`: `execute`, then `finish`. Stop must be held back meanwhile."""
+
+    def __init__(self, ctx: ToolContext, source: str, python: str, verdict: "Verdict") -> None:
+        self._ctx, self.source, self._python, self.verdict = ctx, source, python, verdict
+        self._seen: SeenOutside | None = None  # stays None if it is proved to stay in memory
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        with self._ctx.kernel.labels.watching(self._ctx.kernel.variables, self.source):
+            yield
+
+    def execute(self, show: bool) -> None:
+        from jupyter_agent.tools.script.outside import Outside
+
+        ctx, kernel, python, verdict = self._ctx, self._ctx.kernel, self._python, self.verdict
+        timeout = ctx.options.script_timeout
+        if timeout is None and not ctx.person.present:
+            timeout = HEADLESS_TIMEOUT
+        with stop_allowed():
+            autoreload.reload_changed(kernel.shell)
+        self._reads = self._fingerprints()
+        self._had = frozenset(kernel.namespace)
+        self._users = self._had - kernel.ownership.scratch()
+        self._changes_before = ctx.journal.count(ctx.turn.id)
+        with stop_allowed():
+            outside = None if only_data(verdict) else Outside(ctx, python, verdict)
+            self.snapshot = kernel.snapshots.begin(
+                python, verdict.looks_only, ctx.turn.id, verdict.changes_own
+            )
+        began = time.monotonic()
+        with preferences_kept(verdict.restyles) if only_data(verdict) else nullcontext():
+            self.run = kernel.run(self.source, python, timeout, show)
+        self._was_slow = time.monotonic() - began >= WORTH_SALVAGING
+        autoreload.note_imports(kernel.shell)
+        self._seen = outside.record() if outside else None
+
+    def finish(self, show: bool) -> Result:
+        run, capture = self.run, self.run.capture
+        result = self._roll_back(run.failure, show) if run.failure else self._commit()
+        result = replace(
+            result, images=tuple(capture.images), output=capture.text, reads=self._reads
+        )
+        if isinstance(run.ending, KeyboardInterrupt):
+            raise Interrupted(replace(result, outcome=Outcome.STOPPED))
+        if run.ending:
+            raise run.ending
+        return result
+
+    def _fingerprints(self) -> dict[str, str]:
+        from jupyter_agent.kernel.objects.fingerprints import fingerprints
+
+        kernel = self._ctx.kernel
+        files = [self._ctx.workspace / path for path in self.verdict.files_read]
+        reads = fingerprints(self._python, kernel.namespace, files)
+        # IPython puts its own `open` among the variables.
+        return {k: v for k, v in reads.items() if not (k == "open" and kernel.is_hidden(k))}
+
+    def _commit(self) -> Result:
+        ctx, committed = self._ctx, self.snapshot.commit()
+        ctx.kernel.ownership.claim(committed.bound, self._users)
+        if committed.change:
+            ctx.state(Scripts).keep(committed.change, committed.bound, self.source, self.verdict)
+        if self._seen:
+            if lasting := self._seen.lasting():
+                ctx.record(Irreversible(f"what a script did to the files {lasting}"))
+            elsewhere = outside_of(self.verdict) or "files, databases or other programs"
+            ctx.record(Irreversible(f"anything else that a script did to {elsewhere}"))
+        return results.succeeded(ctx, self.run, committed, self.verdict, self._seen)
+
+    def _roll_back(self, failure: Failure, show: bool) -> Result:
+        ctx, undone = self._ctx, self.snapshot.rollback()
+        # Names that the script made are simply gone, which is no news.
+        undone = replace(undone, restored=tuple(filter(self._had.__contains__, undone.restored)))
+        undone += ctx.journal.undo(ctx.turn.id, keep=self._changes_before)
+        salvaged = list(ctx.kernel.snapshots.salvage) if self._was_slow else []
+        aftermath = results.aftermath(undone, self.verdict, self._seen, salvaged)
+        if self._seen:
+            lasting = self._seen.lasting() or "files, databases or other programs"
+            ctx.record(Irreversible(f"anything that a failed script did to {lasting}"))
+        return results.failed(ctx, self.run, failure, aftermath, show)
