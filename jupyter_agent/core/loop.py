@@ -56,6 +56,7 @@ class Agent:
         self.sources: list[ContextSource] = []
         self.flags: dict[str, Any] = {}  # settings for the current turn alone
         self.turn, self.running = Turn(""), False
+        self.answers: set[str] = set()  # given in this kernel, and not read from a notebook
         self._scope, self._for_model = Scope(), True
         # Both are fixed as a turn opens, so that the prefix holds while its scripts run.
         self._unusable, self._loaded = frozenset[str](), set[str]()
@@ -76,8 +77,20 @@ class Agent:
                     turn.answer = self._converse(self._conversation)
                 turn.status = Status.DONE
             self._conversation.end(turn)
+            self.answers.add(turn.answer)
             if before and before.answer and len(before.steps) == len(turn.steps):
                 turn.answer = f"{before.answer}\n\n{turn.answer}".strip()  # one answer, in halves
+            self._around.commit(turn)
+            self._emit(TurnEnded(turn))
+        return turn
+
+    def perform(self, turn: Turn, name: str, arguments: Mapping[str, Any]) -> Turn:
+        """A turn of one call that the user chose. It passes the gate, and no model is asked."""
+        step = Step(name, dict(arguments), round=1)
+        with stop_held():
+            with self._taking(turn, replay=False):
+                self.steps.take(turn, step, self.toolbox.get(name), None, for_model=True)
+                turn.status = Status.DONE
             self._around.commit(turn)
             self._emit(TurnEnded(turn))
         return turn
