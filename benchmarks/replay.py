@@ -48,7 +48,7 @@ def replay_figures(folder):
     try:
         seconds(kernel, DATA)
         work = WORK.format(repeats=round(20 / seconds(kernel, WORK.format(repeats=20)).processor))
-        model.will(script(work), "The medians are close to 0.5.")
+        model.will(script(work), "The medians are close together.")
         (record,) = kernel.run("%agent medians?", cell="a").data(MIME_TYPE)
     finally:
         kernel.close()

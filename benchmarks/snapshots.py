@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.figures import Figure, report
+from jupyter_agent.core.claims import Place
 from jupyter_agent.core.evidence import find_evidence
 from jupyter_agent.kernel.objects.fingerprints import fingerprints
 from jupyter_agent.kernel.snapshots import SnapshotStore
@@ -80,7 +81,7 @@ def figures():
     table = frame(5_000)
     output = table.to_string()
     answer = " ".join(f"c1 has {value:.4f} and 12%." for value in table.c1[:50])
-    cost = seconds(lambda: find_evidence(answer, [(1, output)], ()))
+    cost = seconds(lambda: find_evidence(answer, [(Place("Step 1", "a"), output)]))
     yield share("50,000 numbers, evidence / printing them", cost, seconds(table.to_string), 1)
 
 

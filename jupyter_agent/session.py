@@ -11,6 +11,7 @@ from typing import Any
 
 from jupyter_agent import tools
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.claims import Claim
 from jupyter_agent.core.compaction import Compactor
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Event
@@ -30,6 +31,7 @@ from jupyter_agent.memory.store import History
 from jupyter_agent.memory.trust import user_data_folder
 from jupyter_agent.models.registry import Models
 from jupyter_agent.settings import JupyterAgent, config_folder
+from jupyter_agent.tools.evidence import Evidence
 from jupyter_agent.ui.cards import Cards
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
@@ -59,7 +61,7 @@ class Session:
             self.front_end, self.options, self.secrets.redact, self._paused, self.link.push
         )
         self.undoing = Undoing(self)
-        self.view = TurnView(self.front_end, lambda: self.folder, self.recall.bundle)
+        self.view = TurnView(self.front_end, lambda: self.folder, self.recall.bundle, self._claims)
         self.agent = Agent(
             Surroundings(
                 models=self.models,
@@ -113,6 +115,7 @@ class Session:
                 agent.toolbox.add(tool, name)
             agent.hooks += map(state, getattr(family, "HOOKS", ()))
             agent.sources += map(state, getattr(family, "SOURCES", ()))
+        agent.hooks.append(state(Evidence))  # last, when no other hook has more for the model
 
     def options(self) -> Options:
         """The settings, which the notebook may tighten."""
@@ -229,6 +232,9 @@ class Session:
         if self.origin == SIDEBAR:
             return self.ask_model(turn, images)
         return run_prompt(self, turn, submission.fresh or self.link.asked_again, images)
+
+    def _claims(self, answer: str) -> list[Claim]:
+        return self.context.state(Evidence).claims(answer)
 
     def _set_mode(self, mode: Mode) -> None:
         self.settings.set("mode", mode)

@@ -69,6 +69,11 @@ class Conversation:
         self._cache_key = new_id()
         self.messages: list[Message] = []
         self.parts: dict[str, str] = {}  # the context blocks of the newest opening
+        self.context: list[str] = []  # every block since the context was last sent whole
+
+    @property
+    def earlier(self) -> Sequence[Turn]:
+        return self._opening.earlier
 
     def forked(self) -> "Conversation":
         fork = Conversation(self._sources, self._compactor, aside=True)
@@ -155,6 +160,7 @@ class Conversation:
         occasion = Occasion(opening.turn, fresh, budget, self._prefix.share, self._aside)
         described = ((source.name, source.describe(occasion)) for source in self._sources())
         self.parts = {name: _block(name, text) for name, text in described if text}
+        self.context = [*(() if fresh else self.context), *self.parts.values()]
         return UserMessage("\n\n".join([*self.parts.values(), opening.text]), opening.images)
 
 

@@ -55,6 +55,13 @@ class Said:
 
 
 @frozen
+class Withdrawn:
+    """The answer that was just said has gone back to the model, and another will replace it."""
+
+    reason: str
+
+
+@frozen
 class StepBegan:
     step: Step
     headline: str
@@ -96,5 +103,6 @@ class TurnEnded:
 
 
 ModelEvent = RoundBegan | TextDelta | ThinkingDelta | CallDelta | Retrying | Progress
-Event = ModelEvent | TurnBegan | Said | StepBegan | StepEnded | FileChanged | Notice | TurnEnded
+TurnEvent = TurnBegan | Said | Withdrawn | StepBegan | StepEnded | TurnEnded
+Event = ModelEvent | TurnEvent | FileChanged | Notice
 Emit = Callable[[Event], None]

@@ -112,6 +112,7 @@ class Turn:
     model: str = ""
     steps: list[Step] = field(default_factory=list, repr=False)
     answer: str = ""
+    unfound: list[str] = field(default_factory=list)  # its numbers that no output supports
     status: Status = Status.STOPPED  # until it ends some other way
     reason: str = ""  # why it ended, unless it is done
     irreproducible: str = ""  # why a replay cannot bring the same state about

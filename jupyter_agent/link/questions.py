@@ -33,7 +33,7 @@ def answer(session: "Session", message: Message) -> object:
             from jupyter_agent.memory.plain import inert, quoted
             from jupyter_agent.ui.transcript import with_warning
 
-            return f"{quoted(turn.prompt)}\n\n{inert(with_warning(session.history, turn).answer)}"
+            return f"{quoted(turn.prompt)}\n\n{inert(with_warning(turn).answer)}"
     return None
 
 

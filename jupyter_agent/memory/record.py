@@ -42,7 +42,8 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
         return scrub(text).encode(errors="replace").decode()  # a lone surrogate cannot be saved
 
     room = max(SHORTEST_RESULT, RESULTS_A_TURN // max(len(turn.steps), 1))
-    cost = turn.usage.cost
+    cost, answer = turn.usage.cost, clean(turn.answer)
+    unfound = [number for number in turn.unfound if number in answer]
     return in_key_order(
         {
             "id": turn.id,
@@ -54,7 +55,7 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
             "share": turn.share,
             "model": clean(turn.model),
             "steps": [_encode_step(step, turn.share, room, clean) for step in turn.steps],
-            "answer": clean(turn.answer),
+            "answer": answer,
             "status": turn.status.value,
             "rounds": turn.rounds,
             "seconds": _number(round(turn.seconds, 1)),
@@ -64,6 +65,7 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
             ),
             "signature": turn.signature,
         }
+        | ({"unfound": unfound} if unfound else {})
         | ({"reason": clean(turn.reason)} if turn.reason else {})
         | ({"irreproducible": clean(turn.irreproducible)} if turn.irreproducible else {})
     )
@@ -170,6 +172,7 @@ def decode(record: Any) -> Turn | None:
         model=fields.text("model"),
         steps=[_decode_step(step) for step in fields.of("steps", list, [])],
         answer=fields.text("answer"),
+        unfound=list(fields.of("unfound", list, [])),
         status=fields.among("status", STATUSES),
         reason=fields.text("reason"),
         irreproducible=fields.text("irreproducible"),

@@ -3,23 +3,19 @@
 import os
 import re
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from jupyter_agent.core.events import Notice, StepBegan
 from jupyter_agent.core.messages import Usage
 from jupyter_agent.core.text import head_and_tail, one_line
-from jupyter_agent.core.turn import Outcome, Result, Status, Turn
+from jupyter_agent.core.turn import Approver, Outcome, Result, Status, Turn
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown
 
-if TYPE_CHECKING:
-    from jupyter_agent.core.evidence import Claim
-
 Piece = dict[str, str]
-MARK = re.compile("\ue000(\\d*)\ue001([^\ue000-\ue002]*)\ue002")
-MOST_CLAIMS = 6  # listed beneath an answer, for each step
+RUN_NO_CODE = ("question", "load_tools", "load_skill")
 LONGEST_BODY = 100_000
 RESULT_LINE = 120  # characters of receipts that still share one line
 
@@ -46,59 +42,10 @@ def prose(text: str) -> Piece:
     return piece(markdown(text), text, "ja-text")
 
 
-def thought(text: str) -> Piece:
+def _thought(text: str) -> str:
     shown = escaped(head_and_tail(text.strip(), 4000))
-    html = f'<details class="ja-quiet"><summary>Thinking</summary><pre>{shown}</pre></details>'
-    return piece(html, "(thinking)")
-
-
-def claims(text: str, turn: Turn) -> list["Claim"]:
-    if not re.search(r"\d", text) or not turn.steps:
-        return []
-    from jupyter_agent.core.evidence import find_evidence
-
-    outputs = [
-        (number, step.result)
-        for number, step in enumerate(turn.steps, 1)
-        if step.outcome is Outcome.OK and step.tool != "delegate"  # a report is a model's word
-    ]
-    given = [turn.prompt, *(str(value) for s in turn.steps for value in s.arguments.values())]
-    return find_evidence(text, outputs, given)
-
-
-def answer(text: str, turn: Turn) -> Piece:
-    """With each precise number tied to the step that printed it, or quietly marked."""
-    text = re.sub("[\ue000-\ue002]", "", text)
-    marked, by_step = text, dict[int | None, list[str]]()
-    for claim in sorted(claims(text, turn), key=lambda c: -c.start):
-        number = text[claim.start : claim.end]
-        mark = f"\ue000{claim.step or ''}\ue001{number}\ue002"
-        marked = marked[: claim.start] + mark + marked[claim.end :]
-        by_step.setdefault(claim.step, []).insert(0, number)
-
-    def link(found: re.Match[str]) -> str:
-        if not found[1]:
-            return f'<span class="ja-unfound" title="in no output of this turn">{found[2]}</span>'
-        target = f"#ja-{turn.steps[int(found[1]) - 1].id}"
-        title = f"appears in step {found[1]}"
-        return f'<a class="ja-found" href="{escaped(target)}" title="{title}">{found[2]}</a>'
-
-    # Only between tags, so that a mark inside an attribute cannot open one.
-    parts = re.split(r"(<[^>]*>)", markdown(marked))
-    html = "".join(MARK.sub(r"\2" if part[:1] == "<" else link, part) for part in parts)
-    unfound = _where_found(None, by_step.pop(None)) if None in by_step else ""
-    found = " · ".join(_where_found(step, by_step[step]) for step in sorted(filter(None, by_step)))
-    for note, kind in ((unfound, "ja-quiet ja-warning"), (found, "ja-quiet")):
-        if note:
-            html, text = f'{html}<div class="{kind}">{escaped(note)}</div>', f"{text}\n({note})"
-    return piece(html, text, "ja-text")
-
-
-def _where_found(step: int | None, numbers: list[str]) -> str:
-    numbers = list(dict.fromkeys(numbers))
-    listed = ", ".join(numbers[:MOST_CLAIMS]) + (", …" if len(numbers) > MOST_CLAIMS else "")
-    verb = "appears" if len(numbers) == 1 else "appear"
-    return f"{listed} {verb} in {f'step {step}' if step else 'no output'}"
+    fold = f'<details class="ja-quiet"><summary>Thinking</summary><pre>{shown}</pre></details>'
+    return shown and fold
 
 
 def button(action: str, value: str, label: str) -> str:
@@ -118,6 +65,7 @@ def script_title(source: str) -> str:
 class StepPiece:
     began: StepBegan
     number: int
+    thinking: str = ""  # what the model thought before it made this call
     result: Result | None = None
     children: list["StepPiece"] = field(default_factory=list)
     _code: str = ""
@@ -136,7 +84,9 @@ class StepPiece:
         step, result, body = self.began.step, self.result, self.began.body
         body = head_and_tail(body, LONGEST_BODY)
         self._code = self._code or (highlighted(body, self.began.language) if body else "")
-        inside, is_script = self._code, step.tool == "run_script"
+        inside, is_script = _thought(self.thinking) + self._code, step.tool == "run_script"
+        if step.approved_by is Approver.USER and result:
+            inside += '<div class="ja-quiet">You allowed this step.</div>'
         if is_script:
             inside += button("insert", step.id, "Insert as cell")
         children = [child._draw(folder, "", None) for child in self.children]
@@ -176,28 +126,34 @@ def _file_link(path: Path, folder: Path) -> str:
     return f'<a class="ja-file" href="{quote(name)}">{escaped(name)}</a>'
 
 
+def _dollars(cost: float) -> str:
+    return f"${cost:.{4 if 0 < cost < 0.1 else 2}f}"
+
+
 def spending(usage: Usage) -> str:
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     tokens = f"{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out tokens"
-    if usage.cost is None:
-        return f"{tokens} · price unknown"
-    return f"{tokens} · ${usage.cost:.{4 if 0 < usage.cost < 0.1 else 2}f}"
+    return f"{tokens} · {'price unknown' if usage.cost is None else _dollars(usage.cost)}"
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
 
 
-def footer(turn: Turn, replay: bool, in_cell: bool) -> Piece:
-    cost = spending(turn.usage) if turn.usage != Usage() else ""  # nothing was reported
-    cost = "replay: no model call, no cost" if replay else cost
-    facts = [turn.model, duration(turn.seconds), cost]
+def footer(
+    turn: Turn, replay: bool, in_cell: bool, asides: Sequence[str] = (), thinking: str = ""
+) -> Piece:
+    """One quiet line, which unfolds to the model, the tokens and the `asides`."""
+    cost = _dollars(turn.usage.cost) if turn.usage.cost else ""
+    facts = [duration(turn.seconds), "replay: no model call, no cost" if replay else cost]
     facts += [f"{turn.mode.title()} mode"] if turn.mode != "normal" else []
     facts += ["share=schema"] if turn.share == "schema" else []
     facts += [f"{', '.join(turn.grants)} is on (/grants)"] if turn.grants else []
     facts += [str(turn.status)] if turn.status is not Status.DONE else []
     line = " · ".join(filter(None, facts))
-    tried = [step for step in turn.steps if step.approved_by and step.tool != "question"]
+    tokens = spending(turn.usage) if turn.usage != Usage() else ""  # nothing was reported
+    folded = list(filter(None, [" · ".join(filter(None, [turn.model, tokens])), *asides]))
+    tried = [step for step in turn.steps if step.approved_by and step.tool not in RUN_NO_CODE]
     ran, mark = any(step.outcome is Outcome.OK for step in tried), ""
     if turn.status is Status.DONE and not replay and not turn.answer.strip():
         mark = "The model gave no answer."
@@ -208,5 +164,7 @@ def footer(turn: Turn, replay: bool, in_cell: bool) -> Piece:
     actions += [("keep", "Keep as Markdown")] * bool(turn.answer.strip() and not in_cell)
     buttons = "".join(button(action, turn.id, label) for action, label in actions)
     html = f'<div class="ja-quiet ja-warning">{mark}</div>' if mark else ""
-    html += f'<div class="ja-footer">{escaped(line)} {buttons}</div>'
-    return piece(html, "\n".join(filter(None, [mark, line])))
+    inside = "".join(f"<div>{escaped(text)}</div>" for text in folded) + _thought(thinking)
+    fold = f"<details><summary>{escaped(line)}</summary>{inside}</details>"
+    html += f'<div class="ja-footer">{fold}{buttons}</div>'
+    return piece(html, "\n".join(filter(None, [mark, line, *folded])))

@@ -20,7 +20,6 @@ from jupyter_agent.memory.plain import repeatable
 from jupyter_agent.memory.record import LARGEST_AMOUNT, MIME_TYPE, code_only, encode, in_key_order
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.trust import Signer
-from jupyter_agent.ui.blocks import claims
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -154,9 +153,6 @@ class Recall(Hook):
         record = encode(turn, session.secrets.scrub)
         if builds := len(self._bases.get(turn.id, ())) or (before or {}).get("builds"):
             record["builds"] = builds
-        answer = record.get("answer", "")
-        if unfound := [answer[c.start : c.end] for c in claims(answer, turn) if not c.step]:
-            record["unfound"] = list(dict.fromkeys(unfound))
         # Carrying on somebody else's turn does not vouch for the steps that it already had.
         own = before is None or self.signer.trusts(before)
         turn.signature = record["signature"] = self.signer.endorsed(record) if own else ""

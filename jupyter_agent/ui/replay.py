@@ -37,7 +37,7 @@ def replay(session: "Session", recorded: Turn, run: bool) -> Turn:
     """Show a turn that may be replayed, with its steps if `run`. The record stays as it is."""
     shown = Turn(recorded.prompt, recorded.origin, recorded.id, recorded.revision, recorded.time)
     shown.model, shown.mode, shown.share = recorded.model, recorded.mode, recorded.share
-    comparison = Comparison()
+    shown.unfound, comparison = recorded.unfound, Comparison()
     with session.agent.replaying(shown, approved=True), _skipping_done_work(session, recorded):
         if run:
             session.recall.note_ran(recorded)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import PurePath
 
+from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Outcome, Status, Step, Turn
 from jupyter_agent.memory.plain import inert, quoted
@@ -36,15 +37,15 @@ def facts(turn: Turn) -> str:
     return " · ".join(filter(None, (when(turn), turn.model, steps, cost, status)))
 
 
-def with_warning(history: History, turn: Turn) -> Turn:
+def with_warning(turn: Turn) -> Turn:
     """An answer that is read elsewhere must not lose the mark on a number that nothing printed."""
-    if not (unfound := (history.record(turn.id) or {}).get("unfound")):
+    if not turn.unfound:
         return turn
-    return replace(turn, answer=f"{turn.answer}\n\n*In no output: {', '.join(unfound)}*")
+    return replace(turn, answer=f"{turn.answer}\n\n*{made_up(turn.unfound)}*")
 
 
 def to_read(history: History) -> list[Turn]:
-    return [with_warning(history, turn) for turn in history.turns()]
+    return [with_warning(turn) for turn in history.turns()]
 
 
 def _title(number: int, step: Step) -> str:

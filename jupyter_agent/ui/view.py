@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core import events
+from jupyter_agent.core.claims import Claim
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.written_calls import without_thinking
-from jupyter_agent.ui import blocks
+from jupyter_agent.ui import answers, blocks
 from jupyter_agent.ui.blocks import Piece, StepPiece
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import style_sheet, without_escapes
@@ -54,10 +55,13 @@ class TurnView:
         front_end: FrontEnd,
         folder: Callable[[], Path],
         record: Callable[[Turn], Mapping[str, Any]],
+        claims: Callable[[str], Sequence[Claim]],
     ) -> None:
         """`record` gives what rides in a turn's last output."""
         self._front_end, self._folder, self._record = front_end, folder, record
-        self._lock = threading.RLock()
+        self._claims, self._lock = claims, threading.RLock()
+        self._asides: list[str] = []  # retries and the like, for the footer's fold
+        self._thinking = ""  # for the fold of the next step, or of the footer
         self._turn: Turn | None = None
         self._replay = self._paused = False
         self._flushed = False  # no code has run since the last flush, so nothing was printed
@@ -87,10 +91,11 @@ class TurnView:
                     self._now.call.add(name, fragment)
                     self._now.phase = f"Writing {self._now.call.subject}…"
                 case events.Retrying(reason, seconds, attempt):
-                    self._now = Passing()
                     wait = f"{round(seconds, 1):g} s"
-                    text = f"{reason.rstrip('.')}. Retrying in {wait} (attempt {attempt})."
-                    self._add(blocks.notice(events.Notice(text)))
+                    self._aside(f"{reason.rstrip('.')}. Retrying in {wait} (attempt {attempt}).")
+                case events.Withdrawn(reason):
+                    self._withdraw_answer()
+                    self._aside(reason)
                 case events.Progress(text, fraction):
                     self._now.phase, self._now.fraction, self._now.timed = text, fraction, False
                 case events.Said(text, final):
@@ -136,6 +141,7 @@ class TurnView:
     def _begin_turn(self, turn: Turn, replay: bool) -> None:
         self._turn, self._replay, self._open = turn, replay, []
         self._styled = self._spare = None
+        self._asides, self._thinking = [], ""
         self._now = Passing()
         self._ticking.set()
         if self._front_end.rich and self._front_end.attended:
@@ -147,9 +153,23 @@ class TurnView:
         self._ticking.set()
         self._keep_partial_text()
         in_cell = turn.origin != SIDEBAR
-        self._add(blocks.footer(turn, self._replay, in_cell) | dict(self._record(turn)))
+        footer = blocks.footer(turn, self._replay, in_cell, self._asides, self._thinking)
+        self._add(footer | dict(self._record(turn)))
         self._turn = self._styled = self._answer = None
         self._now, self._flushed = Passing(), False
+
+    def _aside(self, text: str) -> None:
+        """Shown while it is news, and then kept behind the footer's fold."""
+        self._now = Passing(text, timed=False)
+        if self._front_end.rich:
+            self._asides.append(text)
+        else:
+            self._add(blocks.notice(events.Notice(text)))
+
+    def _withdraw_answer(self) -> None:
+        if self._answer and self._front_end.rich:
+            self._show(blocks.piece("", ""), self._answer.slot)
+        self._answer = None
 
     def _keep_partial_text(self) -> None:
         if (text := without_thinking(self._now.text)[0]).strip():
@@ -160,17 +180,16 @@ class TurnView:
         self._now = Passing("Running…" if self._open else None)
         if self._open:  # a sub-agent's words stay in its report
             return
-        if thinking.strip() and self._front_end.rich:
-            self._add(blocks.thought(thinking))
+        self._thinking = f"{self._thinking}\n\n{thinking}".strip()
         if text.strip() and final and self._turn:
-            shown = blocks.answer(text, self._turn)
+            shown = answers.answer(text, self._claims(text))
             self._answer = ShownAnswer(text, shown, self._add(shown))
         elif text.strip():
             self._add(blocks.prose(text))
 
     def _begin_step(self, event: events.StepBegan) -> None:
-        step = StepPiece(event, len(self._turn.steps) if self._turn else 0)
-        self._now = Passing("Running…")
+        step = StepPiece(event, len(self._turn.steps) if self._turn else 0, self._thinking)
+        self._now, self._thinking = Passing("Running…"), ""
         if self._open:
             self._open[-1][0].children.append(step)
             self._open.append((step, None))

@@ -4,12 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jupyter_agent.core.claims import Place
 from jupyter_agent.core.evidence import MOST_OUTPUT, find_evidence
 
 
 def marks(answer, *outputs, told=()):
-    claims = find_evidence(answer, list(enumerate(outputs, 1)), told)
-    return [(answer[claim.start : claim.end], claim.step) for claim in claims]
+    steps = [(Place("", str(number)), text) for number, text in enumerate(outputs, 1)]
+    claims = find_evidence(answer, [*reversed(steps), *((None, text) for text in told)])
+    return [(answer[c.start : c.end], c.place and int(c.place.anchor)) for c in claims]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_a_number_from_the_prompt_or_the_code_is_not_marked():
         ("| Dream | 36% |", "Dream    0.360465", [("36%", 1)]),
         ("It has 8 columns and 9 rows.", "[12 rows x 8 columns]", [("8", 1)]),
         ("The peak year was 2008.", "year 2008", [("2008", 1)]),
-        ("It is $480, not $390.", "480.0 392", [("$480", 1)]),
+        ("It is 480, not 390.", "480.0 392", [("480", 1)]),
         ("In 2019 it was about 1,000 or 50%.", "2019 1000 0.5", []),
     ],
 )
@@ -72,7 +74,42 @@ def test_a_short_number_needs_a_matching_label(answer, output, expected):
 def test_whole_percentages_do_not_match_a_table_by_chance():
     frame = pd.DataFrame(np.random.default_rng(0).random((50, 6)), columns=list("abcdef"))
     output = f"{frame.describe()}\n{frame.corr()}"
-    assert [n for n in range(1, 100) if marks(f"The mean share is {n}%.", output)] == []
+    claims = [marks(f"The mean share is {n}%.", output) for n in range(1, 100)]
+    assert [claim for found in claims for claim in found if claim[1]] == []
+
+
+@pytest.mark.parametrize("written", ["42%", "0.03", "$1.2M", "$7", "3 million", "5 percent"])
+def test_a_short_measure_is_marked_when_nothing_supports_it(written):
+    table = pd.DataFrame({"units": range(100, 150)}, index=range(10, 60)).to_string()
+    assert marks(f"It comes to {written}.", table) == [(written, None)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "output"),
+    [("42% churned", "0.4213"), ("42% churned", "42"), ("p = 0.031", "(2.1, 0.03072)")],
+)
+def test_a_short_measure_is_linked_to_a_brief_output(answer, output):
+    assert [step for _, step in marks(answer, output)] == [1]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "There are 3 species on 12 islands, seen from 2007 to 2009.",
+        "It is significant (p < 0.001) at the 5% level, with α = 0.05.",
+        "The 95% confidence interval is wide; outliers lie beyond 1.5 × IQR.",
+        "Over 40% are in the top 10%, 100% have a date and 0% are empty.",
+        "About 40% churned.",
+    ],
+)
+def test_counts_years_limits_and_conventions_are_not_marked(answer):
+    assert marks(answer, "0.4213") == []
+
+
+def test_a_count_is_told_from_a_measurement():
+    text = "4,871 new customers (n = 912), 3,302 of them at 4,321 grams; the sum 7,654 is odd."
+    counts = [text[c.start : c.end] for c in find_evidence(text, []) if c.is_count]
+    assert counts == ["4,871", "912", "3,302"]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +152,6 @@ def test_any_rounding_of_an_output_is_found(value, style):
 
 @given(*[st.text("0123456789.,-$%eEK`\\[]() \n×^⁵٣a", max_size=60)] * 2)
 def test_claims_are_ordered_spans_of_any_text(answer, output):
-    claims = find_evidence(answer, [(1, output)], [])
+    claims = find_evidence(answer, [(Place("", ""), output)])
     edges = [0, *(edge for claim in claims for edge in (claim.start, claim.end)), len(answer)]
     assert edges == sorted(edges)

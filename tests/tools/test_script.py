@@ -237,15 +237,6 @@ def test_the_model_recovers_from_bad_calls(kernel, model):
     assert not kernel.value("'cut' in globals()")
 
 
-def test_numbers_are_tied_to_the_step_that_printed_them(kernel, model):
-    model.will(script("print('mean', 1066 / 20)"), "The mean is 53.3, up from 41.75.", "It is 35.")
-    run = kernel.run("%agent mean?")
-    assert 'title="appears in step 1">53.3<' in run.html
-    assert "41.75 appears in no output" in run.text
-    assert "No code was run" not in run.text
-    assert "No code was run" in kernel.run("%agent and the age?").text
-
-
 def test_a_sub_agent_shares_the_gate_and_undo_but_not_the_context(kernel, model):
     kernel.run("rows = 1")
     model.will(

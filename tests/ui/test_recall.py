@@ -76,7 +76,7 @@ def test_the_record_keeps_which_numbers_were_in_no_output(start_kernel, model):
     kernel = start_kernel()
     for history, expected in (("full", ["41.75"]), ("code", None)):
         kernel.run(f"%agent /set history {history}")
-        model.will(script("print(1066 / 20)"), "It is 53.3, up from 41.75.")
+        model.will(script("print(1066 / 20)"), *["It is 53.3, up from 41.75."] * 2)
         (record,) = kernel.run(f"%agent mean {history}?", cell=history).data(MIME_TYPE)[0]["turns"]
         assert record.get("unfound") == expected
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.messages import Image
@@ -19,6 +20,7 @@ from jupyter_agent.tools.documents.frames import Frame, frame_named
 from jupyter_agent.tools.documents.images import picture
 from jupyter_agent.tools.documents.inspection import reading
 from jupyter_agent.tools.documents.spreadsheets import workbook_of
+from jupyter_agent.tools.evidence import UNPRINTED, Evidence
 
 REPORTS = {".docx": reports.as_word, ".html": reports.as_html}
 REPORT_ROWS, REPORT_COLUMNS = 100, 20
@@ -27,6 +29,7 @@ REPORT_ROWS, REPORT_COLUMNS = 100, 20
 def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> Result:
     target = paths.resolve(ctx, path)
     suffix = target.suffix.lower()
+    unprinted = ctx.state(Evidence).unsupported(content)
     frames = [frame_named(ctx.kernel.namespace, name) for name in dict.fromkeys(names)]
     if suffix == ".xlsx":
         if content or not frames:
@@ -47,6 +50,7 @@ def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> R
             for source in reports.image_sources(tokens)
         }
         tokens += reports.parse("\n\n".join(map(_as_markdown, frames)))
+        tokens += reports.parse(f"*{_literal(made_up(unprinted))}*") if unprinted else []
         data = REPORTS[suffix](tokens, images, target.stem)
         parts = [counted(len(images), "figure")]
         parts += [f"{frame.name}{_cut(frame)}" for frame in frames]
@@ -55,7 +59,9 @@ def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> R
     verb = "Replaced" if target.exists() else "Created"
     write_file(ctx, target, data)
     text = f"{verb} {paths.shown(ctx, target)} with {', '.join(parts)}."
-    return Result(text, schema_text=text, files=(target,))
+    remark = f"\n{UNPRINTED} {', '.join(unprinted)}. The report says so." if unprinted else ""
+    receipts = (made_up(unprinted),) if unprinted else ()
+    return Result(text + remark, schema_text=text, receipts=receipts, files=(target,))
 
 
 def _image_file(ctx: ToolContext, source: str, figures: int) -> Image:

@@ -1,0 +1,71 @@
+"""Finding which output each number in an answer or a report comes from."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+
+from jupyter_agent.core.claims import Claim, Place
+from jupyter_agent.core.evidence.printed import Printed
+from jupyter_agent.core.evidence.written import Number, numbers_in
+
+MOST_CLAIMS = 500
+MOST_TEXT = 200_000  # characters of an answer
+MOST_OUTPUT = 2_000_000  # characters of a turn's outputs; past it, nothing is marked as missing
+
+Text = tuple[Place | None, str]  # no place: the model was given it, as in a prompt or its own code
+Source = tuple[Place | None, Printed]
+
+
+def find_evidence(
+    answer: str, near: Sequence[Text], far: Callable[[], Iterable[Text]] = tuple, short: bool = True
+) -> list[Claim]:
+    """Texts are searched in order. `far` is read only if a number is in none that is `near`.
+
+    Without `short`, only precise numbers can be missing: a plan's 20% proposes, and quotes nothing.
+    """
+    whole = sum(len(text) for _, text in near) <= MOST_OUTPUT
+    room = MOST_OUTPUT if whole else MOST_OUTPUT // len(near)
+    sources = [(place, Printed(_clip(text, room))) for place, text in near]
+    others = cache(lambda: list(_bounded(far())))
+    claims: list[Claim] = []
+    for number in islice(numbers_in(answer[:MOST_TEXT]), MOST_CLAIMS):
+        found = _support(number, sources)
+        if found is None and (number.is_precise or (short and number.is_measure)):
+            found = _support(number, others())
+            if found is None and whole:
+                claims.append(Claim(number.start, number.end, is_count=number.is_count))
+        if found and found[0]:
+            claims.append(Claim(number.start, number.end, *found))
+    return claims
+
+
+def _support(number: Number, sources: Sequence[Source]) -> tuple[Place | None, str] | None:
+    """Where it was printed, and how. With no place, it is supported but nothing is certain enough
+    to link to."""
+    holding = [(place, source, text) for place, source in sources if (text := source.find(number))]
+    outputs = [each for each in holding if each[0]]
+    for place, source, _ in outputs:
+        if labelled := source.find_labelled(number):
+            return place, labelled
+    for place, source, text in outputs:
+        if number.is_precise or (number.is_measure and number.digits > 1 and source.is_brief):
+            return place, text
+        if number.to_the_unit and (exact := source.find(number.to_the_unit)):
+            return place, exact
+    supported = any(not place or source.supports(number) for place, source, _ in holding)
+    return (None, "") if supported else None
+
+
+def _bounded(texts: Iterable[Text]) -> Iterator[Source]:
+    room = MOST_OUTPUT
+    for place, text in texts:
+        yield place, Printed(_clip(text, room))
+        if (room := room - len(text)) <= 0:
+            return
+
+
+def _clip(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    head, tail = text[: room // 2], text[len(text) - room // 2 :]
+    return head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2]  # never half a number

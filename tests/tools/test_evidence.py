@@ -1,0 +1,71 @@
+import nbformat
+
+from tests.support.model_server import Reply, call, script
+
+MEAN = script("print('mean', 1066 / 20)")
+MARKED = 'class="ja-unfound" title="No code printed this number">'
+
+
+def test_an_unsupported_number_goes_back_to_the_model_once(kernel, model):
+    model.will(MEAN, "It is 53.3, up 42%.", script("print(0.2766)"), "It is 53.3, up 28%.")
+    run = kernel.run("%agent mean?")
+    assert model.last_message(2).startswith("No code printed these numbers: 42%.")
+    assert 'title="Step 1 printed 53.3">53.3<' in run.html
+    assert 'title="Step 2 printed 0.2766">28%<' in run.html
+    assert "up 42%" not in run.text and MARKED not in run.html
+
+    model.will("Then p = 0.03, or $1.2M.", "Still p = 0.03, or $1.2M.")
+    run = kernel.run("%agent and?")
+    assert (len(model.requests), run.html.count(MARKED)) == (6, 2)
+    assert "No code printed 0.03 or $1.2M. The model may have made them up." in run.text
+    assert "No code was run" in run.text
+
+    model.will("As I said, $1.2M.", Reply("Down.", status=400))
+    run = kernel.run("%agent sure?")  # its own earlier word is no evidence
+    assert (run.status, f"{MARKED}$1.2M" in run.html) == ("ok", True)
+    model.will("We have 4,871 customers, in 3 groups since 2019; 17.5 is yours.")
+    run = kernel.run("%agent is 17.5 mine?")
+    assert (len(model.requests), run.html.count(MARKED)) == (9, 1)
+
+
+def test_a_number_may_come_from_anything_that_the_model_saw(start_kernel, model, workspace):
+    cell = nbformat.v4.new_code_cell("print(score)", id="scored")
+    cell.outputs = [nbformat.v4.new_output("stream", text="0.91234\n")]
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), workspace / "n.ipynb")
+    kernel = start_kernel(notebook="n.ipynb")
+    kernel.run("rate = 0.0775")
+    model.will(MEAN, "Done.", script("print(999 / 8)\n1 / 0"), "53.3, 124.9, 91.2% and 7.75%.")
+    kernel.run("%agent first")
+    html = kernel.run("%agent second").html
+    assert 'title="Step 1 of an earlier turn printed 53.3"' in html
+    assert 'title="Step 1 printed 124.875"' in html
+    assert 'href="#ja-cell-scored" title="Cell 1 printed 0.91234"' in html
+    assert (len(model.requests), MARKED in html) == (4, False)
+
+
+def test_a_replay_keeps_the_marks_that_the_answer_had(kernel, model):
+    kernel.run("rate = 0.0775")
+    model.will(MEAN, *["It is 53.3 at 7.75%, up from 41.75."] * 2)
+    for _ in range(2):
+        run = kernel.run("%agent mean?", cell="asking")
+        assert "No code printed 41.75. The" in run.text and "Step 1 printed 53.3" in run.html
+    assert "replay" in run.text
+
+
+def test_under_schema_the_model_cannot_try_numbers_out(start_kernel, model, workspace):
+    kernel = start_kernel(share="schema", approve="all")
+    report = call("create_document", path="r.html", content="Is it 53.3 or 41.75?")
+    model.will(MEAN, report, "Is it 53.3 or 41.75?")
+    assert "No code printed 41.75" in kernel.run("%agent guess").text
+    assert len(model.requests) == 3 and "No code printed" not in model.sent()
+    assert "No code printed 41.75" in (workspace / "r.html").read_text()
+
+
+def test_a_report_is_checked_before_it_is_written(kernel, model, workspace):
+    report = call("create_document", path="r.html", content="Mean 53.3; $3.27 million in all.")
+    model.will(MEAN, report, report, *["It says $3.27 million."] * 2)
+    run = kernel.run("%agent report")
+    assert "was not written" in model.last_message(2) and "$3.27 million" in model.last_message(2)
+    assert "53.3" not in model.last_message(2)
+    assert "No code printed $3.27 million" in (workspace / "r.html").read_text()
+    assert f"{MARKED}$3.27 million" in run.html
