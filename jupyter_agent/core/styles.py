@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from jupyter_agent.core.failed_scripts import without_repeats
 from jupyter_agent.core.messages import (
     AssistantMessage,
     Call,
@@ -35,7 +36,8 @@ def worded(request: Request, loop: Loop) -> Request:
         return request
     messages: list[Message] = []
     examples = _examples() if loop == "code" else []
-    for message in (*examples, *request.messages):
+    own = without_repeats(request.messages) if loop == "code" else request.messages
+    for message in (*examples, *own):
         if isinstance(message, AssistantMessage):
             written = [message.text, *(_as_text(call, loop) for call in message.calls)]
             messages.append(AssistantMessage("\n".join(filter(None, written))))

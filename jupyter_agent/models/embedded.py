@@ -70,7 +70,9 @@ class EmbeddedModel(RemoteModel):
             self._prepare(request, emit)
         # A small model can ramble until its window is full.
         limit = request.max_output_tokens or window // 4
-        return super().reply(replace(request, max_output_tokens=limit), emit)
+        reply = super().reply(replace(request, max_output_tokens=limit), emit)
+        # A template's empty thinking block leaves a line break before the text.
+        return replace(reply, message=replace(reply.message, text=reply.message.text.lstrip("\n")))
 
     def demote(self, lacks: Facts) -> None:
         self._shown |= lacks

@@ -3,7 +3,7 @@
 import re
 
 from jupyter_agent.context import ToolContext
-from jupyter_agent.core.events import Notice
+from jupyter_agent.core.events import Withdrawn
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Outcome, Turn
@@ -35,19 +35,15 @@ class SmallModelHook(Hook):
 class CheckWithCode(SmallModelHook):
     """An answer about the user's data that took no step is sent back, once."""
 
-    def before_turn(self, turn: Turn) -> None:
-        self._asked = False
-
     def before_end(self, turn: Turn) -> str | None:
-        if self._asked or turn.steps or "```" in turn.answer or not self.applies():
+        if turn.rounds > 1 or turn.steps or "```" in turn.answer or not self.applies():
             return None
         data = {n: v for n, v in self._ctx.kernel.variables().items() if kind_of(v) in DATA}
         words = set(re.findall(r"\w+", f"{turn.prompt} {turn.answer}".casefold()))
         named = [name for name, value in data.items() if _is_mentioned(name, value, words)]
         if not (names := named or (list(data) if ABOUT_DATA.search(turn.prompt) else [])):
             return None
-        self._asked = True
-        self._ctx.emit(Notice("The model answered without running code, and is asked to check."))
+        self._ctx.emit(Withdrawn("The model answered without running code, and is asked to check."))
         return CHECK.format(names=", ".join(f"`{name}`" for name in names[:MOST_NAMES]))
 
 
