@@ -87,10 +87,8 @@ def _convert(kind: Any, value: Any, between: tuple[float, float] | None) -> Any:
     return str.strip(os.fspath(value))
 
 
-class _Setting(traitlets.TraitType[Any, Any]):
+class _Setting(traitlets.Any):
     """None until it is set in this kernel."""
-
-    default_value = None
 
     def validate(self, owner: object, value: object) -> Any:
         return parse(self.name or "", value)

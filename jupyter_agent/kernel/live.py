@@ -1,8 +1,10 @@
 """The live kernel: its variables, its last error, and running a script among them."""
 
 import ast
+import io
 import re
 import sys
+import tokenize
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -104,7 +106,9 @@ class LiveKernel:
         return ScriptRun(source, capture, value, failure, ending)
 
     def _is_silenced(self, python: str) -> bool:
-        return ";" in python and bool(self.shell.displayhook.semicolon_at_end_of_expression(python))
+        tokens = tokenize.generate_tokens(io.StringIO(python).readline) if ";" in python else ()
+        words = [t.string for t in tokens if t.string.strip() and t.type != tokenize.COMMENT]
+        return words[-1:] == [";"]
 
     def _display(self, value: object) -> None:
         first = value[0] if type(value) is list and value else value

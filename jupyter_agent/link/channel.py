@@ -1,5 +1,6 @@
 """Messages to and from the notebook's pages, over one comm. See `labextension/src/notebook`."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +13,17 @@ PATIENCE = 20
 GONE = "The notebook's page does not answer. It may have been closed."
 
 Message = Mapping[str, Any]
+
+
+def open_comm(**fields: str) -> Any:
+    # Older kernels do not serve the comm package, even if it is installed.
+    if sys.modules["ipykernel"].version_info[:2] < (6, 22):
+        from ipykernel.comm import Comm
+
+        return Comm(**fields)
+    from comm import create_comm
+
+    return create_comm(**fields)
 
 
 class Channel:
@@ -32,17 +44,17 @@ class Channel:
         if not self.notebook:
             return
         if self._comm is None:
-            from comm import create_comm
-
-            self._comm = create_comm(target_name=CHANNEL, comm_id=CHANNEL)
+            self._comm = open_comm(target_name=CHANNEL, comm_id=CHANNEL)
             self._comm.on_msg(self._take)
             self._comm.on_close(self._closed)
         self._comm.send({**fields, "type": kind, "notebook": self.notebook})
 
     def request(self, action: str, /, **fields: object) -> Any:
         """Block for a page's reply. A page that gets a request twice acts on it once."""
-        from jupyter_agent.ui.waiting import wait_for
+        from jupyter_agent.ui.waiting import can_wait, wait_for
 
+        if not can_wait(self._shell):
+            self.page = ""
         if not (asked := self.page):
             raise ToolError(GONE)
         self._replies[key := new_id()] = None

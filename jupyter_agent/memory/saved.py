@@ -135,7 +135,9 @@ def is_damaged(record: Any) -> bool:
 
 
 def cell_id(cell: Record) -> str | None:
-    return cell["id"] if isinstance(cell.get("id"), str) else None
+    metadata = cell.get("metadata")  # where Colab keeps it
+    name = cell.get("id") or (isinstance(metadata, dict) and metadata.get("id"))
+    return name if isinstance(name, str) else None
 
 
 def joined(text: Any) -> str:

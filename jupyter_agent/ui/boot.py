@@ -61,7 +61,13 @@ def install(shell: Any) -> None:
 
         run_magic(shell, line, cell)
 
-    def matcher(context: Any) -> dict[str, Any]:
+    def matcher(context: Any) -> dict[str, Any] | list[str]:
+        if isinstance(context, str):  # IPython before 8.6 gives only the end of the last word
+            if "%agent " not in (typed := shell.Completer.text_until_cursor):
+                return []
+            from jupyter_agent.ui.magics import word_endings
+
+            return word_endings(shell, typed, context)
         if not (
             context.full_text.lstrip().startswith("%%agent")
             or "%agent " in context.line_with_cursor

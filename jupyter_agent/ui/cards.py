@@ -10,7 +10,7 @@ from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.kernel.run.capture import WIDGET
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, style_sheet, visible
-from jupyter_agent.ui.waiting import Superseded, wait_for
+from jupyter_agent.ui.waiting import Superseded, can_wait, wait_for
 
 TAKES_TEXT = ("deny", "revise")  # choices after whose word a reason may follow
 MOST_TRIES = 5
@@ -72,6 +72,7 @@ class Cards:
             return None
         how, front_end = self._options().prompts, self._front_end
         widgets = front_end.rich and (how == "cards" or (how == "auto" and front_end.is_lab))
+        widgets = widgets and can_wait(front_end.shell)
         with stop_held(), self._pause(card):
             return (widgets and self._click(card)) or self._type(card)
 

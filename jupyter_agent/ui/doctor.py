@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.link.channel import open_comm
 from jupyter_agent.memory.trust import Signer, user_data_folder
 from jupyter_agent.models.registry import Models
 from jupyter_agent.settings import JupyterAgent, config_folder
 from jupyter_agent.ui import installation
 from jupyter_agent.ui.installation import Finding
 from jupyter_agent.ui.setup import NO_MODEL
+from jupyter_agent.ui.waiting import can_wait, wait_for
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -55,6 +57,9 @@ def _page(session: "Session") -> Iterator[Finding]:
     if not session.front_end.is_lab:
         yield None, "This is not JupyterLab: cards are typed, and history is kept in outputs."
         return
+    if not can_wait(session.shell):
+        yield None, f"This kernel cannot hear the page during a turn, so {installation.TYPED}."
+        return
     install = f"Where the Jupyter server runs, run {installation.install_command()}"
     then = "then reload this page. `jupyter agent doctor` there tells more."
     ours = installation.version()
@@ -75,15 +80,12 @@ def _page(session: "Session") -> Iterator[Finding]:
 
 def _page_has_widgets(session: "Session") -> bool:
     """A page closes each comm that it does not know, in order, so a stranger marks the end."""
-    from comm import create_comm
     from ipywidgets import Layout
-
-    from jupyter_agent.ui.waiting import wait_for
 
     closed: set[str] = set()
     widget = Layout()
     widget.comm.on_close(lambda _: closed.add("widget"))
-    stranger = create_comm(target_name="jupyter_agent_doctor")
+    stranger = open_comm(target_name="jupyter_agent_doctor")
     stranger.on_close(lambda _: closed.add("stranger"))
     try:
         wait_for(lambda: "stranger" in closed, session.shell, timeout=PAGE_SECONDS)

@@ -27,7 +27,9 @@ class FrontEnd:
 
     @property
     def cell_id(self) -> str | None:
-        cell = self._request.get("metadata", {}).get("cellId")
+        metadata = self._request.get("metadata", {})
+        colab = metadata.get("colab")
+        cell = colab.get("cell_id") if isinstance(colab, dict) else metadata.get("cellId")
         return cell if isinstance(cell, str) and cell else None
 
     @property
@@ -38,11 +40,11 @@ class FrontEnd:
 
     @property
     def is_lab(self) -> bool:
-        """JupyterLab or Notebook 7. VS Code sends cell ids too, but as addresses."""
+        """JupyterLab or Notebook 7. Colab sends cell ids too, and VS Code sends addresses."""
         metadata = self._request.get("metadata", {})
         if metadata.keys() & {"deletedCells", "jupyter_agent"}:
             return True
-        return self.cell_id is not None and ":" not in self.cell_id
+        return "colab" not in metadata and self.cell_id is not None and ":" not in self.cell_id
 
     def show(self, bundle: Bundle, slot: str | None = None, flushed: bool = False) -> str:
         """Add an output, or replace the one in `slot`. Returns its slot.

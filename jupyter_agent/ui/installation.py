@@ -10,6 +10,7 @@ from importlib import metadata, util
 from pathlib import Path
 
 from jupyter_agent.core.text import one_line
+from jupyter_agent.ui.waiting import is_known_ipykernel
 
 Finding = tuple[bool | None, str]  # None: worth knowing, and no fault
 
@@ -17,6 +18,7 @@ DISTRIBUTION = "jupyter-kernel-agent"
 START_UP = Path("etc/ipython/startup/50-jupyter-agent.py")
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
 PROBE_SECONDS = 60
+TYPED = "answers are typed and history is kept in outputs"
 
 
 def version() -> str:
@@ -33,11 +35,11 @@ def install_command(python: str = "python") -> str:
 def environment() -> Iterator[Finding]:
     yield True, f"jupyter_agent {version()} in {sys.executable}"
     ipykernel = metadata.version("ipykernel")
-    line = tuple(map(int, ipykernel.split(".")[:2]))
-    if line < (6, 30) or line in ((7, 0), (7, 1)):
-        yield False, f"Cards can stall on ipykernel {ipykernel}. Run `pip install -U ipykernel`."
-    else:
+    if is_known_ipykernel(ipykernel):
         yield True, f"ipykernel {ipykernel}"
+    else:
+        remedy = "For buttons, run `pip install -U 'ipykernel<8'`."
+        yield False, f"On ipykernel {ipykernel}, {TYPED}. {remedy}"
     yield from _start_up()
     yield from _libraries()
 

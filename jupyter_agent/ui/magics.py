@@ -107,3 +107,12 @@ def matches(shell: Any, context: Any) -> dict[str, Any]:
         "matched_fragment": re.split(r"\s+", typed)[-1],
         "suppress": bool(found),
     }
+
+
+def word_endings(shell: Any, line: str, ending: str) -> list[str]:
+    """What an older IPython should put in place of `ending`, which leaves out a leading @."""
+    from jupyter_agent.session import Session
+
+    typed = line.partition("%agent")[2]
+    kept = len(re.split(r"\s+", typed)[-1]) - len(ending)
+    return [text[kept:] for text in complete(Session.of(shell), typed)]

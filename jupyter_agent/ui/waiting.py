@@ -2,19 +2,24 @@
 
 The kernel takes no shell message while a cell runs, so this reads them itself: comm messages are
 handled, and all others go back in order afterwards. It leans on private parts of ipykernel, which
-is why the tests run it on each supported line.
+is why the tests run it on each supported line, and why `can_wait` is asked first.
 """
 
 import asyncio
 import inspect
+import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from jupyter_agent.core.stop import stop_allowed, stop_held
 
 POLL_MILLISECONDS = 50
+KERNEL_PARTS = attrgetter("shell_handlers", "_publish_status", "set_parent", "io_loop.asyncio_loop")
+STREAM_PARTS = attrgetter("socket.poll", "flush", "_recv_callback.__call__", "_rebuild_io_state")
 
 
 class Superseded(KeyboardInterrupt):
@@ -32,6 +37,9 @@ class Inbox:
             self._outgoing = thread.manager.get_subshell_to_shell_channel_socket(None)
         else:
             self._incoming = self._outgoing = kernel.shell_stream
+        # Raises now, before a message has been taken that could not be given back.
+        KERNEL_PARTS(kernel)
+        STREAM_PARTS(self._incoming)
 
     def serve_one(self) -> None:
         import zmq
@@ -72,6 +80,21 @@ class Inbox:
             kernel._publish_status("idle", "shell", message)
             kernel.set_parent(self._sender, self._request, "shell")
             kernel._publish_status("busy", "shell", self._request)
+
+
+def is_known_ipykernel(version: str) -> bool:
+    """7.0 and 7.1 pass messages between threads in another way, and a later line may too."""
+    return version.startswith(("6.", "7.")) and not version.startswith(("7.0.", "7.1."))
+
+
+def can_wait(shell: Any) -> bool:
+    """If not, a click or a page's reply would never arrive."""
+    version = getattr(sys.modules.get("ipykernel"), "__version__", "")
+    in_subshell = threading.current_thread() is not threading.main_thread()
+    try:
+        return not in_subshell and is_known_ipykernel(version) and bool(Inbox(shell.kernel))
+    except (AttributeError, LookupError, TypeError):
+        return False
 
 
 def wait_for(

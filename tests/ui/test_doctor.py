@@ -63,7 +63,7 @@ def test_each_fault_of_an_installation_is_named_with_its_remedy(doctor, home, cl
     assert status == 1
     assert_names(
         report,
-        ("✗", "ipykernel 7.1.0", "pip install -U ipykernel"),
+        ("✗", "ipykernel 7.1.0", "pip install -U 'ipykernel<8'"),
         ("✗", "%load_ext", "absent") if ours_comes_later else ("✓ %agent",),
         ("✗", "labextensions/jupyter-kernel-agent is not", "Delete it"),
         ("✗", "disabled", f"jupyter labextension enable {WIDGETS}"),

@@ -59,7 +59,7 @@ class ChildPipe:
     """The pipe that children print to. A thread of ipykernel's copies it to `stream.write`."""
 
     def __init__(self, stream: Any) -> None:
-        self._descriptor = stream._original_stdstream_fd
+        self._descriptor = 1 if stream.name == "stdout" else 2
         self._owner, self._reader = os.getpid(), stream.watch_fd_thread
         self._children = _ended_children()
         self._marked: threading.Event | None = None

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import IPython
 import pytest
 
 from tests.support.kernel import PATIENCE, Kernel, user_environment
@@ -83,6 +84,8 @@ def bench(shared):
     ],
 )
 def test_stop_ends_the_turn_whatever_becomes_of_the_interrupt(bench, source):
+    if "bash" in source and IPython.version_info < (8,):
+        pytest.skip("%%bash prints only at its end there")
     bench.stop(source)
 
 
