@@ -5,8 +5,8 @@ import os
 import time
 from contextlib import suppress
 
-import psutil
 import IPython
+import psutil
 import pytest
 
 from tests.support.kernel import PATIENCE, Kernel, user_environment
