@@ -155,7 +155,7 @@ def footer(
     folded = list(filter(None, [" · ".join(filter(None, [turn.model, tokens])), *asides]))
     tried = [step for step in turn.steps if step.approved_by and step.tool not in RUN_NO_CODE]
     ran, mark = any(step.outcome is Outcome.OK for step in tried), ""
-    if turn.status is Status.DONE and not replay and not turn.answer.strip():
+    if turn.status is Status.DONE and not replay and turn.model and not turn.answer.strip():
         mark = "The model gave no answer."
     elif turn.status is Status.DONE and not (replay or ran or turn.mode == "plan"):
         mark = f"No code {'succeeded' if tried else 'was run'} for this answer."

@@ -104,6 +104,8 @@ export function handleActions(conversations: Conversations, ask: Ask): void {
       insertScript(panel, action, cell);
     } else if (label === 'Undo' && /^[\w-]+$/.test(action.value)) {
       undo(conversation, action.value, around, ask);
+    } else if (label === 'Run' && /^\w+$/.test(action.value)) {
+      ask(`/run ${action.value}`, 'Run the code from the answer.');
     } else if (label === 'Keep as Markdown') {
       void keepAnswer(conversation, action.value);
     } else if (label === 'Ask again' && cell) {

@@ -4,7 +4,17 @@ from importlib import import_module
 
 from jupyter_agent.ui.commands.command import Command
 
-FAMILIES = ("general", "settings", "grants", "turns", "history", "folder", "knowledge", "plugins")
+FAMILIES = (
+    "general",
+    "settings",
+    "grants",
+    "turns",
+    "run",
+    "history",
+    "folder",
+    "knowledge",
+    "plugins",
+)
 
 
 def all_commands() -> dict[str, Command]:
