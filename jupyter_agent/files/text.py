@@ -12,13 +12,21 @@ LINE_END = r"\r\n|\r|\n"
 CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
+def decoded(data: bytes) -> tuple[str, str]:
+    """The text and its encoding. Every file tool turns bytes into text here."""
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
+
+
 def lines_of(text: str) -> list[str]:
     """With their ends. Unlike `splitlines`, it counts as editors and Python's parser do."""
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
 
 
 def readable(text: str) -> str:
-    """With a replacement character for each byte that was not UTF-8."""
+    """With a replacement character for each half of a surrogate pair, as in a broken name."""
     return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
@@ -36,6 +44,7 @@ def numbered(lines: list[str], first: int) -> list[str]:
 class TextFile:
     text: str
     bom: str = ""
+    encoding: str = "utf-8"
 
     @classmethod
     def load(cls, path: Path, name: str) -> "TextFile":
@@ -52,10 +61,11 @@ class TextFile:
             data = path.read_bytes()
         except OSError as error:
             raise ToolError(f"Could not read {name}: {error.strerror}.") from None
-        if b"\0" in data:
-            raise ToolError(f"{name} is not UTF-8 text. Use inspect_file or a script.")
-        text = data.decode(errors="surrogateescape")
-        return cls(text.removeprefix(BOM), BOM if text.startswith(BOM) else "")
+        text, encoding = decoded(data)
+        if "\0" in text:
+            raise ToolError(f"{name} is not text. Use inspect_file or a script.")
+        is_marked = encoding.startswith("utf") and data.startswith(BOM.encode(encoding))
+        return cls(text, BOM if is_marked else "", encoding)
 
     def with_own_ends(self, text: str) -> str:
         """New text, with the line end that this file uses most."""
@@ -68,15 +78,12 @@ class TextFile:
         usual = max(ends, key=ends.__getitem__)
         return re.sub(LINE_END, usual, text) if ends[usual] else text
 
-    def is_garbled_by(self, text: str) -> bool:
-        """In a file that is not UTF-8: letters put in as UTF-8, or its own lost on the way."""
-        if readable(self.text) == self.text:
-            return False
-        added = {letter for letter in set(text) - set(self.text) if not letter.isascii()}
-        return "\ufffd" in added or (bool(added) and readable(text) != text)
-
     def encoded(self, text: str) -> bytes:
         try:
-            return (self.bom + text).encode(errors="surrogateescape")
-        except UnicodeEncodeError:
-            raise ToolError("The new text holds half of a surrogate pair. Remove it.") from None
+            return (self.bom + text).encode(self.encoding)
+        except UnicodeEncodeError as error:
+            letter = error.object[error.start]
+            raise ToolError(
+                f"The file is saved as {self.encoding}, which cannot hold {letter!a}. "
+                "Leave that character out, or convert the file in a script."
+            ) from None

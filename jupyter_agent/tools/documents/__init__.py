@@ -1,5 +1,6 @@
 """Reading and making documents. The readers and their libraries load on first use."""
 
+import re
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -9,6 +10,7 @@ from jupyter_agent.core.effects import Ask, Assessment
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
+from jupyter_agent.tools.files.listing import WILD, split_pattern
 
 
 def _reads(ctx: ToolContext, path: str, part: str) -> Assessment:
@@ -17,7 +19,8 @@ def _reads(ctx: ToolContext, path: str, part: str) -> Assessment:
     path, part = split_member(ctx, path, part)
     if part and path.lower().endswith(".zip") and paths.is_secret(ctx, ctx.workspace / part):
         return Assessment(refusal=f"{part} may hold keys or credentials, so no tool reads it.")
-    return paths.assess_read(ctx, path)
+    is_pattern = not paths.resolve(ctx, path).exists() and re.search(WILD, path)
+    return paths.assess_read(ctx, split_pattern(path)[0] if is_pattern else path)
 
 
 @tool(
@@ -29,8 +32,8 @@ def _reads(ctx: ToolContext, path: str, part: str) -> Assessment:
     keeps_schema=True,
 )
 def inspect_file(ctx: ToolContext, path: str, part: str = "") -> Result:
-    """Describe a CSV, XLSX, Parquet, JSON, PDF, DOCX or ZIP, with the line that loads a table.
-    part: sheet, pages (2-4) or member."""
+    """Describe a data file, database, HTML, PDF, DOCX, ZIP, folder or glob, with the line that
+    loads each table. part: sheet, table, pages (2-4) or member."""
     from jupyter_agent.tools.documents.inspection import inspect
 
     return inspect(ctx, path, part)

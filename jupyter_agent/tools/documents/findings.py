@@ -1,10 +1,14 @@
 """What every reader is given, and what it hands back."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.text import counted, one_line
 
 TEXT_LIMIT = 12_000  # characters of one answer
+SHOWN_COLUMNS, SHOWN_ROWS, SHOWN_NOTES = 60, 5, 20
+LONGEST_LINE = 8_000
 
 
 @frozen
@@ -35,3 +39,73 @@ class Finding:
     summary: str
     text: str
     schema_text: str | None = None  # the same without any value; None where that is not possible
+    tables: Sequence["Description"] = ()
+
+
+@frozen
+class Description:
+    """What is told about any table, whatever its format."""
+
+    shape: str
+    columns: Sequence[tuple[str, str, int]]  # name, kind, missing cells
+    line: str
+    preview: Sequence[Sequence[object]] = ()
+    notes: Sequence[Note] = ()
+    named: bool = True  # False: what was taken for names may be a row of values
+    title: str = ""
+
+    def finding(self, heading: str) -> Finding:
+        summary = f"{heading}: {self.shape}"
+        titled = f"{summary}, under {one_line(self.title, 200)!r}" if self.title else summary
+        schema = self._text(values=False) if self.named else self._nameless()
+        return Finding(summary, f"{titled}\n{self._text(True)}", f"{summary}\n{schema}", [self])
+
+    def _text(self, values: bool) -> str:
+        columns = [
+            f"{one_line(name, 80)!r} {kind}"
+            + (f" ({missing:,} missing)" if missing and values else "")
+            for name, kind, missing in self.columns[:SHOWN_COLUMNS]
+        ]
+        if more := len(self.columns[SHOWN_COLUMNS:]):
+            columns.append(f"and {more:,} more")
+        lines = [f"Columns: {', '.join(columns)}", self._loading()]
+        lines += [note.worded(values) for note in self.notes[:SHOWN_NOTES]]
+        if more := len(self.notes[SHOWN_NOTES:]):
+            lines.append(f"({counted(more, 'more note')} on later columns: check their types.)")
+        if values and self.preview:
+            lines += ["First rows:", *map(shown_row, self.preview[:SHOWN_ROWS])]
+        return "\n".join(lines)
+
+    def _loading(self) -> str:
+        if len(self.line) > LONGEST_LINE:
+            return "It has too many columns for one line: load it, then convert them in a loop."
+        return f"Load with: {self.line}"
+
+    def _nameless(self) -> str:
+        text = "The names are withheld, because the first row may hold values and not a header."
+        has_names = any(repr(name) in self.line for name, _, _ in self.columns[:SHOWN_COLUMNS])
+        return text if has_names or self.columns[SHOWN_COLUMNS:] else f"{text}\n{self._loading()}"
+
+
+def shown_row(row: Sequence[object]) -> str:
+    cells = [one_line(str(cell), 60) for cell in row[: SHOWN_COLUMNS // 2]]
+    return " | ".join(cells + ["…"] * (len(row) > len(cells))).rstrip(" |")
+
+
+def about(rows: float) -> str:
+    return f"about {float(f'{rows:.2g}'):,.0f} rows"
+
+
+def joined(summary: str, parts: Sequence[Finding], rest: str = "") -> Finding:
+    """As many parts as fit in one answer. `rest` says how to see the others."""
+    texts, schemas = [summary], [summary]
+    for number, part in enumerate(parts):
+        if number and sum(map(len, texts)) + len(part.text) > TEXT_LIMIT:
+            unseen = "\n".join([*(one_line(p.summary) for p in parts[number:][:40]), rest])
+            texts.append(f"Not shown ({len(parts) - number}):\n{unseen}")
+            schemas.append(texts[-1])
+            break
+        texts.append(part.text)
+        schemas.append(part.schema_text or part.summary)
+    tables = [table for part in parts for table in part.tables]
+    return Finding(summary, "\n\n".join(texts), "\n\n".join(schemas), tables)

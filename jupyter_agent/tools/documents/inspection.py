@@ -1,7 +1,7 @@
 """Choosing the reader for a file, and turning what goes wrong into one line."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,16 +10,19 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
+from jupyter_agent.tools.documents import folders
 from jupyter_agent.tools.documents.archives import list_archive, member_of
-from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Source
+from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description, Finding, Source
 from jupyter_agent.tools.documents.pdfs import inspect_pdf
-from jupyter_agent.tools.documents.tables import delimited, structured, workbooks
+from jupyter_agent.tools.documents.tables import databases, delimited, pages, structured, workbooks
 from jupyter_agent.tools.documents.word import inspect_word
 
 READERS: dict[str, Callable[[Source, str], Finding]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), delimited.inspect_delimited),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), workbooks.inspect_workbook),
     **dict.fromkeys((".jsonl", ".ndjson"), structured.inspect_json_lines),
+    **dict.fromkeys((".html", ".htm"), pages.inspect_page),
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3", ".duckdb", ".ddb"), databases.inspect_database),
     ".parquet": structured.inspect_parquet,
     ".json": structured.inspect_json,
     ".pdf": inspect_pdf,
@@ -29,6 +32,8 @@ READERS: dict[str, Callable[[Source, str], Finding]] = {
 
 
 def inspect(ctx: ToolContext, path: str, part: str) -> Result:
+    if (files := folders.files_meant(ctx, path)) is not None:
+        return folders.compare(ctx, path, files, lambda file: _tables_in(ctx, file))
     with reading(ctx, path, part) as (source, part):
         if not (reader := READERS.get(source.path.suffix.lower())):
             raise ToolError(
@@ -41,6 +46,13 @@ def inspect(ctx: ToolContext, path: str, part: str) -> Result:
     withheld = f"{found.summary}\nIts content is withheld (share=schema)."
     schema_text = withheld if scripted else found.schema_text or withheld
     return Result(head_and_tail(found.text, 2 * TEXT_LIMIT), found.summary, schema_text=schema_text)
+
+
+def _tables_in(ctx: ToolContext, file: Path) -> Sequence[Description]:
+    if file.suffix.lower() not in READERS.keys() - {".pdf", ".docx", ".zip"}:
+        return ()
+    with reading(ctx, str(file)) as (source, _):
+        return READERS[file.suffix.lower()](source, "").tables
 
 
 def split_member(ctx: ToolContext, path: str, part: str) -> tuple[str, str]:

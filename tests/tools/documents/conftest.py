@@ -24,3 +24,17 @@ def load(desk):
         return names["df"], text
 
     return load
+
+
+@pytest.fixture
+def load_all(desk):
+    """Inspect a file and run every loading line: (frames, what the model was told)."""
+
+    def load_all(path):
+        text, frames = desk.call("inspect_file", path=str(path)).text, []
+        for line in re.findall(r"^Load with: (.*)", text, re.MULTILINE):
+            exec(line, names := {})
+            frames.append(names["df"])
+        return frames, text
+
+    return load_all

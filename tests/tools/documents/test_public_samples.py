@@ -1,5 +1,7 @@
 """Files from public repositories, against facts that were established without this package."""
 
+import re
+
 import pytest
 
 
@@ -84,3 +86,32 @@ def test_tables_in_an_archive(samples, desk, load):
     assert "3 members" in desk.call("inspect_file", path=str(path)).text
     assert load(path, "data.csv")[0].amount.sum() == 12001.0
     assert load(path / "data2.csv")[0].shape == (3, 2)
+
+
+@pytest.fixture
+def raw_files(shared_data):
+    return shared_data / "raw-files" / "files"
+
+
+def test_each_block_of_a_published_data_book(raw_files, load_all):
+    book = raw_files / "csn-data-book-2024-csv" / "CSVs"
+    frames, text = load_all(book / "2024_CSN_Report_Type.csv")
+    assert [frame.shape for frame in frames] == [(3, 3), (10, 6), (7, 3), (10, 3)]
+    assert "7 rows, 3 columns, under 'Identity Theft Types'" in text
+    frames, text = load_all(book / "2024_CSN_Fraud_Reports_by_Amount_Lost.csv")
+    assert [frame["# of Reports"].sum() for frame in frames] == [987_520, 624_110]
+    assert "between $1 and $999,999." in text
+    [methods], _ = load_all(book / "2024_CSN_Fraud_Reports_by_Payment_Method.csv")
+    assert (methods["# of Reports"].sum(), methods["Total $ Loss"].sum()) == (475_905, 5_435)
+
+
+@pytest.mark.heavy
+def test_every_published_file_loads_in_the_shape_that_is_told(raw_files, load_all):
+    files = list(raw_files.rglob("*.csv"))
+    assert len(files) == 131
+    for path in files:
+        frames, text = load_all(path)
+        told = re.findall(r": (\d+) rows?, (\d+) columns?", text)
+        assert [frame.shape for frame in frames] == [tuple(map(int, s)) for s in told] != []
+    areas = load_all(raw_files / "metropolitan_statistics.html")[0][0]
+    assert (len(areas), areas["2024 estimate"].max()) == (387, 19_940_274)

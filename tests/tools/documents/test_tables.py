@@ -54,7 +54,9 @@ SAVED = {
     "title": "Sales, by person\n\n" + CLEAN,
     "padded title": "Sales,,,\n,,,\n" + CLEAN,
     "export details": "Exported,2024-12-01\nRows,3\n" + CLEAN,
-    "group names": "Who,,What,\n" + CLEAN,
+    "comments": "# made by export, 3 rows, in EUR, unchecked\n" + CLEAN,
+    "export details and a gap": "Author,Bo\nExported,2024-12-01\n\n" + CLEAN,
+    "remark with a comma": CLEAN + "Source: accounts, 2024\n",
     "units row": CLEAN.replace("amount\n", "amount\n,,,EUR\n"),
     "row of dashes": CLEAN.replace("amount\n", "amount\n-,-,-,-\n"),
     "empty rows": CLEAN.replace("\n2", "\n\n,,,\n  \n2") + ",,,\n\n",
@@ -111,14 +113,14 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("a;n;m\nx;1.234;0,5\ny;2.500;1,5\n", {"n": [1234, 2500]}, "a thousands mark; check"),
         ('n,m\n1.234,"1,5"\n2.500,"2,5"\n', {"n": [1.234, 2.5], "m": [1.5, 2.5]}, "2 rows"),
         ("c,n\nNone,1\nsome,\n", {"c": ["None", "some"], "n": [1, None]}, "kept as text"),
-        ("a,n\nx,1\ny,2\n=====\nFootnotes\n", {"a": ["x", "y"]}, "notes below"),
+        ("a,n\nx,1\ny,2\n=====\nFootnotes\n", {"a": ["x", "y"]}, "below the table"),
         ('a,n\nx,"1,234"\ny,7\n', {"n": [1234, 7]}, "is read as a thousands mark; check"),
         ("a\tn\nx\t1.200\ny\t35\n", {"n": [1.2, 35]}, "is read as a decimal mark; check"),
         ("zip,n\n01234,1\n90210,2\n", {"zip": ["01234", "90210"]}, "leading zeros"),
         ("k,n\n12345678901234567,1\n,2\n", {"k": ["12345678901234567", None]}, "many digits"),
         ("c,n\nNA,NA\nDE,2\n,3\n", {"c": ["NA", "DE", None], "n": [None, 2, 3]}, "kept as text"),
-        ("a,n\nx,1\ny,about 2\nz,3\n", {"n": ["1", "about 2", "3"]}, "row 3: 'about 2'"),
-        ("a,n\nx,unknown\ny,2\nz,3\n", {"a": ["x", "y", "z"]}, "row 2: 'unknown'"),
+        ("a,n\nx,1\ny,about 2\nz,3\n", {"n": ["1", "about 2", "3"]}, "1 cell ('about 2')"),
+        ("a,n\nx,unknown\ny,2\nz,3\n", {"a": ["x", "y", "z"]}, "1 cell ('unknown')"),
         ("a,n\nx,1\ny,#DIV/0!\nz,-\n", {"n": [1, None, None]}, "2 missing"),
         ("a,n\nx,$1\ny,€2\n", {"n": ["$1", "€2"]}, "mixes units"),
         ("a,n\nx,12%\ny,7.5%\n", {"n": [12, 7.5]}, "not scaled"),
@@ -138,8 +140,25 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("it's {x},n\n$1,1\n$2,2\n", {"it's {x}": [1, 2]}, "2 rows"),
         ("self,__debug__\n$1,1%\n$2,2%\n", {"self": [1, 2], "__debug__": [1, 2]}, "2 rows"),
         (",Unnamed: 0,n\n0,$5,1\n1,$7,2\n", {"Unnamed: 0": [5, 7]}, "'Unnamed: 0.1' integer"),
+        ('a,n\nx,"1,2"\ny,"10,12"\n', {"n": [1.2, 10.12]}, "'n' has ',', which is read as a dec"),
+        ('a,ids\nx,"1,2"\ny,"10,12"\n', {"ids": ["1,2", "10,12"]}, "'ids' looks like codes"),
+        ("a,n\nx,038.9\ny,1.10\nz,1E2\n", {"n": ["038.9", "1.10", "1E2"]}, "'n' looks like codes"),
+        ("a,version\nx,1.10\ny,1.2\n", {"version": ["1.10", "1.2"]}, "looks like codes"),
+        ("a,n\nx,1.10\ny,1.2\n", {"n": [1.1, 1.2]}, "'n' loads as numbers; if they are codes"),
+        ("a,n\nx,1E2\ny,3\n", {"n": [100, 3]}, "'n' loads as numbers; if they are codes"),
+        ("a,n\nx,$5M\ny,$700\n", {"n": ["$5M", "$700"]}, "mixes units"),
+        ("a,n\nx,5%\ny,0.07\n", {"n": ["5%", "0.07"]}, "mixes units"),
+        ("a,n\nx,-\ny,2\n", {"n": [None, 2]}, "'n' has cells that are loaded as missing"),
+        ("name\nSmith, John\nDoe, Jane\n", {"name": ["Smith, John", "Doe, Jane"]}, "1 column"),
+        ('name\n"Smith, John"\n"Li, Wu"\n', {"name": ["Smith, John", "Li, Wu"]}, "1 column"),
+        ("Prices\n\nn\n1\n2\n", {"n": [1, 2]}, "above the table"),
+        (",n\nx,1\ny,2\n", {"n": [1, 2]}, "2 rows"),
+        ("a,n,m\nx,2000,2010\ny,5,6\n", {"n": [2000, 5]}, "2 rows"),
+        ("a ,n,m\nx,1\ny,5,6\n", {"m": [None, 6]}, "too few cells"),
+        ("a,n\nx,1\ny,2\nAll,3\n", {"n": [1, 2, 3]}, "may be totals"),
+        ("d,n\n9999-12-31,1\n2024-01-01,2\n", {"d": ["9999-12-31", "2024-01-01"]}, "stays text"),
         ("n,n\n5 kg,1\n7 kg,2\n", {"n": [5, 7], "n.1": [1, 2]}, "2 rows"),
-        ("a,day\nx,1\ny,5¹\nz,3\n", {"day": ["1", "5¹", "3"]}, "row 3: '5¹'"),
+        ("a,day\nx,1\ny,5¹\nz,3\n", {"day": ["1", "5¹", "3"]}, "1 cell ('5¹')"),
         ("a,b\n", {"a": [], "b": []}, "0 rows"),
     ],
 )
@@ -332,11 +351,6 @@ def test_an_odd_first_record_is_not_taken_for_the_header(load, workspace, text, 
     (workspace / "a.csv").write_text(text)
     frame, _ = load("a.csv")
     assert (list(frame), len(frame)) == (names, 2)
-
-
-def test_columns_lined_up_with_spaces_get_a_note(load, workspace):
-    (workspace / "a.txt").write_text("x   y\n1   2.5\n4   5.5\n")
-    assert "spaces separate columns" in load("a.txt")[1]
 
 
 @pytest.mark.parametrize(("cell", "noted"), [("=A2*2", True), (2, False)])

@@ -1,252 +1,180 @@
-"""What a column holds, and what pandas must be told so that it reads the same."""
+"""What a column holds, and how it is loaded. Whatever changes a value leaves a note."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from datetime import date, time, timedelta
 
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.tools.documents.findings import Note
 from jupyter_agent.tools.documents.tables import spellings
-from jupyter_agent.tools.documents.tables.spellings import Cell, Number, is_missing
+from jupyter_agent.tools.documents.tables.spellings import PANDAS_MISSING, PLAIN_NUMBER, Cell
 
+CODE = re.compile(r"[-+]?0\d[\d.]*|\+\d{8,}|\d{16,}")  # a float keeps 15 digits
+CODE_NAME = re.compile(r"code|icd|sku|version|section|(?<![a-z])ids?(?![a-z])", re.IGNORECASE)
 DATE_NAME = re.compile(r"date|datum|fecha|when|day|time|created|updated|born|_(?:at|on)$", re.I)
-CODE = re.compile(r"\+?0\d+|\+\d{8,}")  # postal codes, account and telephone numbers
 ZONED = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)$")
-EXACT_DIGITS = 15  # what a float keeps
+KINDS = ((bool, "boolean"), (date, "date"), (time, "time"), (timedelta, "duration"))
 
 
-@dataclass
 class Column:
-    label: Cell  # as pandas names it on reading
-    name: str
-    cells: Sequence[Cell]
-    kind: str = "text"
-    missing: int = 0
-    markers: frozenset[str] = frozenset()  # its spellings of a missing value
-    kept: frozenset[str] = frozenset()  # values that pandas would take for missing
-    as_text: bool = False  # pandas must not infer its type
-    conversion: str = ""  # an expression, with {} for the column as it was read
-    notes: list[Note] = field(default_factory=list)  # each continues a sentence about it
-    numbers: dict[str, Number] = field(default_factory=dict)  # if it holds numbers as text
-    decimal: str = ""  # its decimal mark, where it shows one or the other
+    def __init__(self, name: str, cells: Sequence[Cell]) -> None:
+        self.name, self.cells, self.kind = name, cells, "text"
+        self._counts = Counter(cells)
+        self.markers = {c for c in self._counts if isinstance(c, str) and spellings.is_missing(c)}
+        self.kept: set[str] = set()  # values that pandas would take for missing
+        self.as_text = False  # pandas must not infer its type
+        self.conversion = ""  # an expression, with {0} for the column as it was read
+        self.notes: list[Note] = []  # each continues a sentence about the column
+        values = [cell for cell in self._counts if cell not in self.markers]
+        self._saved = [cell for cell in values if isinstance(cell, str)]
+        self._native = [cell for cell in values if not isinstance(cell, str)]
+        self._texts = list(dict.fromkeys(map(str.strip, self._saved)))
+        numbers = list(map(spellings.number, self._texts))
+        readable = all(numbers) and _kind(self._native) in ("integer", "number")
+        self._numbers = {found for found in numbers if found} if readable else set()
+        self.decimals = {m for m in ".," if all(m in marks for marks, _ in self._numbers)}
 
     @property
-    def marks(self) -> frozenset[str]:
-        return frozenset(mark for number in self.numbers.values() for mark in number.marks)
+    def missing(self) -> int:
+        return sum(self._counts[marker] for marker in self.markers)
 
-    @property
-    def oddly_padded(self) -> bool:
-        """With no-break spaces or the like, which pandas does not pass over."""
-        return any(isinstance(c, str) and c.strip() != c.strip(" \t") for c in self.cells)
+    def settle(self, separator: str | None, decimal: str) -> None:
+        """`decimal` is the mark that the table's columns show, if they agree on one."""
+        if not self._texts:
+            self.kind = _kind(self._native) if self._native else "empty"
+        elif not self._native and {text.lower() for text in self._texts} <= {"true", "false"}:
+            self.kind = "boolean"
+            if self._saved != self._texts:
+                self._convert(
+                    "{0}.str.strip().str.lower().map({{'true': True, 'false': False}})",
+                    "has spaces around its values, which are removed",
+                )
+        elif not (self._as_numbers(separator, decimal) if self._numbers else self._as_dates()):
+            self._as_words()
+        if unusual := sorted(m for m in self.markers - PANDAS_MISSING if m.strip()):
+            self._note("has cells that are loaded as missing", *unusual)
+        if self.kind == "integer" and not self.conversion and DATE_NAME.search(self.name):
+            days = [float(str(value)) for value in (*self._texts, *self._native)]
+            if 15_000 < max(days) < 70_000:
+                self._note("may hold spreadsheet day numbers, which count from 1899-12-30")
 
-    def note(self, text: str, example: str = "") -> None:
-        self.notes.append(Note(text, example))
+    def _note(self, text: str, *examples: Cell) -> None:
+        shown = (repr(one_line(str(example), 40)) for example in examples[:4])
+        self.notes.append(Note(text, ", ".join(shown)))
+
+    def _convert(self, expression: str, change: str, *examples: Cell) -> None:
+        # A sheet's cells that are numbers or dates already must not be made text.
+        self.conversion, self.as_text = expression, not self._native
+        if change:
+            self._note(change, *examples)
+
+    def _as_numbers(self, separator: str | None, usual: str) -> bool:
+        texts, units = self._texts, {unit for _, unit in self._numbers}
+        if len(units) == 2 and any(re.fullmatch(spellings.CURRENCY, unit) for unit in units):
+            units.discard("")  # a spreadsheet often has the sign on only some rows
+        # Such spellings do not come back from a number. Among many prices they are no surprise.
+        odd = [text for text in texts if re.fullmatch(r"\d+[eE]\d+|\d+\.\d+0|\d+,\d\d?", text)]
+        if codes := [*filter(CODE.fullmatch, texts)] or (
+            odd if CODE_NAME.search(self.name) else []
+        ):
+            self._note(
+                "looks like codes (leading zeros, many digits), so it stays text", *codes[:2]
+            )
+            return False
+        if not self.decimals or len(units) > 1:
+            self._note(f"mixes {'units' if self.decimals else 'decimal marks'}, so it stays text")
+            return False
+        signs, unit = set("".join(self._saved)) - set("0123456789"), units.pop()
+        usual = "." if separator == "," else usual
+        guess = usual or ("," if separator == ";" and "," in signs else ".")
+        decimal = guess if guess in self.decimals else min(self.decimals)
+        self.kind = "number" if (signs - set(unit)) & {decimal, *"eEiI"} else _kind(self._native)
+        marked = [text for text in texts if "." in text or "," in text][:1]
+        dressed = [cell for cell in self._saved if not PLAIN_NUMBER.fullmatch(cell.strip(" \t"))]
+        if dressed or (decimal == "," and marked):
+            self._convert(self._cleaning(signs, decimal, unit), "")
+        if unit:
+            self._note(f"loses its unit {unit!r}, and is not scaled")
+        elif marked and self.conversion or (marked and len(self.decimals) == 2 and not usual):
+            mark = decimal if decimal in signs else min(signs & {".", ","})
+            role = "a decimal mark" if mark == decimal else "a thousands mark"
+            doubt = separator == "," == decimal or len(self.decimals) == 2
+            self._note(f"has {mark!r}, which is read as {role}{'; check that' * doubt}", *marked)
+        elif dressed:
+            self._note("is converted from text to numbers", dressed[0])
+        elif odd and (len(texts) < 10 or any(text[-3:-2] != "." for text in texts)):
+            self._note("loads as numbers; if they are codes, add dtype=str", *odd[:2])
+        return True
+
+    def _cleaning(self, signs: set[str], decimal: str, unit: str) -> str:
+        steps = ""
+        if others := (signs - set(f"{decimal}-+−()eE")) | (signs & set(unit)):
+            pattern = "".join(sorted(others))
+            steps += f".str.replace({f'[{pattern}]'!r}, '', regex=True)"
+        if "(" in signs or any(re.search(r"\d-(?!\d)", text) for text in self._texts):
+            steps += r".str.replace(r'^\(-?(.*)\)$|^(.*)-$', r'-\1\2', regex=True)"
+        steps += ".str.replace('−', '-')" if "−" in signs else ""
+        steps += ".str.replace(',', '.')" if decimal == "," and "," in signs else ""
+        return f"pd.to_numeric({{0}}{steps}{'.fillna({0})' if self._native else ''})"
+
+    def _as_dates(self) -> bool:
+        texts = self._texts
+        if not all(map(spellings.DATE_SHAPE.fullmatch, texts)):
+            return False
+        forms = spellings.date_formats(texts) if _kind([date.min, *self._native]) == "date" else []
+        if not forms:
+            shapes = {re.sub(r"\d{1,2}|[A-Za-z]+", "9", text): text for text in texts}
+            self._note("stays text, since no one date format reads it all", *shapes.values())
+        elif len(forms) > 1:
+            choices = " or ".join(f"format={form!r}" for form in forms)
+            self._note(f"has ambiguous dates, so it stays text: ask whether {choices}", texts[0])
+        else:
+            self.kind, zoned = "date", any(map(ZONED.search, texts))
+            change = "" if forms[0] == spellings.ISO else f"is converted to dates as {forms[0]}"
+            change += ", with years from 1969 to 2068" if "%y" in change else ""
+            self._convert(
+                f"pd.to_datetime({{0}}{self._stripping()}, format={forms[0]!r}"
+                f"{', utc=True' if zoned else ''})",
+                "has time zone offsets, and is converted to UTC" if zoned else change,
+            )
+            self.as_text &= "-" not in texts[0]
+        return len(forms) == 1
+
+    def _stripping(self) -> str:
+        if self._saved == self._texts:
+            return ""
+        return ".str.strip().fillna({0})" if self._native else ".str.strip()"
+
+    def _as_words(self) -> None:
+        words = [cell for cell in self._saved if not spellings.is_typed(cell)]
+        strays = sum(self._counts[cell] for cell in words)
+        if 0 < strays <= (len(self.cells) - self.missing) / 2:
+            text = f"is mostly numbers or dates, but stays text for {counted(strays, 'cell')}"
+            self._note(text, *words)
+        # In a column of words, None is a word, and among two-letter codes NA is a place.
+        codes = all(len(text) == 2 and text.isupper() for text in self._texts)
+        self.kept = self.markers & ({"None", "NA"} if codes else {"None"})
+        if self.kept:
+            self._note("has cells that pandas would drop as missing, kept as text", *self.kept)
+        self.markers = {m for m in self.markers - self.kept if m in PANDAS_MISSING or not m.strip()}
+        # Texts that look the same must compare the same.
+        steps, changes = self._stripping(), ["spaces around its values, which are removed"]
+        changes = changes if steps else []
+        if not self._native and not all(unicodedata.is_normalized("NFC", t) for t in self._texts):
+            steps += ".str.normalize('NFC')"
+            changes.append("separate accents, which are joined to their letters")
+        if steps:
+            self._convert("{0}" + steps, f"has {' and '.join(changes)}")
+        if any("\xa0" in text for text in self._texts):
+            self._note(r"has no-break spaces ('\xa0'), which differ from ordinary ones")
+        self.as_text = len(words) < len(self._saved) + len(self._native)
 
 
-def examine(column: Column, place: Callable[[int], str]) -> None:
-    """Settle its kind. `place` names the row of the cell at a position."""
-    counts = Counter(column.cells)
-    column.markers = frozenset(c for c in counts if isinstance(c, str) and is_missing(c))
-    values = [cell for cell in counts if cell not in column.markers]
-    texts = {cell.strip() for cell in values if isinstance(cell, str)}
-    native = [cell for cell in values if not isinstance(cell, str)]
-    if not values:
-        column.kind = "empty"
-    elif not texts:
-        column.kind = _native_kind(native)
-        if column.kind == "mixed":
-            column.note("mixes numbers with dates, times or truth values")
-    elif not native and {text.lower() for text in texts} <= {"true", "false"}:
-        column.kind = "boolean"
-        if any(cell not in texts for cell in values):
-            column.as_text = True
-            column.conversion = "{}.str.strip().str.lower().map({{'true': True, 'false': False}})"
-    elif not (_as_numbers(column, texts, native) or _as_dates(column, texts, native)):
-        _as_text(column, counts, place)
-    column.missing = sum(counts[marker] for marker in column.markers)
-    if column.kind == "integer" and DATE_NAME.search(column.name):
-        _mention_serial_dates(column, values)
-
-
-def _native_kind(cells: Sequence[Cell]) -> str:
-    for kind, name in ((bool, "boolean"), (date, "date"), (time, "time"), (timedelta, "duration")):
+def _kind(cells: Sequence[Cell]) -> str:
+    """Of a sheet's cells that are not text."""
+    for kind, name in KINDS:
         if any(isinstance(cell, kind) for cell in cells):
             return name if all(isinstance(cell, kind) for cell in cells) else "mixed"
-    whole = all(isinstance(c, int) or (isinstance(c, float) and c.is_integer()) for c in cells)
-    return "integer" if whole else "number"
-
-
-def _as_numbers(column: Column, texts: set[str], native: Sequence[Cell]) -> bool:
-    if _native_kind(native) not in ("integer", "number"):
-        return False
-    numbers: dict[str, Number] = {}
-    for text in texts:
-        if not (found := spellings.number(text)):
-            return False
-        numbers[text] = found
-    if all(text.lstrip("+").isdigit() for text in texts) and any(
-        CODE.fullmatch(text) or len(text) > EXACT_DIGITS for text in texts
-    ):
-        column.note("holds codes with leading zeros or many digits, so it is kept as text")
-        return False
-    decimals = frozenset(".,").intersection(*(found.decimals for found in numbers.values()))
-    units = {found.unit for found in numbers.values()} - {""}
-    if not decimals or len(units) > 1:
-        column.note(f"mixes {'units' if decimals else 'decimal marks'}, so it is left as text")
-        return False
-    if units:
-        column.note("has a unit beside its numbers, which is dropped, not scaled", units.pop())
-    column.numbers, column.decimal = numbers, min(decimals) if len(decimals) == 1 else ""
-    whole = all(text.lstrip("-+").isdigit() for text in texts)
-    column.kind = _native_kind(native) if whole else "number"
-    return True
-
-
-def _as_dates(column: Column, texts: set[str], native: Sequence[Cell]) -> bool:
-    if not all(isinstance(cell, date) for cell in native):
-        return False
-    forms = spellings.date_formats(texts)
-    if len(forms) > 1:
-        choices = " or ".join(f"format={form!r}" for form in forms)
-        column.note(
-            f"has ambiguous dates and is left as text: use pd.to_datetime with {choices}, "
-            "and ask the user if nothing shows which",
-            repr(min(texts)),
-        )
-    elif not forms and all(spellings.DATE_SHAPE.fullmatch(text) for text in texts):
-        shapes = {re.sub(r"\d{1,2}|[A-Za-z]+", "9", text): text for text in sorted(texts)}
-        column.note(
-            "looks like dates, but no one format reads them all, so it is left as text",
-            ", ".join(map(repr, [*shapes.values()][:4])),
-        )
-    if len(forms) != 1:
-        return False
-    column.kind = "date"
-    zoned = ", utc=True" if any(ZONED.search(text) for text in texts) else ""
-    if zoned:
-        column.note("has time zone offsets, and is converted to UTC")
-    if "%y" in forms[0]:
-        column.note("has two-digit years, read as 1969 to 2068")
-    column.conversion = f"pd.to_datetime({{}}{_stripping(column)}, format={forms[0]!r}{zoned})"
-    column.as_text = "." in forms[0] and not native  # or a thousands point would swallow it
-    return True
-
-
-def _stripping(column: Column) -> str:
-    padded = (c for c in column.cells if isinstance(c, str) and c != c.strip())
-    if all(cell in column.markers for cell in padded):
-        return ""
-    if all(isinstance(cell, str) for cell in column.cells):
-        return ".str.strip()"
-    return ".map(lambda v: v.strip() if isinstance(v, str) else v)"
-
-
-def _as_text(column: Column, counts: Counter[Cell], place: Callable[[int], str]) -> None:
-    values = [cell for cell in counts if cell not in column.markers]
-    odd = {cell for cell in values if not spellings.is_typed(cell)}
-    strays, present = sum(counts[cell] for cell in odd), sum(counts[cell] for cell in values)
-    if 0 < strays <= present / 2:
-        position = next(i for i, cell in enumerate(column.cells) if cell in odd)
-        column.note(
-            f"is mostly numbers or dates, but is left as text because of {counted(strays, 'cell')}",
-            f"{place(position)}: {one_line(str(column.cells[position]), 40)!r}",
-        )
-    # In a column of words, None is a word, and among two-letter codes NA is a place.
-    codes = all(isinstance(cell, str) and len(cell) == 2 and cell.isupper() for cell in values)
-    column.kept = column.markers & ({"None", "NA"} if codes else {"None"})
-    if column.kept:
-        column.note("has cells that pandas would drop as missing, kept as text", min(column.kept))
-    blanks = {marker for marker in column.markers if not marker.strip()}
-    column.markers = (column.markers & spellings.PANDAS_MISSING) - column.kept | blanks
-    column.as_text = len(odd) < len(values)
-    if tidying := _stripping(column) + _normalising(column, values):
-        column.conversion = "{}" + tidying
-
-
-def _normalising(column: Column, values: Sequence[Cell]) -> str:
-    """Texts that look the same must compare the same."""
-    if not all(isinstance(cell, str) for cell in values):
-        return ""
-    texts = [str(cell).strip() for cell in values]
-    composed = all(unicodedata.is_normalized("NFC", text) for text in texts)
-    steps = "" if composed else ".str.normalize('NFC')"
-    if any("\xa0" in text for text in texts):
-        column.note("has no-break spaces, which are made ordinary ones")
-        steps += r".str.replace('\xa0', ' ')"
-    return steps
-
-
-def _mention_serial_dates(column: Column, values: Iterable[Cell]) -> None:
-    days = [float(str(value)) for value in values]
-    if min(days) > 0 and 15_000 < max(days) < 70_000:
-        column.note(
-            "may hold spreadsheet day numbers: if so, convert it with "
-            "pd.to_datetime(column, unit='D', origin='1899-12-30')"
-        )
-
-
-def settle_numbers(columns: Sequence[Column], separator: str | None) -> dict[str, str]:
-    """Choose each column's decimal mark; return the options that spare a conversion.
-
-    `separator` is None for a workbook, whose text cells pandas does not parse by options.
-    """
-    numeric = [column for column in columns if column.numbers]
-    shown = {column.decimal for column in numeric} - {""}
-    usual = min(shown) if len(shown) == 1 and (shown == {"."} or separator != ",") else ""
-    for column in numeric:
-        column.decimal = column.decimal or _undecided_mark(column, usual, separator)
-    decimal = "," if separator and {c.decimal for c in numeric} - {""} == {","} else "."
-    thousands = ""
-    for column in numeric:
-        own = column.decimal or decimal
-        found = column.numbers.values()
-        marks = column.marks
-        dressed = column.oddly_padded or any(
-            n.unit or n.odd_sign or n.odd_characters for n in found
-        )
-        grouping = marks - {own}
-        if separator and not dressed and grouping and own not in marks:
-            column.kind = "integer"
-        agrees = own == decimal or not marks
-        if separator and agrees and not dressed and grouping in ({","}, {"."}):
-            thousands = min(grouping)
-        elif dressed or grouping or (own in marks and own != decimal):
-            column.as_text = True
-            column.conversion = _cleaning(column, own)
-    options = {"decimal": decimal} if decimal == "," else {}
-    return options | ({"thousands": thousands} if thousands else {})
-
-
-def _undecided_mark(column: Column, usual: str, separator: str | None) -> str:
-    """For values such as 1.234, which read both ways. `usual` is the other columns' mark."""
-    if not (mark := "".join(column.marks & {".", ","})):
-        return usual
-    decimal = usual or ("," if mark == "," and separator == ";" else ".")
-    unsurprising = mark == decimal == "." and separator == ","
-    if not unsurprising and mark != usual:
-        role = "a decimal mark" if mark == decimal else "a thousands mark"
-        example = min(text for text in column.numbers if mark in text)
-        column.note(f"is ambiguous: {mark!r} is read as {role}; check that", repr(example))
-    return decimal
-
-
-def _cleaning(column: Column, decimal: str) -> str:
-    found = column.numbers.values()
-    steps = ".str.strip()" if column.oddly_padded else ""
-    steps += ".str.normalize('NFKC')" if any(n.odd_characters for n in found) else ""
-    units = "".join({re.escape(n.unit) + "|" for n in found if n.unit})
-    marks = "".join(sorted(column.marks - {decimal, " "}))
-    steps += f".str.replace({f'{units}[{marks} ]'!r}, '', regex=True)"
-    if any(n.odd_sign for n in found):
-        steps += r".str.replace(r'^\((.*)\)$', r'-\1', regex=True)"
-        steps += r".str.replace(r'^(.*)-$', r'-\1', regex=True).str.replace('−', '-')"
-    if decimal == ",":
-        steps += ".str.replace(',', '.')"
-    if all(isinstance(cell, str) for cell in column.cells):
-        return f"pd.to_numeric({{}}{steps})"
-    # The cells of a workbook that are numbers already must not go through the text steps.
-    column.as_text = False
-    return f"pd.to_numeric({{0}}{steps}.fillna({{0}}))"
+    return "integer" if all(float(str(cell)).is_integer() for cell in cells) else "number"

@@ -3,102 +3,111 @@
 import csv
 import io
 import re
-import tempfile
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
-from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted
-from jupyter_agent.tools.documents.findings import Finding, Note, Source
-from jupyter_agent.tools.documents.tables.layout import Layout, filled, find_layout, quoted
-from jupyter_agent.tools.documents.tables.structured import database
-from jupyter_agent.tools.documents.tables.table import Table, about
-from jupyter_agent.tools.extras import require
+from jupyter_agent.files.text import decoded
+from jupyter_agent.tools.documents.findings import Finding, Note, Source, about
+from jupyter_agent.tools.documents.tables.layout import Block, filled, find_blocks
+from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
 
 WHOLE = 2_000_000  # bytes; a larger file is sampled
 HEAD, SLICE, SLICES = 600_000, 30_000, 16
+DECODED_WHOLE = 50_000_000  # up to here every byte has a say in the encoding
 LARGE = 1_000_000_000  # worth a warning before it is loaded
-SNIFFED_LINES = 300
+SNIFFED_LINES, SNIFFED_CHARACTERS = 200, 20_000
+
+Options = dict[str, Any]  # those of read_csv
 
 
-@frozen
-class Dialect:
-    separator: str
-    quote: str = '"'
-    escape: str | None = None
-    spaced: bool = False
-
-    def split(self, lines: Iterable[str]) -> list[list[str]]:
-        reader = csv.reader(
-            lines,
-            delimiter=self.separator,
-            quotechar=self.quote,
-            escapechar=self.escape,
-            skipinitialspace=self.spaced,
-        )
-        users_limit = csv.field_size_limit(WHOLE)  # pandas has none, and a geometry can be long
-        try:
-            return list(reader)
-        finally:
-            csv.field_size_limit(users_limit)
-
-    def options(self) -> dict[str, object]:
-        names = {"sep": ",", "quotechar": '"', "escapechar": None, "skipinitialspace": False}
-        values = (self.separator, self.quote, self.escape, self.spaced)
-        return {n: v for (n, usual), v in zip(names.items(), values, strict=True) if v != usual}
-
-
-def inspect_delimited(source: Source, _part: str) -> Finding:
+def inspect_delimited(source: Source, part: str) -> Finding:
     size = source.path.stat().st_size
     data, head_lines = _sample(source.path, size)
-    decoded = require("bs4", "documents").UnicodeDammit(
-        data, user_encodings=["utf-8", "cp1252", "latin-1"]
-    )
-    if "\0" in decoded.unicode_markup:
+    text, encoding = decoded(data)
+    if head_lines and size <= DECODED_WHOLE:
+        encoding = decoded(source.path.read_bytes())[1]
+    if "\0" in text:
         raise ToolError(
             f"{source.name} holds NUL characters, at which pandas would cut values short. "
             "Save it again as CSV in UTF-8, or remove them in a script."
         )
-    lines = list(io.StringIO(decoded.unicode_markup, newline=""))
-    dialect = _dialect(lines[:SNIFFED_LINES])
-    *rows, unclosed = dialect.split([*lines[:head_lines], ""])
-    numbered, estimate, notes = None, "", []
+    lines = list(io.StringIO(text, newline=""))
+    options, notes = _dialect(lines[:SNIFFED_LINES]), []
+    *rows, unclosed = split([*lines[:head_lines], ""], options)
     if unclosed and not head_lines:
         raise ToolError(
             f"A quote opens in row {len(rows) + 1} of {source.name} and never closes, so the file "
             "may be cut off. Mend that row, or load it with quoting=3 to take quotes as text."
         )
+    numbered = len(rows)
     if head_lines:
-        numbered = len(rows)
-        rows += _later_rows(dialect, lines[head_lines:], len(rows[-1]) if rows else 0)
-        per_byte = numbered / head_lines * len(lines) / len(data)
-        estimate = about(size * per_byte)
+        rows += _later_rows(lines[head_lines:], options, max(map(len, rows[-3:]), default=0))
         notes.append(Note(f"sampled {counted(len(rows), 'row')}; the others may differ in type"))
     if not any(map(filled, rows)):
         raise ToolError(f"{source.name} holds no table: it has only blank lines.")
+    if encoding not in ("utf-8", "ascii"):
+        # UTF-16 is named without its byte order, so that pandas consumes the mark.
+        options["encoding"] = encoding[:6] if encoding.startswith("utf") else encoding
+    if encoding in ("cp1252", "latin-1"):
+        notes.append(Note("it is not UTF-8; if its accents look wrong, try another encoding"))
+    if size > DECODED_WHOLE:
+        options["encoding_errors"] = "backslashreplace"
+        notes.append(Note(r"a byte of another encoding outside the sample loads as \xe9 or such"))
     if size > LARGE:
-        notes.append(
-            Note("it may not fit in memory: add usecols or nrows, or query it with DuckDB")
-        )
-    options = dialect.options() | _encoding(decoded.original_encoding, notes)
-    layout = _without_long_rows(source, rows, find_layout(rows))
-    if layout.header is not None and any(
-        len(rows[i]) > len(rows[layout.header]) for i in layout.body
-    ):
-        options["index_col"] = False  # or pandas would shift every name by one column
-    skips = layout.header != 0 or sum(map(bool, rows)) > len(layout.body) + 1
-    if skips and any(line.endswith("\r") for line in lines):
+        notes.append(Note("it may not fit in memory: add usecols, or query it with DuckDB"))
+    if any(line.endswith("\r") for line in lines):
         options["engine"] = "python"  # with such line ends, the C engine skips the wrong rows
-    table = Table(rows, layout, dialect.separator, numbered)
-    if len(table.columns) == 1:
-        words = {len(str(cell).split()) for cell in table.columns[0].cells}
-        if table.columns[0].kind == "text" and len(words) == 1 and words != {1}:
-            notes.append(Note(r"if its spaces separate columns, load it with sep=r'\s+' instead"))
-    return table.describe(source, "read_csv", options, estimate, notes).finding(source.name)
+    blocks = [block for block in find_blocks(rows) if block.span[0] < numbered]
+    separator = options.get("sep", ",")
+    tables = [Table(_without_long_rows(source, block), separator, numbered) for block in blocks]
+    if head_lines:
+        tables[-1].estimate = about(size * numbered / head_lines * len(lines) / len(data))
+    found = describe_blocks(
+        source.name,
+        tables,
+        lambda arguments: source.line(f"pd.read_csv({source.argument}{arguments})"),
+        options,
+        part,
+    )
+    remarks = "".join(f"\n{note.worded(False)}" for note in notes)
+    raw = ends([line.rstrip("\r\n") for line in lines], is_whole=not head_lines)
+    return replace(
+        found, text=f"{found.text}{remarks}\n{raw}", schema_text=f"{found.schema_text}{remarks}"
+    )
+
+
+def split(lines: Iterable[str], options: Options) -> list[list[str]]:
+    dialect = {"delimiter" if name == "sep" else name: value for name, value in options.items()}
+    users_limit = csv.field_size_limit(WHOLE)  # pandas has none, and a geometry can be long
+    try:
+        return list(csv.reader(lines, **dialect))
+    finally:
+        csv.field_size_limit(users_limit)
+
+
+def _dialect(lines: list[str]) -> Options:
+    from clevercsv import Detector
+
+    bare = [text for line in lines if (text := line.rstrip("\r\n"))]
+    if bare and (declared := re.fullmatch(r'"?sep=(.)"?\s*', bare[0], re.IGNORECASE)):
+        return {"sep": declared[1]}
+    sample = "\n".join(bare)[:SNIFFED_CHARACTERS]
+    found = Detector().detect(sample, delimiters=list(",;\t|")) if sample else None
+    options: Options = {"sep": found.delimiter, "escapechar": found.escapechar} if found else {}
+    options |= {"quotechar": "'"} if found and found.quotechar == "'" else {}
+    options = {name: value for name, value in options.items() if value not in ("", ",")}
+    rows = split(bare, options)
+    # One column, with commas in its values and no quotes around them.
+    unquoted = r"-?\d+(,\d+)?|[^,\d\"]+(, [^,\d\"]+)?"
+    if not options and all(re.fullmatch(unquoted, line) for line in bare) and rows:
+        return {"sep": ";"} if len(rows[0]) == 1 < max(map(len, rows)) else {}
+    later = [cell for row in rows for cell in row[1:] if cell]
+    spaced = sum(cell[0] == " " for cell in later) > len(later) * 0.9
+    return options | ({"skipinitialspace": True} if spaced else {})
 
 
 def _sample(path: Path, size: int) -> tuple[bytes, int | None]:
@@ -118,87 +127,26 @@ def _sample(path: Path, size: int) -> tuple[bytes, int | None]:
     return b"".join(parts), parts[0].count(end)
 
 
-def _later_rows(dialect: Dialect, lines: list[str], width: int) -> list[list[str]]:
+def _later_rows(lines: list[str], options: Options, width: int) -> list[list[str]]:
     """A slice may begin inside a quoted cell, so only rows of the usual width are trusted."""
-    rows = dialect.split(line for line in lines if line.count(dialect.quote) % 2 == 0)
-    if len(rows) < len(lines):
-        return [row for row in rows if len(row) == width]
+    rows = split((line for line in lines if line.count('"') % 2 == 0), options)
     last = max((i for i, row in enumerate(rows) if len(row) == width), default=len(rows))
-    return [row for row in rows[: last + 1] if len(row) == width] + rows[last + 1 :]
+    footer = rows[last + 1 :] if len(rows) == len(lines) else []
+    return [row for row in rows[: last + 1] if len(row) == width] + footer
 
 
-def _dialect(lines: list[str]) -> Dialect:
-    """DuckDB's proposal, unless a usual separator splits the lines more evenly.
-
-    Title rows, notes and decimal commas all mislead the sniffer.
-    """
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
-        return Dialect(declared[1])
-
-    def evenness(dialect: Dialect) -> int:
-        widths = Counter(len(row) for row in dialect.split(lines) if len(row) > 1)
-        return max(widths.values(), default=0)
-
-    best = max([*_sniffed(lines), *map(Dialect, "\t;|,")], key=evenness)
-    rows = [row for row in best.split(lines) if row]
-    if not evenness(best):
-        return Dialect(",")
-    if best.separator == "," and len(rows[0]) == 1:
-        below = [line.strip() for line in lines[1:] if line.strip()]
-        decimals = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in below)
-        if decimals or evenness(best) <= max(1, len(rows) // 10):
-            return Dialect(";" if decimals else "\t")  # one column, whose values hold commas
-    later = [cell for row in rows for cell in row[1:] if cell]
-    return replace(best, spaced=sum(cell[0] == " " for cell in later) > len(later) / 2)
-
-
-def _sniffed(lines: list[str]) -> list[Dialect]:
-    """The dialect, if it quotes with apostrophes or escapes with backslashes."""
-    if not any("'" in line or "\\" in line for line in lines):
-        return []
-    duckdb = require("duckdb", "documents")
-    with tempfile.TemporaryDirectory() as folder, database() as connection:
-        sample = Path(folder, "sample.csv")
-        sample.write_bytes("".join(line.rstrip("\r\n") + "\n" for line in lines).encode())
-        try:
-            query = "SELECT Delimiter, Quote, Escape FROM sniff_csv(?, ignore_errors = true)"
-            separator, quote, escape = connection.execute(query, [str(sample)]).fetchone()
-        except duckdb.Error:
-            return []
-    if quote != "'" and escape != "\\":
-        return []
-    return [Dialect(separator, "'" if quote == "'" else '"', "\\" if escape == "\\" else None)]
-
-
-def _encoding(encoding: str, notes: list[Note]) -> dict[str, Any]:
-    if encoding in ("utf-8", "ascii"):
-        return {}
-    if encoding.startswith("utf-"):
-        return {"encoding": encoding[:6]}  # without its byte order, so that the mark is consumed
-    notes.append(Note("it is not UTF-8; if its accents look wrong, try another encoding"))
-    return {"encoding": encoding}
-
-
-def _without_long_rows(source: Source, rows: list[list[str]], layout: Layout) -> Layout:
+def _without_long_rows(source: Source, block: Block) -> Block:
     """A row with more cells than the header has a stray separator, so its values are shifted."""
-    if not layout.body:
-        return layout
-    first = rows[layout.body[0] if layout.header is None else layout.header]
-    width = len(first)
-    long = [index for index in layout.body if filled(rows[index][width:])]
-    notes = list(layout.notes)
-    if len(long) > len(layout.body) / 2 or len(long) > 40:
+    rows = block.rows
+    first = max((rows[index] for index in block.header or block.body[:1]), key=len)
+    long = [index for index in block.body if filled(rows[index][len(first) :])]
+    if len(long) > len(block.body) / 2 or len(long) > 40:
         raise ToolError(
-            f"{source.name} has {counted(len(long), 'row')} with more than {width} cells, "
+            f"{source.name} has {counted(len(long), 'row')} with more than {len(first)} cells, "
             f"first row {long[0] + 1}: its header lacks a name, or values hold the separator "
             "without quotes. Read its first lines to see which."
         )
-    if long:
-        text = (
-            f"left out {counted(len(long), 'row')} with more cells than the header; tell the user"
-        )
-        notes.append(Note(text, f"row {long[0] + 1}: {quoted(rows[long[0]])}"))
-    if short := [index for index in layout.body if filled(first[len(rows[index]) :])]:
-        text = f"{counted(len(short), 'row')} with too few cells will end in missing values"
-        notes.append(Note(text, f"row {short[0] + 1}: {quoted(rows[short[0]])}"))
-    return replace(layout, body=[i for i in layout.body if i not in long], notes=tuple(notes))
+    block.left_out["with more cells than the header; tell the user"] = long
+    block.body = [index for index in block.body if index not in long]
+    block.doubtful["with too few cells"] = [i for i in block.body if filled(first[len(rows[i]) :])]
+    return block

@@ -8,8 +8,15 @@ from typing import Any
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.tools.documents.findings import Finding, Note, Source
-from jupyter_agent.tools.documents.tables.table import SHOWN_COLUMNS, SHOWN_ROWS, Description, about
+from jupyter_agent.tools.documents.findings import (
+    SHOWN_COLUMNS,
+    SHOWN_ROWS,
+    Description,
+    Finding,
+    Note,
+    Source,
+    about,
+)
 from jupyter_agent.tools.extras import require
 
 LARGEST_JSON = 50_000_000
@@ -74,7 +81,8 @@ def inspect_json(source: Source, part: str) -> Finding:
         return Finding(summary, text)
     key = part if part in keys else max(keys, key=lambda key: len(value[key]))
     table = _records(source, value[key], f"{parsed}[{key!r}]").finding(f"Records under {key!r}")
-    return Finding(summary, f"{text}\n\n{table.text}")  # the keys of an object may be values
+    # No schema text, since the keys of an object may be values.
+    return Finding(summary, f"{text}\n\n{table.text}", tables=table.tables)
 
 
 def inspect_json_lines(source: Source, _part: str) -> Finding:

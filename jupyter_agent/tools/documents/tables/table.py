@@ -1,264 +1,199 @@
-"""One table: its columns, the line of pandas that loads it, and its description."""
+"""One table: the names of its columns, the line of pandas that loads it, and its notes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
 
-from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.tools.documents.findings import Finding, Note, Source
-from jupyter_agent.tools.documents.tables.columns import Column, examine, settle_numbers
-from jupyter_agent.tools.documents.tables.layout import Layout, Row
+from jupyter_agent.tools.documents.findings import SHOWN_COLUMNS, Description, Finding, Note, joined
+from jupyter_agent.tools.documents.tables.columns import Column
+from jupyter_agent.tools.documents.tables.layout import Block, filled
 from jupyter_agent.tools.documents.tables.spellings import PANDAS_MISSING, Cell, is_blank, written
 
-SHOWN_COLUMNS = 60
-SHOWN_ROWS = 5
-SHOWN_NOTES = 15
-LONGEST_LINE = 8_000
 LISTED_ROWS = 40  # more empty rows than this are dropped after reading, not listed
+SMALL_FILE, LONGEST_SHOWN = 3_000, 300  # characters
+QUOTED_ROWS, QUOTED_CHARACTERS = 12, 1_000
+
+Line = Callable[[str], str]  # from the reader's arguments to a statement that binds `df`
 
 
-def about(rows: float) -> str:
-    return f"about {float(f'{rows:.2g}'):,.0f} rows"
-
-
-class Code(str):
-    """An argument that is Python code already."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-@frozen
-class Description:
-    """What is told about any table, whatever its format."""
-
-    shape: str
-    columns: Sequence[tuple[str, str, int]]  # name, kind, missing cells
-    line: str
-    preview: Sequence[Row]
-    notes: Sequence[Note] = ()
-    named: bool = True  # False: what was taken for names may be a row of values
-    line_has_names: bool = False
-
-    def finding(self, title: str) -> Finding:
-        summary = f"{title}: {self.shape}"
-        schema = self._text(values=False) if self.named else self._nameless()
-        return Finding(summary, f"{summary}\n{self._text(values=True)}", f"{summary}\n{schema}")
-
-    def _text(self, values: bool) -> str:
-        columns = [
-            f"{one_line(name, 80)!r} {kind}"
-            + (f" ({missing:,} missing)" if missing and values else "")
-            for name, kind, missing in self.columns[:SHOWN_COLUMNS]
-        ]
-        if more := len(self.columns[SHOWN_COLUMNS:]):
-            columns.append(f"and {more:,} more")
-        lines = [f"Columns: {', '.join(columns)}", self._loading()]
-        lines += [note.worded(values) for note in self.notes[:SHOWN_NOTES]]
-        if more := len(self.notes[SHOWN_NOTES:]):
-            lines.append(f"({counted(more, 'more note')} on later columns: check their types.)")
-        if values and self.preview:
-            lines.append("First rows, as saved:")
-            lines += [
-                " | ".join(one_line(written(cell), 40) for cell in row[: SHOWN_COLUMNS // 2])
-                for row in self.preview[:SHOWN_ROWS]
-            ]
-        return "\n".join(lines)
-
-    def _loading(self) -> str:
-        if len(self.line) > LONGEST_LINE:
-            return "Too many columns need converting for one line: load it, then convert in a loop."
-        return f"Load with: {self.line}"
-
-    def _nameless(self) -> str:
-        text = "The names are withheld, because the first row may hold values and not a header."
-        return text if self.line_has_names else f"{text}\n{self._loading()}"
-
-
-@dataclass
 class Table:
-    rows: Sequence[Row]
-    layout: Layout
-    separator: str | None  # None for a sheet
-    numbered: int | None = None  # in a sample, the rows whose numbers are the file's own
-    columns: list[Column] = field(init=False)
-    positions: list[int] = field(init=False)
-
-    def __post_init__(self) -> None:
-        header = () if self.layout.header is None else self.rows[self.layout.header]
-        body = [self.rows[index] for index in self.layout.body]
-        self.width = max(map(len, [header, *body]))
-        self.columns, self.positions = [], []
-        for position, label in enumerate(self._labels(header)):
-            cells = [row[position] if position < len(row) else "" for row in body]
-            if all(map(is_blank, [*header[position : position + 1], *cells])):
-                continue
-            name = str(label).strip() if header else f"column_{position + 1}"
-            self.columns.append(Column(label, name, cells))
-            self.positions.append(position)
-        if len({column.name for column in self.columns}) < len(self.columns):
-            for column in self.columns:  # stripping would make two names the same
-                column.name = str(column.label)
+    def __init__(self, block: Block, separator: str | None, numbered: int | None = None) -> None:
+        """A sheet has no `separator`. In a sample, only `numbered` rows have their own numbers."""
+        self.block, self._separator = block, separator
+        self.estimate = ""  # replaces the count of rows, where only a sample was read
+        self._numbered = numbered or len(block.rows)
+        rows = [block.rows[index] for index in (*block.header, *block.body)]
+        self._width = max(map(len, rows))
+        cells = zip(*([*row, *[""] * (self._width - len(row))] for row in rows), strict=True)
+        self._cells = {
+            c: column for c, column in enumerate(cells) if not all(map(is_blank, column))
+        }
+        depth = len(block.header)
+        names = _names({c: column[:depth] for c, column in self._cells.items()}, block.offset)
+        self.columns = [Column(names[c], column[depth:]) for c, column in self._cells.items()]
+        # Where pandas would give other names, the line spells them out.
+        saved = [rows[0][c] or f"Unnamed: {c}" for c in self._cells if c < len(rows[0])]
+        self._keeps_header = depth == 1 and saved == [*names.values()] and not block.beside
+        shown = {min(c.decimals) for c in self.columns if len(c.decimals) == 1}
         for column in self.columns:
-            examine(column, self._place)
+            column.settle(separator, min(shown) if len(shown) == 1 else "")
 
-    def _labels(self, header: Row) -> list[Cell]:
-        """The names as pandas gives them: blanks numbered, repeats with a suffix."""
-        if not header:
-            return list(range(self.width))
-        given = [*map(_label, header), *[""] * (self.width - len(header))]
-        names = [f"Unnamed: {n}" if cell == "" else cell for n, cell in enumerate(given)]
-        positions: dict[Cell, int] = {}
-        for position in sorted(range(len(names)), key=lambda n: given[n] == ""):  # blanks last
-            label, repeat = names[position], 0
-            while label in positions or (repeat and label in names):
-                repeat += 1
-                label = f"{names[position]}.{repeat}"
-            positions[label] = position
-        return sorted(positions, key=positions.__getitem__)
-
-    def _place(self, position: int) -> str:
-        index = self.layout.body[position]
-        return "further down" if self.numbered and index >= self.numbered else f"row {index + 1}"
-
-    def describe(
-        self,
-        source: Source,
-        reader: str,
-        options: dict[str, object],
-        rows: str = "",
-        notes: Sequence[Note] = (),
-    ) -> Description:
-        """`rows` replaces the count of rows, where only a sample was read."""
-        options = options | settle_numbers(self.columns, self.separator)
-        row_options, after = self._row_options()
-        options |= row_options | self._column_options()
+    def describe(self, line: Line, options: dict[str, object], is_last: bool) -> Description:
+        block = self.block
+        row_options, after = self._row_options(is_last)
+        options = options | row_options | self._column_options()
         arguments = "".join(f", {name}={value!r}" for name, value in options.items())
-        call = f"pd.{reader}({source.argument}{arguments}){after}{self._renaming()}"
-        body, conversions = self.layout.body, self._conversions()
+        rows = self.estimate or counted(len(block.body), "row")
+        shape = f"{rows}, {counted(len(self.columns), 'column')}"
         return Description(
-            f"{rows or counted(len(body), 'row')}, {counted(len(self.columns), 'column')}",
-            [(c.name, c.kind, 0 if rows else c.missing) for c in self.columns],
-            source.line(call + conversions),
-            list(zip(*(column.cells[:SHOWN_ROWS] for column in self.columns), strict=True)),
-            [*notes, *self.layout.notes, *self._column_notes()],
-            named=self.layout.certain or self.layout.header is None,
-            line_has_names=bool(conversions or options.keys() & {"dtype", "na_values"}),
+            shape,
+            [(c.name, c.kind, 0 if self.estimate else c.missing) for c in self.columns],
+            line(arguments) + after + self._conversions(),
+            notes=[*self._row_notes(), *self._column_notes()],
+            named=block.certain or not block.header,
+            title=block.title,
         )
 
-    def _row_options(self) -> tuple[dict[str, object], str]:
-        header, body = self.layout.header, self.layout.body
-        start = body[0] if header is None else header
-        end = body[-1] if body else start
-        wanted = {start, *body}
-        # read_csv passes over empty lines by itself; read_excel keeps them.
-        unwanted = [
-            index
-            for index, row in enumerate(self.rows)
-            if index > start and index not in wanted and (row or not self.separator)
-        ]
-        inside = [i for i in unwanted if i < min(end, self.numbered or end)]
-        empty = {i for i in inside if all(cell == "" for cell in self.rows[i])}
-        below = [i for i in unwanted if i > end]
-        has_footer = any(cell != "" for i in below for cell in self.rows[i])
-        dropping = len(empty) > LISTED_ROWS or bool(empty and self.numbered)
-        dropping |= bool(below) and not has_footer  # empty rows, which may be filled later
-        listed = [i for i in inside if not (dropping and i in empty)]
-        if listed:  # within two rows of the header, the Python engine skips no row after a blank
-            listed = sorted(listed + [i for i in range(start, body[:2][-1]) if not self.rows[i]])
-        options: dict[str, object] = {"header": None} if header is None else {}
-        if start or listed:
-            options["skiprows"] = [*range(start), *listed] if listed else start
-        # Counted from the end, never with nrows, so that the line reads a file that has grown.
-        if has_footer:
-            options["skipfooter"] = len(self.rows) - 1 - end
-            options |= {"engine": "python"} if self.separator else {}
-        return options, ".dropna(how='all').reset_index(drop=True)" if dropping else ""
+    def _row_options(self, is_last: bool) -> tuple[dict[str, object], str]:
+        rows, body = self.block.rows, self.block.body
+        end = self.block.span[-1]
+        start = self.block.header[0] if self._keeps_header else (body or [end + 1])[0]
+        listed = sorted(set(range(start + 1, min(end, self._numbered))) - set(body))
+        empty = {index for index in listed if all(cell == "" for cell in rows[index])}
+        sampled = end >= self._numbered
+        is_last &= not self.block.beside
+        many = (is_last and len(empty) > LISTED_ROWS) or (sampled and bool(empty))
+        listed = [index for index in listed if not (many and index in empty)]
+        options: dict[str, object] = {"skiprows": start} if start else {}
+        if listed:
+            options["skiprows"] = [*range(start), *listed]
+        if not (is_last or sampled):
+            options["nrows"] = len(body)
+        # Counted from the end, so that the line also reads a file that has grown.
+        elif any(cell != "" for row in rows[end + 1 :] for cell in row):
+            options["skipfooter"] = len(rows) - 1 - end
+            options |= {"engine": "python"} if self._separator else {}
+        else:
+            many |= any(row or not self._separator for row in rows[end + 1 :])
+        # read_csv passes over empty lines by itself.
+        many &= not self._separator or any(r and not filled(r) for r in rows[start:])
+        return options, ".dropna(how='all').reset_index(drop=True)" if many else ""
 
     def _column_options(self) -> dict[str, object]:
         options: dict[str, object] = {}
-        if len(self.positions) < self.width:
-            first, last = self.positions[0], self.positions[-1]
-            unbroken = len(self.positions) == last - first + 1
-            options["usecols"] = range(first, last + 1) if unbroken else self.positions
-        if texts := [column for column in self.columns if column.as_text]:
-            labels = {column.label for column in texts}
-            options["dtype"] = {_key(column.label): Code("str") for column in texts} | {
-                # pandas hands a column's type on to the repeats of its name.
-                twin.label: Code("float")
-                for twin in self.columns
-                if twin.numbers and not twin.as_text and _first_name(twin) in labels
-            }
+        block, names = self.block, [column.name for column in self.columns]
+        positions = [block.offset + c for c in self._cells]
+        if not self._keeps_header:
+            options |= {"header": None, "names": names}
+        if block.beside or len(positions) < self._width:
+            unbroken = len(positions) == positions[-1] - positions[0] + 1
+            options["usecols"] = range(positions[0], positions[-1] + 1) if unbroken else positions
+        if self._separator and self._keeps_header and len(block.rows[block.span[0]]) < self._width:
+            options["index_col"] = False  # or pandas would shift every name by one column
+        if texts := {column.name: "str" for column in self.columns if column.as_text}:
+            options["dtype"] = "str" if len(texts) == len(names) else texts
         if any(column.kept for column in self.columns):
             options["keep_default_na"] = False
-            markers = {_key(c.label): sorted(c.markers | {""}) for c in self.columns}
-            shared = {marker for column in markers.values() for marker in column}
-            clash = any(shared.intersection(c.cells) - c.markers for c in self.columns)
-            options["na_values"] = markers if clash else sorted(shared)
+            options["na_values"] = {c.name: sorted(c.markers | {""}) for c in self.columns}
         elif unusual := [c for c in self.columns if c.markers - PANDAS_MISSING]:
-            options["na_values"] = {
-                _key(column.label): sorted(column.markers - PANDAS_MISSING) for column in unusual
-            }
+            options["na_values"] = {c.name: sorted(c.markers - PANDAS_MISSING) for c in unusual}
         return options
-
-    def _renaming(self) -> str:
-        if self.layout.header is None:
-            return ".rename(columns=lambda i: f'column_{i + 1}')"
-        changed = [column for column in self.columns if column.label != column.name]
-        if not changed:
-            return ""
-        if all(column.name == str(column.label) for column in changed):
-            return ".rename(columns=str)"
-        return ".rename(columns=lambda name: str(name).strip())"
 
     def _conversions(self) -> str:
         alike: dict[str, list[str]] = {}
         for column in self.columns:
             if column.conversion:
                 alike.setdefault(column.conversion, []).append(column.name)
-        code = ""
-        for step, names in alike.items():
-            if len(names) == 1:
-                code += f"; df[{names[0]!r}] = {step.format(f'df[{names[0]!r}]')}"
-            else:
-                code += f"; df[{names!r}] = df[{names!r}].apply(lambda c: {step.format('c')})"
-        return code
+        return "".join(
+            f"; df[{names!r}] = df[{names!r}].apply(lambda c: {step.format('c')})"
+            if names[1:]
+            else f"; df[{names[0]!r}] = {step.format(f'df[{names[0]!r}]')}"
+            for step, names in alike.items()
+        )
+
+    def _row_notes(self) -> list[Note]:
+        block, notes = self.block, []
+        if len(block.header) != 1:
+            joined = f"the names join {len(block.header)} header rows"
+            notes.append(Note(joined if block.header else "no row looks like a header"))
+        for verb, reasons in (("left out", block.left_out), ("loaded", block.doubtful)):
+            for reason, rows in reasons.items():
+                quotes = "; ".join(map(self._quoted, rows[:QUOTED_ROWS]))
+                quotes += "; …" if rows[QUOTED_ROWS:] else ""
+                notes += [Note(f"{verb} {counted(len(rows), 'row')} {reason}", quotes)] * bool(rows)
+        return notes
+
+    def _quoted(self, index: int) -> str:
+        place = f"row {index + 1}" if index < self._numbered else "further down"
+        return (
+            f"{place}: {one_line(' | '.join(filled(self.block.rows[index])), QUOTED_CHARACTERS)!r}"
+        )
 
     def _column_notes(self) -> list[Note]:
-        alike: dict[Note, list[str]] = {}
+        alike: dict[str, list[tuple[str, str]]] = {}
         for column in self.columns:
             for note in column.notes:
-                alike.setdefault(note, []).append(repr(column.name))
-        return [
-            Note(f"{'each of ' * (len(names) > 1)}{_listed(names)} {note.text}", note.example)
-            for note, names in alike.items()
-        ]
+                alike.setdefault(note.text, []).append((repr(column.name), note.example))
+        notes = []
+        for text, found in alike.items():
+            names = ", ".join(name for name, _ in found[:SHOWN_COLUMNS])
+            names += f" and {len(found) - SHOWN_COLUMNS:,} more" if found[SHOWN_COLUMNS:] else ""
+            examples = "; ".join(example for _, example in found[:6] if example)
+            notes.append(Note(f"{'each of ' if found[1:] else ''}{names} {text}", examples))
+        return notes
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = len(names[SHOWN_COLUMNS:])
-    return ", ".join(names[:SHOWN_COLUMNS]) + (f" and {more:,} more" if more else "")
+def describe_blocks(
+    heading: str, tables: Sequence[Table], line: Line, options: dict[str, object], part: str = ""
+) -> Finding:
+    """Every table of a file or sheet, or the one whose number is `part`."""
+    described = [table.describe(line, options, table is tables[-1]) for table in tables]
+    if len(tables) == 1:
+        return described[0].finding(heading)
+    found = [
+        description.finding(f"Table {n} (rows {t.block.span[0] + 1}-{t.block.span[-1] + 1})")
+        for n, (t, description) in enumerate(zip(tables, described, strict=True), 1)
+    ]
+    chosen = [one for n, one in enumerate(found, 1) if part == str(n)] or found
+    return joined(f"{heading}: {len(tables):,} tables", chosen, "End part with a table's number.")
 
 
-def _first_name(column: Column) -> str:
-    return str(column.label).rpartition(".")[0]
+def ends(lines: Sequence[str], is_whole: bool = True) -> str:
+    """The first and last lines as they are saved, with their numbers; all of a small file."""
+    first, last = (len(lines), 0) if sum(map(len, lines)) <= SMALL_FILE else (10, 6)
+    limit, shown = LONGEST_SHOWN if last else SMALL_FILE, []
+    for index in sorted({*range(len(lines))[:first], *range(len(lines))[len(lines) - last :]}):
+        number = index + 1 if is_whole or index < first else index - len(lines)
+        shown += ["…"] if index == len(lines) - last > first else []
+        shown.append(f"{number}: {lines[index][:limit]}{'…' if lines[index][limit:] else ''}")
+    return "\n".join(["First and last lines:" if last else "All lines:", *shown])
 
 
-def _label(cell: Cell) -> Cell:
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    if isinstance(cell, date) and not isinstance(cell, datetime):
-        return datetime(cell.year, cell.month, cell.day)
-    return cell
+def _names(headers: dict[int, Sequence[Cell]], offset: int) -> dict[int, str]:
+    """One name for each column, from all of its header rows."""
+    labels = {c: list(map(_label, cells)) for c, cells in headers.items()}
+    lowest = Counter(next(filter(None, parts[::-1]), "") for parts in labels.values())
+    first, names, taken = min(labels), {}, set()
+    for c, parts in labels.items():
+        own, left = next(filter(None, parts[::-1]), ""), labels.get(c - 1)
+        # A group's label stands only over its first column.
+        if left and any(parts[1:]) and (lowest[own] > 1 or max(lowest.values()) == 1):
+            blanks = next(level for level, part in enumerate(parts) if part)
+            parts[:blanks] = left[:blanks] if c - 1 > first or any(left[1:]) else parts[:blanks]
+        # Above the name of a pivot's index stand the names of its header rows.
+        is_index = len(parts) > 2 and parts[-1] and not labels[max(labels)][-1]
+        name = own if is_index else " ".join(dict.fromkeys(filter(None, parts)))
+        name = base = name or (f"Unnamed: {offset + c}" if parts else f"column_{c + 1}")
+        repeat = 0
+        while name in taken or (not own and name in lowest):
+            name = f"{base}.{(repeat := repeat + 1)}"
+        taken.add(name)
+        names[c] = name
+    return names
 
 
-def _key(label: Cell) -> Cell:
-    """As code that needs no import but pandas."""
-    forms = {
-        datetime: "Timestamp({!r})",
-        time: "Timestamp({!r}).time()",
-        timedelta: "Timedelta({!r})",
-    }
-    form = forms.get(type(label))
-    return Code("pd." + form.format(str(label))) if form else label
+def _label(cell: Cell) -> str:
+    text = written(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else written(cell)
+    return re.sub(r"^Unnamed: \d+_level_\d+$", "", " ".join(text.split()))

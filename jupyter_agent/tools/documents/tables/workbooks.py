@@ -2,14 +2,16 @@
 
 import re
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted
 from jupyter_agent.tools.documents.archives import check_package
-from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Note, Source
-from jupyter_agent.tools.documents.tables.layout import filled, find_layout
-from jupyter_agent.tools.documents.tables.table import Table
+from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Source, joined, shown_row
+from jupyter_agent.tools.documents.tables.layout import filled, find_blocks
+from jupyter_agent.tools.documents.tables.spellings import written
+from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
 from jupyter_agent.tools.extras import require
 
 MOST_CELLS = 20_000_000
@@ -29,38 +31,45 @@ def inspect_workbook(source: Source, part: str) -> Finding:
     with calamine.CalamineWorkbook.from_path(source.path) as workbook:
         sheets = {sheet.name: sheet for sheet in workbook.sheets_metadata}
         names = ", ".join(map(repr, sheets))
+        number = ""
+        if part not in sheets and (numbered := re.fullmatch(r"(.*?)[ /:]*(\d+)", part)):
+            part, number = numbered.groups() if numbered[1] or len(sheets) == 1 else (part, "")
         chosen = [name for name in sheets if part.casefold() in ("", name.casefold())]
         if not chosen:
             raise ToolError(f"{source.name} has no sheet {part!r}. Its sheets are {names}.")
-        summary = f"{source.name}: {counted(len(sheets), 'sheet')}"
-        texts, schemas = [f"{summary}: {names}"], [f"{summary}: {names}"]
+        found: list[Finding] = []
         for name in chosen:
-            if sum(map(len, texts)) > TEXT_LIMIT * 2 // 3:
-                texts.append(f"For {name!r} and the sheets after it, pass a sheet's name as part.")
-                schemas.append(texts[-1])
-                break
             hidden = sheets[name].visible != calamine.SheetVisibleEnum.Visible
-            found = _sheet(source, workbook.get_sheet_by_name(name), hidden)
-            texts.append(found.text)
-            schemas.append(found.schema_text or found.summary)
+            title = f"Sheet {name!r}" + (" (hidden)" if hidden else "")
+            if sum(len(sheet.text) for sheet in found) > TEXT_LIMIT:
+                found.append(Finding(title, title))  # not read, as it will not be shown
+            else:
+                found.append(_sheet(source, workbook.get_sheet_by_name(name), title, number))
     if any(map(NEVER_CALCULATED.search, starts)):
-        texts.append(UNCALCULATED)
-        schemas.append(UNCALCULATED)
-    return Finding(summary, "\n\n".join(texts), "\n\n".join(schemas))
+        found.insert(0, Finding(UNCALCULATED, UNCALCULATED))
+    summary = f"{source.name}: {counted(len(sheets), 'sheet')}"
+    whole = joined(f"{summary}: {names}", found, "Pass a sheet's name as part.")
+    return replace(whole, summary=summary)
 
 
-def _sheet(source: Source, sheet: Any, hidden: bool) -> Finding:
-    title = f"Sheet {sheet.name!r}" + (" (hidden)" if hidden else "")
+def _sheet(source: Source, sheet: Any, title: str, number: str) -> Finding:
     rows = sheet.to_python(skip_empty_area=False)
     if not any(map(filled, rows)):
         return Finding(f"{title}: empty", f"{title}: empty")
-    layout, notes = find_layout(rows), []
-    merged_down = {top for (top, _), (bottom, _) in sheet.merged_cell_ranges or () if top < bottom}
-    if merged_down.intersection(layout.body):
-        notes.append(Note("cells merged across rows load as one value and gaps: use ffill there"))
-    options: dict[str, object] = {"sheet_name": sheet.name, "engine": "calamine"}
-    table = Table(rows, layout, separator=None)
-    return table.describe(source, "read_excel", options, notes=notes).finding(title)
+    blocks = find_blocks(rows)
+    merged = {top for (top, _), (bottom, _) in sheet.merged_cell_ranges or () if top < bottom}
+    for block in blocks:
+        reason = "with cells merged downwards, which load as one value and gaps: use ffill there"
+        block.doubtful[reason] = sorted(merged.intersection(block.body))
+    found = describe_blocks(
+        title,
+        [Table(block, separator=None) for block in blocks],
+        lambda arguments: source.line(f"pd.read_excel({source.argument}{arguments})"),
+        {"sheet_name": sheet.name, "engine": "calamine"},
+        number,
+    )
+    lines = [shown_row(list(map(written, row))) for row in rows]
+    return replace(found, text=f"{found.text}\n{ends(lines)}")
 
 
 def _sheet_starts(source: Source) -> list[bytes]:
