@@ -28,7 +28,7 @@ def write(path: Path, size: int) -> Source:
 def seconds(source: Source) -> float:
     start = time.perf_counter()
     found = inspect_delimited(source, "")
-    assert "decimal=','" in found.text and "skiprows=2" in found.text
+    assert "a decimal mark" in found.text and "skiprows=2" in found.text
     return time.perf_counter() - start
 
 

@@ -14,10 +14,10 @@ CONTROLS = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 def decoded(data: bytes) -> tuple[str, str]:
     """The text and its encoding. Every file tool turns bytes into text here."""
-    from bs4 import UnicodeDammit
+    from bs4.dammit import UnicodeDammit
 
     found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-    return found.unicode_markup or "", found.original_encoding or "utf-8"
+    return (found.unicode_markup or "", found.original_encoding or "") if data else ("", "utf-8")
 
 
 def lines_of(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
+from jupyter_agent.files.text import decoded
 from jupyter_agent.kernel import describe
 
 MENTION = re.compile(r"""(?<![\w@])@(?:"([^"\n]+)"|([\w~./\\-]*\w))""")
@@ -78,8 +79,11 @@ class Attachments:
             heading = f"File {one_line(name)}, {path.stat().st_size:,} bytes"
             if occasion.share == "schema":
                 return heading
-            with path.open(encoding="utf-8", errors="replace") as file:
-                start = file.read(occasion.budget)
+            with path.open("rb") as file:
+                data = file.read(size := 4 * occasion.budget)
+            # Half a character at the cut would look like another encoding.
+            data = data.rpartition(b"\n")[0] or data if len(data) == size else data
+            start = decoded(data)[0].replace("\r\n", "\n")[: occasion.budget]
             return f"{heading}; use inspect_file." if "\0" in start else f"{heading}:\n{start}"
         if (name := name.partition(".")[0]) in variables:
             return describe.profile(name, variables[name], occasion.share, ctx.kernel.labels)

@@ -30,12 +30,17 @@ def text_for_reading(ctx: ToolContext, path: Path) -> str:
     if path.suffix != ".ipynb":
         return text
     try:
+        notebook = json.loads(text)
+        if "worksheets" in notebook:  # format 3 or older
+            import nbformat
+
+            notebook = nbformat.convert(nbformat.reader.reads(text), 4)
         return "".join(
             f"# %% [{cell['cell_type']}] cell {number}\n{''.join(cell['source']).rstrip()}\n"
-            for number, cell in enumerate(json.loads(text)["cells"], 1)
+            for number, cell in enumerate(notebook["cells"], 1)
         )
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise ToolError(f"{name} is not a notebook in format 4.") from None
+    except Exception:  # nbformat fails in many ways on a damaged file
+        raise ToolError(f"{name} is not a notebook, or is damaged.") from None
 
 
 @tool(mutates=False, headline="Reading {file} {target}", kind=Kind.READ, effects=reads_file)

@@ -250,14 +250,19 @@ def test_text_is_not_saved_under_the_name_of_a_binary_format(bench, name):
     assert not (bench.root / name).exists()
 
 
-def test_a_file_in_another_encoding_is_not_garbled(bench):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
+def test_a_file_is_read_searched_and_edited_in_its_own_encoding(bench, encoding):
+    bench.plant({"a.txt": "café old\n".encode(encoding)})
+    assert bench.call("read_code", file="a.txt").text == "1\tcafé old"
+    assert "café old" in bench.call("search_code", pattern="é").text
+    bench.call("edit_code", file="a.txt", old_text="é old", new_text="é ü")
+    assert (bench.root / "a.txt").read_bytes() == "café ü\n".encode(encoding)
+
+
+def test_a_letter_that_the_encoding_lacks_is_refused(bench):
     bench.plant({"a.txt": (saved := "café old\n".encode("cp1252"))})
-    bench.set(approve="all")
-    as_read = bench.call("read_whole", file="a.txt").output
-    assert "not UTF-8" in bench.call("create_file", path="a.txt", content=as_read).text
-    assert "not UTF-8" in bench.call("edit_code", file="a.txt", old_text="old", new_text="ü").text
+    assert "as cp1252" in bench.call("edit_code", file="a.txt", old_text="old", new_text="ж").text
     assert (bench.root / "a.txt").read_bytes() == saved
-    assert bench.call("create_file", path="a.txt", content="thé\n").outcome == "ok"
 
 
 def test_bytecode_does_not_keep_an_undone_folder(bench):
