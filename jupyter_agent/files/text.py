@@ -16,8 +16,10 @@ def decoded(data: bytes) -> tuple[str, str]:
     """The text and its encoding. Every file tool turns bytes into text here."""
     from bs4.dammit import UnicodeDammit
 
+    if not data:
+        return "", "utf-8"
     found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-    return (found.unicode_markup or "", found.original_encoding or "") if data else ("", "utf-8")
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
 def lines_of(text: str) -> list[str]:

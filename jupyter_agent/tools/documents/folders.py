@@ -83,7 +83,9 @@ def _layout(ctx: ToolContext, group: dict[Path, Sequence[Description]], values: 
         for file, found in group.items():
             titled.setdefault(found[0].title, []).append(file)
         if values and len(titled) <= NAMED_TABLES:
-            lines += [f"  {len(same)} titled {one_line(t)!r}, such as {_files(ctx, same[:1], True)}" for t, same in titled.items() if t]  # fmt: skip
+            for title, same in titled.items():
+                example = _files(ctx, same[:1], values)
+                lines += [f"  {len(same)} under {one_line(title)!r}, as in {example}"] * bool(title)
         loading = {_but_for_name(found[0].line, file) for file, found in group.items()}
         if len(loading) > 1:
             lines.append("  Note: their loading lines differ, so one line may misread the others.")

@@ -32,15 +32,24 @@ def save(request, workspace):
         ([["", "A", "", "B", ""], ["day", "t", "h", "t", "h"]], "day|A t|A h|B t|B h"),
         ([["day", "Q1", "Q1", "Q2", "Q2"], ["", "n", "m", "n", "m"]], "day|Q1 n|Q1 m|Q2 n|Q2 m"),
         ([["day", "Q1", "", "Q2", ""], ["", "n", "m", "n", "m"]], "day|Q1 n|Q1 m|Q2 n|Q2 m"),
-        ([["", 2023, "", 2024, ""], ["day", "n", "m", "n", "m"]], "day|2023 n|2023 m|2024 n|2024 m"),
-        ([["", "n", "n", "m", "m"], ["day", 2023, 2024, 2023, 2024]], "day|n 2023|n 2024|m 2023|m 2024"),
+        (
+            [["", 2023, "", 2024, ""], ["day", "n", "m", "n", "m"]],
+            "day|2023 n|2023 m|2024 n|2024 m",
+        ),
+        (
+            [["", "n", "n", "m", "m"], ["day", 2023, 2024, 2023, 2024]],
+            "day|n 2023|n 2024|m 2023|m 2024",
+        ),
         ([["", "n", "", "m", ""], ["day", 1, 2, 1, 2]], "day|n 1|n 2|m 1|m 2"),
         ([["", "A", "", "B", ""], ["day", "a", "b", "c", "d"]], "day|A a|A b|B c|B d"),
         ([["", "A", "", "", ""], ["day", "a", "b", "c", "d"]], "day|A a|A b|A c|A d"),
         ([["day", "A", "B", "C", "D"], ["", "t", "t", "h", "h"]], "day|A t|B t|C h|D h"),
-        ([["Title"], [], ["", "A", "", "B", ""], ["day", "t", "h", "t", "h"]], "day|A t|A h|B t|B h"),
+        (
+            [["Title"], [], ["", "A", "", "B", ""], ["day", "t", "h", "t", "h"]],
+            "day|A t|A h|B t|B h",
+        ),
     ],
-)  # fmt: skip
+)
 def test_both_rows_of_a_header_are_in_the_names(save, load, header, names):
     frame, _ = load(save([*header, ["Mon", 1, 2, 3, 4], ["Tue", 9, 8, 7, 6]]))
     assert ("|".join(frame), frame.iloc[:, 1:].sum().tolist()) == (names, [10] * 4)

@@ -195,7 +195,12 @@ def test_a_function_is_found_among_a_notebooks_prose_and_magics(bench):
 def test_a_notebook_in_format_3_is_read(bench):
     code = {"cell_type": "code", "input": ["a = 1\n", "b"], "outputs": [], "language": "python"}
     cells = [{"cell_type": "heading", "level": 2, "source": ["Sales"]}, code]
-    notebook = {"nbformat": 3, "nbformat_minor": 0, "metadata": {}, "worksheets": [{"cells": cells}]}
+    notebook = {
+        "nbformat": 3,
+        "nbformat_minor": 0,
+        "metadata": {},
+        "worksheets": [{"cells": cells}],
+    }
     bench.plant({"old.ipynb": json.dumps(notebook)})
     text = bench.call("read_code", file="old.ipynb").text
     assert text.endswith("2\t## Sales\n3\t# %% [code] cell 2\n4\ta = 1\n5\tb")

@@ -44,13 +44,8 @@ class Column:
         """`decimal` is the mark that the table's columns show, if they agree on one."""
         if not self._texts:
             self.kind = _kind(self._native) if self._native else "empty"
-        elif not self._native and {text.lower() for text in self._texts} <= {"true", "false"}:
+        elif not self._native and {text.lower() for text in self._saved} <= {"true", "false"}:
             self.kind = "boolean"
-            if self._saved != self._texts:
-                self._convert(
-                    "{0}.str.strip().str.lower().map({{'true': True, 'false': False}})",
-                    "has spaces around its values, which are removed",
-                )
         elif not (self._as_numbers(separator, decimal) if self._numbers else self._as_dates()):
             self._as_words()
         if unusual := sorted(m for m in self.markers - PANDAS_MISSING if m.strip()):
@@ -97,7 +92,7 @@ class Column:
             self._convert(self._cleaning(signs, decimal, unit), "")
         if unit:
             self._note(f"loses its unit {unit!r}, and is not scaled")
-        elif marked and self.conversion or (marked and len(self.decimals) == 2 and not usual):
+        elif marked and (self.conversion or (len(self.decimals) == 2 and not usual)):
             mark = decimal if decimal in signs else min(signs & {".", ","})
             role = "a decimal mark" if mark == decimal else "a thousands mark"
             doubt = separator == "," == decimal or len(self.decimals) == 2
@@ -159,16 +154,10 @@ class Column:
         if self.kept:
             self._note("has cells that pandas would drop as missing, kept as text", *self.kept)
         self.markers = {m for m in self.markers - self.kept if m in PANDAS_MISSING or not m.strip()}
-        # Texts that look the same must compare the same.
-        steps, changes = self._stripping(), ["spaces around its values, which are removed"]
-        changes = changes if steps else []
-        if not self._native and not all(unicodedata.is_normalized("NFC", t) for t in self._texts):
-            steps += ".str.normalize('NFC')"
-            changes.append("separate accents, which are joined to their letters")
-        if steps:
-            self._convert("{0}" + steps, f"has {' and '.join(changes)}")
-        if any("\xa0" in text for text in self._texts):
-            self._note(r"has no-break spaces ('\xa0'), which differ from ordinary ones")
+        if self._stripping():
+            self._convert("{0}" + self._stripping(), "loses the spaces around its values")
+        if odd := [text for text in self._texts if not unicodedata.is_normalized("NFKC", text)]:
+            self._note("has look-alike characters: compare after .str.normalize('NFKC')", odd[0])
         self.as_text = len(words) < len(self._saved) + len(self._native)
 
 

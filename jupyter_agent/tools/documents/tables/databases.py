@@ -33,7 +33,7 @@ def inspect_database(source: Source, part: str) -> Finding:
         chosen = [name for name in names if part.casefold() in ("", name.casefold())]
         if part and not chosen:
             raise ToolError(f"{source.name} has no table {part!r}. It has {', '.join(names)}.")
-        found = []
+        found: list[Finding] = []
         for name in chosen:
             *path, kind = names[name]
             quoted = ".".join('"' + step.replace('"', '""') + '"' for step in path)

@@ -165,7 +165,8 @@ class _Grid:
     def _names_index(self, index: int, typed: set[int]) -> bool:
         """pandas saves the names of a pivot's index in a row of their own."""
         spots = self.spots[index]
-        return spots == sorted(self._words(index)) == list(range(len(spots))) and len(spots) <= max(typed, default=0)  # fmt: skip
+        leading = spots == list(range(len(spots))) and len(spots) <= max(typed, default=0)
+        return leading and not self._typed(index)
 
     def _header(self, group: list[int], typed: set[int]) -> list[int]:
         top = group[:SURVEYED]
@@ -241,11 +242,10 @@ class _Grid:
 
     def _last_row(self, group: list[int], typed: set[int], end: int) -> int:
         """Before remarks, and before a few rows after a gap that are unlike the records."""
-        runs, records = list(self._runs(group)), group[1:SURVEYED]
+        runs = list(self._runs(group))
         while len(runs) > 1 and len(run := runs[-1]) < FEW:
-            before = [i for i in records if i < run[0]]
             apart = run[0] not in self.above or not any(map(self._typed, run))
-            if len(before) < 2 or not apart or self._are_like(run, before, typed):
+            if not apart or self._are_like(run, group, typed):
                 break
             runs.pop()
         last = runs[-1][-1]
@@ -264,10 +264,12 @@ class _Grid:
         marked = bool(REMARK.match(filled(self.rows[index])[0]))
         return marked and bool(typed or index in self.lone) and not typed & {*self._typed(index)}
 
-    def _are_like(self, run: list[int], records: list[int], typed: set[int]) -> bool:
+    def _are_like(self, run: list[int], group: list[int], typed: set[int]) -> bool:
+        if len(records := [i for i in group[1:SURVEYED] if i < run[0]]) < 2:
+            return True
         always = set.intersection(*(set(self.spots[i]) for i in records))
         words = {c for i in records[1:] for c in self._words(i)}
-        right = max(len(self.rows[records[0]]) if not always else 0, *(self.spots[i][-1] for i in records))  # fmt: skip
+        right = max(self.spots[i][-1] for i in (group[0], *records))
         fit = (always <= set(self.spots[i]) and not self._words(i) & typed - words for i in run)
         return any(fit) and (len(run) < 2 or all(self.spots[i][-1] <= right for i in run))
 
@@ -286,7 +288,8 @@ class _Grid:
             above = [i for i in rest if i < block.span[0]]
             below = [i for i in rest[len(above) :] if not following or i < following.span[0]]
             if following and below and below[-1] in self.lone:
-                sentence = filled(self.rows[below[-1]])[0].endswith(".") or self._is_remark(below[-1], set())  # fmt: skip
+                text = filled(self.rows[below[-1]])[0]
+                sentence = text.endswith(".") or REMARK.match(text)
                 below = below if sentence and following.span[0] not in self.above else below[:-1]
             block.left_out = {"above the table": above, **block.left_out, "below the table": below}
             titles = [i for i in above if i in self.lone]

@@ -86,17 +86,14 @@ def inspect_json(source: Source, part: str) -> Finding:
 
 
 def inspect_json_lines(source: Source, _part: str) -> Finding:
-    records, taken = [], 0
     with source.path.open("rb") as file:
-        for number in range(1, SAMPLED_LINES + 1):
-            line = file.readline(LARGEST_JSON - taken)
-            taken += len(line)
-            try:
-                records += [json.loads(line)] if line.strip() else []
-            except json.JSONDecodeError as error:
-                raise ToolError(
-                    f"Line {number} of {source.name} is not JSON: {error.msg}."
-                ) from None
+        lines = file.read(LARGEST_JSON).splitlines(keepends=True)[:SAMPLED_LINES]
+    records, taken = [], sum(map(len, lines))
+    for number, line in enumerate(lines[: -1 if taken == LARGEST_JSON else None], 1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ToolError(f"Line {number} of {source.name} is not JSON: {error.msg}.") from None
     if not _are_records(records):
         raise ToolError(f"The lines of {source.name} are not JSON objects. Read it as text.")
     parsed = f"[json.loads(line) for line in {_bytes_of(source)}.splitlines() if line.strip()]"
