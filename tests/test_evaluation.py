@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from jupyter_agent import cli
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.evaluation.questions import Question, read_questions, stated_values
+from jupyter_agent.evaluation.grading import final_answer, means, stated_values
+from jupyter_agent.evaluation.questions import Question, read_questions
 from jupyter_agent.evaluation.results import Attempt, Results
 from tests.support.kernel import user_environment
 from tests.support.model_server import Reply, script
@@ -295,3 +296,49 @@ def test_the_published_questions_are_read_and_their_own_labels_score_full_marks(
     for each in questions:
         assert each.is_answered_by(" ".join(f"@{n}[{v}]" for n, v in each.answers.items()))
         assert not each.is_answered_by(each.prompt)
+
+
+def test_a_question_about_a_folder_of_files(evaluate, model, workspace):
+    (workspace / "files" / "2024").mkdir(parents=True)
+    (prices := workspace / "files" / "2024" / "prices.csv").write_text(TABLE)
+    write({"id": "shops-hard-1", "question": "Which?", "answer": ["north", "south"], "scripts": []})
+    code = "import os; print(open('2024/prices.csv').read(), os.listdir(), 'df' in globals())"
+    model.will(script(code), "@answer[South; North]")
+    status, out, _ = evaluate("--model", MODEL)
+    assert status == 0 and any(line.startswith("hard 1/1") for line in out)
+    assert "south,7\n ['2024'] False" in recorded()[0]["steps"][0]["result"]
+    [asked] = read_questions(Path("q.jsonl"))
+    before = asked.digest()
+    prices.rename(prices.with_name("other.csv"))
+    assert asked.digest() != before
+
+
+@pytest.mark.parametrize(
+    ("changes", "told"),
+    [
+        ({}, "there is no folder"),
+        ({"folder": "."}, "holds the answers too"),
+        ({"folder": "../x"}, "is outside"),
+        ({"folder": "tables", "answer": []}, "must be a number, a text or a list"),
+    ],
+)
+def test_a_bad_question_about_a_folder_is_named(changes, told):
+    with pytest.raises(AgentError, match=f"line 1: .*{told}"):
+        read_questions(write({"id": 1, "question": "How many?", "answer": 3} | changes))
+
+
+@pytest.mark.parametrize(
+    ("answer", "right", "wrong"),
+    [
+        (2111635, ["@answer[2,111,635]", "So:\n**Answer:** 2111635."], ["@answer[2111636]", ""]),
+        (0.523, ["@answer[0.5228]"], ["@answer[0.52]", "@answer[-0.523]", "0.523 or 0.6"]),
+        (40, ["@answer[40.2%]"], ["@answer[40.6]", "@answer[" + "4" * 99 + "]"]),
+        ("No", ["@answer[no]", "No."], ["@answer[Not known]", "Yes or no"]),
+        (True, ["@answer[true]"], ["@answer[1]"]),
+        ("Troy NY Area", ["@answer[Troy, NY Area]"], ["@answer[Troy]"]),
+        ([2010, 2019], ["@answer[[2019, 2010]]", "2010 and 2019"], ["2010", "2010; 2011; 2019"]),
+        (["Virginia", "West Virginia"], ["West Virginia, Virginia"], ["West Virginia"]),
+    ],
+)
+def test_an_answer_may_be_spelled_freely_but_not_hedged(answer, right, wrong):
+    assert [reply for reply in right + wrong if means(final_answer(reply), answer)] == right

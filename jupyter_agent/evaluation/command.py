@@ -115,7 +115,7 @@ def _parser() -> argparse.ArgumentParser:
         " unreviewed, with your rights, in a scratch folder.",
     )
     option = parser.add_argument
-    option("questions", type=Path, help="a JSON Lines file, with its tables in tables/ beside it")
+    option("questions", type=Path, help="a JSON Lines file, with tables/ or files/ beside it")
     option("--model", metavar="PROVIDER:NAME", help="default: the model in your settings")
     option("--baseline", action="store_true", help="use a bare run-code loop, not the agent")
     option("--level", action="append", type=str.lower, help="only this level; may be repeated")

@@ -6,7 +6,8 @@ from statistics import fmean
 
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Status
-from jupyter_agent.evaluation.questions import Question, stated_values
+from jupyter_agent.evaluation.grading import stated_values
+from jupyter_agent.evaluation.questions import Question
 from jupyter_agent.evaluation.results import Attempt
 
 Scored = Sequence[tuple[Question, Attempt]]

@@ -30,12 +30,13 @@ def attempt(question: Question, model: str, arm: Arm, time_limit: float) -> Atte
     with tempfile.TemporaryDirectory(prefix="agent-eval-", ignore_cleanup_errors=True) as scratch:
         work, report = Path(scratch, "work"), Path(scratch, "attempt.json")
         try:
-            work.mkdir()
-            shutil.copyfile(question.table, work / question.table.name)
+            for name, path in question.files().items():
+                (work / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, work / name)
         except OSError as error:
-            raise AgentError(f"Cannot copy {question.table}: {error.strerror}.") from None
+            raise AgentError(f"Cannot copy {question.data}: {error.strerror}.") from None
         with _kernel(work, model) as kernel:
-            _load(kernel, question.table)
+            _load(kernel, question.data)
             started = time.monotonic()
             request = kernel.call("answer", arm, question.prompt, str(report))
             late = not kernel.reply(request, time_limit) and kernel.manager.is_alive()
@@ -92,7 +93,7 @@ def _kernel(folder: Path, model: str) -> Iterator[_Kernel]:
 
 
 def _load(kernel: _Kernel, table: Path) -> None:
-    reply = kernel.reply(kernel.call("load", table.name), START_SECONDS)
+    reply = kernel.reply(kernel.call("load", "" if table.is_dir() else table.name), START_SECONDS)
     if reply is None:
         raise AgentError(f"No kernel could start and load {table}. Try `jupyter agent doctor`.")
     if reply["status"] != "ok":

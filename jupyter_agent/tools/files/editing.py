@@ -89,8 +89,6 @@ def _save(ctx: ToolContext, path: Path, source: TextFile, text: str, verb: str) 
         return Result(same := f"{name} already has this text.", schema_text=same)
     if text.count(MASK) > source.text.count(MASK) and ctx.secrets.scrub(source.text) != source.text:
         raise ToolError(f"This would put {MASK} in place of a secret in {name}. Edit around it.")
-    if source.is_garbled_by(text):
-        raise ToolError(f"{name} is not UTF-8, so this would garble its letters. Use a script.")
     # A diff shows only part of a script, so somebody else's does not become trusted by an edit.
     signs = saved_scripts.is_saved(ctx, path) and (
         not source.text or saved_scripts.is_signed(ctx, source.encoded(source.text))

@@ -83,7 +83,7 @@ def test_a_notebook_is_read_and_searched_as_its_cells(bench):
 
 @pytest.mark.parametrize(
     ("arguments", "told"),
-    [({"file": "gone.py"}, "does not exist"), ({"file": "b.bin"}, "not UTF-8 text"),
+    [({"file": "gone.py"}, "does not exist"), ({"file": "b.bin"}, "is not text"),
      ({"file": "pipe"}, "device"), ({"file": "bad.ipynb"}, "not a notebook"),
      ({"file": "m.py", "target": "predict"}, "Model, Model.fit, fit"),
      ({"file": "m.py", "offset": 50}, "the last is line 9"), ({"file": "huge.csv"}, "limit")],

@@ -130,7 +130,9 @@ class _Grid:
         typed = self._typed_columns(group[: FEW * 2])
         naming = labels & (typed | (self._typed_columns(run[:FEW]) if gap else set()))
         if naming or typed or not gap:
-            return len(naming) > (not gap) or self.rows[run[0]] == self.rows[group[0]]
+            return (bool(naming) if gap else len(naming) > 1 < len(run)) or self.rows[
+                run[0]
+            ] == self.rows[group[0]]
         # Between tables of words alone there is nothing to go by but a title or another width.
         titled = len(group) > 1 and any(self.spots[i] for i in between)
         return titled or max(labels) > max(self.spots[i][-1] for i in group[:FEW])
