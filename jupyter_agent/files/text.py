@@ -45,7 +45,7 @@ def numbered(lines: list[str], first: int) -> list[str]:
 @frozen
 class TextFile:
     text: str
-    bom: str = ""
+    bom: bytes = b""
     encoding: str = "utf-8"
 
     @classmethod
@@ -66,8 +66,8 @@ class TextFile:
         text, encoding = decoded(data)
         if "\0" in text:
             raise ToolError(f"{name} is not text. Use inspect_file or a script.")
-        is_marked = encoding.startswith("utf") and data.startswith(BOM.encode(encoding))
-        return cls(text, BOM if is_marked else "", encoding)
+        mark = BOM.encode(encoding if encoding.startswith("utf") else "utf-8")
+        return cls(text, mark if data.startswith(mark) else b"", encoding)
 
     def with_own_ends(self, text: str) -> str:
         """New text, with the line end that this file uses most."""
@@ -82,7 +82,7 @@ class TextFile:
 
     def encoded(self, text: str) -> bytes:
         try:
-            return (self.bom + text).encode(self.encoding)
+            return self.bom + text.encode(self.encoding)
         except UnicodeEncodeError as error:
             letter = error.object[error.start]
             raise ToolError(
