@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path, PureWindowsPath
