@@ -2,40 +2,35 @@
 
 import math
 import re
-import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import field
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import field, replace
+from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.analysis.words import WORD
-from jupyter_agent.kernel.describe.effect import MeasuredEffect, VariableEffect
-from jupyter_agent.kernel.describe.table_changes import (
-    COERCION,
-    LONGEST_TEXT,
-    Phrase,
-    TableDiff,
-    dtype_name,
-    join_flag,
-    valueless,
-)
-from jupyter_agent.kernel.objects.frame_columns import (
-    is_array,
-    is_pandas,
-    is_polars,
-)
+from jupyter_agent.kernel.describe.changes.allowance import Allowance
+from jupyter_agent.kernel.describe.changes.layout import Layout
+from jupyter_agent.kernel.describe.changes.phrases import COERCION, LONGEST_TEXT, Phrase, valueless
+from jupyter_agent.kernel.describe.effect import MeasuredEffect, ShownRows, VariableEffect
+from jupyter_agent.kernel.objects.adapters import adapter_of, failures, is_table, read_table
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, type_name
 from jupyter_agent.kernel.objects.introspection import is_a, is_imported
+from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.describe.changes.joins import JoinReport
+    from jupyter_agent.kernel.run.joins import Observed
 
 MOST_LINES = 20
 MOST_NAMES = 5
+MOST_JOINS = 3  # on one line
 UNNAMED = "(a variable)"  # `globals()[value] = ...` makes names from data
 SIZED = (dict, list, tuple, set, frozenset, deque, bytearray, bytes)
-JOINED = re.compile(
-    r"\b(?!pd\b|pandas\b)(\w+)\s*\.(?:merge|join)\(|\bmerge\(\s*(?:left\s*=\s*)?(\w+)"
-)
+NOT_COMPARED = valueless("values not compared")
 
 
 @frozen
@@ -48,6 +43,13 @@ class Difference:
     inputs: Mapping[str, object] = field(default_factory=dict)  # what the script read
 
 
+@frozen
+class _Found:
+    phrases: Sequence[Phrase]
+    details: tuple[str, ...] = ()
+    rows: ShownRows | None = None
+
+
 def write_receipts(
     differences: Iterable[Difference], python: str
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -56,8 +58,9 @@ def write_receipts(
     return effect.receipts, effect.schema_receipts
 
 
-def measure(differences: Iterable[Difference], python: str) -> MeasuredEffect:
-    variables = []
+def measure(
+    differences: Iterable[Difference], python: str, observed: "Observed | None" = None
+) -> MeasuredEffect:
     shown = [
         each
         for each in differences
@@ -67,33 +70,68 @@ def measure(differences: Iterable[Difference], python: str) -> MeasuredEffect:
     if len(minor) > 1:
         shown = [each for each in shown if each.before or _is_data(each.after[0])]
     # Frames first, so that loop counters cannot push them off the end.
-    shown.sort(key=lambda each: not any(map(_is_table, each.before + each.after)))
-    full, schema, words = [], [], set(WORD.findall(python))
-    for difference in shown[:MOST_LINES]:
-        try:
-            phrases = list(_compare(difference, python))
-        except Exception:  # a receipt must never fail a script that worked
-            phrases = [valueless("changed")]
-        facts = [phrase for phrase in phrases if not phrase.warns]
-        flags = [phrase for phrase in phrases if phrase.warns]
+    shown.sort(key=lambda each: not any(map(is_table, each.before + each.after)))
+    others, shown = shown[MOST_LINES:], shown[:MOST_LINES]
+    allowance, words = Allowance(observed.seconds if observed else 0), set(WORD.findall(python))
+    joins = _joins_by_variable(observed.joins if observed else [], shown)
+    variables, lines = [], []
+    for difference in shown:
+        found = _compare(difference, python, allowance)
+        found = replace(found, phrases=[*found.phrases, *joins.get(difference.name, ())])
         name = one_line(difference.name, 60)
-        full.append(_line(name, [p.full for p in facts], [p.full for p in flags]))
-        variables.append(
-            VariableEffect(name, tuple(p.full for p in facts), tuple(p.full for p in flags))
-        )
-        if difference.name not in words:
-            name = UNNAMED
-        schema.append(_line(name, [p.schema for p in facts], [p.schema for p in flags]))
-    more = [f"… and {counted(len(shown) - MOST_LINES, 'more variable')}"] * (
-        len(shown) > MOST_LINES
-    )
-    full, schema = full + more, schema + more
+        variables.append(_variable(name, found))
+        lines.append(_line(Phrase(name, name if name in words else UNNAMED), found.phrases))
+    if stray := [phrase for phrase in joins.get("", ()) if phrase.warns]:
+        variables.append(_variable("a join", _Found(stray)))
+        lines.append(_line(valueless("a join"), stray))
+    if others:
+        lines.append(valueless(f"… and {counted(len(others), 'more variable')}"))
     if len(minor) > 1:
-        full.append(_new_names(minor))
-        schema.append(_new_names([name if name in words else UNNAMED for name in minor]))
-    return MeasuredEffect(
-        tuple(variables), tuple(full[len(variables) :]), tuple(full), tuple(schema)
-    )
+        safe = [name if name in words else UNNAMED for name in minor]
+        lines.append(Phrase(_new_names(minor), _new_names(safe)))
+    full, schema = tuple(line.full for line in lines), tuple(line.schema for line in lines)
+    return MeasuredEffect(tuple(variables), full[len(variables) :], full, schema)
+
+
+def _variable(name: str, found: _Found) -> VariableEffect:
+    facts = tuple(phrase.full for phrase in found.phrases if not phrase.warns)
+    warnings = tuple(phrase.full for phrase in found.phrases if phrase.warns)
+    return VariableEffect(name, facts, warnings, found.details, found.rows)
+
+
+def _line(name: Phrase, phrases: Sequence[Phrase]) -> Phrase:
+    def written(form: str) -> str:
+        facts = ", ".join(getattr(phrase, form) for phrase in phrases if not phrase.warns)
+        flags = [f"⚠ {getattr(phrase, form)}" for phrase in phrases if phrase.warns]
+        return " ".join(filter(None, [f"{getattr(name, form)}:", facts, *flags]))
+
+    return Phrase(written("full"), written("schema"))
+
+
+def _joins_by_variable(
+    joins: Sequence["JoinReport"], shown: list[Difference]
+) -> dict[str, list[Phrase]]:
+    """A join goes with the table that it made, else one that has all its columns, else with ""."""
+    tables = {d.name: d.after[0] for d in shown if d.after and is_table(d.after[0])}
+    grouped: dict[str, list[JoinReport]] = {}
+    for join in joins:
+        made = (name for name, table in tables.items() if table is join.result())
+        alike = (n for n, t in tables.items() if join.columns <= set(read_table(t, 1000).names))
+        grouped.setdefault(next(made, None) or next(alike, ""), []).append(join)
+    found = {}
+    for name, group in grouped.items():
+        named = len(group) > 1 or not name
+        telling = [join for join in group if join.phrases]
+        telling.sort(key=lambda join: not any(phrase.warns for phrase in join.phrases))
+        phrases = (
+            replace(phrase, full=f"on {join.keys}, {phrase.full}") if named else phrase
+            for join in telling[:MOST_JOINS]
+            for phrase in join.phrases
+        )
+        found[name] = list(dict.fromkeys(phrases))
+        if (more := len(telling) - MOST_JOINS) > 0:
+            found[name].append(valueless(f"{counted(more, 'more join')} not described", True))
+    return found
 
 
 def _new_names(names: list[str]) -> str:
@@ -101,60 +139,84 @@ def _new_names(names: list[str]) -> str:
     return f"new names: {', '.join(one_line(name, 30) for name in names[:MOST_NAMES])}{more}"
 
 
-def _line(name: str, facts: list[str], flags: list[str]) -> str:
-    return f"{name}: {', '.join(facts)}" + "".join(f" ⚠ {flag}" for flag in flags)
-
-
-def _is_table(value: object) -> bool:
-    return is_pandas(value) or is_polars(value)
-
-
 def _is_data(value: object) -> bool:
-    return _is_table(value) or is_array(value)
+    return is_table(value) or is_array(value)
 
 
-def _compare(difference: Difference, python: str) -> Iterator[Phrase]:
-    name = difference.name
+def _compare(difference: Difference, python: str, allowance: Allowance) -> _Found:
+    """A receipt must never fail a script that worked."""
+    name, verb = difference.name, "changed in place" if difference.in_place else "replaced"
     if not difference.after:
-        yield valueless("deleted")
-        return
+        return _Found([valueless("deleted")])
     after = difference.after[0]
-    now = _summary(name, after)
-    if not difference.before:
-        yield Phrase(f"new, {now.full}", f"new, {now.schema}")
-        yield from _new_table_flags(difference, python)
-        return
-    before = difference.before[0]
-    verb = "changed in place" if difference.in_place else "replaced"
-    if before is after:
-        yield valueless(verb)
-    elif _is_table(before) and type(before) is type(after):
-        phrases = list(TableDiff(before, after, python).phrases())
-        yield from phrases or [valueless(f"{verb}, same values")]
-    elif (then := _summary(name, before)).full == now.full:
+    try:
+        if not difference.before:
+            now = _summary(name, after)
+            new = Phrase(f"new, {now.full}", f"new, {now.schema}")
+            return _Found([new, *_coerced_on_the_way(difference, python, allowance)])
+        before = difference.before[0]
+        if before is after:
+            return _Found([valueless(verb), *[NOT_COMPARED] * _is_data(after)])
+        if is_table(before) and kind_of(before) == kind_of(after):
+            return _compare_tables(name, before, after, verb, python, allowance)
+        return _Found(list(_compare_others(name, before, after, verb, allowance)))
+    except failures():
+        return _Found([valueless(verb if difference.before else "new"), NOT_COMPARED])
+
+
+def _compare_tables(
+    name: str, before: Any, after: Any, verb: str, python: str, allowance: Allowance
+) -> _Found:
+    try:
+        from jupyter_agent.kernel.describe.changes.rows import shown_rows
+        from jupyter_agent.kernel.describe.changes.tables import TableChange
+
+        change = TableChange(name, before, after, python, allowance)
+        phrases, details, rows = list(change.phrases()), tuple(change.details()), shown_rows(change)
+    except failures():  # numpy is not installed, or a type will not be compared
+        counts = f"{len(before):,} → {counted(len(after), 'row')}"
+        first = valueless(verb if len(before) == len(after) else counts)
+        return _Found([first, *Layout(before, after).phrases(), NOT_COMPARED])
+    if type(before) is not type(after):
+        phrases.insert(0, valueless(f"{type(before).__name__} → {type(after).__name__}"))
+    if not phrases:
+        inside = change.has_mutable_cells()
+        known = "objects inside its cells not compared" if inside else "same values"
+        phrases = [valueless(f"{verb}, {known}")]
+    return _Found(phrases, details, rows)
+
+
+def _compare_others(
+    name: str, before: Any, after: Any, verb: str, allowance: Allowance
+) -> Iterator[Phrase]:
+    then, now = _summary(name, before), _summary(name, after)
+    if then.full == now.full:
         yield Phrase(f"{verb}, {now.full}", f"{verb}, {now.schema}")
     elif then.schema == now.schema:
         yield Phrase(f"{then.full} → {now.full}", f"{verb}, {now.schema}")
     elif type(before) is type(after) and type(after) in SIZED:
-        yield valueless(f"{len(before):,} → {counted(len(after), 'item')}")  # type: ignore[arg-type]
+        yield valueless(f"{len(before):,} → {counted(len(after), 'item')}")
     else:
         yield Phrase(f"{then.full} → {now.full}", f"{then.schema} → {now.schema}")
-    if is_array(before) and is_array(after) and (gained := _nans(after) - _nans(before)) > 0:
-        yield valueless(counted(gained, "new NaN"))
+    if is_array(before) and is_array(after):
+        from jupyter_agent.kernel.describe.changes.arrays import array_phrases
 
-
-def _nans(array: Any) -> int:
-    return int(sys.modules["numpy"].isnan(array).sum()) if array.dtype.kind == "f" else 0
+        yield from array_phrases(name, before, after, allowance) or [NOT_COMPARED]
+    elif _is_data(before) and _is_data(after):
+        yield NOT_COMPARED
 
 
 def _summary(name: str, value: Any) -> Phrase:
     kind = type(value)
-    if _is_table(value) or is_array(value):
+    if is_array(value):
         shape = "×".join(f"{length:,}" for length in value.shape) or "scalar"
-        dtype = (
-            "" if len(value.shape) == 2 and not is_array(value) else f" {dtype_name(value.dtype)}"
-        )
-        return valueless(f"{kind.__name__} {shape}{dtype}")
+        return valueless(f"{kind.__name__} {shape} {type_name(value)}")
+    if kind_of(value) in EAGER_COLUMNS:
+        adapter = adapter_of(value)
+        dtype = adapter.type_name(adapter.columns(value, 1)[0])
+        return valueless(f"{kind.__name__} {len(value):,} {dtype}")
+    if is_table(value):
+        return valueless(f"{kind.__name__} {len(value):,}×{read_table(value, 0).width:,}")
     if is_secret_name(name) or (kind is str and is_secret_value(value[:10_000])):
         return valueless(f"{kind.__name__} (hidden)")
     if is_a(value, "numpy", "number", "bool_"):
@@ -172,20 +234,18 @@ def _summary(name: str, value: Any) -> Phrase:
     return valueless("class" if issubclass(kind, type) else kind.__name__)
 
 
-def _new_table_flags(difference: Difference, python: str) -> Iterator[Phrase]:
-    """A new frame has no past, so compare it with the frame that it was made from."""
-    after: Any = difference.after[0]
-    tables: dict[str, Any] = {n: v for n, v in difference.inputs.items() if _is_table(v)}
+def _coerced_on_the_way(difference: Difference, python: str, allowance: Allowance) -> list[Phrase]:
+    """A new table has no past, so compare it with the table that it was made from."""
+    after = difference.after[0]
+    if not (is_table(after) and COERCION.search(python)):
+        return []
     made = re.search(rf"^\s*{re.escape(difference.name)}\s*=(.*(?:\n[\s).].*)*)", python, re.M)
-    if not _is_table(after) or not made:
-        return
-    if joined := JOINED.search(made[1]):
-        source = tables.get(joined[1] or joined[2])
-        if source is None and len(tables) > 1:
-            source = max(tables.values(), key=len)
-        if source is not None:
-            yield from join_flag(len(source), len(after))
-    elif COERCION.search(python):
-        source = next((tables[word] for word in WORD.findall(made[1]) if word in tables), None)
-        if source is not None and is_pandas(source) == is_pandas(after):
-            yield from (p for p in TableDiff(source, after, python).phrases() if p.warns)
+    read = (difference.inputs.get(word) for word in WORD.findall(made[1] if made else ""))
+    source = next(filter(is_table, read), None)
+    if source is not None and adapter_of(source) is adapter_of(after):
+        with suppress(*failures()):
+            from jupyter_agent.kernel.describe.changes.tables import TableChange
+
+            change = TableChange(difference.name, source, after, python, allowance)
+            return [phrase for phrase in change.phrases() if phrase.warns]
+    return []

@@ -6,17 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from jupyter_agent.kernel.analysis.usage import Touch
-from jupyter_agent.kernel.objects.frame_columns import (
+from jupyter_agent.kernel.objects.adapters import polars
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, owner_of, plain_array
+from jupyter_agent.kernel.objects.adapters.pandas import (
     block_arrays,
     buffers_of,
     column_values,
     copies_on_write,
-    is_array,
-    owner_of,
-    plain_array,
-    same_memory,
-    same_polars_column,
+    same_type,
     same_values,
+    settings_of,
+    shares_memory,
 )
 from jupyter_agent.kernel.objects.introspection import attributes_of, is_a
 from jupyter_agent.kernel.objects.mutability import is_atom
@@ -106,7 +106,37 @@ class Array(SavedCopy):
 
 
 def _same_axis(one: Any, other: Any) -> bool:
-    return bool(one.is_(other) or (one.dtype == other.dtype and one.equals(other)))
+    if one.is_(other):
+        return True
+    if one.nlevels > 1 and other.nlevels > 1:
+        same_kind = one.nlevels == other.nlevels and all(map(_same_axis, one.levels, other.levels))
+    else:
+        same_kind = one.nlevels == other.nlevels and same_type(one, other)
+    return same_kind and bool(one.equals(other))
+
+
+def _settings(table: Any) -> list[tuple[object, dict[str, object]]]:
+    """Whatever in a table has a frequency or a coordinate system, each with what it has."""
+    axes = table._mgr.axes
+    inner = (attributes_of(axis).get("_data") for axis in axes)
+    found = ((holder, settings_of(holder)) for holder in (*axes, *inner, *block_arrays(table)))
+    return [(holder, settings) for holder, settings in found if settings]
+
+
+def _detached(axis: Any) -> Any:
+    """The same labels, out of reach of a change in place to their name or frequency."""
+    has_own = settings_of(attributes_of(axis).get("_data"))
+    return type(axis)._simple_new(axis._data.view(), axis.name) if has_own else axis.view()
+
+
+def _in_force(settings: list[tuple[object, dict[str, object]]]) -> list[object]:
+    return [value for _, each in settings for value in each.values() if value is not None]
+
+
+def _set(holder: object, settings: dict[str, object]) -> None:
+    if any(attributes_of(holder).get(name) is not value for name, value in settings.items()):
+        attributes_of(holder).update(settings)
+        attributes_of(holder).get("_cache", {}).clear()
 
 
 def _same_frames(one: Any, other: Any) -> bool:
@@ -114,7 +144,7 @@ def _same_frames(one: Any, other: Any) -> bool:
         return False
     blocks, other_blocks = one._mgr.blocks, other._mgr.blocks
     if len(blocks) == len(other_blocks) and all(
-        same_memory(a.values, b.values) and same_values(a.mgr_locs.as_array, b.mgr_locs.as_array)
+        shares_memory(a.values, b.values) and same_values(a.mgr_locs.as_array, b.mgr_locs.as_array)
         for a, b in zip(blocks, other_blocks, strict=True)
     ):
         return True
@@ -156,9 +186,10 @@ class Pandas(SavedCopy):
         self.saved = target.copy(deep=False)
         self._axes = [(axis, list(axis.names)) for axis in target._mgr.axes]
         self._attrs, self._had_attrs = target.attrs, bool(target.attrs)
-        self._metadata = self._own_attributes()
+        self._metadata, self._settings = self._own_attributes(), _settings(target)
         if self._shares_writes:
-            self._copies = [(values, values.copy()) for values in self._arrays]
+            self._copies = [(values, values.copy()) for values in block_arrays(target)]
+            self._axes_then = [_detached(axis) for axis in target._mgr.axes]
 
     def changed(self) -> bool:
         target, own = self.target, self._own_attributes()
@@ -168,6 +199,7 @@ class Pandas(SavedCopy):
             or own.keys() != self._metadata.keys()
             or any(own[name] is not value for name, value in self._metadata.items())
             or [list(axis.names) for axis in target._mgr.axes] != [names for _, names in self._axes]
+            or _in_force(_settings(target)) != _in_force(self._settings)
             or not _same_frames(target, self.saved)
             or not all(same_values(values, kept) for values, kept in self._copies)
         )
@@ -176,6 +208,8 @@ class Pandas(SavedCopy):
         for values, kept in self._copies:
             if not same_values(values, kept):
                 values[:] = kept
+        for holder, settings in self._settings:
+            _set(holder, settings)
         layout = self.saved._mgr.copy(deep=False)
         for axis, names in self._axes:
             if list(axis.names) != names:
@@ -210,11 +244,12 @@ class Pandas(SavedCopy):
         return [self.saved, *(kept for _, kept in self._copies)]
 
     def before(self) -> object:
-        if not self._copies:
-            return self.saved
         frame = self.saved.copy(deep=False)
-        for block, (_, kept) in zip(frame._mgr.blocks, self._copies, strict=True):
+        for block, (_, kept) in zip(frame._mgr.blocks, self._copies, strict=False):
             block.values = kept
+        if self._copies:  # pandas 2 shares even an index's array, and its frequency with it
+            frame._mgr.axes = self._axes_then
+        vars(frame).update(self._metadata)
         return frame
 
     def duplicate(self) -> object:
@@ -232,23 +267,14 @@ class Polars(SavedCopy):
         self.saved = self.target.clone()
 
     def changed(self) -> bool:
-        now, then = (
-            value.get_columns() if hasattr(value, "get_columns") else [value]
-            for value in (self.target, self.saved)
-        )
-        return [column.name for column in now] != [column.name for column in then] or not all(
-            map(same_polars_column, now, then)
-        )
+        return not polars.same_table(self.target, self.saved)
 
     def restore(self) -> None:
-        inner = "_df" if hasattr(self.saved, "get_columns") else "_s"
-        setattr(self.target, inner, getattr(self.saved.clone(), inner))
+        polars.overwrite(self.target, self.saved)
 
     def doubt(self, touch: Touch) -> str:
-        frame = hasattr(self.target, "get_columns")
-        dtypes = self.target.dtypes if frame else [self.target.dtype]
-        risky = touch & Touch.WRITES_INSIDE and sys.modules["polars"].Object in dtypes
-        return MUTABLE_CELLS if risky else ""
+        boxed = map(polars.holds_objects, polars.columns(self.target))
+        return MUTABLE_CELLS if touch & Touch.WRITES_INSIDE and any(boxed) else ""
 
     def before(self) -> object:
         return self.saved

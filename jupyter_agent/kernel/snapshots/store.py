@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Set
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from types import ModuleType
 from typing import Any
 
@@ -16,6 +16,7 @@ from jupyter_agent.kernel.describe.effect import MeasuredEffect
 from jupyter_agent.kernel.describe.receipts import Difference, measure
 from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.weight import default_budget, weigh
+from jupyter_agent.kernel.run.joins import Observed
 from jupyter_agent.kernel.snapshots.changes import (
     MAYBE_TOUCHED,
     RANDOM_STATE,
@@ -202,6 +203,11 @@ class Snapshot:
         self._held: HeldResult | None = None
         self._drawn: list[SavedCopy] = []
         self._effect: MeasuredEffect | None = None
+        self._observed = Observed()
+
+    def observing(self) -> AbstractContextManager[None]:
+        """Wrap the script in this, so that its receipts know of its joins and its time."""
+        return self._observed.watching(self._python, self._namespace)
 
     def rollback(self, salvage: bool = True) -> Undone:
         with stop_held():
@@ -316,7 +322,7 @@ class Snapshot:
         return entries
 
     def _measure(self, entries: list[Entry]) -> MeasuredEffect:
-        return measure(map(self._difference, entries), self._python)
+        return measure(map(self._difference, entries), self._python, self._observed)
 
     def _difference(self, entry: Entry) -> Difference:
         before = entry.old

@@ -56,7 +56,10 @@ class Transaction:
                 python, verdict.looks_only, ctx.turn.id, verdict.changes_own
             )
         began = time.monotonic()
-        with preferences_kept(verdict.restyles) if only_data(verdict) else nullcontext():
+        with (
+            preferences_kept(verdict.restyles) if only_data(verdict) else nullcontext(),
+            self.snapshot.observing(),
+        ):
             self.run = kernel.run(self.source, python, timeout, show)
         self._was_slow = time.monotonic() - began >= WORTH_SALVAGING
         autoreload.note_imports(kernel.shell)

@@ -30,7 +30,8 @@ class Desk:
 
     def run(self, source, looks_only=False, turn=""):
         snapshot = self.snapshots.begin(source, looks_only, turn)
-        exec(source, self.names)
+        with snapshot.observing():
+            exec(source, self.names)
         return snapshot.commit()
 
     def user(self, source):

@@ -18,13 +18,20 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         (
             "sales = sales.dropna(subset='price').assign(margin=1)\n"
             "sales['price'] = pd.to_numeric(sales.price, errors='coerce')",
-            "sales: 4 → 3 rows, + margin, price object → float64, 1 new null"
-            " ⚠ 1 value coerced to null in price",
+            "sales: 4 → 3 rows, + margin, price object → float64,"
+            " 1 value changed in price ('n/a' → null), 1 new null"
+            " ⚠ 1 value coerced to null in price ('n/a')",
         ),
         ("sales = sales[sales.id > 1]", "sales: 4 → 3 rows"),
-        ("sales.loc[0, 'cost'] = None", "sales: values changed in cost, 1 new null"),
-        ("sales['cost'] = sales.cost.fillna(0)", "sales: values changed in cost, 1 null filled"),
-        ("sales['id'] = sales.id.where(sales.id > 1)", "sales: id int64 → float64, 1 new null"),
+        ("sales.loc[0, 'cost'] = None", "sales: 1 value changed in cost (1.0 → null), 1 new null"),
+        (
+            "sales['cost'] = sales.cost.fillna(0)",
+            "sales: 1 value changed in cost (null → 0.0), 1 null filled",
+        ),
+        (
+            "sales['id'] = sales.id.where(sales.id > 1)",
+            "sales: id int64 → float64, 1 value changed in id (1 → null), 1 new null",
+        ),
         ("del sales['cost']", "sales: − cost"),
         (
             "sales.columns = sales.columns.str.upper()\nsales = sales[sales.ID > 1]",
@@ -34,7 +41,7 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         ("polar = polar.rename({'id': 'n'})", "polar: renamed 1 column (id → n)"),
         ("sales['twice'] = sales.pop('cost').fillna(0) * 2", "sales: + twice, − cost"),
         ("sales = sales.copy()", "sales: replaced, same values"),
-        ("sales = sales.iloc[::-1]", "sales: rows reordered or relabelled"),
+        ("sales = sales.iloc[::-1]", "sales: rows reordered"),
         ("sales = sales.merge(keys)", "sales: 4 → 5 rows, + tag" + MULTIPLIED),
         ("both = sales.merge(keys, on='id')", "both: new, DataFrame 5×4" + MULTIPLIED),
         ("both = pd.merge(sales, keys)", "both: new, DataFrame 5×4" + MULTIPLIED),
@@ -42,22 +49,27 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         ("sales = pd.concat([sales, sales]); ','.join('ab')", "sales: 4 → 8 rows"),
         (
             "sales = sales.merge(keys[2:], how='left')",
-            "sales: + tag, 1 null in the new column",
+            "sales: + tag, 1 null in the new column"
+            " ⚠ unmatched keys in 1 of 4 left rows, kept with nulls (1)",
         ),
         (
             "clean = sales.copy()\nclean['price'] = pd.to_numeric(clean.price, errors='coerce')",
-            "clean: new, DataFrame 4×3 ⚠ 1 value coerced to null in price",
+            "clean: new, DataFrame 4×3 ⚠ 1 value coerced to null in price ('n/a')",
         ),
         (
             "polar = polar.with_columns(pl.col('price').cast(pl.Int64, strict=False))",
-            "polar: price String → Int64, 1 new null ⚠ 1 value coerced to null in price",
+            "polar: price String → Int64, 1 value changed in price ('n/a' → null), 1 new null"
+            " ⚠ 1 value coerced to null in price ('n/a')",
         ),
         ("n = 2", "n: 1 → 2"),
         ("n = 'x' * 100", "n: 1 → str of 100 characters"),
         ("n = 10 ** 5000", "n: 1 → int"),
         ("del n", "n: deleted"),
         ("v.append(2)", "v: 1 → 2 items"),
-        ("a[0] = np.nan", "a: changed in place, ndarray 3 float64, 1 new NaN"),
+        (
+            "a[0] = np.nan",
+            "a: changed in place, ndarray 3 float64, 1 value changed (1.0 → null), 1 new NaN",
+        ),
         ("import os; from math import pi; from json import loads", "pi: new, 3.14159"),
         ("for k in 'a': r = {k: 1}", "new names: k, r"),
         ("api_key = 'hunter2'", "api_key: new, str (hidden)"),
@@ -98,3 +110,51 @@ def test_receipts_stay_short_and_frames_come_first(desk):
     assert receipts[0].startswith("df: renamed 10,000 columns (0 → xx")
     assert receipts[-2:] == ("… and 81 more variables", "new names: n0, n1, n2, n3, n4 and 95 more")
     assert len("".join(receipts)) < 1000
+
+
+TYPED = """
+df = pd.DataFrame({'g': pd.Categorical(list('ab')), 'x': [1, 2]})
+by_g = df.set_index('g')
+ts = pd.Series([1, 2, 3], pd.to_datetime(['2020-01-01', '2020-01-02', '2020-01-03']))
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "receipt", "state"),
+    [
+        (
+            "df['g'] = df.g.cat.reorder_categories(['b', 'a'])",
+            "df: g categories reordered ('b', 'a')",
+            "list(df.g.cat.categories)",
+        ),
+        ("df['g'] = df.g.cat.as_ordered()", "df: g ordered False → True", "df.g.cat.ordered"),
+        (
+            "by_g.index = by_g.index.reorder_categories(['b', 'a'])",
+            "by_g: index categories reordered ('b', 'a')",
+            "list(by_g.index.categories)",
+        ),
+        ("ts.index.freq = 'D'", "ts: index frequency None → 'D'", "ts.index.freqstr"),
+        ("ts.index.name = 'day'", "ts: index name None → 'day'", "ts.index.name"),
+        ("ts.name = 'n'", "ts: name None → 'n'", "ts.name"),
+        ("df.attrs['unit'] = 'kg'", "df: attrs {} → {'unit': 'kg'}", "dict(df.attrs)"),
+        ("df.index = df.index.astype(float)", "df: index type int64 → float64", "df.index.dtype"),
+    ],
+)
+def test_a_change_that_touches_no_value_has_a_receipt_and_is_put_back(desk, script, receipt, state):
+    check_is_seen(desk(TYPED), script, receipt, state)
+
+
+def test_a_coordinate_system_has_a_receipt_and_is_put_back(desk):
+    pytest.importorskip("geopandas")
+    d = desk("import geopandas as gp; gdf = gp.GeoDataFrame(geometry=gp.points_from_xy([1], [2]))")
+    check_is_seen(d, "gdf.crs = 'EPSG:4326'", "gdf: geometry crs None → 'EPSG:4326'", "gdf.crs")
+
+
+def check_is_seen(d, script, receipt, state):
+    was = d[state]
+    assert d.fail(script).restored == (receipt.partition(":")[0],)
+    assert d[state] == was
+    committed = d.run(script)
+    assert committed.receipts == (receipt,) and d[state] != was
+    committed.change.undo()
+    assert d[state] == was

@@ -1,0 +1,1 @@
+"""Measuring how a table differs from what it was."""

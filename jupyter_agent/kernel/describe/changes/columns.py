@@ -1,0 +1,78 @@
+"""How the values of one column changed, in the rows that could be paired."""
+
+import time
+from typing import Any
+
+import numpy
+
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.kernel.describe.changes.allowance import ALWAYS_WHOLE, SAMPLE_ROWS, Allowance
+from jupyter_agent.kernel.describe.changes.pairing import NONE, Pairing
+from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Flags, Positions
+from jupyter_agent.kernel.objects.adapters.numpy import sample_positions
+
+EXAMPLE_ROWS = 60  # from which a few that differ from each other are picked
+STRETCH = 100_000  # rows searched at a time for the first examples
+
+
+@frozen
+class ColumnChange:
+    compared: int  # rows
+    sampled: bool
+    changed: int | None  # None where the types allow only the nulls to be compared
+    new_nulls: int = 0
+    filled: int = 0
+    examples: Positions = None  # places in the pairing, as are the next
+    nulled: Positions = None
+
+
+def first(flags: Flags, most: int) -> Positions:
+    """Where the first few are set, without listing millions."""
+    found = NONE
+    for start in range(0, len(flags), STRETCH):
+        found = numpy.concatenate([found, start + flags[start : start + STRETCH].nonzero()[0]])
+        if len(found) >= most:
+            break
+    return found[:most]
+
+
+def compare_column(
+    adapter: Adapter, old: Column, new: Column, pairing: Pairing, allowance: Allowance
+) -> ColumnChange:
+    in_place = pairing.new is None
+    rows = len(new if in_place else pairing.new)
+    if not rows or (in_place and adapter.shares_memory(old, new)):
+        return ColumnChange(rows, pairing.sampled, 0, examples=NONE, nulled=NONE)
+    if rows > ALWAYS_WHOLE:
+        places, began = sample_positions(rows, SAMPLE_ROWS), time.process_time()
+        if in_place:
+            few = [adapter.sample(column, SAMPLE_ROWS) for column in (old, new)]
+            began = time.process_time()  # the whole column would need no copy
+        else:
+            few = [adapter.take(old, pairing.old[places]), adapter.take(new, pairing.new[places])]
+        found = _compare(adapter, few[0], few[1], places, sampled=True)
+        if not allowance.covers(rows, time.process_time() - began):
+            return found
+    if not in_place:
+        old, new = adapter.take(old, pairing.old), adapter.take(new, pairing.new)
+    return _compare(adapter, old, new, None, pairing.sampled)
+
+
+def _compare(
+    adapter: Adapter, old: Column, new: Column, places: Positions, sampled: bool
+) -> ColumnChange:
+    def some(flags: Flags) -> Any:
+        found = first(flags, EXAMPLE_ROWS)
+        return found if places is None else places[found]
+
+    unequal = adapter.unequal(old, new)
+    changed = None if unequal is None else int(numpy.count_nonzero(unequal))
+    if changed == 0:
+        return ColumnChange(len(new), sampled, 0, examples=NONE, nulled=NONE)
+    was_null, is_null = adapter.missing(old), adapter.missing(new)
+    nulled = is_null > was_null
+    counts = (int(numpy.count_nonzero(flags)) for flags in (nulled, was_null > is_null))
+    examples = some(~(was_null | is_null) if unequal is None else unequal)
+    return ColumnChange(
+        len(new), sampled, changed, next(counts), next(counts), examples, some(nulled)
+    )

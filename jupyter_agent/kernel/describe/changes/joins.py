@@ -1,0 +1,99 @@
+"""What a join left unmatched on each side, and whether it multiplied rows."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.text import counted
+from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
+from jupyter_agent.kernel.describe.changes.phrases import (
+    Phrase,
+    cell_text,
+    label_list,
+    valueless,
+    with_examples,
+)
+from jupyter_agent.kernel.objects.adapters.contract import Column, Join, Joining
+
+MOST_EXAMPLES = 3
+MOST_COLUMNS = 500  # by which the result is recognised
+
+
+@frozen
+class JoinReport:
+    keys: str
+    phrases: tuple[Phrase, ...]
+    result: "weakref.ref[Any]"
+    columns: frozenset[object]  # of the result
+
+
+@frozen
+class _Side:
+    rows: int
+    unmatched: int
+    sampled: bool
+    examples: list[str]
+
+
+def report_join(adapter: Joining, join: Join, result: Any, seconds: float) -> JoinReport:
+    allowance = Allowance(seconds)
+    left = _side(adapter, join, join.left, join.right, allowance)
+    right = _side(adapter, join, join.right, join.left, allowance)
+    phrases = (*_unmatched(join, left, right), *_multiplied(join, left, right, len(result)))
+    keys = label_list(["the index" if name is None else name for name in join.names])
+    columns = frozenset(adapter.read_table(result, MOST_COLUMNS).names)
+    return JoinReport(keys, phrases, weakref.ref(result), columns)
+
+
+def _side(
+    adapter: Joining,
+    join: Join,
+    keys: Sequence[Column],
+    among: Sequence[Column],
+    allowance: Allowance,
+) -> _Side:
+    from jupyter_agent.kernel.describe.changes.columns import first
+
+    def work(rows: int) -> tuple[int, list[str]]:
+        few = [adapter.sample(column, rows) for column in keys]
+        flags = adapter.unmatched(few, among, join.nulls_match)
+        cells = [adapter.values(adapter.take(column, first(flags, 200))) for column in few]
+        texts = (
+            ", ".join(cell_text(value, *join.names) for value in row)
+            for row in zip(*cells, strict=True)
+        )
+        examples = [text if len(keys) == 1 else f"({text})" for text in dict.fromkeys(texts)]
+        return int(flags.sum()), examples
+
+    (count, examples), sampled = allowance.measure(len(keys[0]), work)
+    return _Side(len(keys[0]), count, sampled, examples)
+
+
+def _unmatched(join: Join, left: _Side, right: _Side) -> Iterator[Phrase]:
+    for name, side, other in (("left", left, right), ("right", right, left)):
+        rows = f"{SAMPLE_ROWS:,} sampled {name} rows" if side.sampled else ""
+        rows = rows or counted(side.rows, f"{name} row")
+        if not side.unmatched:
+            if side.sampled:
+                yield valueless(f"the join matched all of {rows}")
+            continue
+        fate = "kept with nulls" if join.how in (name, "outer") else "dropped"
+        text = f"unmatched keys in {side.unmatched:,} of {rows}, {fate}"
+        # A lookup table often has rows that nothing asks for.
+        is_lookup = join.how in ("left", "right") and join.how != name and not other.unmatched
+        yield Phrase(with_examples(text, side.examples, MOST_EXAMPLES), text, not is_lookup)
+
+
+def _multiplied(join: Join, left: _Side, right: _Side, rows: int) -> Iterator[Phrase]:
+    """Whether some row of the main table came out more than once."""
+    main, other = (right, left) if join.how == "right" else (left, right)
+    if join.how == "outer" and other.sampled:
+        expected = main.rows + other.rows
+    elif join.how == "outer":
+        expected = main.rows + other.unmatched
+    else:
+        expected = main.rows - main.unmatched * (join.how == "inner" and not main.sampled)
+    if rows > expected:
+        text = f"the join multiplied rows ({expected:,} → {rows:,}): are its keys unique?"
+        yield valueless(text, warns=True)

@@ -1,0 +1,213 @@
+"""Which row of the old table each row of the new one was.
+
+Index labels usually tell, but `reset_index` and `merge` hand the same labels to other rows, and
+polars has none. So labels and positions are checked against the values, and the values decide
+where they disagree. Rows that nothing identifies are left unpaired, and never guessed at.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy
+
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.kernel.describe.changes.allowance import Allowance
+from jupyter_agent.kernel.describe.changes.matching import Coded, match, scrambled
+from jupyter_agent.kernel.objects.adapters import adapter_of
+from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
+from jupyter_agent.kernel.objects.adapters.numpy import sample_positions
+
+PROBE_ROWS = 2_000
+PROBE_COLUMNS = 30
+KEY_SCANS = 2  # whole columns searched, to sample a large table by its key
+NONE = numpy.zeros(0, "int64")
+# These only raise doubt, which the values then settle.
+RENUMBERS = re.compile(r"reset_index|ignore_index|merge\(")
+MOVES = re.compile(r"sort|sample|shuffle|reverse|::-1|top_k|bottom_k|nlargest|nsmallest|join\(")
+
+
+@frozen
+class Pairing:
+    old: Positions  # `old[i]` became `new[i]`; None where every row is where it was
+    new: Positions
+    by: str  # "position", "index" or "values"
+    removed: Positions
+    added: Positions
+    unsure_old: Positions  # each was removed, or changed into one of the next
+    unsure_new: Positions
+    sampled: bool = False
+
+
+def _pairing(old: Any, new: Any, by: str, removed: Any = NONE, added: Any = NONE) -> Pairing:
+    return Pairing(old, new, by, removed, added, NONE, NONE)
+
+
+IN_PLACE = _pairing(None, None, "position")
+
+
+def _from_matches(matches: Any, old: Positions, new: Positions, by: str) -> Pairing:
+    """`matches` has a place in `old` for each of `new`, or -1."""
+    found, left = matches >= 0, numpy.ones(len(old), bool)
+    left[matches[found]] = False
+    return _pairing(old[matches[found]], new[found], by, old[left], new[~found])
+
+
+def _unsure(pairing: Pairing) -> Pairing:
+    if not (len(pairing.removed) and len(pairing.added)):
+        return pairing
+    return replace(
+        pairing, removed=NONE, added=NONE, unsure_old=pairing.removed, unsure_new=pairing.added
+    )
+
+
+class Rows:
+    """Two tables of one library, and the old and new form of each column that both have."""
+
+    def __init__(
+        self, before: Any, after: Any, columns: list[tuple[Column, Column]], python: str
+    ) -> None:
+        self._adapter, self._columns = adapter_of(after), columns
+        self._lengths = len(before), len(after)
+        self._old_labels, self._new_labels = map(self._adapter.row_labels, (before, after))
+        self._may_move = bool(MOVES.search(python))
+        self._may_renumber = (
+            self._may_move if self._new_labels is None else bool(RENUMBERS.search(python))
+        )
+
+    def pair(self, allowance: Allowance) -> Pairing:
+        if self._lengths[0] == self._lengths[1] and any(
+            self._adapter.shares_memory(*pair) for pair in self._columns
+        ):
+            return IN_PLACE
+        if not all(self._lengths):
+            return _pairing(NONE, NONE, "position", *map(numpy.arange, self._lengths))
+        by_label = self._by_label(allowance)
+        if by_label is None:
+            return self._measured(allowance, self._by_values)
+        shares, distinct = self._agreement(by_label)
+        if distinct > 0.9 or (shares and min(shares) == 1):
+            return by_label
+        same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
+        renumbered = numbered and self._counts_from_zero()
+        doubtful = (numbered and self._may_renumber) or (renumbered and not same_length)
+        if not doubtful and (distinct or not renumbered):
+            return by_label
+        by_values = self._measured(allowance, self._by_values)
+        is_better = self._score(by_values) > self._score(by_label)
+        explains_all = not (len(by_values.added) or len(by_values.unsure_new))
+        if same_length and not (doubtful and len(shares) > 1):
+            # `x + 1` also leaves most values in the column, but in other rows.
+            return by_values if is_better and explains_all else by_label
+        return by_label if distinct and not is_better else by_values
+
+    def _measured(self, allowance: Allowance, work: Callable[[int], Pairing]) -> Pairing:
+        pairing, sampled = allowance.measure(max(self._lengths), work)
+        return replace(pairing, sampled=sampled)
+
+    def _is_numbered(self) -> bool:
+        labels = self._new_labels
+        return labels is None or (labels.dtype.kind in "iu" and labels.name is None)
+
+    def _counts_from_zero(self) -> bool:
+        labels = self._new_labels
+        return labels is None or bool(
+            labels[0] == 0 and labels[-1] == len(labels) - 1 and labels.is_monotonic_increasing
+        )
+
+    def _by_label(self, allowance: Allowance) -> Pairing | None:
+        old, new = self._old_labels, self._new_labels
+        by_position = IN_PLACE if self._lengths[0] == self._lengths[1] else None
+        if old is None or old.names != new.names or old.dtype.kind != new.dtype.kind:
+            return by_position
+        if by_position and old.equals(new):
+            return by_position
+
+        def work(most: int) -> Pairing | None:
+            these, those = self._narrowed(old, new, most)
+            labels = old if len(these) == len(old) else old.take(these)
+            if not labels.is_unique:
+                return None
+            matches = labels.get_indexer(new if len(those) == len(new) else new.take(those))
+            return _from_matches(matches, these, those, "index")
+
+        pairing, sampled = allowance.measure(max(self._lengths), work)
+        if pairing is None or not len(pairing.old):
+            return by_position
+        if by_position and len(pairing.added) and self._score(by_position) >= self._score(pairing):
+            return by_position  # the same rows, under new labels
+        return replace(pairing, sampled=sampled)
+
+    def _narrowed(self, old: Column, new: Column, most: int) -> tuple[Positions, Positions]:
+        """All rows of both that have one of a sample of keys, so that no partner is left out."""
+        if max(self._lengths) <= most:
+            return numpy.arange(len(old)), numpy.arange(len(new))
+        wanted = [self._adapter.sample(column, most // 2) for column in (old, new)]
+        return self._adapter.find(old, wanted), self._adapter.find(new, wanted)
+
+    def _agreement(self, pairing: Pairing) -> tuple[list[float], float]:
+        """In a few paired rows: each column's share of equal values, and the share of those rows
+        that the wholly equal columns tell apart (0 if they are constant)."""
+        count = self._lengths[1] if pairing.new is None else len(pairing.new)
+        if not count:
+            return [], 0.0
+        old = new = sample_positions(count, PROBE_ROWS)
+        if pairing.new is not None:
+            old, new = pairing.old[old], pairing.new[new]
+        coded = self._codes(self._columns[:PROBE_COLUMNS], old, new)
+        steady = [codes for codes, others in coded if (codes == others).all()]
+        distinct = len(numpy.unique(sum(steady))) if steady else 0
+        shares = [float((codes == others).mean()) for codes, others in coded]
+        return shares, distinct / len(new) if distinct > 1 else 0.0
+
+    def _score(self, pairing: Pairing) -> float:
+        """How many values of a new row the pairing explains, on average."""
+        if pairing.new is None:
+            return sum(self._agreement(pairing)[0])
+        rows = len(pairing.new) + len(pairing.added) + len(pairing.unsure_new)
+        return sum(self._agreement(pairing)[0]) * len(pairing.new) / max(rows, 1)
+
+    def _codes(self, columns: list[Any], old: Positions, new: Positions) -> Coded:
+        """Of the columns that have them, scrambled so that a sum of several is a key too."""
+        take = self._adapter.take
+        found = (self._adapter.codes(take(one, old), take(other, new)) for one, other in columns)
+        return [
+            (scrambled(pair[0], salt), scrambled(pair[1], salt))
+            for salt, pair in enumerate(found, 1)
+            if pair
+        ]
+
+    def _by_values(self, most: int) -> Pairing:
+        if max(self._lengths) <= most:
+            old, new = map(numpy.arange, self._lengths)
+        elif narrowed := self._sample_by_key(most):
+            old, new = narrowed
+        else:
+            old, new = (sample_positions(length, most) for length in self._lengths)
+            return _unsure(_pairing(NONE, NONE, "values", old, new))
+        coded = self._codes(self._columns, old, new)
+        if not coded:
+            return _unsure(_pairing(NONE, NONE, "values", old, new))
+        matches, identified = match(coded, len(coded) == len(self._columns), self._may_move)
+        pairing = _from_matches(matches, old, new, "values")
+        return pairing if identified else _unsure(pairing)
+
+    def _sample_by_key(self, most: int) -> tuple[Positions, Positions] | None:
+        """By the most varied column that seems to have kept its values."""
+        adapter, ranked = self._adapter, []
+        for place, pair in enumerate(self._columns[:PROBE_COLUMNS]):
+            few = [adapter.sample(column, PROBE_ROWS) for column in pair]
+            if codes := adapter.codes(*few):
+                same_type = adapter.type_name(pair[0]) == adapter.type_name(pair[1])
+                variety = round(len(numpy.unique(codes[0])) / len(codes[0]), 1)
+                overlap = bool(numpy.isin(codes[1], codes[0]).any())
+                ranked += [(not overlap, -variety, place)] if same_type and variety > 0 else []
+        for *_, place in sorted(ranked)[:KEY_SCANS]:
+            one, other = self._columns[place]
+            old, new = self._narrowed(one, other, most // 10)
+            if max(len(old), len(new)) <= 4 * most:
+                codes = adapter.codes(adapter.take(one, old), adapter.take(other, new))
+                if codes and numpy.isin(codes[1], codes[0]).mean() > 0.9:
+                    return old, new
+        return None

@@ -1,0 +1,202 @@
+"""How a table differs from what it was: phrases for a receipt, and details for a card."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy
+
+from jupyter_agent.core.text import counted
+from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
+from jupyter_agent.kernel.describe.changes.columns import ColumnChange, compare_column
+from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names
+from jupyter_agent.kernel.describe.changes.pairing import Rows
+from jupyter_agent.kernel.describe.changes.phrases import (
+    COERCION,
+    Phrase,
+    cell_text,
+    change_texts,
+    valueless,
+    with_examples,
+)
+from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
+from jupyter_agent.kernel.objects.mutability import is_atom
+
+MOST_COMPARED = 200  # columns that were rewritten
+MOST_PHRASES = 4  # changed columns with a phrase of their own; each has a line in the details
+MOST_DETAILS = 40
+CONVERTED = "values converted but not compared in"
+WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
+
+
+class TableChange:
+    """Two tables of one library. A series is a table of one column."""
+
+    def __init__(
+        self, name: str, before: Any, after: Any, python: str, allowance: Allowance
+    ) -> None:
+        self.name, self._python, self._allowance = name, python, allowance
+        self.layout = layout = Layout(before, after)
+        self._adapter, old, new = layout.adapter, layout.old, layout.new
+        pairs = [(old[key], new[key]) for key in layout.kept[:MOST_COMPARED]]
+        self.pairing = pairing = Rows(before, after, pairs, python).pair(allowance)
+        rewritten = [
+            key
+            for key in layout.kept
+            if pairing.new is not None or not self._adapter.shares_memory(old[key], new[key])
+        ]
+        self._skipped = rewritten[MOST_COMPARED:]
+        self.columns = {
+            key: compare_column(self._adapter, old[key], new[key], pairing, allowance)
+            for key in rewritten[:MOST_COMPARED]
+        }
+        self.changed = {key: change for key, change in self.columns.items() if change.changed}
+
+    def phrases(self) -> Iterator[Phrase]:
+        yield from self._rows()
+        yield from self.layout.phrases()
+        for key, change in list(self.changed.items())[:MOST_PHRASES]:
+            yield Phrase(self._values(key, change, 2), self._count(change, "a column"))
+        if rest := list(self.changed)[MOST_PHRASES:]:
+            more = counted(len(rest), "more column")
+            yield Phrase(f"values changed in {names(rest)}", f"values changed in {more}")
+        yield from self._nulls()
+        yield from self._limits()
+
+    def details(self) -> Iterator[str]:
+        lines = [
+            self._values(key, change, 5) + self._null_counts(change)
+            for key, change in self.columns.items()
+            if change.changed or (change.changed is None and key in self.layout.retyped)
+        ]
+        yield from (line[0].upper() + line[1:] + "." for line in lines[:MOST_DETAILS])
+        if len(lines) > MOST_DETAILS:
+            yield f"{counted(len(lines) - MOST_DETAILS, 'more column')} changed."
+        if self.pairing.by == "values" and self.layout.kept:
+            yield "Rows were paired by their values, since no index says which row is which."
+
+    def has_mutable_cells(self) -> bool:
+        """Both tables hold the same such objects, so a change inside one does not show."""
+        adapter = self._adapter
+        boxed = filter(adapter.holds_objects, self.layout.new.values())
+        cells = (adapter.values(adapter.sample(column, SAMPLE_ROWS)) for column in boxed)
+        return not all(is_atom(kind) for each in cells for kind in set(map(type, each)))
+
+    def rows_of(self, places: Positions) -> tuple[Positions, Positions]:
+        """The old and new rows at these places in the pairing."""
+        old, new = self.pairing.old, self.pairing.new
+        return (places, places) if new is None else (old[places], new[places])
+
+    def cells(self, column: Column, rows: Positions) -> list[object]:
+        return self._adapter.values(self._adapter.take(column, rows))
+
+    def _rows(self) -> Iterator[Phrase]:
+        pairing, (was, now) = self.pairing, map(len, (self.layout.before, self.layout.after))
+        removed = len(pairing.removed)
+        if removed and (len(pairing.added) or was - removed != now) and not pairing.sampled:
+            both = f"{removed:,} removed, {now - was + removed:,} added"
+            both = both if not len(pairing.unsure_new) else f"at least {removed:,} removed"
+            yield valueless(f"{was:,} → {counted(now, 'row')} ({both})")
+        elif removed and len(pairing.added):
+            yield valueless(f"{was:,} → {counted(now, 'row')} (some removed, some added)")
+        elif was != now:
+            yield valueless(f"{was:,} → {counted(now, 'row')}")
+        # Equal rows are paired in any order, and repeated ones come round again.
+        is_certain = was == now or (pairing.by == "index" and was - removed == now)
+        if pairing.old is not None and is_certain and (numpy.diff(pairing.old) < 0).any():
+            yield valueless("rows reordered")
+        elif pairing.old is None and not self._has_same_labels():
+            yield valueless("rows relabelled")
+
+    def _has_same_labels(self) -> bool:
+        old, new = map(self._adapter.row_labels, (self.layout.before, self.layout.after))
+        return old is None or bool(old.equals(new))
+
+    @staticmethod
+    def _count(change: ColumnChange, column: str) -> str:
+        if change.sampled:
+            return f"{change.changed:,} of {change.compared:,} sampled values changed in {column}"
+        return f"{counted(change.changed or 0, 'value')} changed in {column}"
+
+    def _examples(self, key: Key) -> list[str]:
+        old, new = self.rows_of(self.columns[key].examples)
+        cells = self.cells(self.layout.old[key], old), self.cells(self.layout.new[key], new)
+        texts = (change_texts(*pair, key[0], self.name) for pair in zip(*cells, strict=True))
+        return list(dict.fromkeys(f"{was} → {now}" for was, now in texts if was != now))
+
+    def _values(self, key: Key, change: ColumnChange, most: int) -> str:
+        column = names([key])
+        text = f"{CONVERTED} {column}" if change.changed is None else self._count(change, column)
+        return with_examples(text, self._examples(key), most)
+
+    @staticmethod
+    def _null_counts(change: ColumnChange) -> str:
+        gained = f", {counted(change.new_nulls, 'new null')}" * bool(change.new_nulls)
+        return gained + f", {counted(change.filled, 'null')} filled" * bool(change.filled)
+
+    def _nulls(self) -> Iterator[Phrase]:
+        gained = {key: c.new_nulls + self._unpaired_nulls(key) for key, c in self.columns.items()}
+        gained = {key: count for key, count in gained.items() if count}
+        filled = {key: change.filled for key, change in self.columns.items() if change.filled}
+        if gained:
+            yield valueless(self._total(gained, "new null"))
+        if filled:
+            yield valueless(f"{self._total(filled, 'null')} filled")
+        yield from self._nulls_in_new_columns()
+        coerces, retyped = COERCION.search(self._python), self.layout.retyped
+        coerced = {
+            key: count
+            for key, count in gained.items()
+            # Whole numbers turn into floats to make room for a null; that is no coercion.
+            if coerces or (key in retyped and not WHOLE_NUMBERS.match(retyped[key][0]))
+        }
+        if coerced:
+            text = f"{self._total(coerced, 'value')} coerced to null"
+            lost = list(dict.fromkeys(each for key in coerced for each in self._nulled(key)))
+            yield Phrase(with_examples(f"{text} in {names(list(coerced))}", lost, 5), text, True)
+
+    def _total(self, counts: dict[Key, int], noun: str) -> str:
+        is_partial = len(self.pairing.unsure_new) or any(self.columns[k].sampled for k in counts)
+        return "at least " * bool(is_partial) + counted(sum(counts.values()), noun)
+
+    def _nulled(self, key: Key) -> list[str]:
+        rows, _ = self.rows_of(self.columns[key].nulled)
+        return [cell_text(v, key[0], self.name) for v in self.cells(self.layout.old[key], rows)]
+
+    def _unpaired_nulls(self, key: Key) -> int:
+        """Rows that could not be paired have gained at least the difference of their counts."""
+        pairing, adapter = self.pairing, self._adapter
+        if pairing.sampled or not 0 < len(pairing.unsure_new) <= len(pairing.unsure_old):
+            return 0
+        was = adapter.null_count(adapter.take(self.layout.old[key], pairing.unsure_old))
+        now = adapter.null_count(adapter.take(self.layout.new[key], pairing.unsure_new))
+        return max(now - was, 0)
+
+    def _nulls_in_new_columns(self) -> Iterator[Phrase]:
+        adapter, added = self._adapter, self.layout.added
+
+        def count(rows: int) -> int:
+            return sum(adapter.null_count(adapter.sample(self.layout.new[k], rows)) for k in added)
+
+        nulls, sampled = self._allowance.measure(len(self.layout.after), count)
+        if nulls:
+            text = f"{counted(nulls, 'null')} in the new column{'s' * (len(added) > 1)}"
+            yield valueless(f"at least {text} (sampled)" if sampled else text)
+
+    def _limits(self) -> Iterator[Phrase]:
+        """What was not compared, or only in part."""
+        pairing, columns = self.pairing, self.columns
+        if unsure := len(pairing.unsure_new):
+            rows = "rows" if pairing.sampled else counted(unsure, "row")
+            yield valueless(f"values not compared in {rows} that could not be paired with old ones")
+        converted = [key for key, change in columns.items() if change.changed is None]
+        if skipped := [k for k in converted if k not in self.layout.retyped] + self._skipped:
+            text = "values not compared in"
+            yield Phrase(f"{text} {names(skipped)}", f"{text} {counted(len(skipped), 'column')}")
+        if converted := [key for key in converted if key in self.layout.retyped]:
+            text = with_examples(f"{CONVERTED} {names(converted)}", self._examples(converted[0]), 1)
+            yield Phrase(text, f"{CONVERTED} {counted(len(converted), 'column')}")
+        quiet = [c.compared for c in columns.values() if c.sampled and c.changed == 0]
+        if fewest := min(quiet, default=0):
+            other = " other" * bool(self.changed)
+            yield valueless(f"no{other} value changed in a sample of {fewest:,} rows")

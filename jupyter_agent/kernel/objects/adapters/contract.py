@@ -1,0 +1,136 @@
+"""What the adapter of a table library provides."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from jupyter_agent.core.loading import frozen
+
+Column = Any  # in whichever form its library handles most cheaply
+Flags = Any  # a numpy array with a truth value for each row
+Positions = Any  # a numpy array of row numbers
+RUNS = 20  # in a sample
+
+
+@frozen
+class Table:
+    rows: int | None  # None where counting would compute
+    width: int
+    names: Sequence[object]  # of the first columns only, as are the types
+    types: Sequence[str]
+    index: Sequence[object] = ()  # the names of an index that is more than row numbers
+    index_type: str = ""
+
+
+@frozen
+class Join:
+    """One join that a library has just made."""
+
+    how: str  # inner, left, right or outer
+    names: tuple[object, ...]  # of the left keys; None stands for the index or an expression
+    left: Sequence[Column]
+    right: Sequence[Column]
+    nulls_match: bool
+
+
+class Unreadable:
+    """Stands for a value that its library holds but cannot hand to Python."""
+
+
+class Nested:
+    """Stands for a cell's list or record, which is left unread since it may be huge."""
+
+
+class Adapter(Protocol):
+    """A series, or any other single column, counts as a table of one column."""
+
+    def read_table(self, table: Any, most: int, /) -> Table: ...
+
+    def columns(self, table: Any, most: int, /) -> list[Column]:
+        """The first ones, with no data copied."""
+
+    def row_labels(self, table: Any, /) -> Any:
+        """Its pandas index, or None if the library's rows have only their positions."""
+
+    def traits(self, table: Any, /) -> dict[str, object]:
+        """What it has beside its columns, by the name that a receipt uses."""
+
+    def column_traits(self, column: Column, /) -> dict[str, object]:
+        """What it has beside its values and the name of its type."""
+
+    def type_name(self, column: Column, /) -> str:
+        """Without the categories or fields that some types list."""
+
+    def holds_objects(self, column: Column, /) -> bool:
+        """Whether its cells may be any Python objects."""
+
+    def sample(self, column: Column, rows: int, /) -> Column:
+        """The rows that `runs` gives, at a cost that does not grow with the column."""
+
+    def take(self, column: Column, rows: Positions, /) -> Column: ...
+
+    def values(self, column: Column, /) -> list[object]: ...
+
+    def as_series(self, column: Column, /) -> Any:
+        """In a form that narwhals accepts."""
+
+    def null_count(self, column: Column, /) -> int: ...
+
+    def bounds(self, column: Column, /) -> tuple[object, object] | None:
+        """The least and greatest of numbers or times; None for any other type."""
+
+    def distinct_texts(self, column: Column, /) -> list[str] | None:
+        """None unless all of its values are text."""
+
+    def missing(self, column: Column, /) -> Flags: ...
+
+    def shares_memory(self, one: Column, other: Column, /) -> bool:
+        """True proves that they are equal, at no cost. False proves nothing."""
+
+    def unequal(self, one: Column, other: Column, /) -> Flags | None:
+        """Null equals null. None if their types cannot be compared, such as text and dates."""
+
+    def codes(self, one: Column, other: Column, /) -> tuple[Any, Any] | None:
+        """A numpy integer for each value, the same for equal values in either column."""
+
+    def find(self, column: Column, wanted: Sequence[Column], /) -> Positions:
+        """The rows that hold any of the wanted values, in order."""
+
+    def allocations(self, table: Any, /) -> tuple[dict[object, int], list[object]]:
+        """The bytes of each piece of its memory, and the arrays that it has besides."""
+
+
+class Joining(Adapter, Protocol):
+    """The adapter of a library whose joins are watched."""
+
+    JOIN_METHOD: tuple[str, str, str]  # the module, class and method that make a join
+
+    @property
+    def read_join(self) -> Callable[..., Join | None]:
+        """Takes that method's arguments. None for a join that has no keys to match."""
+
+    def unmatched(self, keys: Sequence[Column], among: Sequence[Column], nulls: bool, /) -> Flags:
+        """The rows whose keys are not among the others. `nulls` says whether null matches null."""
+
+
+def runs(length: int, rows: int) -> list[slice]:
+    """Evenly spaced runs of rows, from the first to the last; one run if there are few enough."""
+    if length <= rows:
+        return [slice(0, length)]
+    run = max(rows // RUNS, 1)
+    starts = ((length - run) * number // (RUNS - 1) for number in range(RUNS))
+    return [slice(start, start + run) for start in starts]
+
+
+def each_value(length: int, whole: Callable[[], Any], one: Callable[[int], Any]) -> list[object]:
+    """A column's values. One that Python cannot hold, such as year 10000, spoils no other."""
+
+    def guarded(row: int) -> object:
+        try:
+            return one(row)
+        except Exception:  # each library raises its own
+            return Unreadable()
+
+    try:
+        return list(whole())
+    except Exception:
+        return [guarded(row) for row in range(length)]

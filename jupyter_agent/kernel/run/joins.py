@@ -1,0 +1,91 @@
+"""Seeing a script's joins as they happen.
+
+Reading the code would not do: keys are often cleaned first, or made in the middle of a chain.
+"""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import wraps
+from importlib import import_module
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from jupyter_agent.kernel.objects.adapters import pandas, polars
+from jupyter_agent.kernel.objects.adapters.contract import Joining
+from jupyter_agent.kernel.run.patches import replaced
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.describe.changes.joins import JoinReport
+
+LIBRARIES: dict[str, Joining] = {"pandas": pandas, "polars": polars}
+MOST_JOINS = 20  # of one script, which may join in a loop
+JOINS = re.compile(r"\b(?:merge|join)\(")
+
+
+class Observed:
+    """What was seen of one script while it ran."""
+
+    def __init__(self) -> None:
+        self.joins: list[JoinReport] = []
+        self.seconds = 0.0  # its own, less all that watching it took
+
+    @contextmanager
+    def watching(self, python: str, namespace: dict[str, Any]) -> Iterator[None]:
+        with ExitStack() as patches:
+            for library, adapter in LIBRARIES.items():
+                _import_ahead(library, python)
+                module, owner, method = adapter.JOIN_METHOD
+                cls = getattr(sys.modules.get(module), owner, None)
+                if join := getattr(cls, method, None):
+                    watched = self._watched(join, library, namespace)
+                    patches.enter_context(replaced(cls, method, watched))
+            began = time.perf_counter()
+            try:
+                yield
+            finally:
+                self.seconds += time.perf_counter() - began
+
+    def _watched(
+        self, join: Callable[..., Any], library: str, namespace: dict[str, Any]
+    ) -> Callable[..., Any]:
+        @wraps(join)
+        def watched(*arguments: Any, **options: Any) -> Any:
+            began = time.perf_counter()
+            result = join(*arguments, **options)
+            ended = time.perf_counter()
+            if len(self.joins) < MOST_JOINS and _caller(sys._getframe(1), library) is namespace:
+                with suppress(Exception):  # watching must never fail a join that worked
+                    self._report(LIBRARIES[library], arguments, options, result, ended - began)
+                # Once to leave it out, and once more since the receipt has that much less time.
+                self.seconds -= 2 * (time.perf_counter() - ended)
+            return result
+
+        return watched
+
+    def _report(
+        self, adapter: Joining, arguments: Any, options: Any, result: Any, seconds: float
+    ) -> None:
+        from jupyter_agent.kernel.describe.changes.joins import report_join
+
+        if join := adapter.read_join(*arguments, **options):
+            self.joins.append(report_join(adapter, join, result, seconds))
+
+
+def _caller(frame: FrameType | None, library: str) -> dict[str, Any] | None:
+    """The globals of the code that called the library. seaborn's own joins are of no interest."""
+    passed = (library, "functools")
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in passed:
+        frame = frame.f_back
+    return frame.f_globals if frame else None
+
+
+def _import_ahead(library: str, python: str) -> None:
+    """A script may import its library and join in one go. Settings must come before the import."""
+    if library in sys.modules or not JOINS.search(python) or "environ" in python:
+        return
+    if re.search(rf"^import {library}\b", python, re.M):
+        with suppress(Exception):  # the script will meet the same error, and report it
+            import_module(library)

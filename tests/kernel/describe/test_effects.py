@@ -1,0 +1,201 @@
+"""The measured effect: each count and example is checked against what the script really did."""
+
+import random
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from jupyter_agent.kernel.describe.changes import allowance
+from jupyter_agent.kernel.describe.effect import ShownRow
+from jupyter_agent.kernel.describe.receipts import Difference, measure
+from jupyter_agent.kernel.run.joins import Observed
+
+DATA = {"g": list("abac"), "x": [1, 2, 3, 4]}
+MAKERS = [pd.DataFrame, pl.DataFrame, pa.table]
+
+
+def effect(script, **variables):
+    """Of a script that rebinds names. The tables are copied, so that the old ones stay as is."""
+    names = {"pd": pd, "pl": pl, "pa": pa, "np": np}
+    names |= {k: v.copy() if hasattr(v, "iloc") else v for k, v in variables.items()}
+    start, observed = dict(names), Observed()
+    with observed.watching(script, names):
+        exec(script, names)
+    differences = [
+        Difference(name, (variables[name],) if name in variables else (), (value,))
+        for name, value in names.items()
+        if start.get(name) is not value and name != "__builtins__"
+    ]
+    return measure(differences, script, observed)
+
+
+def between(before, after, python=""):
+    return measure([Difference("t", (before,), (after,))], python)
+
+
+@pytest.mark.parametrize(
+    ("make", "script"),
+    [
+        (pd.DataFrame, "e['x'] *= 1000; e = e[e.g != 'b']"),
+        (pd.DataFrame, "e['x'] *= 1000; e = e[e.g != 'b'].reset_index(drop=True)"),
+        (pl.DataFrame, "e = e.with_columns(pl.col('x') * 1000).filter(pl.col('g') != 'b')"),
+        (pa.table, "e = e.set_column(1, 'x', [[1000, 2000, 3000, 4000]]).take([0, 2, 3])"),
+    ],
+)
+def test_changed_values_are_reported_when_rows_were_dropped_too(make, script):
+    found = effect(script, e=make(DATA))
+    assert found.receipts == ("e: 4 → 3 rows, 3 values changed in x (1 → 1000, 3 → 3000, …)",)
+    assert found.schema_receipts == ("e: 4 → 3 rows, 3 values changed in a column",)
+    rows = found.variables[0].rows
+    assert rows.columns == ("g", "x")
+    assert rows.rows[0] == ShownRow("changed", "0", ("'a'", "1000"), (None, "1"))
+    assert rows.rows[-1] == ShownRow("removed", "1", ("'b'", "2"), (None, None))
+    assert rows.caption == "Showing examples of changed rows, 1 of 1 removed row."
+
+
+@pytest.mark.parametrize(
+    ("script", "receipt"),
+    [
+        ("e = e.sort_values('x', ascending=False, ignore_index=True)", "rows reordered"),
+        ("e = e[e.x > 1].reset_index(drop=True)", "4 → 3 rows"),
+        ("e = e[e.x > 1].reset_index(drop=True); e = e[e.x != 3]", "4 → 2 rows"),
+        ("e = pd.concat([e[1:], pd.DataFrame({'g': ['z'], 'x': [9]}, [7])])", "4 → 4 rows (1 rem"),
+        ("e = e.set_index('g')", "rows relabelled, − g, index name None → 'g', index type int64 →"),
+        ("e = e[['x', 'g']]", "columns reordered"),
+        ("e = e.assign(x=e.x + 1)", "4 values changed in x (1 → 2, 2 → 3, …)"),
+        ("e = e.assign(x=e.x.astype(float))", "x int64 → float64\n"),
+        ("e = e.assign(g=e.g + ' ')", "4 values changed in g ('a' → 'a ', 'b' → 'b ', …)"),
+        ("e = e.groupby('g').sum().reset_index()", "4 → 3 rows (2 removed, 1 added)"),
+        ("e = e[:0]", "4 → 0 rows\n"),
+    ],
+)
+def test_rows_are_followed_through_sorts_filters_and_new_labels(script, receipt):
+    assert (effect(script, e=pd.DataFrame(DATA)).receipts[0] + "\n").startswith(f"e: {receipt}")
+
+
+def test_rows_that_nothing_identifies_are_not_guessed_at():
+    e = pl.DataFrame({"g": list("aabb"), "x": [1, 2, 3, 4]})
+    (receipt,) = effect("e = e.filter(pl.col('x') > 1).with_columns(pl.col('x') * 9)", e=e).receipts
+    assert "1 → 18" not in receipt and "values not compared in 1 row" in receipt
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ([1.9, 2.0], [1, 2], "1 value changed in values (1.9 → 1)"),
+        ([2**53 + 1, 2], [2.0**53, 2.0], "1 value changed in values (9007199254740993 → "),
+        ([0.3], [0.1 + 0.2], "(0.3 → 0.30000000000000004)"),
+        (["$1,200", "5"], [1200.0, 5.0], "1 value changed in values ('$1,200' → 1200.0)"),
+        (["1/2/2020"], pd.to_datetime(["2020-01-02"]), "not compared in values ('1/2/2020' → 2020"),
+        ([np.ones(2)], [np.zeros(2)], "values not compared in values"),
+        ([[1]], [[1]], "objects inside its cells not compared"),
+        (pd.Categorical(["a"], ["a", "b"]), pd.Categorical(["a"]), "categories 2 → 1 (− 'b')"),
+    ],
+)
+def test_values_are_compared_across_types_or_said_not_to_be(before, after, said):
+    assert said in between(pd.Series(before), pd.Series(after)).receipts[0]
+
+
+def test_secrets_are_not_among_the_examples():
+    users = pd.DataFrame({"id": [1, 2], "password": ["hunter2", "letmein"]})
+    found = effect("u = u.assign(password=u.password.str.upper())[:1]", u=users)
+    assert "1 value changed in password" in found.receipts[0]
+    assert not any(secret in repr(found).lower() for secret in ("hunter2", "letmein"))
+
+
+def test_without_numpy_a_polars_receipt_says_that_values_were_not_compared(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jupyter_agent.kernel.describe.changes.rows", None)
+    found = effect("e = e.head(2).drop('g')", e=pl.DataFrame(DATA))
+    assert found.receipts == ("e: 4 → 2 rows, − g, values not compared",)
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_counts_are_right_for_random_edits_of_a_table_with_an_id(make):
+    for seed in range(40):
+        dice = random.Random(seed)
+        old = [
+            {"kind": dice.choice("ab"), "id": f"k{n}", "v": dice.choice([None, 0.5, 1.5, 2.5])}
+            for n in range(dice.randint(12, 40))
+        ]
+        kept = [row for row in old if dice.random() > 0.2]
+        new = [row | {"v": dice.choice([None, 1.5, 9.5])} if dice.random() < 0.3 else row
+               for row in kept]  # fmt: skip
+        changed = sum(a != b for a, b in zip(kept, new, strict=True))
+        nulled = sum(a != b and b["v"] is None for a, b in zip(kept, new, strict=True))
+        code = "sample(frac=1, ignore_index=True)" if seed % 2 else ""
+        new = dice.sample(new, len(new)) if code else new
+        tables = (make({k: [row[k] for row in rows] for k in old[0]}) for rows in (old, new))
+        facts = between(*tables, code).variables[0].facts
+        counts = {f.split()[-1]: int(f.split()[0]) for f in facts if "new null" in f}
+        values = [fact for fact in facts if "changed in" in fact or "not compared" in fact]
+        assert [fact.split()[0] for fact in values] == [str(changed)] * bool(changed), seed
+        assert sum(counts.values()) == nulled, seed
+
+
+@pytest.mark.parametrize("make", MAKERS)
+@pytest.mark.parametrize("renumbered", [False, True])
+def test_a_long_table_is_sampled_and_says_so(make, renumbered, monkeypatch):
+    monkeypatch.setattr(allowance, "LEAST_SECONDS", 0)
+    ids = np.arange(300_000)
+    kept = ids[ids % 3 > 0]
+    before, after = make({"id": ids, "x": ids + 0.5}), make({"id": kept, "x": -kept - 0.5})
+    if make is pd.DataFrame and not renumbered:
+        after.index = kept
+    rows, values, others = between(before, after).variables[0].facts
+    assert rows == "300,000 → 200,000 rows"
+    count, _, total, *_ = values.split()
+    assert count == total and "sampled values changed in x (1.5 → -1.5" in values
+    assert others == f"no other value changed in a sample of {total} rows"
+
+
+LEFT = {"region": ["North", "South"], "sales": [1, 2]}
+RIGHT = {"region": ["North", "south "], "boss": ["A", "B"]}
+
+
+@pytest.mark.parametrize(
+    ("make", "script", "fate"),
+    [
+        (pd.DataFrame, "m = a.merge(b, on='region')", "dropped"),
+        (pd.DataFrame, "m = pd.merge(a, b, how='left').fillna('?')", "kept with nulls"),
+        (pd.DataFrame, "m = a.join(b.set_index('region'), on='region')", "kept with nulls"),
+        (pd.DataFrame, "m = a.set_index('region').join(b.set_index('region'))", "kept with nulls"),
+        (pd.DataFrame, "n = a.merge(b).sales.sum()", "dropped"),
+        (pl.DataFrame, "m = a.join(b, on='region')", "dropped"),
+        (pl.DataFrame, "m = a.join(b, pl.col('region'), 'left')", "kept with nulls"),
+    ],
+)
+def test_a_join_names_the_unmatched_keys_of_each_side(make, script, fate):
+    found = effect(script, a=make(LEFT), b=make(RIGHT))
+    left, right = found.variables[-1].warnings
+    assert left.endswith(f"unmatched keys in 1 of 2 left rows, {fate} ('South')")
+    assert right.endswith("unmatched keys in 1 of 2 right rows, dropped ('south ')")
+    assert "outh" not in str(found.schema_receipts) and "region" not in str(found.schema_receipts)
+
+
+def test_keys_that_were_cleaned_before_the_join_raise_no_warning():
+    script = "m = a.merge(b.assign(region=b.region.str.strip().str.title()))"
+    found = effect(script, a=pd.DataFrame(LEFT), b=pd.DataFrame(RIGHT))
+    assert found.receipts == ("m: new, DataFrame 2×3",)
+
+
+@pytest.mark.parametrize(
+    ("make", "script"),
+    [(pd.DataFrame, "m = a.merge(b)"), (pl.DataFrame, "m = a.join(b, on=['k', 'year'])")],
+)
+def test_rows_that_were_multiplied_do_not_hide_behind_rows_that_were_dropped(make, script):
+    a, b = make({"k": [1, 1], "year": [20, 21]}), make({"k": [1, 1], "year": [20, 20], "v": [5, 6]})
+    assert effect(script, a=a, b=b).variables[0].warnings == (
+        "unmatched keys in 1 of 2 left rows, dropped ((1, 21))",
+        "the join multiplied rows (1 → 2): are its keys unique?",
+    )
+
+
+def test_the_libraries_are_left_as_they_were_found():
+    methods = pd.core.reshape.merge._MergeOperation.get_result, pl.DataFrame.join
+    with pytest.raises(KeyError):
+        effect("a.merge(a, on='nothing')", a=pd.DataFrame(LEFT))
+    assert methods == (pd.core.reshape.merge._MergeOperation.get_result, pl.DataFrame.join)
