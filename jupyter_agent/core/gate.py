@@ -124,7 +124,7 @@ class Gate:
         effect: Measured | None = None,
     ) -> Answer | None:
         card = Card(
-            call.title,
+            "Apply this change?" if effect else call.title,
             (*choices, DENY),
             call.body,
             call.language,

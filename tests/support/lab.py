@@ -187,8 +187,12 @@ class Tab:
 
     def click(self, label, within=None):
         """Answer the card that is waiting."""
-        button = (within or self.notebook).locator(".ja-card").get_by_role("button", name=label)
-        handle = button.element_handle()
+        card = (within or self.notebook).locator(".ja-card")
+        handle = card.get_by_role("button", name=label, include_hidden=True).element_handle()
+        if card.locator(".ja-menu").get_by_text(label, exact=True).count():
+            card.get_by_role("button", name="More").click()
+        if label == "Deny" and card.locator(".ja-reason").is_hidden():
+            handle.click()  # which only opens the box for a reason
         handle.click()
         handle.wait_for_element_state("hidden")
 

@@ -8,7 +8,7 @@ import pytest
 
 from jupyter_agent.core.gate import ALWAYS, DENY, ONCE
 from jupyter_agent.core.person import Answer, Card
-from jupyter_agent.ui.cards import typed_answer
+from jupyter_agent.ui.card_answers import entered_answer, typed_answer
 from tests.support.kernel import WIDGET
 from tests.support.model_server import Reply, call, script
 
@@ -151,6 +151,10 @@ def test_only_an_exact_word_approves():
     assert typed_answer(card, " Approve  ONCE ") == Answer("once")
     assert typed_answer(card, "approve nothing") is None
     assert typed_answer(card, "no, use a copy") == Answer("deny", "use a copy")
+    assert typed_answer(card, "no rows may go") == Answer("deny", "no rows may go")
+    assert entered_answer(card, "Yes") == Answer("once")
+    assert entered_answer(card, "yes, but keep 2020") == Answer("deny", "yes, but keep 2020")
+    assert entered_answer(card, " ") is None
 
 
 def test_nobody_to_ask_means_no(start_kernel, model):
@@ -168,6 +172,16 @@ def test_three_questions_a_turn(kernel, model):
     kernel.run("%agent convert", click=["USD", ("Send", "yen"), "Skip"])
     said = [model.last_message(n) for n in range(1, 5)]
     assert all(map(str.__contains__, said, ["USD", "yen", "no answer", "limit is 3"]))
+
+
+def test_a_question_gets_what_the_user_meant(kernel, model):
+    model.will(call("question", question="In **which** unit?", options=["`EUR`", "USD"]), "Done.")
+    run = kernel.start("%agent convert", cell="c")
+    kernel.until(run, lambda: False)
+    kernel.click(run, "Send")  # with nothing typed
+    kernel.click(run, "EUR", "half a thought")
+    kernel.finish(run)
+    assert model.last_message() == "The user answered: `EUR`"
 
 
 def test_stop_works_wherever_the_turn_is(kernel, model):
@@ -198,7 +212,7 @@ def test_stop_works_wherever_the_turn_is(kernel, model):
     kernel.click(run, "Stop")
     stopped(run)
 
-    busy = "rows.append(3)\nprint('busy now', flush=True)\nwhile True: pass"
+    busy = "exec('rows.append(3)')\nprint('busy now', flush=True)\nwhile True: pass"
     model.will(Reply(calls=[("run_script", {"source": busy}), ("run_script", {"source": "1"})]))
     run = kernel.start("%agent script", cell="c")
     kernel.until(run, lambda: False)

@@ -34,7 +34,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     notes += [_writing(ctx, path) for path in verdict.files_written[:MOST_FILES]]
     if outside := outside_of(verdict):
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
-    elif not notes and verdict.why:
+    if verdict.why and not (notes and verdict.in_memory):
         notes.append(f"It {verdict.why}.")
     snapshots = ctx.kernel.snapshots
     if caveats := snapshots.caveats(python):
