@@ -60,6 +60,10 @@ def test_a_small_model_checks_once_with_code_and_keeps_a_format(start_kernel, mo
     assert "Only rain." in kernel.run("%agent Which columns have gaps?").text
     assert "Run Python code on `t`" in model.last_message(-2)
 
+    model.will("```python\nsums = t.sum()\n```", "Done.")
+    kernel.run("%agent Add them up")
+    assert "sums is:\nrain    1.0\na       7.0" in model.last_message()
+
     model.will("About 5.", "Still about 5.")
     assert kernel.run("%agent How much rain fell?").status == "ok"
 

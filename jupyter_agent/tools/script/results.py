@@ -15,6 +15,7 @@ from jupyter_agent.kernel.describe.variables import DATA
 from jupyter_agent.kernel.live import ScriptRun
 from jupyter_agent.kernel.objects.kinds import kind_of
 from jupyter_agent.kernel.run.execution import Failure
+from jupyter_agent.tools.script.unprinted import unprinted
 from jupyter_agent.tools.script.verdicts import only_data, outside_of
 
 if TYPE_CHECKING:
@@ -46,6 +47,9 @@ def succeeded(
     seen: "SeenOutside | None",
 ) -> Result:
     text = head_and_tail(run.capture.text, MODEL_CHARACTERS) or "The script printed nothing."
+    if _printed_no_value(run) and ctx.turn.rounds and ctx.agent.model.capabilities.loop == "code":
+        values = unprinted(committed.bound, ctx.kernel.namespace, drew=bool(run.capture.outputs))
+        text = "\n".join([text, *values])
     schema = ["The script ran. The user sees its output; you don't (share=schema)."]
     if ctx.options.share == "schema" and run.value is not None:
         schema.append(f"Last value: {shape(run.value, ctx.kernel.labels)}")
@@ -123,6 +127,13 @@ def _lasting(seen: "SeenOutside | None") -> list[str]:
 
 def _listed(receipts: tuple[str, ...]) -> list[str]:
     return [RECEIPTS, *receipts] if receipts else []
+
+
+def _printed_no_value(run: ScriptRun) -> bool:
+    return all(
+        output.get("name") == "stderr" or any(k.startswith(FIGURES) for k in output.get("data", ()))
+        for output in run.capture.outputs
+    )
 
 
 def _summary(run: ScriptRun) -> str:
