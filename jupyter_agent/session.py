@@ -108,7 +108,7 @@ class Session:
     def _equip(self) -> None:
         agent, state = self.agent, self.context.state
         agent.steps.context = self.context
-        agent.hooks += [self.recall, *(guard(agent) for guard in GUARDS)]
+        agent.hooks += [self.models.agents, self.recall, *(guard(agent) for guard in GUARDS)]
         for name in tools.FAMILIES:
             family = import_module(f"{tools.__name__}.{name}")
             for tool in getattr(family, "TOOLS", ()):
@@ -242,5 +242,9 @@ class Session:
 
     @contextmanager
     def _paused(self, card: Card) -> Iterator[None]:
-        with self.context.kernel.deadline.paused(), self.view.paused(card.body):
+        with (
+            self.context.kernel.deadline.paused(),
+            self.view.paused(card.body),
+            self.models.agents.card_open(),
+        ):
             yield

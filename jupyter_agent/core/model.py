@@ -39,6 +39,7 @@ class Capabilities:
     loop: Loop = "native"
     input_price: float | None = None  # US dollars a million tokens
     output_price: float | None = None
+    loads_tools: bool = True  # False: it is sent every tool at once, since its list is fixed
     # It runs on the user's own hardware, or is of the lowest tier.
     small: bool = field(default=False, compare=False)
     # Code mode is tried if it writes code and calls no tool.

@@ -62,7 +62,7 @@ class Toolbox:
         waiting = {
             family: names
             for family, names in self.families(tools).items()
-            if not any(name in loaded for name in (family, *names))
+            if record.loads_tools and not any(name in loaded for name in (family, *names))
         }
         unsent = {name for names in waiting.values() for name in names} if waiting else {LOADER}
         specs = tuple(tool.spec for tool in tools if tool.offered and tool.name not in unsent)

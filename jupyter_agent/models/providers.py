@@ -129,7 +129,7 @@ def _quoted(name: str) -> str:
 def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         raise AgentError(
-            f"There is no provider {_quoted(name)}. Use one of: {', '.join(PROVIDERS)}. "
+            f"There is no provider {_quoted(name)}. Use one of: {', '.join(PROVIDERS)}, acp. "
             "Ollama's own names need it too, as in ollama:qwen3:8b."
         )
     return PROVIDERS[name.lower()]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+from jupyter_agent.agents.outside import OutsideAgents, is_outside
 from jupyter_agent.core.model import Capabilities, Model
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.secrets import Secrets
@@ -32,14 +33,16 @@ class Models:
         self._services = Services(options, secrets, keys, records, habits)
         self._data_folder = data_folder
         self._models: dict[tuple[str, str], RemoteModel] = {}
+        self.agents = OutsideAgents(options)
 
     def get(self, name: str) -> Model:
-        return self._get(name)
+        return self.agents.get(name) if is_outside(name) else self._get(name)
 
     def record(self, name: str) -> Capabilities:
         """With its prices, which a turn loads only once its request has gone."""
-        self._get(name).load_prices()
-        return self._get(name).capabilities
+        if not is_outside(name):
+            self._get(name).load_prices()
+        return self.get(name).capabilities
 
     def demote(self, name: str, lacks: Literal["tools", "vision"]) -> None:
         """Record that the provider refused this model's tools or images."""
@@ -52,9 +55,10 @@ class Models:
 
     def offers(self) -> list[Offer]:
         """Those that are ready come first."""
-        from jupyter_agent.models.readiness import offers
+        from jupyter_agent.models import installed_agents, readiness
 
-        return offers(self._services)
+        agents = installed_agents.offers(self._services.options())
+        return sorted([*readiness.offers(self._services), *agents], key=lambda o: not o.ready)
 
     def save_key(self, provider: str, key: str | None) -> None:
         self._services.keys.save(provider_named(provider), key)
@@ -63,9 +67,12 @@ class Models:
         """Whether each thing that the model needs is in place, and the remedy if not."""
         from jupyter_agent.models.readiness import check
 
+        if is_outside(name):
+            return self.agents.check(name)
         return check(lambda: self._get(name), self._services)
 
     def close(self) -> None:
+        self.agents.close()
         while self._models:
             self._models.popitem()[1].close()
 

@@ -3,6 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
+from jupyter_agent.agents.outside import is_outside
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
@@ -38,6 +39,8 @@ def choose_model(session: "Session") -> None:
 
 
 def _ask_for_model(session: "Session") -> str:
+    from jupyter_agent.models.installed_agents import how_to_install
+
     offers = session.models.offers()
     card = Card(
         "Choose a model. It will see your prompts, and samples of your data.",
@@ -47,6 +50,7 @@ def _ask_for_model(session: "Session") -> str:
         ),
         notes=(
             *(offer.note for offer in offers if offer.note),
+            *how_to_install(),
             *([DETOUR] if session.options().base_url else ()),
             "Where a key is needed, you are asked for it next. It never enters the notebook.",
         ),
@@ -65,7 +69,7 @@ def _name_from(typed: str, clicked: Offer | None) -> str:
     if typed.lower().endswith(".gguf"):
         return f"local:{typed.removeprefix('local:')}"
     typed = "" if may_be_key(typed) else typed  # never repeated, since outputs are saved
-    if clicked and typed.partition(":")[0].lower() not in PROVIDERS:
+    if clicked and not is_outside(typed) and typed.partition(":")[0].lower() not in PROVIDERS:
         return f"{clicked.provider}:{typed}" if typed else clicked.model
     if ":" not in typed:
         raise AgentError("That is not provider:name. To enter a key, choose its provider first.")
@@ -76,6 +80,10 @@ def _try_with_key(session: "Session", name: str) -> str:
     """Asks for the key if there is none, or if the saved one is refused."""
     from jupyter_agent.models.readiness import try_out
 
+    if is_outside(name):  # it has a login of its own
+        if faults := [line for fine, line in session.models.check(name) if not fine]:
+            raise AgentError(faults[0])
+        return ""
     model, provider = session.models.get(name), split_name(name)[0]
     try:
         return try_out(model)
@@ -105,6 +113,8 @@ def gateway_warning(session: "Session", name: str) -> str:
 
     Where the address is on this machine no key is at stake, so it is only shown, not returned.
     """
+    if is_outside(name):
+        return ""
     options, provider = session.options(), split_name(name)[0]
     chosen = options.model.partition(":")[0].strip().lower()
     given = [setting for setting in GATEWAY if getattr(options, setting)]

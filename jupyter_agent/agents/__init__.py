@@ -1,0 +1,1 @@
+"""Outside agents: speaking MCP to them, and using an installed one as the model, through ACP."""

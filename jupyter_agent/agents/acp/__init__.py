@@ -1,0 +1,1 @@
+"""An installed coding agent as the model, through version 1 of the Agent Client Protocol."""
