@@ -4,7 +4,7 @@ from typing import Protocol
 
 from jupyter_agent.core.events import ModelEvent
 from jupyter_agent.core.loading import frozen
-from jupyter_agent.core.messages import Reply
+from jupyter_agent.core.messages import AssistantMessage, Reply
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.turn import Result, Step, Turn
 
@@ -21,9 +21,9 @@ class Hook:
     def while_streaming(self, event: ModelEvent) -> None:
         pass
 
-    def amend_answer(self, turn: Turn, answer: str) -> str:
-        """A reply with no call, before it is shown or kept."""
-        return answer
+    def amend(self, turn: Turn, message: AssistantMessage) -> AssistantMessage:
+        """A reply, before it is shown, judged or kept."""
+        return message
 
     def after_reply(self, turn: Turn, reply: Reply) -> None:
         pass

@@ -132,9 +132,9 @@ class Agent:
         self.turn.rounds += 1
         self.turn.usage += reply.usage
         message = reply.message
-        for hook in () if message.calls else self.hooks:
-            if (amended := hook.amend_answer(self.turn, message.text)) != message.text:
-                message = replace(message, text=amended, opaque=None)
+        for hook in self.hooks:
+            if (amended := hook.amend(self.turn, message)) != message:
+                message = replace(amended, opaque=None)
                 reply = replace(reply, message=message)
         self._emit(Said(message.text, final=not message.calls and not self.delegating))
         self._rounds.partial = message.text  # kept as the answer if a guard ends the turn here

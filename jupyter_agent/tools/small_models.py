@@ -1,10 +1,14 @@
-"""Two things that small models get wrong: answering without looking, and rewording a format."""
+"""What small models get wrong: answering without looking, a stated format, and imports."""
 
+import ast
 import re
+from collections.abc import Container
+from dataclasses import replace
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Withdrawn
 from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.messages import AssistantMessage
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Outcome, Turn
 from jupyter_agent.kernel.describe.tables import read_table
@@ -19,6 +23,17 @@ MOST_NAMES, MOST_COLUMNS, MOST_LINES = 8, 500, 12
 ABOUT_DATA = re.compile(r"\b(?:columns?|rows?|tables?|data(?:set|frame)?)\b", re.IGNORECASE)
 # What stands before a value in a format: `@mean[`, `total=`, `Rows:` or `"count":`.
 LABEL = re.compile(r"""[@#$"'<]?[^\W\d](?:[\w.-]| (?=\w)){0,60}+["']? ?[\[(=:>]""")
+FIELD = re.compile(r"(?<!\w)[@#$]\w{1,60}[\[(]|\b[^\W\d]\w{1,60}=(?=[(<\[{])")
+CLOSERS = {"[": "]", "(": ")"}
+IN_FORMAT = "Now give the answer from that output, with no code, in the stated format: {fields}"
+IMPORTS = {
+    "math": "import math",
+    "plt": "import matplotlib.pyplot as plt",
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "sns": "import seaborn as sns",
+    "stats": "from scipy import stats",
+}
 
 
 class SmallModelHook(Hook):
@@ -58,13 +73,40 @@ def _is_mentioned(name: str, value: object, words: set[str]) -> bool:
 
 
 class KeepFormat(SmallModelHook):
-    def amend_answer(self, turn: Turn, answer: str) -> str:
-        last = turn.steps[-1] if turn.steps else None
-        if not last or last.outcome is not Outcome.OK or self._ctx.agent.delegating:
-            return answer
-        if self._ctx.agent.toolbox.kind_of(last.tool) is not Kind.SCRIPT or not self.applies():
-            return answer
-        return with_format(turn.prompt, self._ctx.secrets.redact(last.output), answer)
+    """A format that the script printed is kept; one that nothing follows is asked for, once."""
+
+    def before_turn(self, turn: Turn) -> None:
+        self._asked = False
+
+    def amend(self, turn: Turn, message: AssistantMessage) -> AssistantMessage:
+        if message.calls or (output := self._last_output(turn)) is None:
+            return message
+        return replace(message, text=with_format(turn.prompt, output, message.text))
+
+    def before_end(self, turn: Turn) -> str | None:
+        if self._asked or not self._last_output(turn) or not (fields := format_fields(turn.prompt)):
+            return None
+        if any(field in turn.answer for field in fields):
+            return None
+        self._asked = True
+        self._ctx.emit(
+            Withdrawn("The answer was not in your format, so the model was asked again.")
+        )
+        return IN_FORMAT.format(fields=" ".join(f"{f}…{CLOSERS.get(f[-1], '')}" for f in fields))
+
+    def _last_output(self, turn: Turn) -> str | None:
+        """None unless the last step is a small model's script that succeeded."""
+        agent, last = self._ctx.agent, turn.steps[-1] if turn.steps else None
+        if not last or last.outcome is not Outcome.OK or agent.delegating:
+            return None
+        is_script = agent.toolbox.kind_of(last.tool) is Kind.SCRIPT
+        return self._ctx.secrets.redact(last.output) if is_script and self.applies() else None
+
+
+def format_fields(prompt: str) -> list[str]:
+    """How each field begins, in a format that the prompt introduces with that word."""
+    stated = re.split(r"(?i)\bformat(?: is| of)? ?:", prompt)
+    return list(dict.fromkeys(FIELD.findall(stated[-1])))[:MOST_LINES] if stated[1:] else []
 
 
 def with_format(prompt: str, output: str, answer: str) -> str:
@@ -86,4 +128,31 @@ def _stated_labels(line: str, prompt: str) -> list[str]:
     return found if found and line.lstrip("{[ ").startswith(found[0]) else []
 
 
-HOOKS = (CheckWithCode, KeepFormat)
+class AddImports(SmallModelHook):
+    """Told that `pd` is not defined, a small model sends the same script again."""
+
+    def amend(self, turn: Turn, message: AssistantMessage) -> AssistantMessage:
+        if len(message.calls) != 1 or self._ctx.agent.model.capabilities.loop != "code":
+            return message
+        (call,) = message.calls
+        if call.name != "run_script" or not isinstance(source := call.arguments.get("source"), str):
+            return message
+        arguments = {**call.arguments, "source": with_imports(source, self._ctx.kernel.namespace)}
+        return replace(message, calls=(replace(call, arguments=arguments),))
+
+
+def with_imports(source: str, defined: Container[str]) -> str:
+    """With the usual import of each library that the script uses and nothing defines."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError):
+        return source
+    used = {n.value.id for n in nodes if type(n) is ast.Attribute and type(n.value) is ast.Name}
+    bound = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    bound |= {n.asname or n.name for n in nodes if isinstance(n, ast.alias)}
+    bound |= {n.arg for n in nodes if isinstance(n, ast.arg)}
+    missing = (name for name in IMPORTS if name in used - bound and name not in defined)
+    return "\n".join([*(IMPORTS[name] for name in missing), source])
+
+
+HOOKS = (CheckWithCode, KeepFormat, AddImports)

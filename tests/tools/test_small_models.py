@@ -1,6 +1,6 @@
 import pytest
 
-from jupyter_agent.tools.small_models import with_format
+from jupyter_agent.tools.small_models import with_format, with_imports
 from tests.support.model_server import call, script
 
 BLOCK = "Here is how:\n```python\nprint(6 * 7)\n```"
@@ -70,6 +70,19 @@ def test_a_small_model_checks_once_with_code_and_keeps_a_format(start_kernel, mo
     model.will("```python\nprint(f'@total[{t.a.sum()}]')\n```", "The total is 7.")
     kernel.run("import jupyter_agent; turn = jupyter_agent.ask('Sum a. Format: @total[n]')")
     assert (kernel.value("turn.answer"), model.replies) == ("@total[7]", [])
+
+    model.will("```python\nprint(np.sum(t.a))\n```", "It is 7.", "Just 7.")
+    assert kernel.run("%agent Sum a again. Format: @total[n]").status == "ok"
+    assert model.last_message().endswith("in the stated format: @total[…]")
+    assert "import numpy as np\nprint(np.sum(t.a))\n```\nOutput:\n7" in model.sent()
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["pd.NA", "import numpy as np; np.pi", "stats = {}; stats.items()", "lambda np: np.x", "np.("],
+)
+def test_a_name_that_is_defined_is_never_imported_over(source):
+    assert with_imports(source, {"pd"}) == source
 
 
 @pytest.mark.parametrize(
