@@ -161,7 +161,8 @@ class Conversation:
         described = ((source.name, source.describe(occasion)) for source in self._sources())
         self.parts = {name: _block(name, text) for name, text in described if text}
         self.context = [*(() if fresh else self.context), *self.parts.values()]
-        return UserMessage("\n\n".join([*self.parts.values(), opening.text]), opening.images)
+        text = "\n\n".join([*self.parts.values(), opening.text])
+        return UserMessage(text, (*occasion.images, *opening.images))
 
 
 def _block(name: str, text: str) -> str:

@@ -1,10 +1,11 @@
 """The seams at which guards and features join a turn, so that none of them edits the loop."""
 
+from dataclasses import field
 from typing import Protocol
 
 from jupyter_agent.core.events import ModelEvent
 from jupyter_agent.core.loading import frozen
-from jupyter_agent.core.messages import AssistantMessage, Reply
+from jupyter_agent.core.messages import AssistantMessage, Image, Reply
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.turn import Result, Step, Turn
 
@@ -52,6 +53,7 @@ class Occasion:
     budget: int  # characters
     share: Share
     preview: bool = False  # for /context: nothing is sent, so remember nothing as seen
+    images: list[Image] = field(default_factory=list)  # a source adds those that it attaches
 
 
 class ContextSource(Protocol):

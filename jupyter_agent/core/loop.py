@@ -62,7 +62,7 @@ class Agent:
         self._unusable, self._loaded = frozenset[str](), set[str]()
         parts = (self.hooks, lambda: self.options, around.secrets, around.emit)
         self.steps, self._rounds = Steps(around.gate, *parts), Rounds(around.models, *parts)
-        self._conversation = Conversation(lambda: self.sources, around.compactor, aside=False)
+        self.conversation = Conversation(lambda: self.sources, around.compactor, aside=False)
 
     def run(self, turn: Turn, images: Sequence[Image] = (), resume: str = "") -> Turn:
         """Take a new turn, or an unfinished one further with the message `resume`."""
@@ -70,13 +70,13 @@ class Agent:
         with stop_held():
             with self._taking(turn, replay=False):
                 self._open(Opening(turn, resume or turn.prompt, tuple(images)), before)
-                turn.answer = self._converse(self._conversation)
+                turn.answer = self._converse(self.conversation)
                 while message := self._one_more_thing():
-                    self._conversation.add(UserMessage(message))
+                    self.conversation.add(UserMessage(message))
                     turn.answer = ""
-                    turn.answer = self._converse(self._conversation)
+                    turn.answer = self._converse(self.conversation)
                 turn.status = Status.DONE
-            self._conversation.end(turn)
+            self.conversation.end(turn)
             self.answers.add(turn.answer)
             if before and before.answer and len(before.steps) == len(turn.steps):
                 turn.answer = f"{before.answer}\n\n{turn.answer}".strip()  # one answer, in halves
@@ -106,7 +106,7 @@ class Agent:
             earlier = list(self._around.earlier(turn)) if self._scope.remembers else []
             earlier += [before] if before else []
             self._choose_tools(earlier)
-            self._conversation.begin(self._prefix(), replace(opening, earlier=earlier))
+            self.conversation.begin(self._prefix(), replace(opening, earlier=earlier))
 
     def _choose_tools(self, earlier: Sequence[Turn]) -> None:
         self._unusable, self._loaded = self.toolbox.unusable(self.steps.context), loaded_in(earlier)
@@ -160,7 +160,7 @@ class Agent:
     def _taking(self, turn: Turn, replay: bool) -> Iterator[None]:
         """Make a turn current, and turn whatever ends it into its status."""
         self.turn, self.running, self._for_model = turn, True, not replay
-        self.steps.figures, self._rounds.partial, started = [], "", time.monotonic()
+        self._rounds.partial, started = "", time.monotonic()
         try:
             self._around.secrets.refresh()
             if not replay:
@@ -232,7 +232,7 @@ class Agent:
 
     def preview(self, turn: Turn) -> tuple[Request, Mapping[str, str]]:
         """The request that a turn would begin with, and its context blocks. Sends nothing."""
-        fork = self._conversation.forked()
+        fork = self.conversation.forked()
         earlier = self._around.earlier(turn) if self.options.agent_mode else ()
         self._choose_tools(earlier)
         fork.begin(self._prefix(), Opening(turn, turn.prompt, (), earlier))
@@ -254,10 +254,6 @@ class Agent:
     @property
     def model(self) -> Model:
         return self._around.models.get(self.options.model)
-
-    @property
-    def figures(self) -> list[Image]:
-        return self.steps.figures
 
     @property
     def delegating(self) -> bool:

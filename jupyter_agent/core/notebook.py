@@ -1,6 +1,7 @@
 """The open notebook, as the tools and the context see it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import field
 from typing import Any, Literal, Protocol
 
 from jupyter_agent.core.loading import frozen
@@ -16,6 +17,9 @@ class Cell:
     source: str
     output: str = ""  # as bounded plain text
     selected: bool = False
+    charts: int = 0
+    # Their data, where the cell came from a file. A page keeps it until `Notebook.charts` asks.
+    saved_charts: tuple[Mapping[str, Any], ...] = field(default=(), compare=False, repr=False)
 
 
 class Notebook(Protocol):
@@ -27,6 +31,9 @@ class Notebook(Protocol):
 
     def cells(self) -> Sequence[Cell]:
         """From the page, else from the saved file, else from `In`."""
+
+    def charts(self, cell_id: str) -> Sequence[Output]:
+        """From the page, which adds a picture to an interactive chart where it can."""
 
     def insert(
         self, source: str, kind: CellKind, after: str | None, outputs: Sequence[Output] = ()

@@ -10,7 +10,6 @@ from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.events import Emit, StepBegan, StepEnded
 from jupyter_agent.core.gate import Gate, refused
 from jupyter_agent.core.hooks import Hook
-from jupyter_agent.core.messages import Image
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.parameters import checked
 from jupyter_agent.core.secrets import Secrets
@@ -49,7 +48,6 @@ class Steps:
         self._secrets, self._emit = secrets, emit
         self.context: object = None  # what each tool gets as its first argument
         self.open: list[Step] = []  # the running step, after those that it runs within
-        self.figures: list[Image] = []
 
     def take(
         self, turn: Turn, step: Step, tool: Tool | None, instead: Result | None, for_model: bool
@@ -143,7 +141,6 @@ class Steps:
         step.schema_result, step.output = result.schema_text, result.output
         step.reads, step.restored = dict(result.reads), result.restored
         step.facts = dict(result.facts)
-        self.figures += result.images
         self._emit(StepEnded(step, result))
         return result
 

@@ -120,11 +120,12 @@ class Link:
         return [Cell(f"in-{n}", "code", source) for n, source in enumerate(inputs) if source]
 
     def charted_cells(self) -> list[Message]:
-        """The id and outputs of each cell that shows an image, one a message for their size."""
-        return [
-            {"id": cell, "outputs": self._channel.request("charts", cell=cell)}
-            for cell in self._channel.request("charted")
-        ]
+        """The id and outputs of each cell that shows a chart, one a message for their size."""
+        cells = self._channel.request("charted")
+        return [{"id": cell, "outputs": self.charts(cell)} for cell in cells]
+
+    def charts(self, cell_id: str) -> Sequence[Output]:
+        return list(self._channel.request("charts", cell=cell_id))
 
     def insert(
         self, source: str, kind: CellKind, after: str | None, outputs: Sequence[Output] = ()

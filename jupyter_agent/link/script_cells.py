@@ -1,9 +1,9 @@
 """No hidden state: a sidebar turn's scripts that change the kernel or draw become cells."""
 
 import ast
-import re
 from typing import TYPE_CHECKING
 
+from jupyter_agent.core.charts import charts_in
 from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Event, Notice, StepEnded, TurnBegan, TurnEnded
@@ -14,8 +14,6 @@ from jupyter_agent.tools.script import Scripts
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
-
-CHART = re.compile(r"image/|plotly|vega|bokeh")  # in a MIME type
 
 
 class ScriptCells:
@@ -73,7 +71,7 @@ class ScriptCells:
 
 def _draws(result: Result) -> bool:
     """The record keeps no chart, so outside a cell it would last only as long as the page."""
-    return any(CHART.search(kind) for output in result.outputs for kind in output.get("data", ()))
+    return bool(charts_in(result.outputs))
 
 
 def _binds_names(source: str) -> bool:

@@ -18,10 +18,19 @@ NOISE = re.compile(
     r"^(?:CPU times|Wall time):|per loop \(mean|\d%\|.{0,200}\||\dit \[\d|[\d?] ?(?:it/s|s/it)\]"
     r"|^\[[#=> .]{10,}\]|━{5}|^\[Parallel\(n_jobs"
 )
+# Stored digests were made when a chart's structure was not told, and must still match.
+CHARTS = {
+    re.compile(r"^\[A plotly chart.*(?:\n(?:- |[xy]axis).*)*", re.MULTILINE): (
+        "[Displayed as application/vnd.plotly.v1+json, which you cannot see]"
+    ),
+    re.compile(r"^\[An Altair .*(?:\n- .*)*", re.MULTILINE): "alt.Chart(...)",
+}
 
 
 def normalised(output: str) -> str:
     kept = []
+    for structure, stored in CHARTS.items():
+        output = structure.sub(stored, output)
     for whole in WARNING.sub("", ANSI.sub("", output).replace("\r\n", "\n")).split("\n"):
         line = whole.rpartition("\r")[2].rstrip()
         if not line or NOISE.search(line):

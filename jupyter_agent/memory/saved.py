@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from jupyter_agent.core.atomic import write_whole
+from jupyter_agent.core.charts import charts_in
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import ANSI, head_and_tail
@@ -47,16 +48,7 @@ class SavedNotebook:
         return [cell for sheet in sheets for cell in _objects(sheet.get("cells"))]
 
     def cells(self) -> list[Cell]:
-        return [
-            Cell(
-                cell_id(cell) or f"cell-{number}",
-                "code" if (kind := cell.get("cell_type")) == "code"
-                else "raw" if kind == "raw" else "markdown",
-                joined(cell.get("source", cell.get("input"))),
-                head_and_tail("\n".join(map(_text, _objects(cell.get("outputs")))), LONGEST_OUTPUT),
-            )
-            for number, cell in enumerate(self.raw_cells, 1)
-        ]  # fmt: skip
+        return [_cell(cell, number) for number, cell in enumerate(self.raw_cells, 1)]
 
     def riders(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         """Each cell and MIME bundle in which a record rides."""
@@ -143,6 +135,19 @@ def cell_id(cell: Record) -> str | None:
 def joined(text: Any) -> str:
     lines = text if isinstance(text, list) else [text]
     return "".join(line for line in lines if isinstance(line, str))
+
+
+def _cell(cell: Record, number: int) -> Cell:
+    outputs, kind = _objects(cell.get("outputs")), cell.get("cell_type")
+    charts = tuple(chart.bundle for chart in charts_in(outputs))
+    return Cell(
+        cell_id(cell) or f"cell-{number}",
+        "code" if kind == "code" else "raw" if kind == "raw" else "markdown",
+        joined(cell.get("source", cell.get("input"))),
+        head_and_tail("\n".join(map(_text, outputs)), LONGEST_OUTPUT),
+        charts=len(charts),
+        saved_charts=charts,
+    )
 
 
 def _housed(stored: Any, cell: str | None) -> Any:

@@ -96,7 +96,7 @@ class Evidence(Hook):
         return [c for c in found if c.place or text[c.start : c.end] in turn.unfound]
 
     def _elsewhere(self) -> Iterator[Text]:
-        conversation = self._ctx.agent._conversation
+        conversation = self._ctx.agent.conversation
         for turn in reversed(conversation.earlier):
             yield from self._texts_of(turn, "Step {} of an earlier turn")
         sheet = Sheet(self._ctx.notebook.cells())

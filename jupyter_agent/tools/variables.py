@@ -14,7 +14,8 @@ from jupyter_agent.files import paths
 from jupyter_agent.files.text import decoded
 from jupyter_agent.kernel import describe
 
-MENTION = re.compile(r"""(?<![\w@])@(?:"([^"\n]+)"|([\w~./\\-]*\w))""")
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\ud7ff"  # Thai, Chinese and the like
+MENTION = re.compile(rf"""(?<![^\W{UNSPACED}])(?<!@)@(?:"([^"\n]+)"|([\w~./\\-]*\w))""")
 MOST_ATTACHMENTS = 8
 
 
@@ -68,9 +69,15 @@ class Attachments:
     def describe(self, occasion: Occasion) -> str:
         self._ctx.kernel.labels.allow_text(occasion.turn.prompt)
         names = dict.fromkeys(a or b for a, b in MENTION.findall(occasion.turn.prompt))
-        texts = [text for name in list(names)[:50] if (text := self._attach(name, occasion))]
+        texts = [text for name in list(names)[:50] if (text := self._longest(name, occasion))]
         room = occasion.budget * 2 // max(len(texts := texts[:MOST_ATTACHMENTS]), 1)
         return "\n\n".join(head_and_tail(text, room) for text in texts)
+
+    def _longest(self, mention: str, occasion: Occasion) -> str:
+        """In a script without spaces, the sentence runs on straight after the name."""
+        ends = [found.start() for found in re.finditer(f"(?<=.)[{UNSPACED}]", mention[:80])]
+        texts = (self._attach(mention[:end], occasion) for end in [len(mention), *ends[::-1]])
+        return next(filter(None, texts), "")
 
     def _attach(self, name: str, occasion: Occasion) -> str:
         ctx, variables = self._ctx, self._ctx.kernel.variables()

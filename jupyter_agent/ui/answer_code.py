@@ -3,8 +3,8 @@
 import hashlib
 import html
 import re
-from collections.abc import Callable
 
+from jupyter_agent.ui.blocks import button
 from jupyter_agent.ui.markup import markdown
 
 BLOCK = re.compile(r'(?is)<pre><code class="language-(?:i?python3?|py)">(.*?)</code></pre>')
@@ -15,11 +15,16 @@ def code_blocks(answer: str) -> dict[str, str]:
     return {_id(code): code for code in map(_code, BLOCK.finditer(markdown(answer))) if code}
 
 
-def with_run_buttons(rendered: str, button: Callable[[str], str]) -> str:
-    def add(block: re.Match[str]) -> str:
-        return block[0] + (button(_id(code)) if (code := _code(block)) else "")
+def with_actions(rendered: str) -> str:
+    """Copy beneath each block, and Insert and Run beneath those in Python."""
 
-    return BLOCK.sub(add, rendered)
+    def add(block: re.Match[str]) -> str:
+        buttons = button("copy", "", "Copy")
+        if (python := BLOCK.fullmatch(block[0])) and (code := _code(python)):
+            buttons += button("insert", "", "Insert") + button("run", _id(code), "Run")
+        return f'{block[0]}<div class="ja-code-actions">{buttons}</div>'
+
+    return re.sub(r"(?s)<pre>.*?</pre>", add, rendered)
 
 
 def _code(block: re.Match[str]) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from jupyter_agent.core.claims import Claim, made_up, unsupported
-from jupyter_agent.ui.answer_code import with_run_buttons
-from jupyter_agent.ui.blocks import Piece, button, piece
+from jupyter_agent.ui.answer_code import with_actions
+from jupyter_agent.ui.blocks import Piece, piece
 from jupyter_agent.ui.markup import escaped, markdown
 
 MARKS = re.compile("[\ue000-\ue002]")  # private characters, which carry a claim through Markdown
@@ -30,7 +30,7 @@ def answer(text: str, claims: Sequence[Claim]) -> Piece:
     # Only between tags, so that a mark inside an attribute cannot open one.
     parts = re.split(r"(<[^>]*>)", markdown(marked))
     html = "".join(MARKED.sub(r"\2" if part[:1] == "<" else drawn, part) for part in parts)
-    html = with_run_buttons(html, lambda block_id: button("run", block_id, "Run"))
+    html = with_actions(html)
     if warning := made_up(unsupported(text, claims)):
         html += f'<div class="ja-quiet ja-warning">{escaped(warning)}</div>'
         text += f"\n({warning})"

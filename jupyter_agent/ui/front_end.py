@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from jupyter_agent.core.turn import new_id
 from jupyter_agent.kernel.run.capture import OWN_DISPLAY
-from jupyter_agent.kernel.run.patches import replaced
 from jupyter_agent.ui.markup import visible, without_controls
 
 Bundle = Mapping[str, Any]
@@ -15,6 +15,11 @@ Bundle = Mapping[str, Any]
 class FrontEnd:
     def __init__(self, shell: Any, redact: Callable[[str], str]) -> None:
         self.shell, self._redact = shell, redact
+        # Flushing takes a millisecond, which our own outputs skip. The view also draws from a
+        # timer's thread, and a script's display must meanwhile still follow its last print.
+        self._showing = ContextVar("showing", default=False)
+        if flush := getattr(shell.display_pub, "_flush_streams", None):
+            shell.display_pub._flush_streams = lambda: self._showing.get() or flush()
 
     @property
     def rich(self) -> bool:
@@ -58,8 +63,11 @@ class FrontEnd:
             publisher, transient = self.shell.display_pub, {"display_id": name}
             if not (slot or flushed):
                 self.flush()
-            with replaced(publisher, "_flush_streams", lambda: None):  # a millisecond each time
+            token = self._showing.set(True)
+            try:
                 publisher.publish(data, {}, transient=transient, update=slot is not None)
+            finally:
+                self._showing.reset(token)
         elif text := data.get("text/plain"):
             print(visible(text), flush=True)
         return name

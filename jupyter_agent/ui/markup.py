@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from jupyter_agent.core.markdown import markdown_parser
 from jupyter_agent.core.text import head_and_tail
 
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
@@ -123,9 +124,7 @@ def markdown(text: str) -> str:
 
 @cache
 def _parser() -> Any:
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("commonmark", {"html": False, "highlight": _tokens})
+    parser = markdown_parser("commonmark", html=False, highlight=_tokens)
     parser.enable(["table", "strikethrough"]).disable("image")
     parser.inline.ruler.before("escape", "maths", _maths)
     return parser

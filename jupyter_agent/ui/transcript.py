@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import PurePath
 
+from jupyter_agent.core.charts.pages import Gallery
 from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Outcome, Status, Step, Turn
@@ -19,7 +20,6 @@ from jupyter_agent.ui.markup import fenced, highlighted, markdown
 from jupyter_agent.ui.transcript_charts import Charts, Outputs
 
 TITLE = "Conversation with the agent"
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 SUBJECTS = ("path", "file", "url", "command", "query")  # arguments that say what a call is about
 
 
@@ -98,20 +98,24 @@ def as_html(turns: Sequence[Turn], notebook: SavedNotebook | Outputs | None = No
     notebook = notebook or Outputs()
     title, charts = PurePath(notebook.name).stem or TITLE, Charts(notebook.raw_cells)
     style = files(__package__).joinpath("transcript.css").read_text(encoding="utf-8")
+    gallery, articles = Gallery(), []
+    for turn in turns:
+        drawn = [gallery.draw(chart, "A chart that this turn drew") for chart in charts.of(turn)]
+        articles += ["<article>", *_article(turn, drawn), "</article>"]
     lines = [
         "<!doctype html>",
         f'<meta charset="utf-8"><title>{html.escape(title)}</title>',
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
+        f'<meta http-equiv="Content-Security-Policy" content="{gallery.policy}">',
         '<meta name="viewport" content="width=device-width">',
         f"<style>\n{style}</style>",
         f"<h1>{html.escape(title)}</h1>",
+        *articles,
+        gallery.scripts,
     ]
-    for turn in turns:
-        lines += ["<article>", *_article(turn, charts), "</article>"]
     return "\n".join(filter(None, lines)) + "\n"
 
 
-def _article(turn: Turn, charts: Charts) -> Iterator[str]:
+def _article(turn: Turn, charts: Sequence[str]) -> Iterator[str]:
     yield f"<h2>{html.escape(turn.prompt)}</h2>"
     yield _html("note", facts(turn))
     for number, step in enumerate(turn.steps, 1):
@@ -119,8 +123,7 @@ def _article(turn: Turn, charts: Charts) -> Iterator[str]:
         yield f"<details><summary>{html.escape(_title(number, step))}</summary>"
         yield from (_html(*part) for part in _parts(step))
         yield "</details>"
-    for address in charts.of(turn):
-        yield f'<img src="{html.escape(address)}" alt="A chart that this turn drew">'
+    yield from charts
     yield markdown(turn.answer)
     yield turn.reason and _html("note", turn.reason)
 

@@ -1,16 +1,15 @@
 """A turn's charts. Its record holds no image, so they are looked up in the notebook's outputs."""
 
-import base64
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from jupyter_agent.core.charts import Chart, is_chart
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.turn import Outcome, Turn
 from jupyter_agent.memory.saved import cell_id, joined
 
 FOOTER = re.compile(r'name="undo" value="([\w-]+)"')
-IMAGES = ("image/png", "image/jpeg", "image/svg+xml")
 
 
 @frozen
@@ -25,12 +24,11 @@ class Charts:
     def __init__(self, cells: Sequence[Mapping[str, Any]]) -> None:
         self._outputs = {cell_id(dict(cell)) or "": cell.get("outputs") for cell in cells}
 
-    def of(self, turn: Turn) -> list[str]:
-        """As `data:` addresses."""
+    def of(self, turn: Turn) -> list[Chart]:
         bundles = self._shown_by(turn)
         for cell in dict.fromkeys(self._cells_run_by(turn)):
             bundles += self._bundles(cell)
-        return list(filter(None, map(_address, bundles)))
+        return [Chart(bundle) for bundle in bundles if is_chart(bundle)]
 
     def _shown_by(self, turn: Turn) -> list[Mapping[str, Any]]:
         """A cell may hold several turns, and each ends with a footer that names it."""
@@ -57,11 +55,3 @@ class Charts:
         listed = outputs if isinstance(outputs, list) else []
         bundles = (output.get("data") for output in listed if isinstance(output, dict))
         return [bundle for bundle in bundles if isinstance(bundle, dict)]
-
-
-def _address(bundle: Mapping[str, Any]) -> str:
-    kind = next((kind for kind in IMAGES if kind in bundle), "")
-    data = joined(bundle.get(kind))
-    if kind.endswith("xml"):  # within <img>, an SVG can neither run nor load anything
-        data = base64.b64encode(data.encode(errors="replace")).decode()
-    return f"data:{kind};base64,{''.join(data.split())}" if kind and data else ""

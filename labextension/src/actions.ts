@@ -1,5 +1,5 @@
 /** The buttons in a turn's output: Undo, Ask again, and those that make cells of it. */
-import { Notification } from '@jupyterlab/apputils';
+import { Clipboard, Notification } from '@jupyterlab/apputils';
 import type { CellType } from '@jupyterlab/nbformat';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import { beginUndoStep, endIndex, findCell, indexOfCell, insertCell } from './notebook/cells';
@@ -54,6 +54,10 @@ function insertScript(panel: NotebookPanel, action: HTMLElement, cell: string | 
   addBelow(panel, cell, 'code', source.replace(ABOVE_CELL_MAGIC, ''));
 }
 
+function codeAbove(action: HTMLElement): string {
+  return action.closest('.ja-code-actions')?.previousElementSibling?.textContent?.trimEnd() ?? '';
+}
+
 async function keepAnswer({ link, memory, panel }: Conversation, turn: string): Promise<void> {
   const source = await link.ask<string>('answer', { turn });
   if (!source) {
@@ -102,6 +106,11 @@ export function handleActions(conversations: Conversations, ask: Ask): void {
     const label = action.textContent;
     if (label === 'Insert as cell') {
       insertScript(panel, action, cell);
+    } else if (label === 'Copy') {
+      Clipboard.copyToSystem(codeAbove(action));
+      Notification.success('Copied.', { autoClose: 1500 });
+    } else if (label === 'Insert') {
+      addBelow(panel, cell, 'code', codeAbove(action));
     } else if (label === 'Undo' && /^[\w-]+$/.test(action.value)) {
       undo(conversation, action.value, around, ask);
     } else if (label === 'Run' && /^\w+$/.test(action.value)) {

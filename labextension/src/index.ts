@@ -9,6 +9,7 @@ import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { handleActions } from './actions';
 import { FIX, addCommands } from './commands';
+import { followEvidence } from './evidence';
 import { addFixButtons } from './fixButtons';
 import { Conversations, IConversations } from './notebook/conversations';
 import { closeDeadCards } from './notebook/deadCards';
@@ -72,6 +73,7 @@ const sidebar: JupyterFrontEndPlugin<void> = {
       palette?.addItem({ command, category: 'Agent', args: { isPalette: true } });
     }
     revealWaitingCards(app, conversations, widget);
+    followEvidence(conversations);
     handleActions(conversations, (text, title) => void widget.ask(text, title));
     const watch = (panel: NotebookPanel) =>
       addFixButtons(panel, () => void app.commands.execute(FIX));

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -210,7 +211,8 @@ def test_a_large_notebook_goes_as_an_index_with_headings_and_the_cells_at_hand(d
 )
 def test_the_outline_keeps_its_budget_and_then_has_nothing_to_repeat(cells, budget):
     page = Page(*(code(f"c{n}", t * k, t * k, chosen) for n, (t, k, chosen) in enumerate(cells)))
-    outline, turn = Outline(type("Context", (), {"notebook": page})), Turn("", SIDEBAR)
+    context = SimpleNamespace(notebook=page, state=lambda kind: kind(context))
+    outline, turn = Outline(context), Turn("", SIDEBAR)
     first = outline.describe(Occasion(turn, True, budget, "values"))
     assert len(first) < budget
     assert outline.describe(Occasion(turn, False, 10**7, "values")).count("[cell") <= 8

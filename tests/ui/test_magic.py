@@ -189,3 +189,26 @@ def test_any_text_is_a_prompt_or_a_clear_error(parts):
         assert typed.rstrip().endswith(read_flags(typed).text)
     except AgentError as error:
         assert "\n" not in str(error)
+
+
+RACE = """
+import sys, threading
+from jupyter_agent.session import Session
+
+publisher, inside, done = get_ipython().display_pub, threading.Event(), threading.Event()
+
+def redraw():
+    publisher.register_hook(lambda message: (inside.set(), done.wait(60), None)[-1])
+    Session.current().front_end.show({"text/plain": "redrawn"}, "ja-slot")
+
+Session.current()
+threading.Thread(target=redraw).start()
+inside.wait(60)
+print("printed")
+display("displayed")
+done.set()
+"""
+
+
+def test_a_redraw_from_another_thread_does_not_let_a_display_overtake_a_print(kernel):
+    assert kernel.run(RACE).text.split() == ["printed", "'displayed'"]

@@ -30,8 +30,9 @@ def test_each_turn_gets_its_own_charts_and_odd_outputs_stay_inert(tmp_path):
     notebook = SavedNotebook.read(save(tmp_path / "R&D.ipynb", cells))
     head, *articles = as_html([first, second, cleared, aside], notebook).split("<article>")
     assert [re.findall('base64,(.*?)"', article) for article in articles] == [
-        ["AAAA"], ["BB"], [], [base64.b64encode(SVG.encode()).decode(), "&quot;&gt;&lt;script&gt;"],
+        ["AAAA"], ["BB"], [], [base64.b64encode(SVG.encode()).decode()],
     ]  # fmt: skip
+    assert "<script" not in "".join(articles)
     assert "<h1>R&amp;D</h1>" in head and "default-src 'none'" in head
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from jupyter_agent.core.charts import MOST_IMAGES, Chart, is_chart
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import ANSI
 from jupyter_agent.kernel.run.children import ChildPipe
@@ -19,8 +20,6 @@ LARGEST_DISPLAY = 8_000_000
 ALL_DISPLAYS = 24_000_000
 MOST_DISPLAYS = 100
 MOST_SWITCHES = 100  # between stdout and stderr; each is a message, and servers limit their rate
-MOST_IMAGES = 4  # for the model
-LARGEST_IMAGE = 4_000_000  # base64 characters; providers refuse more
 OWN_DISPLAY = "ja-"  # the start of the view's display ids
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # Threads of these do work that a script hands them, whenever they were started.
@@ -30,7 +29,6 @@ OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?=[^\r\n])")
 LINE_UP = "\x1b[A"  # how a nested progress bar goes back
 ENCODED = re.compile(r"[A-Za-z0-9+/]{400,}={0,2}")
 BARE_OBJECT = re.compile(r"<[\w.]+ (?:object|at 0x)[^>]*>|$")
-PICTURE = re.compile(r"image/|application/vnd\.(?!jupyter|data)")
 
 
 class Capture:
@@ -80,7 +78,7 @@ class Capture:
     def release(self, publisher: Any, show: bool) -> None:
         """Show what was recorded under `displays_held`."""
         for output in self.outputs:
-            if "data" in output and (show or _is_chart(output["data"])):
+            if "data" in output and (show or is_chart(output["data"])):
                 publisher.publish(output["data"], output["metadata"])
             elif "text" in output and show:
                 (stream := self._streams[output["name"]]).write(output["text"])
@@ -147,7 +145,7 @@ class Capture:
                 return None
             data = self._bounded(data, bool(how.get("update")))
             self._record(data, metadata or {}, how)
-            if self._show or _is_chart(data):
+            if self._show or is_chart(data):
                 publish(data, metadata, **how)
             return None
 
@@ -185,14 +183,17 @@ class Capture:
         text = str(data.get("text/plain", ""))
         if BARE_OBJECT.match(text):
             text = str(data.get("text/markdown") or _words(data.get("text/html", "")) or text)
-        for kind in ("image/png", "image/jpeg"):
-            if kind in data and len(data[kind]) < LARGEST_IMAGE and len(self.images) < MOST_IMAGES:
-                self.images.append(Image(kind, "".join(data[kind].split())))
-                return text
+        chart = Chart(data)
+        if chart.for_model and len(self.images) < MOST_IMAGES:
+            self.images.append(chart.for_model)
+            return text
+        if chart.structure:
+            return f"[{chart.structure}]"
         if WIDGET in data:  # a progress bar, for one, says 0% here
             return f"[A live widget, which began as: {text}]"
-        if unseen := [kind for kind in data if PICTURE.match(kind) or not text]:
-            return f"[Displayed as {unseen[0]}, which you cannot see] {text}".rstrip()
+        forms = sorted(data.keys() - {"text/plain"})
+        if forms and (is_chart(data) or not text):
+            return f"[Displayed as {forms[0]}, which you cannot see] {text}".rstrip()
         return text
 
 
@@ -211,10 +212,6 @@ def displays_held(publisher: Any) -> Iterator[None]:
 
 def _is_own(how: Mapping[str, Any]) -> bool:
     return str((how.get("transient") or {}).get("display_id")).startswith(OWN_DISPLAY)
-
-
-def _is_chart(data: Mapping[str, Any]) -> bool:
-    return any(kind.startswith("image/") for kind in data)
 
 
 def _bystanders() -> set[threading.Thread]:

@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 from jupyter_agent.kernel.run import children
 
 INLINE_BACKEND = "matplotlib_inline.backend_inline"
+WIDGET_BACKEND = "ipympl.backend_nbagg"
 MISSING = object()
 
 
@@ -101,5 +102,7 @@ def _own_figures() -> Iterator[None]:
 
 
 def flush_figures() -> None:
-    if inline := sys.modules.get(INLINE_BACKEND):
-        inline.flush_figures()
+    """As at the end of a cell, which is when these backends show what was drawn."""
+    for name in (INLINE_BACKEND, WIDGET_BACKEND):
+        if backend := sys.modules.get(name):
+            backend.flush_figures()

@@ -7,10 +7,12 @@ from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.secrets import MASK
+from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result
 from jupyter_agent.files.active_text import caution
 from jupyter_agent.tools.cells.changes import Deleted, Edited, Inserted, Ran
+from jupyter_agent.tools.cells.charts import Charts
 from jupyter_agent.tools.cells.outline import Outline
 from jupyter_agent.tools.cells.sheet import Sheet, is_prompt
 from jupyter_agent.tools.script import assess_script, execute_script
@@ -66,7 +68,7 @@ def _done(text: str) -> Result:
 
 @tool(mutates=False, headline="Reading cells", kind=Kind.READ, core=True, keeps_schema=True)
 def read_cells(ctx: ToolContext, ids: list[str] | None = None, offset: int = 0) -> Result:
-    """Notebook cells with their outputs; an index without ids."""
+    """Notebook cells with their outputs and charts; an index without ids."""
     sheet = Sheet(ctx.notebook.cells())
     cells = [sheet.find(name) for name in ids] if ids else sheet.cells
     ctx.state(Outline).note(cells)
@@ -78,7 +80,10 @@ def read_cells(ctx: ToolContext, ids: list[str] | None = None, offset: int = 0) 
         return text[max(offset, 0) : end] + more or "There is nothing to read."
 
     summary = ", ".join(map(sheet.name, cells)) if ids else f"Index of {len(cells):,} cells"
-    return Result(page(True), summary, schema_text=page(False))
+    charts, asked = ctx.state(Charts), cells if ids and offset <= 0 else ()
+    told, images = charts.tell([(sheet.name(c), one) for c in asked for one in charts.of_cell(c)])
+    text = "\n".join(filter(None, [page(True), head_and_tail(told, LONGEST_READING // 2)]))
+    return Result(text, summary, images=tuple(images), schema_text=page(False))
 
 
 def _anchor(ctx: ToolContext, sheet: Sheet, after: str) -> str | None:
@@ -200,4 +205,5 @@ def run_cell(ctx: ToolContext, id: str) -> Result:
 
 
 TOOLS = (read_cells, insert_cell, edit_cell, delete_cell, run_cell)
+HOOKS = (Charts,)
 SOURCES = (Outline,)

@@ -7,6 +7,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import counted
+from jupyter_agent.tools.cells.charts import Charts
 from jupyter_agent.tools.cells.sheet import Sheet, is_prompt, told_output
 
 NEARBY = (0, -1, -2, 1)  # from the prompt's cell, or the selected one
@@ -18,7 +19,7 @@ class Outline:
     name = "notebook"
 
     def __init__(self, context: ToolContext) -> None:
-        self._notebook = context.notebook
+        self._notebook, self._charts = context.notebook, context.state(Charts)
         self._sources: dict[str, str] = {}  # as they were when the model last heard, in order
         self._outputs: dict[str, str] = {}  # of the cells that it has seen with their outputs
         self._order: list[str] = []
@@ -45,6 +46,8 @@ class Outline:
             remarks += [f"This prompt is in cell {centre + 1}."] if news else []
         elif selected and (fresh or news or selected != self._selected):
             remarks.append(f"Selected: {selected[:200]}.")
+        if outputs and (charts := self._charts.at_hand(sheet, near, occasion)):
+            remarks.append(charts)
         title = f"The notebook has {counted(len(sheet.cells), 'cell')}:"
         title = title if fresh else "New or changed cells:"
         budget = occasion.budget - sum(len(line) + 1 for line in (title, *remarks))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.secrets import MASK, is_secret_name
-from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.core.text import counted, head_and_tail, one_line
 
 SHORT_ID = 8  # characters; JupyterLab's ids have 36
 PROMPT = re.compile(r"^[ \t]*%%?agent\b|\bjupyter_agent\.ask\(", re.MULTILINE)
@@ -67,4 +67,5 @@ class Sheet:
         return "\n".join(filter(None, parts))
 
     def _heading(self, cell: Cell) -> str:
-        return f"[{self.name(cell)}, {cell.kind}, id {self.short_id(cell)}]"
+        charts = f", {counted(cell.charts, 'chart')}" if cell.charts else ""
+        return f"[{self.name(cell)}, {cell.kind}, id {self.short_id(cell)}{charts}]"

@@ -86,7 +86,7 @@ def create_document(
     ctx: ToolContext, path: str, content: str = "", frames: list[str] | None = None
 ) -> Result:
     """Write an .xlsx of frames (variable names), or a .docx or .html report from Markdown content.
-    ![caption](figure:1) places this turn's figure."""
+    ![caption](figure:1) places this turn's first chart; chart:NAME or cell:ID places any other."""
     from jupyter_agent.tools.documents.creation import create
 
     return create(ctx, path, content, frames or [])

@@ -7,14 +7,15 @@ from typing import Any
 from urllib.parse import unquote
 
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.charts import Chart
 from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
-from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
 from jupyter_agent.files.writing import write_file
+from jupyter_agent.tools.cells.charts import Charts
 from jupyter_agent.tools.documents import reports
 from jupyter_agent.tools.documents.frames import Frame, frame_named
 from jupyter_agent.tools.documents.images import picture
@@ -41,14 +42,12 @@ def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> R
             raise ToolError("A report needs `content`, its text as Markdown.")
         if re.match(r"\s*<(!doctype|html|body|h1|div)\b", content, re.IGNORECASE):
             raise ToolError("`content` is HTML, which would show as text. Write it as Markdown.")
-        figures = {f"figure:{n}": image for n, image in enumerate(ctx.agent.figures, 1)}
         tokens = reports.parse(content)
         if not reports.image_sources(tokens):
-            tokens += reports.parse("\n\n".join(f"![]({name})" for name in figures))
-        images = {
-            source: figures.get(source) or _image_file(ctx, source, len(figures))
-            for source in reports.image_sources(tokens)
-        }
+            drawn = enumerate(ctx.state(Charts).of_this_turn(), 1)
+            fit = [n for n, chart in drawn if suffix == ".html" or chart.rendered]
+            tokens += reports.parse("\n\n".join(f"![](figure:{n})" for n in fit))
+        images = {source: _chart(ctx, source) for source in reports.image_sources(tokens)}
         tokens += reports.parse("\n\n".join(map(_as_markdown, frames)))
         tokens += reports.parse(f"*{_literal(made_up(unprinted))}*") if unprinted else []
         data = REPORTS[suffix](tokens, images, target.stem)
@@ -64,15 +63,18 @@ def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> R
     return Result(text + remark, schema_text=text, receipts=receipts, files=(target,))
 
 
-def _image_file(ctx: ToolContext, source: str, figures: int) -> Image:
+def _chart(ctx: ToolContext, source: str) -> Chart:
+    if source.startswith(("figure:", "chart:", "cell:")):
+        return ctx.state(Charts).find(source)
     path = unquote(source)
     if re.match(r"\w\w+:|//", source) or paths.assess_read(ctx, path) != Assessment():
         raise ToolError(
-            f"Cannot place {one_line(source, 80)}. Use an image file in the workspace, or "
-            f"figure:N; this turn has drawn {counted(figures, 'figure')}."
+            f"Cannot place {one_line(source, 80)}. Use an image file in the workspace, figure:N, "
+            "chart:NAME or cell:ID."
         )
     with reading(ctx, path) as (file, _):
-        return picture(file)[0]
+        image = picture(file)[0]
+    return Chart({image.media_type: image.data})
 
 
 def _cut(frame: Frame) -> str:

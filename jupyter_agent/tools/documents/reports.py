@@ -12,10 +12,13 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from jupyter_agent.core.charts import Chart
+from jupyter_agent.core.charts.pages import Gallery
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.markdown import markdown_parser
 from jupyter_agent.core.messages import Image
 from jupyter_agent.tools.extras import require
 
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Markdown would leave `![](my chart.png)` as text.
 SPACED_IMAGE = re.compile(r"""(!\[[^\[\]\n]*\]\()([^\s()<>"']+ [^\n()<>"']+)\)""")
@@ -23,7 +26,7 @@ LIST_STYLES = {"bullet_list": "List Bullet", "ordered_list": "List"}
 
 
 def _markdown() -> MarkdownIt:
-    return MarkdownIt("js-default")  # tables, and raw HTML stays text
+    return markdown_parser("js-default")  # tables, and raw HTML stays text
 
 
 def parse(text: str) -> list[Token]:
@@ -35,32 +38,41 @@ def image_sources(tokens: Sequence[Token]) -> list[str]:
     return [str(token.attrs["src"]) for token in inline if token.type == "image"]
 
 
-def as_html(tokens: Sequence[Token], images: Mapping[str, Image], title: str) -> bytes:
+def as_html(tokens: Sequence[Token], charts: Mapping[str, Chart], title: str) -> bytes:
     def figure(_renderer: Any, inline: Sequence[Token], index: int, *_rest: Any) -> str:
-        caption, image = escape(inline[index].content), images[str(inline[index].attrs["src"])]
-        data = escape(f"data:{image.media_type};base64,{image.data}")
-        return f'<span class="figure"><img src="{data}" alt="{caption}">{caption}</span>'
+        caption, chart = inline[index].content, charts[str(inline[index].attrs["src"])]
+        return f'<span class="figure">{gallery.draw(chart, caption)}{escape(caption)}</span>'
 
-    markdown = _markdown()
+    markdown, gallery = _markdown(), Gallery()
     markdown.add_render_rule("image", figure)
+    body = markdown.renderer.render(tokens, markdown.options, {})
     style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     return (
         '<!doctype html>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
-        f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n"
-        + str(markdown.renderer.render(tokens, markdown.options, {}))
+        f'<meta http-equiv="Content-Security-Policy" content="{gallery.policy}">\n'
+        f"<title>{escape(title)}</title>\n<style>\n{style}</style>\n{body}{gallery.scripts}"
     ).encode()
 
 
-def as_word(tokens: Sequence[Token], images: Mapping[str, Image], title: str) -> bytes:
-    writer = WordWriter(images)
+def as_word(tokens: Sequence[Token], charts: Mapping[str, Chart], title: str) -> bytes:
+    writer = WordWriter({name: _picture_of(name, chart) for name, chart in charts.items()})
     properties = writer.document.core_properties
     properties.title, properties.author, properties.comments = title, "", ""
     for node in SyntaxTreeNode(tokens).children:
         writer.block(node)
     writer.document.save(saved := io.BytesIO())
     return saved.getvalue()
+
+
+def _picture_of(name: str, chart: Chart) -> Image:
+    if not chart.rendered:
+        install = "install vl-convert-python, " if chart.vega else ""
+        raise ToolError(
+            f"Word needs a picture, and there is none of {name}. Write an .html report, {install}"
+            "or draw the chart again with matplotlib."
+        )
+    return chart.rendered
 
 
 class WordWriter:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.charts import LARGEST_IMAGE, MOST_IMAGES
 from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Notice, Progress
@@ -22,7 +23,6 @@ from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.turn import Outcome, Result, Turn
 from jupyter_agent.core.undo import Irreversible
 from jupyter_agent.files.own_files import save
-from jupyter_agent.kernel.run.capture import LARGEST_IMAGE, MOST_IMAGES
 
 if TYPE_CHECKING:
     from jupyter_agent.tools.plugins.catalogue import Plugin

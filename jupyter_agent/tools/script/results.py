@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.charts import charts_in, is_chart
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import counted, head_and_tail, one_line
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from jupyter_agent.tools.script.outside import SeenOutside
 
 MODEL_CHARACTERS = 12_000
-FIGURES = ("image/", "application/vnd.plotly", "application/vnd.vega")
 RECEIPTS = "Changed variables:"
 NOT_WATCHED = "Anything else that it did, such as to a database, was not undone."
 PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
@@ -61,7 +61,7 @@ def succeeded(
     if only_data(verdict) and verdict.restyles:
         remarks.append("Its chart style lasted for this script only.")
     return Result(
-        "\n".join([text, *_listed(committed.receipts), *remarks]),
+        "\n".join([text, *_chart_names(run), *_listed(committed.receipts), *remarks]),
         _summary(run),
         schema_text="\n".join([*schema, *_listed(committed.schema_receipts)]),
         receipts=(*committed.receipts, *remarks),
@@ -131,16 +131,22 @@ def _listed(receipts: tuple[str, ...]) -> list[str]:
 
 def _printed_no_value(run: ScriptRun) -> bool:
     return all(
-        output.get("name") == "stderr" or any(k.startswith(FIGURES) for k in output.get("data", ()))
+        output.get("name") == "stderr" or is_chart(output.get("data", {}))
         for output in run.capture.outputs
     )
+
+
+def _chart_names(run: ScriptRun) -> list[str]:
+    """By which a report of any later turn can place them."""
+    names = [chart.name for chart in charts_in(run.capture.outputs)]
+    return [f"Drew {', '.join(names)}."] if names else []
 
 
 def _summary(run: ScriptRun) -> str:
     outputs = run.capture.outputs
     lines = sum(len(output.get("text", "").splitlines()) for output in outputs)
     shown = [output["data"] for output in outputs if "data" in output]
-    figures = sum(any(kind.startswith(FIGURES) for kind in data) for data in shown)
+    figures = sum(map(is_chart, shown))
     tables = sum("<table" in str(data.get("text/html", "")) for data in shown)
     counts = {"line": lines, "table": tables, "figure": figures}
     counts["value"] = max(len(shown) - figures - tables, 0)

@@ -3,7 +3,6 @@ import type { CellType, ICell, IOutput } from '@jupyterlab/nbformat';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import {
   beginUndoStep,
-  bundles,
   endIndex,
   findCell,
   indexOfCell,
@@ -12,6 +11,7 @@ import {
   outputText,
   showOutputs
 } from './cells';
+import { chartsIn, countCharts } from './charts';
 
 export type CellRequest =
   | { action: 'cells' }
@@ -30,18 +30,6 @@ export type CellRequest =
   | { action: 'outputs'; cell: string; outputs: IOutput[] }
   | { action: 'restore'; cell: string; part: 'cell' | 'outputs' };
 
-function hasImage(data: object): boolean {
-  return Object.keys(data).some(kind => kind.startsWith('image/'));
-}
-
-/** A cell's images, and the footers that say which turn drew each. */
-function chartsIn(cell: ICellModel): object[] {
-  return (isCode(cell) ? bundles(cell.outputs) : []).filter(
-    ({ 'text/html': html, ...rest }) =>
-      hasImage(rest) || (typeof html === 'string' && html.includes('name="undo"'))
-  );
-}
-
 /** Does to a notebook what the kernel asks. The messages of its errors are for the model. */
 export class Editor {
   /** What `/undo` may want back, newest last. Outputs can be too large to send to the kernel. */
@@ -57,15 +45,16 @@ export class Editor {
         kind: widget.model.type,
         source: widget.model.sharedModel.getSource(),
         output: isCode(widget.model) ? outputText(widget.model) : '',
-        selected: content.isSelectedOrActive(widget)
+        selected: content.isSelectedOrActive(widget),
+        charts: countCharts(widget.model)
       }));
     }
     if (request.action === 'charted') {
       const cells = content.widgets.map(({ model }) => model);
-      return cells.filter(cell => chartsIn(cell).some(hasImage)).map(({ id }) => id);
+      return cells.filter(countCharts).map(({ id }) => id);
     }
     if (request.action === 'charts') {
-      return chartsIn(this.find(request.cell)).map(data => ({ data }));
+      return chartsIn(content.widgets[indexOfCell(this.panel, this.find(request.cell).id)]!);
     }
     beginUndoStep(this.panel);
     switch (request.action) {

@@ -257,16 +257,22 @@ export class Link {
       case 'request':
         if ((data.page ?? this.page) === this.page && data.id !== this.served) {
           this.served = data.id;
-          try {
-            const value = data.action === 'hello' ? this.greet() : this.editor.serve(data);
-            if (new Blob([JSON.stringify(value ?? null)]).size > LARGEST_MESSAGE) {
-              throw new Error("The notebook's text is over 9 MB, which is too much to send.");
-            }
-            this.send('reply', { id: data.id, value });
-          } catch (error) {
-            this.send('reply', { id: data.id, error: (error as Error).message });
-          }
+          void this.reply(data.id, () =>
+            data.action === 'hello' ? this.greet() : this.editor.serve(data)
+          );
         }
+    }
+  }
+
+  private async reply(id: string, serve: () => unknown): Promise<void> {
+    try {
+      const value = await serve();
+      if (new Blob([JSON.stringify(value ?? null)]).size > LARGEST_MESSAGE) {
+        throw new Error("The notebook's text is over 9 MB, which is too much to send.");
+      }
+      this.send('reply', { id, value });
+    } catch (error) {
+      this.send('reply', { id, error: (error as Error).message });
     }
   }
 }

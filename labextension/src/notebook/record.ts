@@ -11,6 +11,7 @@ export interface Usage {
 }
 
 export interface Step {
+  id?: string;
   tool: string;
   arguments: Record<string, unknown>;
   outcome: string;

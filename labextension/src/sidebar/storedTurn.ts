@@ -22,7 +22,9 @@ function textOnly(html: string): string {
       node.replaceWith(node.getAttribute('alt') ?? '', ...node.childNodes);
     }
     const names = node.getAttributeNames().filter(name => name !== 'href' && name !== 'start');
+    const isPython = /^language-(i?python3?|py)$/i.test(node.className);
     names.forEach(name => node.removeAttribute(name));
+    node.classList.toggle('ja-python', isPython);
   }
   return template.innerHTML;
 }
@@ -45,6 +47,7 @@ function markdown(text: string, rendermime: IRenderMimeRegistry): HTMLElement {
     latexTypesetter: null,
     shouldTypeset: false
   }).then(() => {
+    host.querySelectorAll('pre').forEach(block => void addCodeActions(block));
     // Marked off, or the typesetter would pair the prices after all.
     const texts = document.createTreeWalker(host, NodeFilter.SHOW_TEXT);
     const nodes: Text[] = [];
@@ -70,6 +73,19 @@ function action(label: string, value = ''): HTMLElement {
   return element('button', { class: 'ja-action', value }, label);
 }
 
+/** Those of `ui/answer_code.py`, which knows a block by a digest of its code. */
+async function addCodeActions(block: HTMLElement): Promise<void> {
+  const row = element('div', { class: 'ja-code-actions' }, action('Copy'));
+  block.after(row);
+  if (block.querySelector('code.ja-python')) {
+    row.append(action('Insert'));
+    const code = new TextEncoder().encode(block.textContent?.trim());
+    const digest = new Uint8Array((await crypto.subtle?.digest('SHA-256', code)) ?? []);
+    const id = [...digest.slice(0, 16)].map(byte => byte.toString(16).padStart(2, '0')).join('');
+    row.append(id && action('Run', id));
+  }
+}
+
 /** As the turn view titles it: by its first line that is no import. */
 function scriptTitle(source: string): string {
   const lines = source.split('\n').filter(line => line.trim());
@@ -93,12 +109,22 @@ function drawStep(step: Step, index: number): HTMLElement {
   const title = script ? scriptTitle(script) : callTitle(step);
   return element(
     'details',
-    { class: `ja-stored-step ${step.parent ? 'ja-group' : ''}`, 'data-ok': `${succeeded}` },
+    {
+      class: `ja-stored-step ${step.parent ? 'ja-group' : ''}`,
+      'data-ok': `${succeeded}`,
+      'data-jupyter-id': `ja-${step.id}`
+    },
     element('summary', {}, `${index + 1}. ${outcome}${title}`),
     element('pre', {}, script ?? JSON.stringify(step.arguments, null, 1)),
     step.result && element('pre', { class: 'ja-stored-result' }, step.result),
     script && action('Insert as cell')
   );
+}
+
+/** In the words of `core/claims.py`. */
+function madeUp(numbers: string[]): string {
+  const listed = [numbers.slice(0, -1).join(', '), numbers.at(-1)].filter(Boolean).join(' or ');
+  return `No code printed ${listed}. The model may have made ${numbers[1] ? 'them' : 'it'} up.`;
 }
 
 export function drawStoredTurn(turn: Turn, rendermime: IRenderMimeRegistry): HTMLElement {
@@ -112,14 +138,19 @@ export function drawStoredTurn(turn: Turn, rendermime: IRenderMimeRegistry): HTM
       element(
         'div',
         { class: 'ja-quiet ja-warning tex2jax_ignore mathjax_ignore' },
-        `In no output: ${turn.unfound.join(', ')}`
+        madeUp(turn.unfound)
       ),
     turn.status !== 'done' &&
       element('p', { class: 'ja-stored-reason' }, turn.reason || `Unfinished (${turn.status}).`),
     element(
       'div',
       { class: 'ja-footer' },
-      `${facts.join(' · ')} `,
+      element(
+        'details',
+        {},
+        element('summary', {}, 'Details'),
+        element('div', {}, facts.join(' · '))
+      ),
       action('Undo', turn.id),
       turn.answer && turn.origin === 'sidebar' && action('Keep as Markdown', turn.id)
     )

@@ -225,8 +225,17 @@ button.ja-action[value]:hover {
   text-decoration: underline;
 }
 
-.ja-footer > button.ja-action[value]:first-of-type {
-  margin-left: 6px;
+.ja-footer > button.ja-action[value] {
+  margin: 0;
+}
+
+.ja-code-actions {
+  margin-bottom: 8px;
+}
+
+::highlight(ja-evidence) {
+  background: var(--jp-search-selected-match-background-color, #f5c800);
+  color: var(--jp-search-selected-match-color, black);
 }
 
 .ja-fix,
@@ -432,7 +441,7 @@ button.ja-action[value]:hover {
   height: auto;
 }
 
-.ja-exchange :is(.ja-footer, .ja-quiet, .ja-footer > button.ja-action[value]) {
+.ja-exchange :is(.ja-footer, .ja-quiet, button.ja-action[value]) {
   font-size: 11px;
 }
 
@@ -482,6 +491,20 @@ button.ja-action[value]:hover {
 .ja-stored-reason,
 .ja-stored-answer {
   margin: 6px 0;
+  overflow-x: auto;
+}
+
+.ja-stored .ja-stored-answer pre {
+  margin: 4px 0;
+  overflow-x: auto;
+}
+
+.ja-stored .ja-stored-answer pre code {
+  white-space: pre;
+}
+
+.ja-stored .ja-stored-answer table {
+  display: block;
   overflow-x: auto;
 }
 

@@ -1,0 +1,89 @@
+"""Charts that the page hands to the model, and what can be done with an answer."""
+
+import base64
+import io
+import json
+import re
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.support.model_server import call, script
+
+pytestmark = [pytest.mark.browser, pytest.mark.heavy]
+
+BARS = "import plotly.graph_objects as go\ngo.Figure(go.Bar(y=[3.25, 7.75], marker_color='red'))"
+SQUARE = (
+    "from IPython.display import HTML\n"
+    'HTML(\'<!-- vegaEmbed --><svg width="90" height="80"><rect width="90" height="80"'
+    ' fill="blue"/></svg>\')'
+)
+HIGHLIGHTED = "[...(CSS.highlights.get('ja-evidence') ?? [])].map(String)"
+
+
+def main_colours(request):
+    """Of each picture, the commonest that is no shade of grey."""
+    for data in re.findall(r"data:image/png;base64,([\w+/=]+)", json.dumps(request)):
+        image = Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB")
+        yield max(each for each in image.getcolors(10**6) if max(each[1]) - min(each[1]) > 99)[1]
+
+
+def test_interactive_charts_reach_the_model_as_pictures_and_reports_as_charts(lab, model):
+    tab = lab.open(BARS, SQUARE, "%agent what is there?")
+    tab.say("/set vision true")
+    tab.say("/set approve all")
+    tab.run(0)
+    tab.run(1)
+    expect(tab.notebook.locator(".barlayer .point")).to_have_count(2)
+    bars = f"![Bars](cell:{tab.json()['cells'][0]['id']})"
+    reports = [call("create_document", path=name, content=bars) for name in ("r.html", "r.docx")]
+    model.will(*reports, script(BARS), "Bars and a square.")
+    tab.run(2)
+    assert list(main_colours(model.requests[0])) == [(0, 0, 255), (255, 0, 0)]
+    assert (lab.root / "r.docx").exists()
+
+    tab.say("/export html")
+    export = tab.panel("panel.context.path").replace(".ipynb", "-conversation.html")
+    for name in ("r.html", export):
+        page, fetched = lab.context.new_page(), []
+        page.on("request", lambda request, fetched=fetched: fetched.append(request.url))
+        page.goto((lab.root / name).as_uri())
+        expect(page.locator(".barlayer .point")).to_have_count(2)
+        assert not [url for url in fetched if url.startswith("http")]
+
+
+def test_a_click_on_a_number_shows_where_it_was_printed(lab, model):
+    tab = lab.open("print(0.91234)", "%agent first", "%agent second")
+    model.will(script("print('mean', 1066 / 21)"), "Done.", "It is 50.8, or 91.2%.")
+    for index in range(3):
+        tab.run(index)
+    tab.notebook.get_by_role("link", name="50.8").click()
+    expect(tab.cells.nth(1).locator(".ja-step")).to_have_attribute("open", "")
+    tab.until(lambda: tab.page.evaluate(HIGHLIGHTED) == ["50.76190476190476"])
+    tab.notebook.get_by_role("link", name="91.2%").click()
+    tab.until(lambda: "0.91234" in tab.page.evaluate(HIGHLIGHTED))
+
+
+def test_code_and_tables_scroll_in_the_panel_live_and_from_the_record(lab, model):
+    tab = lab.open("")
+    lab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    code = "a_rather_long_name_for_a_variable = sum([1, 2, 3]) + len('and some more text')"
+    table = "| a | b | c | d | e | f |\n" + "|--:" * 6 + "|\n" + "| 12,480.25 " * 6 + "|"
+    model.will(f"{table}\n\n```python\n{code}\n```")
+    tab.say("show 12,480.25")
+    lines = "one => { const all = new Range(); all.selectNodeContents(one);"
+    lines += "return new Set([...all.getClientRects()].map(box => Math.round(box.top))).size }"
+    for reloaded in (False, True):
+        if reloaded:
+            tab.save()
+            tab.reload()
+            tab.show_sidebar()
+        for part in ("td", "pre code"):
+            assert tab.sidebar.locator(part).first.evaluate(lines) == 1
+        tab.sidebar.get_by_role("button", name="Copy").click()
+        assert tab.page.evaluate("navigator.clipboard.readText()") == code
+        tab.sidebar.get_by_role("button", name="Insert", exact=True).click()
+        assert tab.sources().count(code) == 1 + reloaded
+    tab.sidebar.get_by_role("button", name="Run", exact=True).click()
+    tab.until(lambda: tab.value("a_rather_long_name_for_a_variable") == "24")
