@@ -57,7 +57,8 @@ def _effect(effect: Measured) -> str:
 def _variable(variable: VariableEffect) -> str:
     items = [f'<li class="ja-damage">⚠ {escaped(text)}</li>' for text in variable.warnings]
     items += [f"<li>{escaped(text)}</li>" for text in variable.facts]
-    folded = "".join(_line(text, "ja-quiet") for text in variable.details)
+    details = [text for text in variable.details if text.rstrip(".") not in variable.facts]
+    folded = "".join(_line(text, "ja-quiet") for text in details)
     if variable.rows:
         folded = _table(variable.rows) + folded
     if folded:
@@ -70,7 +71,7 @@ def _variable(variable: VariableEffect) -> str:
 def _table(rows: ShownRows) -> str:
     header = "".join(f"<th>{escaped(name)}</th>" for name in ("Row", *rows.columns))
     table = f"<table><tr>{header}</tr>{''.join(map(_row, rows.rows))}</table>"
-    return _scrolling(table, "Rows that differ", "ja-rows") + _line(rows.caption, "ja-quiet")
+    return _line(rows.caption, "ja-quiet") + _scrolling(table, "Rows that differ", "ja-rows")
 
 
 def _row(row: ShownRow) -> str:
@@ -81,7 +82,7 @@ def _row(row: ShownRow) -> str:
         f'<span class="ja-add">{escaped(now)}</span>'
         for now, then in zip(row.cells, row.before or [None] * len(row.cells), strict=True)
     ]
-    label = row.label if row.change == "changed" else f"{row.label} {row.change}"
+    label = row.label if row.change == "changed" else f"{row.label} ({row.change})"
     kind = {"removed": "ja-del", "added": "ja-add"}.get(row.change, "")
     shown = "".join(f"<td>{cell}</td>" for cell in cells)
     return f'<tr class="{kind}"><th>{escaped(label)}</th>{shown}</tr>'
