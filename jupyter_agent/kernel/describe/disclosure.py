@@ -7,9 +7,7 @@ from jupyter_agent.core.options import Share
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import one_line
 from jupyter_agent.kernel.describe.labels import Labels, label_text
-from jupyter_agent.kernel.describe.literals import is_secret_label, literal, quoted
-
-MISSING = frozenset({"None", "nan", "<NA>", "NaT"})
+from jupyter_agent.kernel.describe.literals import MISSING, is_secret_label, literal, quoted
 
 
 @frozen

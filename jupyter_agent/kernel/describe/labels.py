@@ -8,18 +8,20 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
 from jupyter_agent.kernel.analysis.words import WORD
-from jupyter_agent.kernel.describe.literals import members, scalar
-from jupyter_agent.kernel.describe.tables import READERS, read_table
+from jupyter_agent.kernel.describe.literals import scalar
+from jupyter_agent.kernel.objects.adapters import READERS, read_table
 from jupyter_agent.kernel.objects.kinds import CONTAINERS, UNCHANGING, kind_of
+from jupyter_agent.kernel.objects.walk import contents, is_composite, walk
 
 MOST_LABELS = 20_000  # of one object
 FILE_CLOCK = 0.02  # seconds by which a file's time may lag behind the clock
-MOST_MEMBERS = 50  # of a list or dict, searched for tables
+MOST_MEMBERS = (50, 5)  # searched for tables: of a list or dict, and of each one inside it
 # What the libraries themselves call the columns that they add.
 STANDARD = frozenset({
     "count", "mean", "std", "min", "max", "sum", "median", "size", "len", "25%", "50%", "75%",
@@ -64,10 +66,16 @@ class _Reader:
 
     def new_labels(self, values: Iterable[object]) -> set[str]:
         found: set[str] = set()
-        for value in values:
-            if kind_of(value):
+
+        def visit(_: type, group: list[Any], depth: int) -> Iterator[object]:
+            kind = kind_of(group[0])
+            for value in group if kind else ():
+                if kind in CONTAINERS and depth < len(MOST_MEMBERS):
+                    yield from islice(contents(value), MOST_MEMBERS[depth])
                 with suppress(Exception):  # a closed connection or a missing file has no labels
-                    found.update(map(label_text, self._labels(value, 2)))
+                    found.update(map(label_text, self._labels(value, kind)))
+
+        walk(values, visit, is_composite)
         return found
 
     def _is_new(self, unchanging: object) -> bool:
@@ -75,8 +83,7 @@ class _Reader:
         self._read[id(unchanging)] = unchanging
         return new
 
-    def _labels(self, value: Any, depth: int) -> Iterator[object]:
-        kind = kind_of(value)
+    def _labels(self, value: Any, kind: str) -> Iterator[object]:
         if kind == "pandas" and not self._is_new(value.columns):
             yield from value.index.names
         elif kind in READERS and not kind.endswith("column"):
@@ -88,9 +95,6 @@ class _Reader:
             yield from (*value.dtype.names, str(value.dtype))
         elif kind == "xarray":
             yield from (*value.dims, *value.coords, *getattr(value, "data_vars", ()))
-        elif kind in CONTAINERS and depth:
-            for member in members(value, MOST_MEMBERS if depth > 1 else 5):
-                yield from self._labels(member[1] if kind == "dict" else member, depth - 1)
 
 
 class Labels:

@@ -1,19 +1,14 @@
 """Writing single values briefly, with no secret in them and no unknown `repr` called."""
 
-import collections
 import re
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from jupyter_agent.core.secrets import MASK, is_secret_name, is_secret_value
 from jupyter_agent.kernel.objects.introspection import library
 from jupyter_agent.kernel.objects.kinds import CONTAINERS, kind_of
+from jupyter_agent.kernel.objects.walk import members, size
 
-BASES: dict[str, Any] = {
-    base.__name__: base for base in (list, tuple, set, frozenset, dict, collections.deque)
-}
 BRACKETS = {"list": ("[", "]"), "deque": ("[", "]"), "tuple": ("(", ")")}
 PRINTABLE = {
     "builtins": {"bool", "NoneType", "complex", "range"},
@@ -29,6 +24,7 @@ NUMPY_NUMBER = re.compile(r"u?int\d+|u?longlong|float\d+")
 ASSIGNED_SECRET = re.compile(
     r"(?:passw(?:or)?d|pwd|secret|token|[a-z_-]key|\bsig)[\"']?\s*(?:[=:]|%3D)|\bBearer\s", re.I
 )
+MISSING = frozenset({"None", "nan", "<NA>", "NaT"})  # how nulls are written
 INSPECTED = 2000  # characters of a long text
 
 names_a_secret = lru_cache(maxsize=8192)(is_secret_name)
@@ -40,17 +36,6 @@ def holds_a_secret(text: str) -> bool:
 
 def is_secret_label(label: object) -> bool:
     return type(label) is str and names_a_secret(label[:200])
-
-
-def size(container: object) -> int:
-    """Through the built-in class, since a subclass may do anything."""
-    return int(BASES[kind_of(container)].__len__(container))
-
-
-def members(container: Any, limit: int) -> Iterator[Any]:
-    """The first few items, or a dict's first few pairs."""
-    base = BASES[kind_of(container)]
-    return islice(base.items(container) if base is dict else base.__iter__(container), limit)
 
 
 def quoted(text: str, room: int) -> str:
@@ -75,7 +60,10 @@ def scalar(value: Any, room: int = 60) -> str | None:
         return str(value) if value.bit_length() < 200 else f"<int of {value.bit_length():,} bits>"
     home, name = library(cls), cls.__name__
     if name in PRINTABLE.get(home, ()):
-        return str(value)[:room]
+        try:
+            return str(value)[:room]
+        except (ArithmeticError, NotImplementedError, ValueError):  # past year 9999 in its zone
+            return f"<unreadable {name}>"
     if home == "numpy" and NUMPY_NUMBER.fullmatch(name):
         return scalar(value.item()) if name == "float64" else str(value)
     if home == "pathlib" or (home, name) == ("numpy", "str_"):

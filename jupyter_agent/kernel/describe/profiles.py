@@ -1,7 +1,6 @@
 """The full account of one object, for `inspect_variable` and `@name`."""
 
 import inspect
-import sys
 import time
 import warnings
 from itertools import islice
@@ -12,18 +11,18 @@ from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.kernel.describe import statistics
 from jupyter_agent.kernel.describe.catalogs import read_catalog
+from jupyter_agent.kernel.describe.columns import column_facts, oddity_of
 from jupyter_agent.kernel.describe.disclosure import Disclosure
 from jupyter_agent.kernel.describe.labels import Labels
 from jupyter_agent.kernel.describe.literals import (
     holds_a_secret,
     is_secret_label,
     listed,
-    members,
     quoted,
-    size,
 )
 from jupyter_agent.kernel.describe.summaries import heading, outline
-from jupyter_agent.kernel.describe.tables import read_table
+from jupyter_agent.kernel.objects.adapters import adapter_of, failures, read_table
+from jupyter_agent.kernel.objects.adapters.contract import RUNS
 from jupyter_agent.kernel.objects.introspection import attributes_of
 from jupyter_agent.kernel.objects.kinds import (
     CONNECTIONS,
@@ -32,13 +31,14 @@ from jupyter_agent.kernel.objects.kinds import (
     EAGER_TABLES,
     kind_of,
 )
+from jupyter_agent.kernel.objects.walk import members, size
 
 ROOM = 10_000  # characters
 SECONDS = 1.4  # after which no further column or table is begun
 MOST_COLUMNS = 60  # that get figures
 MOST_ROWS = 200_000
 MOST_CELLS = 2_000_000
-MOST_CHARACTERS = 50_000_000  # of text in a sample, judged by the first rows
+MOST_CHARACTERS = 50_000_000  # of text in a sample, judged by a few rows
 MOST_MEMBERS = 20
 
 
@@ -47,7 +47,7 @@ def profile(name: str, value: object, share: Share, labels: Labels) -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
             lines = _lines(value, disclosure, deadline)
-    except Exception as error:  # the outline is still worth having
+    except failures() as error:  # the outline is still worth having
         lines = [outline(value, disclosure, ROOM // 2), f"(no profile: {type(error).__name__})"]
     return head_and_tail(f"{name}: " + "\n".join(lines), ROOM + 2000)
 
@@ -82,52 +82,33 @@ def _sample_note(used: int, total: int, noun: str) -> list[str]:
     return [note] if used < total else []
 
 
-def _as_table(value: Any, columns: int) -> Any:
-    """The first columns, as a table of the same library. No data is copied."""
-    kind = kind_of(value)
-    if kind == "arrow column":
-        return sys.modules["pyarrow"].table({"value": value})
-    if kind in EAGER_COLUMNS:
-        return value.to_frame()
-    if kind == "arrow":
-        return sys.modules["pyarrow"].table(value.select(range(columns)))
-    return value[:, :columns] if kind == "polars" else value
-
-
 def _table(value: Any, disclosure: Disclosure, deadline: float) -> list[str]:
-    table = read_table(value, ROOM // 10, 6)
-    length, width = len(value), min(table.width, MOST_COLUMNS)
-    text = sum(len(v) for head in table.heads[:width] for v in head if type(v) is str) // 6
-    rows = min(MOST_ROWS, MOST_CELLS // max(width, 1), MOST_CHARACTERS // max(text, 1))
-    rows = max(rows, statistics.RUNS)
-    whole = _as_table(value, width)
-    if kind_of(whole) == "pandas" and table.width > width:
-        whole = whole.iloc[:, :width]
-    part = statistics.sample(whole, length, rows)
-    lines = [heading(value, table, disclosure), *_sample_note(len(part), length, "rows")]
+    table, adapter = read_table(value, ROOM // 10), adapter_of(value)
+    length, arrays = len(value), adapter.columns(value, MOST_COLUMNS)
+    few = [adapter.values(adapter.sample(array, RUNS)) for array in arrays]
+    text = sum(len(v) for values in few for v in values if type(v) is str) // min(length, RUNS)
+    rows = min(MOST_ROWS, MOST_CELLS // max(len(arrays), 1), MOST_CHARACTERS // max(text, 1))
+    rows = max(rows // RUNS, 1) * RUNS
+    lines = [heading(value, table, disclosure), *_sample_note(rows, length, "rows")]
     named = zip(table.names, table.types, strict=True)
     columns = [f"{disclosure.label(name)} ({disclosure.type(kind)})" for name, kind in named]
     if kind_of(value) in EAGER_COLUMNS:
         columns = [f"values ({disclosure.type(table.types[0])})"]
     left, done = ROOM, 0
-    while done < width and left > ROOM // 5 and (not done or time.monotonic() < deadline):
-        name = table.names[done]
+    while done < len(arrays) and left > ROOM // 5 and (not done or time.monotonic() < deadline):
+        name, part = table.names[done], adapter.sample(arrays[done], rows)
         try:
-            figures = statistics.of_column(_column(part, done), not is_secret_label(name))
-        except Exception:  # a type that its library cannot count or order
-            figures = "e.g. " + (disclosure.examples(name, table.heads[done]) or "?")
+            figures = statistics.of_column(adapter, part, not is_secret_label(name))
+        except failures():  # a type that its library cannot count or order
+            figures = column_facts(adapter, name, part, rows).text(3)
+        else:
+            oddity = "" if is_secret_label(name) else oddity_of(adapter, part, few[done])
+            figures += f"; {oddity}" * bool(oddity)
         lines.append(f"  {columns[done]}: {figures}")
         left, done = left - len(lines[-1]), done + 1
     if done < table.width:
         lines.append(f"Not profiled: {listed(columns[done:], table.width - done, left)}")
     return lines
-
-
-def _column(table: Any, place: int) -> Any:
-    kind = kind_of(table)
-    if kind == "pandas":
-        return table.iloc[:, place]
-    return table.to_series(place) if kind == "polars" else table.column(place)
 
 
 def _catalog(connection: object, disclosure: Disclosure, deadline: float) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from jupyter_agent.kernel.describe.tables import read_table
+from jupyter_agent.kernel.objects.adapters import read_table
 from jupyter_agent.kernel.objects.kinds import CONNECTIONS, EAGER_TABLES, LAZY_TABLES, kind_of
 
 MOST = 4

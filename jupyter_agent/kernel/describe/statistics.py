@@ -1,36 +1,15 @@
-"""Nulls, ranges and common values of one column, and the sample that they are taken from."""
+"""Nulls, ranges and common values of one column, for a profile."""
 
 import sys
 from collections import Counter
 from typing import Any
 
-from jupyter_agent.kernel.describe.disclosure import MISSING
-from jupyter_agent.kernel.describe.literals import literal, scalar
-from jupyter_agent.kernel.objects.kinds import kind_of
+from jupyter_agent.kernel.describe.literals import MISSING, literal, scalar
+from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column
 
-RUNS = 50
 COMMON = 5
 ALL_LISTED = 12  # distinct values, up to which every one is named
 PLAIN = (str, int, float, bool)
-
-
-def sample(table: Any, length: int, rows: int) -> Any:
-    """Evenly spaced runs of rows, from the first to the last.
-
-    Slices cost nothing in any of the libraries, whereas `take` joins all of a column's chunks.
-    """
-    if length <= rows:
-        return table
-    run = max(rows // RUNS, 1)
-    starts = [(length - run) * number // (RUNS - 1) for number in range(RUNS)]
-    kind = kind_of(table)
-    if kind == "pandas":
-        runs = [table.iloc[start : start + run] for start in starts]
-        return sys.modules["pandas"].concat(runs, ignore_index=True)
-    runs = [table.slice(start, run) for start in starts]
-    if kind == "polars":
-        return sys.modules["polars"].concat(runs, rechunk=True)
-    return sys.modules["pyarrow"].concat_tables(runs)
 
 
 def _nulls(count: int, length: int) -> str:
@@ -71,15 +50,12 @@ def of_objects(values: list[object], with_values: bool) -> str:
     return "; ".join(parts)
 
 
-def of_column(native: Any, with_values: bool) -> str:
-    """A pandas or polars Series, or a pyarrow ChunkedArray."""
+def of_column(adapter: Adapter, native: Column, with_values: bool) -> str:
     import narwhals as nw
 
-    if kind_of(native) == "pandas column":
-        if native.dtype == object:
-            return of_objects(native.tolist(), with_values)
-        native = native.rename("value").reset_index(drop=True)
-    column = nw.from_native(native, series_only=True).alias("value")
+    if adapter.holds_objects(native):
+        return of_objects(adapter.values(native), with_values)
+    column = nw.from_native(adapter.as_series(native), series_only=True).alias("value")
     dtype, present = column.dtype, column.drop_nulls()
     parts = [_nulls(len(column) - len(present), len(column))]
     if dtype.is_float():

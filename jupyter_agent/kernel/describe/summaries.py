@@ -7,17 +7,24 @@ from typing import Any
 from jupyter_agent.core.options import Share
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted, one_line
+from jupyter_agent.kernel.describe.columns import column_facts, rows_to_read
 from jupyter_agent.kernel.describe.disclosure import Disclosure
 from jupyter_agent.kernel.describe.labels import Labels
 from jupyter_agent.kernel.describe.literals import (
     is_secret_label,
     listed,
     literal,
-    members,
     scalar,
-    size,
 )
-from jupyter_agent.kernel.describe.tables import READERS, Table, read_table, type_text
+from jupyter_agent.kernel.objects.adapters import (
+    READERS,
+    adapter_of,
+    failures,
+    is_table,
+    read_table,
+)
+from jupyter_agent.kernel.objects.adapters.contract import Table
+from jupyter_agent.kernel.objects.adapters.numpy import type_text
 from jupyter_agent.kernel.objects.introspection import attributes_of, library
 from jupyter_agent.kernel.objects.kinds import (
     CONNECTIONS,
@@ -25,6 +32,7 @@ from jupyter_agent.kernel.objects.kinds import (
     kind_of,
     type_name,
 )
+from jupyter_agent.kernel.objects.walk import members, size
 
 ROOM = 1500  # characters, unless the caller has more or less
 HEAD_ROWS = 6
@@ -45,7 +53,7 @@ def outline(value: object, disclosure: Disclosure, room: int = ROOM) -> str:
     kind = kind_of(value)
     try:
         text = (_table if kind in READERS else WRITERS.get(kind, _other))(value, disclosure, room)
-    except Exception as error:  # a closed connection, a missing file, a half-built object
+    except failures() as error:  # a closed connection, a missing file, a half-built object
         # Its message could quote data or a password.
         return f"{type_name(value)} (could not be described: {type(error).__name__})"
     return text if len(text) <= room else text[:room].rpartition(" ")[0] + " …"
@@ -72,26 +80,31 @@ def _with_examples(text: str, examples: str) -> str:
 
 
 def _table(value: object, disclosure: Disclosure, room: int) -> str:
-    table = read_table(value, room // SHORTEST_COLUMN + 1, HEAD_ROWS if disclosure.values else 0)
-    first = heading(value, table, disclosure)
-    if kind_of(value).endswith("column"):
-        examples = disclosure.examples(table.names[0], table.heads[0]) if table.heads else ""
-        return _with_examples(f"{first}, type {disclosure.type(table.types[0])}", examples)
+    table = read_table(value, room // SHORTEST_COLUMN + 1)
+    first, is_column = heading(value, table, disclosure), kind_of(value).endswith("column")
     if not table.width:
         return first
-    room -= len(first) + 3
     named = zip(table.names, table.types, strict=True)
     columns = [f"{disclosure.label(name)} ({disclosure.type(kind)})" for name, kind in named]
-    # Every column's name is worth more than any column's examples.
-    if table.heads and sum(map(len, columns)) + 15 * table.width < room:
-        for most in (3, 1):
+    if is_column:
+        columns = [f"type {disclosure.type(table.types[0])}"]
+    start = ", " if is_column else "\n  "
+    # Every column's name is worth more than anything about its values.
+    has_room = len(first) + sum(map(len, columns)) + 2 * table.width < room
+    if disclosure.values and is_table(value) and table.rows and has_room:
+        adapter, rows = adapter_of(value), rows_to_read(table.rows, table.width)
+        facts = [
+            column_facts(adapter, name, column, rows)
+            for name, column in zip(table.names, adapter.columns(value, table.width), strict=True)
+        ]
+        note = f", figures from a sample of {rows:,} rows" * (rows < table.rows)
+        for examples, separator in ((3, "\n  "), (1, "\n  "), (0, ", ")):
             lines = [
-                _with_examples(column, disclosure.examples(name, head, most))
-                for column, name, head in zip(columns, table.names, table.heads, strict=True)
+                f"{c} {f.text(examples)}".rstrip() for c, f in zip(columns, facts, strict=True)
             ]
-            if len(text := "\n  ".join(lines)) <= room:
-                return f"{first}\n  {text}"
-    return f"{first}\n  {listed(columns, table.width, room)}"
+            if len(text := first + note + start + separator.join(lines)) <= room:
+                return text
+    return first + start + listed(columns, table.width, room - len(first) - len(start))
 
 
 def _array(value: Any, disclosure: Disclosure, room: int) -> str:

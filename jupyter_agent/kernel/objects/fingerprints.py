@@ -14,13 +14,8 @@ from typing import Any
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.kernel.analysis.reading import read_source
 from jupyter_agent.kernel.analysis.usage import read_function
-from jupyter_agent.kernel.objects.frame_columns import (
-    column_values,
-    is_array,
-    is_pandas,
-    is_polars,
-    plain_array,
-)
+from jupyter_agent.kernel.objects.adapters import arrow, pandas, polars, read_table
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, plain_array
 from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a, library
 from jupyter_agent.kernel.objects.mutability import is_atom, is_plain, is_users
 
@@ -106,9 +101,13 @@ def _of_file(path: Path) -> str:
         return "?unreadable file"
 
 
+def _columnar_library(value: object) -> Any:
+    return polars if polars.is_polars(value) else arrow if arrow.is_arrow(value) else None
+
+
 def _title(value: Any) -> str:
     kind = type(value)
-    if is_pandas(value) or is_polars(value) or is_array(value) or is_a(value, "pyarrow", "Table"):
+    if pandas.is_pandas(value) or is_array(value) or _columnar_library(value):
         return f"{kind.__name__} {'×'.join(map(str, value.shape))}".rstrip()
     if kind in (list, tuple, dict, set, frozenset):
         return f"{kind.__name__} {len(value)}"
@@ -116,7 +115,10 @@ def _title(value: Any) -> str:
 
 
 class _Digest:
-    """A checksum: it is there to notice accidents, and is several times faster than a hash."""
+    """A checksum: it is there to notice accidents, and is several times faster than a hash.
+
+    Notebooks store these, so the order in which it reads a value must never change.
+    """
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self.functions: list[FunctionType] = []
@@ -160,11 +162,11 @@ class _Digest:
             self._text(value)
         elif is_array(value):
             self._array(value, share)
-        elif is_pandas(value):
+        elif pandas.is_pandas(value):
             self._pandas(value, share)
-        elif is_polars(value) or is_a(value, "pyarrow", "Table"):
-            self._columnar(value, share)
-        elif is_a(value, "pandas", "Index"):
+        elif adapter := _columnar_library(value):
+            self._columnar(adapter, value, share)
+        elif pandas.is_index(value):
             self._index(value, share)
         elif issubclass(kind, dict):
             self._mapping(value, share)
@@ -279,24 +281,24 @@ class _Digest:
         positions = range(0, width, self._step(width, share * MOST_COLUMNS + 8))
         self._index(table.index, share / (len(positions) + 1))
         for position in positions:
-            self._column(column_values(table, position), share / len(positions))
+            self._column(pandas.column_values(table, position), share / len(positions))
 
     def _index(self, index: Any, share: float) -> None:
         self._text(*map(str, index.names))
-        if is_a(index, "pandas", "RangeIndex"):
+        if pandas.is_range(index):
             self._text(range(index.start, index.stop, index.step))
         elif index.nlevels == 1:
-            self._column(index._values, share)
+            self._column(pandas.column_values(index, 0), share)
         else:
             for level, codes in zip(index.levels, index.codes, strict=True):
-                self._column(level._values, share / index.nlevels)
+                self._column(pandas.column_values(level, 0), share / index.nlevels)
                 self._array(codes, share / index.nlevels)
 
     def _column(self, values: Any, share: float) -> None:
         if is_array(values):
             return self._array(values, share)
         self._text(values.dtype.name)
-        if is_a(values, "pandas", "Categorical"):
+        if pandas.is_categorical(values):
             self._index(values.categories, share)
             return self._array(values.codes, share)
         if hasattr(values, "asi8"):
@@ -304,24 +306,13 @@ class _Digest:
         taken = values[:: self._step(len(values), share * MOST_OBJECTS)]
         return self._items(taken.to_numpy(dtype=object, na_value=None).tolist(), share)
 
-    def _columnar(self, table: Any, share: float) -> None:
-        """polars and Arrow, by their values: polars' own hash differs between its versions."""
-        if not is_polars(table):
-            names, columns = table.column_names, table.columns
-        else:
-            columns = table.get_columns() if len(table.shape) == 2 else [table]
-            names = [column.name for column in columns]
-        self._items(names, share)
+    def _columnar(self, adapter: Any, table: Any, share: float) -> None:
+        """By their values, since these libraries' own hashes differ between versions."""
+        self._items(read_table(table, sys.maxsize).names, share)
+        columns = adapter.columns(table)
         columns = columns[:: self._step(len(columns), share * MOST_COLUMNS + 8)]
         for column in columns:
             step = self._step(len(column), share * MOST_OBJECTS / len(columns))
-            if is_polars(column):
-                self._text(str(column.dtype))
-                flat = (
-                    column.gather_every(step).to_physical() if column.dtype.is_temporal() else None
-                )
-                values = (column.gather_every(step) if flat is None else flat).to_list()
-            else:
-                self._text(str(column.type))
-                values = column[::step].to_pylist()
+            kind, values = adapter.plain_values(column, step)
+            self._text(kind)
             self._items(values, share / len(columns))

@@ -2,23 +2,18 @@
 
 import sys
 import types
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from jupyter_agent.kernel.objects.frame_columns import (
-    block_arrays,
-    buffers_of,
-    is_array,
-    is_pandas,
-    is_polars,
-    owner_of,
-    polars_address,
-)
+from jupyter_agent.kernel.objects.adapters import adapter_of, is_table
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, owner_of
 from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a
+from jupyter_agent.kernel.objects.walk import container_type, contents, walk
+from jupyter_agent.kernel.objects.walk import size as length
 
 Weights = dict[object, int]  # by allocation, so that shared memory is counted once
 SAMPLE = 64
@@ -51,15 +46,22 @@ def weigh(values: Iterable[object]) -> Weights:
     """Exact for numbers in arrays and frames; estimated from samples for Python objects."""
     weights: Weights = {}
     for value in values:
-        pending: deque[tuple[Any, float]] = deque([(value, 1.0)])
-        for _ in range(MOST_VISITS):
-            if not pending:
-                break
-            part, stands_for = pending.popleft()
-            if id(part) not in weights and not issubclass(type(part), SHARED_CODE):
-                with suppress(Exception):  # an object that cannot be measured counts for nothing
-                    pending.extend(_weigh_one(part, stands_for, weights))
+        _weigh_whole(value, weights)
     return weights
+
+
+def _weigh_whole(value: object, weights: Weights) -> None:
+    stands_for, visits = {id(value): 1.0}, iter(range(MOST_VISITS))
+
+    def visit(kind: type, group: list[Any], depth: int) -> Iterator[object]:
+        for each, _ in zip(group, visits, strict=False):
+            if id(each) not in weights:
+                with suppress(Exception):  # an object that cannot be measured counts for nothing
+                    for part, count in _weigh_one(each, stands_for[id(each)], weights):
+                        stands_for.setdefault(id(part), count)
+                        yield part
+
+    walk([value], visit, lambda kind: not issubclass(kind, SHARED_CODE))
 
 
 def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tuple[Any, float]]:
@@ -70,28 +72,17 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
         size = 0 if is_a(value, "numpy", "memmap") else value.nbytes
         if value.dtype.kind == "O":
             parts, count = list(value.flat[:: value.size // SAMPLE + 1]), value.size
-    elif is_pandas(value):
-        size = sum(axis.memory_usage() for axis in value.axes if axis.nlevels > 1)
-        indexes = [axis._data for axis in value.axes if axis.nlevels == 1 and not _is_range(axis)]
-        for values in (*indexes, *block_arrays(value)):
-            parts += buffers_of(values)
-            size += 0 if buffers_of(values) else values.nbytes
-    elif is_polars(value):
-        size = 0
-        for column in value.get_columns() if hasattr(value, "get_columns") else [value]:
-            weights[_polars_key(column)] = int(column.estimated_size() * stands_for)
-    elif is_a(value, "pyarrow", "ChunkedArray"):
-        size = 0
-        for buffer in (each for chunk in value.chunks for each in chunk.buffers() if each):
-            weights["arrow", buffer.address] = int(buffer.size * stands_for)
-    elif is_a(value, "pyarrow", "Table", "Array") or is_a(value, "torch", "Tensor"):
+    elif is_table(value):
+        pieces, parts = adapter_of(value).allocations(value)
+        size = pieces.pop(id(value), 0)
+        weights.update({key: int(each * stands_for) for key, each in pieces.items()})
+    elif is_a(value, "torch", "Tensor"):
         size = value.nbytes
-    elif issubclass(kind, dict | list | tuple | set | frozenset | deque):
-        items = dict.values(value) if issubclass(kind, dict) else value
-        size, count = sys.getsizeof(value), len(items)
+    elif container_type(kind):
+        size, count = sys.getsizeof(value), length(value)
         # A short list may hold a few large frames, none of which a sample should miss.
         step = 1 if count <= 8 * SAMPLE else count // SAMPLE
-        parts = list(islice(items, step // 2, None, step))
+        parts = list(islice(contents(value), step // 2, None, step))
     else:
         size = sys.getsizeof(value) if kind in SCALARS or kind is bytearray else kind.__basicsize__
         drawn = kind.__module__.startswith("matplotlib.")  # thousands of small parts
@@ -102,16 +93,3 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
     weights[id(value)] = int(size * stands_for + sum(distinct.values()) * share)
     seen = Counter(map(id, parts))  # what a sample meets twice is one shared object
     yield from ((p, share if seen[id(p)] == 1 else 1) for p in parts if id(p) not in distinct)
-
-
-def _polars_key(column: Any) -> object:
-    """polars gives no address for text, so columns that look alike are taken to be one."""
-    return polars_address(column) or (
-        column.name,
-        column.estimated_size(),
-        hash(str(column.gather_every(len(column) // 8 + 1))),
-    )
-
-
-def _is_range(axis: object) -> bool:
-    return is_a(axis, "pandas", "RangeIndex")

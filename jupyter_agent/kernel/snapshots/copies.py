@@ -12,8 +12,9 @@ from types import CellType, MemberDescriptorType
 from typing import Any
 
 from jupyter_agent.kernel.analysis.usage import Touch
-from jupyter_agent.kernel.objects.frame_columns import is_array
+from jupyter_agent.kernel.objects.adapters.numpy import is_array
 from jupyter_agent.kernel.objects.introspection import attributes_of, is_a, library
+from jupyter_agent.kernel.objects.walk import container_type, members
 
 # Libraries whose objects change only when written to, not when their methods are called.
 QUIET = frozenset(
@@ -114,13 +115,12 @@ class Items(SavedCopy):
 
     def __init__(self, target: Any) -> None:
         super().__init__(target)
-        self._base: Any = next(base for base in self.BASES if issubclass(type(target), base))
+        self._base: Any = container_type(type(target))
         self.cost = 16 * self._base.__len__(target)
 
     def children(self) -> list[object]:
-        if issubclass(self._base, dict):
-            return list(chain.from_iterable(self._base.items(self.target)))
-        return list(self._base.__iter__(self.target))
+        found = members(self.target)
+        return list(chain.from_iterable(found) if issubclass(self._base, dict) else found)
 
     def keep(self) -> None:
         self.saved = self.children()
@@ -176,8 +176,8 @@ class Attributes(SavedCopy):
         if type(target) is CellType:
             slots = [vars(CellType)["cell_contents"]]
         else:
-            members = (value for kind in type(target).__mro__ for value in vars(kind).values())
-            slots = [member for member in members if type(member) is MemberDescriptorType]
+            held = (value for kind in type(target).__mro__ for value in vars(kind).values())
+            slots = [member for member in held if type(member) is MemberDescriptorType]
         found = {}
         for slot in slots:
             with suppress(AttributeError, ValueError):

@@ -1,16 +1,19 @@
 """Everything mutable that a value leads to, as it was at one moment."""
 
-import functools
 import operator
 import types
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
+from jupyter_agent.core.loading import collector_paused
 from jupyter_agent.kernel.analysis.usage import Touch
-from jupyter_agent.kernel.objects.frame_columns import is_array, is_pandas, is_polars
-from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a
+from jupyter_agent.kernel.objects.adapters.numpy import is_array
+from jupyter_agent.kernel.objects.adapters.pandas import is_pandas
+from jupyter_agent.kernel.objects.adapters.polars import is_polars
+from jupyter_agent.kernel.objects.introspection import attributes_of, is_a
 from jupyter_agent.kernel.objects.mutability import is_atom, is_plain, is_users
+from jupyter_agent.kernel.objects.walk import CALLABLE_PARTS, TooMany, all_contents, walk
 from jupyter_agent.kernel.objects.weight import size_text
 from jupyter_agent.kernel.snapshots.copies import (
     Attributes,
@@ -20,25 +23,13 @@ from jupyter_agent.kernel.snapshots.copies import (
     SavedCopy,
     Unkept,
     Unknown,
-    identical,
 )
 from jupyter_agent.kernel.snapshots.frames import Array, Pandas, Polars
 
 MOST_OBJECTS = 500_000
 TOO_MANY = f"it holds more than {MOST_OBJECTS:,} mutable objects"
+BATCH = 256  # containers compared at once, in the search for the few that changed
 UNREADABLE = "it could not be copied"
-CALLABLE_PARTS = {
-    types.MethodType: ("__self__", "__func__"),
-    types.BuiltinMethodType: ("__self__",),
-    types.MethodWrapperType: ("__self__",),
-    functools.partial: ("func", "args", "keywords"),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-    property: ("fget", "fset", "fdel"),
-    functools.cached_property: ("func",),
-    type(functools.cache(len)): ("__wrapped__",),
-    memoryview: ("obj",),
-}
 
 
 def over_budget(size: int) -> str:
@@ -54,32 +45,35 @@ class Containers(SavedCopy):
         self.cost = sum(map(kind.__sizeof__, target))
 
     def keep(self) -> None:
-        self.saved = list(map(self._kind.copy, self.target))
+        with collector_paused():
+            self.saved = list(map(self._kind.copy, self.target))
 
     def changed(self) -> bool:
+        return self._differ(self.target, self.saved)
+
+    def only_changed(self) -> "Containers":
+        places = [
+            place
+            for start in range(0, len(self.target), BATCH)
+            if self._differ(self.target[start : start + BATCH], self.saved[start : start + BATCH])
+            for place in range(start, min(start + BATCH, len(self.target)))
+            if self._differ([self.target[place]], [self.saved[place]])
+        ]
+        fewer = Containers(self._kind, [self.target[place] for place in places])
+        fewer.saved = [self.saved[place] for place in places]
+        return fewer
+
+    def _differ(self, these: list[Any], those: list[Any]) -> bool:
         if self._kind is set:
-            return bool(self.target != self.saved)
-        if list(map(len, self.target)) != list(map(len, self.saved)):
+            return these != those
+        if list(map(len, these)) != list(map(len, those)):
             return True
-        views: Any = (dict.keys, dict.values) if self._kind is dict else (iter,)
+        views: Any = (dict.values, dict.keys) if self._kind is dict else (iter,)
         for view in views:
-            now, then = (chain.from_iterable(map(view, side)) for side in (self.target, self.saved))
+            now, then = (chain.from_iterable(map(view, side)) for side in (these, those))
             if not all(map(operator.is_, now, then)):
                 return True
         return False
-
-    def only_changed(self) -> "Containers":
-        differing = list(map(self._differs, self.target, self.saved))
-        fewer = Containers(self._kind, list(compress(self.target, differing)))
-        fewer.saved = list(compress(self.saved, differing))
-        return fewer
-
-    def _differs(self, now: Any, then: Any) -> bool:
-        if self._kind is set:
-            return bool(now != then)
-        return not identical(now, then) or (
-            self._kind is dict and not identical(now.values(), then.values())
-        )
 
     def restore(self) -> None:
         for now, then in zip(self.target, self.saved, strict=True):
@@ -104,32 +98,28 @@ class State:
         self._namespace, self._raw_writes = namespace, raw_writes
         self._walk(values)
 
-    def _walk(self, level: list[Any]) -> None:
-        plain: dict[Any, list[Any]] = {dict: [], list: [], set: []}
-        seen = self.ids
-        while kinds := {kind for kind in set(map(type, level)) - SCALARS if not is_atom(kind)}:
-            mutable = [value for value in level if type(value) in kinds]
-            fresh = dict(zip(map(id, mutable), mutable, strict=True))
-            if fresh.pop(id(self._namespace), None) is not None:
+    def _walk(self, values: list[Any]) -> None:
+        plain: dict[type, list[Any]] = {dict: [], list: [], set: []}
+
+        def visit(kind: type, group: list[Any], depth: int) -> Iterable[object]:
+            if id(self._namespace) in self.ids:
+                self.ids.remove(id(self._namespace))
                 self.opens_namespace = True
-            for known in seen & fresh.keys():
-                del fresh[known]
-            if len(seen) + len(fresh) > MOST_OBJECTS:
-                self.copies = [Unkept(self.value, TOO_MANY)]
-                return
-            seen.update(fresh)
-            level = []
-            for kind, group in _by_type(fresh.values(), kinds).items():
-                if kind in plain:
-                    plain[kind] += group
-                if kind is dict:
-                    level += chain.from_iterable(map(dict.values, group))
-                elif kind in (list, set, tuple, frozenset):
-                    level += chain.from_iterable(group)
-                else:
-                    level += chain.from_iterable(map(self._open, group))
+            if self.opens_namespace:
+                group = [each for each in group if each is not self._namespace]
+            if kind in plain:
+                plain[kind] += group
+            if kind in (dict, list, set, tuple, frozenset):
+                return all_contents(kind, group)
+            return chain.from_iterable(map(self._open, group))
+
+        try:
+            walk(values, visit, _is_mutable, self.ids, MOST_OBJECTS)
+        except TooMany:
+            self.copies = [Unkept(self.value, TOO_MANY)]
+            return
         self.copies += [Containers(kind, group) for kind, group in plain.items() if group]
-        seen.update(*(saved_copy.memory() for saved_copy in self.copies))
+        self.ids.update(*(saved_copy.memory() for saved_copy in self.copies))
 
     def _open(self, value: Any) -> list[object]:
         try:
@@ -226,13 +216,8 @@ class UnkeptContainers(Unkept):
         return bool(self.saved != hash(tuple(map(len, self.target))))
 
 
-def _by_type(values: Iterable[Any], kinds: set[type]) -> dict[type, list[Any]]:
-    if len(kinds) == 1:
-        return {kind: list(values) for kind in kinds}
-    groups: dict[type, list[Any]] = {kind: [] for kind in kinds}
-    for value in values:
-        groups[type(value)].append(value)
-    return groups
+def _is_mutable(kind: type) -> bool:
+    return not is_atom(kind)
 
 
 def targets_of(copies: Iterable[SavedCopy]) -> list[object]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from jupyter_agent.core.secrets import is_secret_name
 from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.kernel.describe.tables import read_table
+from jupyter_agent.kernel.objects.adapters import read_table
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, EAGER_TABLES, kind_of
 
 MOST_VALUES, MOST_CELLS, LONGEST = 3, 40, 800

@@ -34,7 +34,7 @@ def test_the_first_turn_gets_everything_with_data_first(tell):
     assert tell(fresh=True).splitlines() == [
         "Variables in the kernel:",
         "- sales: pandas DataFrame, 2 rows x 1 column",
-        "  price (float64) e.g. 1.5, 2.5",
+        "  price (float64) 1.5 to 2.5; e.g. 1.5, 2.5",
         "- tags: list, 1 item: ['a']",
         "- rate: float = 0.2",
         "Imported: numpy as np",

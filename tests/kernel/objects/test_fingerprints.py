@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jupyter_agent.kernel.objects.fingerprints import MOST_BYTES, fingerprints
+from jupyter_agent.kernel.objects.fingerprints import MOST_BYTES, fingerprint, fingerprints
 
 # Each is data, with K standing for the one part of it that differs between two versions.
 DATA = [
@@ -155,3 +156,20 @@ def test_files_go_by_content_under_a_name_that_moves_with_the_folder(tmp_path, m
     large.write_bytes(bytes(MOST_BYTES) + b"x")
     second = fingerprints("", {}, files)
     assert {name for name in first if first[name] != second[name]} == {"file:a.csv", "file:b.bin"}
+
+
+# As the first release computed them. Notebooks hold these, and would all turn stale.
+RELEASED = {
+    "pd.DataFrame({'a': [1, 2], 'b': [0.5, None]}, [7, 9])": "DataFrame 2×2 #5cf4f431",
+    "pd.Series(np.arange(3_000_000), name=0)": "Series 3000000 #148170f9 (sampled)",
+    "pl.DataFrame({'a': [1, None], 's': ['x', 'y']})": "DataFrame 2×2 #a3a7f42b",
+    "pl.Series('d', range(90_000)).cast(pl.Date)": "Series 90000 #73c427a8 (sampled)",
+    "pa.table({'a': range(90_000)})": "Table 90000×1 #026a8a1e (sampled)",
+    "np.eye(3)": "ndarray 3×3 #4a2ce7a6",
+    "{'a': [1, {'b': 2.5}], 'c': {3}}": "dict 2 #cd1fb325",
+}
+
+
+@pytest.mark.parametrize(("data", "stored"), RELEASED.items())
+def test_fingerprints_in_saved_notebooks_still_match(data, stored):
+    assert fingerprint(eval(data, {"np": np, "pd": pd, "pl": pl, "pa": pa}), {}) == stored

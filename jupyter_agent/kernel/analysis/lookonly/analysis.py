@@ -25,7 +25,7 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
     join,
     of,
 )
-from jupyter_agent.kernel.objects.frame_columns import copies_on_write
+from jupyter_agent.kernel.objects.adapters.pandas import copies_on_write
 from jupyter_agent.kernel.objects.introspection import library_of
 
 # A container that went through a library comes back as "any", with its site forgotten.

@@ -29,7 +29,9 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
     literal,
     of,
 )
-from jupyter_agent.kernel.objects.frame_columns import block_arrays, is_array, is_pandas, is_polars
+from jupyter_agent.kernel.objects.adapters.numpy import is_array
+from jupyter_agent.kernel.objects.adapters.pandas import block_arrays, is_pandas
+from jupyter_agent.kernel.objects.adapters.polars import is_polars
 from jupyter_agent.kernel.objects.introspection import is_a, library_of, of_class
 
 FEW = 64  # a container of up to this many items is described item by item

@@ -6,13 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
-from jupyter_agent.kernel.objects.frame_columns import (
-    block_arrays,
-    copies_on_write,
-    is_array,
-    is_pandas,
-    plain_array,
-)
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, plain_array
+from jupyter_agent.kernel.objects.adapters.pandas import block_arrays, copies_on_write, is_pandas
 from jupyter_agent.kernel.objects.introspection import SCALARS, is_a, library_of
 
 # These reach the whole namespace, and hold none of the user's data of their own.

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import one_line
-from jupyter_agent.kernel.describe.literals import is_secret_label, literal
+from jupyter_agent.kernel.describe.literals import MISSING, is_secret_label, literal
 
 MOST_LABELS = 5
 LONGEST_TEXT = 40
 COERCION = re.compile(r"""['"]coerce['"]|strict\s*=\s*False""")
-NULLS = frozenset({"None", "nan", "<NA>", "NaT"})
 
 
 @frozen
@@ -36,7 +35,7 @@ def cell_text(value: object, *labels: object) -> str:
     if any(map(is_secret_label, labels)):
         return MASK
     text = literal(value, LONGEST_TEXT, 3, 1)
-    return "null" if text in NULLS else text
+    return "null" if text in MISSING else text
 
 
 def change_texts(old: object, new: object, *labels: object) -> tuple[str, str]:

@@ -22,6 +22,10 @@ TIME = re.compile(r"date|time")
 TEXT = re.compile(r"(?:large_)?string")
 
 
+def is_arrow(value: object) -> bool:
+    return is_a(value, "pyarrow", "Table")
+
+
 def _is_table(value: object) -> bool:
     return is_a(value, "pyarrow", "Table", "RecordBatch")
 
@@ -119,9 +123,13 @@ def _decoded(column: Column) -> Column:
     return column.cast(column.type.value_type) if is_coded else column
 
 
-def distinct_texts(column: Column) -> list[str] | None:
-    column = _decoded(column)
-    return column.drop_null().unique().to_pylist() if TEXT.match(str(column.type)) else None
+def distinct(column: Column) -> Column:
+    present = column.drop_null()
+    return present if column.type.num_fields else columns(_decoded(present).unique())[0]
+
+
+def texts(column: Column) -> list[str]:
+    return [cell for cell in column.to_pylist() if type(cell) is str]
 
 
 def _buffers(column: Column) -> list[Any]:

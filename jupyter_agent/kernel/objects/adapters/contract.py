@@ -78,8 +78,11 @@ class Adapter(Protocol):
     def bounds(self, column: Column, /) -> tuple[object, object] | None:
         """The least and greatest of numbers or times; None for any other type."""
 
-    def distinct_texts(self, column: Column, /) -> list[str] | None:
-        """None unless all of its values are text."""
+    def distinct(self, column: Column, /) -> Column:
+        """Its values without nulls, and without repeats where its type can tell them."""
+
+    def texts(self, column: Column, /) -> list[str]:
+        """Those of its values that are text, in bulk."""
 
     def missing(self, column: Column, /) -> Flags: ...
 

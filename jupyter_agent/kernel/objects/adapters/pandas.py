@@ -21,7 +21,8 @@ from jupyter_agent.kernel.objects.adapters.numpy import (
     unequal_numbers,
 )
 from jupyter_agent.kernel.objects.adapters.numpy import type_name as type_name
-from jupyter_agent.kernel.objects.introspection import attributes_of, is_a
+from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a
+from jupyter_agent.kernel.objects.mutability import is_atom
 
 # Set in place on an index or an array, by `index.freq = …` and geopandas' `frame.crs = …`.
 SETTINGS = ("_freq", "_crs")
@@ -148,13 +149,20 @@ def values(column: Column) -> list[object]:
 
 
 def as_series(column: Column) -> Any:
+    if is_a(column, "pandas", "MultiIndex"):
+        column = column.to_numpy()
     return sys.modules["pandas"].Series(column, dtype=column.dtype, copy=False)
 
 
 def missing(column: Column) -> Flags:
     if is_a(column, "pandas", "MultiIndex"):
         return sys.modules["numpy"].zeros(len(column), bool)
-    return sys.modules["numpy"].asarray(sys.modules["pandas"].isna(column))
+    numpy, isna = sys.modules["numpy"], sys.modules["pandas"].isna
+    if is_array(column) and holds_objects(column):
+        kinds = set(map(type, column))
+        if len(known := set(filter(is_atom, kinds))) < len(kinds):  # `isna` would wake a proxy
+            return numpy.array([type(cell) in known and isna(cell) for cell in column], bool)
+    return numpy.asarray(isna(column))
 
 
 def null_count(column: Column) -> int:
@@ -170,19 +178,22 @@ def bounds(column: Column) -> tuple[object, object] | None:
         numpy = sys.modules["numpy"]
         return numpy.fmin.reduce(column), numpy.fmax.reduce(column)
     series = as_series(column)
+    if column.dtype.kind == "M":  # by position, since either end may be past what Python holds
+        least, greatest = values(column.take([series.argmin(), series.argmax()]))
+        return least, greatest
     return series.min(), series.max()
 
 
-def distinct_texts(column: Column) -> list[str] | None:
-    if is_categorical(column):
-        used = sys.modules["pandas"].unique(column.codes)
-        column = column.categories._values.take(used[used >= 0])
-    elif is_a(column.dtype, "pandas", "StringDtype") or column.dtype.kind == "U":
-        column = column.unique()
-    elif not (is_array(column) and holds_objects(column)):
-        return None
-    present = column[~missing(column)].tolist()
-    return list(dict.fromkeys(present)) if set(map(type, present)) == {str} else None
+def distinct(column: Column) -> Column:
+    present = column[~missing(column)]
+    if holds_objects(column) and not set(map(type, present)) <= SCALARS:
+        return present  # hashing would run the objects' own code
+    return sys.modules["pandas"].unique(present) if is_array(present) else present.unique()
+
+
+def texts(column: Column) -> list[str]:
+    cells = sys.modules["numpy"].asarray(column, dtype=object).tolist()
+    return [cell for cell in cells if type(cell) is str]
 
 
 def same_type(one: Any, other: Any) -> bool:

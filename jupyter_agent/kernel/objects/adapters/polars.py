@@ -135,10 +135,14 @@ def bounds(column: Column) -> tuple[object, object] | None:
     return least, greatest
 
 
-def distinct_texts(column: Column) -> list[str] | None:
-    if type_name(column) not in ("String", "Categorical", "Enum"):
-        return None
-    return list(column.drop_nulls().unique(maintain_order=True).to_list())
+def distinct(column: Column) -> Column:
+    present = column.filter(~_missing(column))
+    is_opaque = holds_objects(column) or column.dtype.is_nested()
+    return present if is_opaque else present.unique(maintain_order=True)
+
+
+def texts(column: Column) -> list[str]:
+    return [cell for cell in column.to_list() if type(cell) is str]
 
 
 def _address(column: Column) -> object:

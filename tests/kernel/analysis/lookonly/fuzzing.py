@@ -20,7 +20,7 @@ import polars as pl
 
 from jupyter_agent.core.undo import Undone
 from jupyter_agent.kernel.analysis.lookonly.allowlist import allow_list
-from jupyter_agent.kernel.objects.frame_columns import owner_of
+from jupyter_agent.kernel.objects.adapters.numpy import owner_of
 from jupyter_agent.kernel.snapshots import SnapshotStore
 from tests.kernel.analysis.lookonly.world import NEXT, World, memory_of, user_data
 

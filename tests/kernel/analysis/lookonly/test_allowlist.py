@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from jupyter_agent.kernel.analysis.lookonly.allowlist import AllowList, allow_list
-from jupyter_agent.kernel.objects.frame_columns import copies_on_write
+from jupyter_agent.kernel.objects.adapters.pandas import copies_on_write
 from tests.kernel.analysis.lookonly.world import memory_of, state
 
 HARMFUL = {

@@ -20,7 +20,7 @@ from sklearn.model_selection import KFold
 from sklearn.preprocessing import StandardScaler
 
 from jupyter_agent.kernel.analysis.lookonly import judge
-from jupyter_agent.kernel.objects.frame_columns import block_arrays
+from jupyter_agent.kernel.objects.adapters.pandas import block_arrays
 
 matplotlib.use("agg")
 NEXT = "# next turn\n"

@@ -1,0 +1,105 @@
+"""The one walk from values to all that they hold, with none of their code run."""
+
+import functools
+import types
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from jupyter_agent.kernel.objects.introspection import SCALARS
+
+CONTAINER_TYPES = (OrderedDict, dict, list, tuple, set, frozenset, deque)
+CALLABLE_PARTS = {
+    types.MethodType: ("__self__", "__func__"),
+    types.BuiltinMethodType: ("__self__",),
+    types.MethodWrapperType: ("__self__",),
+    functools.partial: ("func", "args", "keywords"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget", "fset", "fdel"),
+    functools.cached_property: ("func",),
+    type(functools.cache(len)): ("__wrapped__",),
+    memoryview: ("obj",),
+}
+# Given objects of one type and their depth, it does its work and returns the parts to go on to.
+Visit = Callable[[type, list[Any], int], Iterable[object]]
+
+
+class TooMany(Exception):
+    """A walk met more objects than it was allowed."""
+
+
+def walk(
+    values: Iterable[object],
+    visit: Visit,
+    wanted: Callable[[type], bool],
+    seen: set[int] | None = None,
+    most: float = float("inf"),
+) -> None:
+    """Visit each object of a wanted type once, nearest first, and add its id to `seen`.
+
+    It goes a level at a time, in groups of one type, so that 100,000 dicts cost one call.
+    """
+    level, depth, seen = list(values), 0, set() if seen is None else seen
+    while groups := _unseen_groups(level, wanted, seen):
+        if len(seen) > most:
+            raise TooMany
+        level = [*chain.from_iterable(visit(kind, group, depth) for kind, group in groups.items())]
+        depth += 1
+
+
+def _unseen_groups(
+    level: list[Any], wanted: Callable[[type], bool], seen: set[int]
+) -> dict[type, list[Any]]:
+    try:
+        present = set(map(type, level))
+    except TypeError:  # a metaclass can make its classes unhashable
+        hashable = [value for value in level if type(type(value)).__hash__ is not None]
+        return _unseen_groups(hashable, wanted, seen)
+    kinds = set(filter(wanted, present))
+    if kinds != present:
+        level = [value for value in level if type(value) in kinds] if kinds else []
+    fresh = dict(zip(map(id, level), level, strict=True))
+    for known in fresh.keys() & seen:
+        del fresh[known]
+    seen.update(fresh)
+    if len(kinds) == 1 and fresh:
+        return {kinds.pop(): list(fresh.values())}
+    groups: dict[type, list[Any]] = {}
+    for value in fresh.values():
+        groups.setdefault(type(value), []).append(value)
+    return groups
+
+
+def is_composite(kind: type) -> bool:
+    return kind not in SCALARS
+
+
+def container_type(kind: type) -> Any:
+    """The built-in container that it derives from, if any. Going through that skips overrides."""
+    return next((base for base in CONTAINER_TYPES if issubclass(kind, base)), None)
+
+
+def size(container: object) -> int:
+    return int(container_type(type(container)).__len__(container))
+
+
+def members(container: Any, most: int | None = None) -> Iterator[Any]:
+    """Its first items, or a dict's first pairs."""
+    base = container_type(type(container))
+    return islice(
+        base.items(container) if issubclass(base, dict) else base.__iter__(container), most
+    )
+
+
+def contents(container: Any) -> Iterator[Any]:
+    """Its items, or a dict's values."""
+    base = container_type(type(container))
+    found: Iterator[Any] = base.__iter__(container)
+    return iter(base.values(container)) if issubclass(base, dict) else found
+
+
+def all_contents(kind: type, containers: list[Any]) -> Iterator[Any]:
+    """The same for many containers of exactly one built-in type."""
+    return chain.from_iterable(map(dict.values, containers) if kind is dict else containers)
