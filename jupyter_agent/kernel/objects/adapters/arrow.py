@@ -15,6 +15,7 @@ from jupyter_agent.kernel.objects.adapters.contract import (
     each_value,
     runs,
 )
+from jupyter_agent.kernel.objects.adapters.numpy import sample_positions
 from jupyter_agent.kernel.objects.introspection import is_a
 
 NUMBER = re.compile(r"u?int\d|float|double|halffloat|decimal")
@@ -74,11 +75,11 @@ def holds_objects(column: Column) -> bool:
 def sample(column: Column, rows: int) -> Column:
     if len(column) <= rows:
         return column
+    if column.num_chunks == 1 and "numpy" in sys.modules and "view" not in str(column.type):
+        return column.take(sample_positions(len(column), rows))  # which string views do not have
     # `take` would first join all of its chunks.
-    whole = column.chunk(0) if column.num_chunks == 1 else column
-    parts = [whole.slice(run.start, run.stop - run.start) for run in runs(len(column), rows)]
-    chunks = parts if column.num_chunks == 1 else [c for part in parts for c in part.chunks]
-    return sys.modules["pyarrow"].chunked_array(chunks, column.type)
+    parts = (column.slice(run.start, run.stop - run.start) for run in runs(len(column), rows))
+    return sys.modules["pyarrow"].chunked_array([c for p in parts for c in p.chunks], column.type)
 
 
 def take(column: Column, rows: Positions) -> Column:
