@@ -18,15 +18,24 @@ JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|paramete
 TAGGED = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
 TAGGED_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 OPENER = re.compile(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\s){1,40}$")
+# A tag that is written about has a space, a quote or a backtick before it.
+THINKING_END = re.compile(r"""(?<![ `'"(])</think>(?![`'"])|</think>(?=\n\n)""")
 MOST_CANDIDATES = 64
 
 Found = tuple[int, str, dict[str, Any]]
 
 
 def without_thinking(text: str) -> tuple[str, str]:
-    """The reply proper, and the `<think>` block that some servers leave at its start."""
+    """The reply proper, and the `<think>` block that some servers leave at its start.
+
+    Where the model's template opens the block, only its end is in the reply.
+    """
     if not text[:64].lstrip().startswith("<think>"):
-        return text, ""
+        end = "</think>" in text and THINKING_END.search(text)
+        thinking = text[: end.start()] if end else ""
+        if not end or thinking.count("```") % 2 or "<think>" in thinking:  # it is only quoted
+            return text, ""
+        return text[end.end() :].lstrip(), thinking.strip()
     thinking, _, rest = text.lstrip().removeprefix("<think>").partition("</think>")
     return rest.lstrip(), thinking.strip()
 

@@ -1,4 +1,4 @@
-"""web_search: DuckDuckGo, through ddgs."""
+"""web_search: the search engines that ddgs chooses."""
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Grant
@@ -11,7 +11,6 @@ from jupyter_agent.tools.web.budgets import Budgets
 from jupyter_agent.tools.web.network import NO_SUBSTITUTE
 from jupyter_agent.tools.web.pages import UNTRUSTED
 
-ENGINE = "duckduckgo"
 RESULTS = 8
 LONGEST_QUERY = 500
 
@@ -19,29 +18,26 @@ LONGEST_QUERY = 500
 def assess_search(ctx: ToolContext, query: str) -> Assessment:
     if not 0 < len(query.strip()) <= LONGEST_QUERY:
         raise ToolError(f"`query` must have 1 to {LONGEST_QUERY} characters.")
-    require("ddgs", "web")
+    engines = ", ".join(sorted(require("ddgs.engines", "web").ENGINES["text"]))
     secret = "The query holds a secret, so it is not sent." * (ctx.secrets.redact(query) != query)
     return Assessment(
         NETWORK,
         Ask.YES,
         refusal=secret or ctx.state(Budgets).calls.refusal,
         grant=Grant("search", "Allow searches", covers="Any web search"),
-        title="Search the web at duckduckgo.com?",
+        title=f"Search the web? The query may go to any of: {engines}.",
         body=query,
     )
 
 
 def search(ctx: ToolContext, query: str) -> Result:
-    # Given an engine that it lacks, ddgs asks all the others, which nobody approved.
-    if ENGINE not in require("ddgs.engines", "web").ENGINES["text"]:
-        raise ToolError("This version of ddgs has no DuckDuckGo. Run `%pip install -U ddgs`.")
     ctx.state(Budgets).calls.spent += 1
     try:
         engine = require("ddgs", "web").DDGS(timeout=15)
-        hits = engine.text(query, backend=ENGINE, max_results=RESULTS)
+        hits = engine.text(query, max_results=RESULTS)
     except require("ddgs.exceptions", "web").DDGSException as error:
         raise ToolError(
-            f"The search at duckduckgo.com gave nothing: {one_line(str(error), 200).rstrip('.')}. "
+            f"The search gave nothing: {one_line(str(error), 200).rstrip('.')}. "
             f"Try other words once. If that fails too: {NO_SUBSTITUTE}"
         ) from None
     entries = [
