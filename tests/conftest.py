@@ -11,6 +11,13 @@ from tests.support.model_server import ModelServer
 # A shell starts background jobs with SIGINT ignored, and tests of Stop need it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The clouds' sign-in libraries would otherwise look for a machine's metadata service.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    NO_GCE_CHECK="true",
+    AZURE_TOKEN_CREDENTIALS="AzureCliCredential",
+)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

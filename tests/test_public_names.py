@@ -33,7 +33,7 @@ CHOICES = {
     "history": "full code off",
 }
 PROVIDERS = """anthropic openai gemini ollama openrouter deepseek mistral xai moonshot alibaba
-minimax azure compatible local"""
+minimax azure compatible local bedrock vertex foundry databricks"""
 TOOLS = """run_script(source) inspect_variable(name) question(question, options) switch_mode(mode)
 read_cells(ids, offset) insert_cell(source, kind, after) edit_cell(id, source, old_text)
 delete_cell(id) run_cell(id) list_files(path) glob(pattern) search_code(pattern, file)

@@ -10,20 +10,24 @@ from jupyter_agent.core.model import ModelError
 from jupyter_agent.models.providers import Provider
 
 ENDPOINTS = ("/chat/completions", "/messages", "/responses", "/api/chat")
-EXAMPLES = {"azure": "https://RESOURCE.openai.azure.com/openai/v1"}
 
 
 def base_url(provider: Provider, chosen: str) -> str:
     """The address that paths are added to; `chosen` is the user's setting."""
-    url = (chosen.strip() or _from_environment(provider) or provider.base_url).rstrip("/")
-    if not url:
-        example = EXAMPLES.get(provider.name, "http://localhost:8000/v1")
-        raise ModelError(f"{provider.name} needs an address: /set base_url {example}")
-    return _root(url, provider.protocol, "base_url" if chosen else provider.address_variable)
+    if not (url := chosen.strip() or _from_environment(provider) or provider.base_url):
+        raise ModelError(
+            f"{provider.name} needs an address: /set base_url http://localhost:8000/v1 --save"
+        )
+    return _root(checked(url, provider, chosen), provider.protocol)
+
+
+def checked(url: str, provider: Provider, chosen: str) -> str:
+    """The same address, without the end that people paste with it from a whole request."""
+    return _checked(url.strip(), "base_url" if chosen else provider.address_variable)
 
 
 @lru_cache(maxsize=16)  # each round asks many times
-def _root(url: str, protocol: str, source: str) -> str:
+def _checked(url: str, source: str) -> str:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -31,21 +35,24 @@ def _root(url: str, protocol: str, source: str) -> str:
         valid = False
     if not valid or not url.isprintable():
         raise ModelError(f"{source} is not a web address. Begin it with https:// or http://.")
-    path = parts.path
-    for endpoint in ENDPOINTS:  # people paste the whole address of a request
+    path = parts.path.rstrip("/")
+    for endpoint in ENDPOINTS:
         path = path.removesuffix(endpoint)
-    if protocol == "ollama":
-        path = path.removesuffix("/v1")
-    elif protocol == "anthropic" and not path.endswith("/v1"):
-        path += "/v1"  # Anthropic's own clients take the address without it
     return parts._replace(path=path, fragment="").geturl()
+
+
+def _root(url: str, protocol: str) -> str:
+    root, mark, query = url.partition("?")
+    if protocol == "ollama":
+        root = root.removesuffix("/v1")
+    elif protocol == "anthropic" and not root.endswith("/v1"):
+        root += "/v1"  # Anthropic's own clients take the address without it
+    return root + mark + query
 
 
 def _from_environment(provider: Provider) -> str:
     if not (url := os.environ.get(provider.address_variable, "").strip().rstrip("/")):
         return ""
-    if provider.name == "azure":
-        return url.removesuffix("/openai/v1") + "/openai/v1"
     if provider.name == "gemini":
         return url.removesuffix("/v1beta") + "/v1beta"
     if provider.name != "ollama":

@@ -1,7 +1,7 @@
 """Anthropic's Messages API."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -22,6 +22,7 @@ from jupyter_agent.models.history import echoed
 from jupyter_agent.models.providers import Provider
 from jupyter_agent.models.wire import Fetch, Json, Target, Wire, given
 
+VERSION = "2026-10-21"
 CACHED = {"cache_control": {"type": "ephemeral"}}
 USUAL_OUTPUT, MOST_OUTPUT = 32_000, 64_000
 FINISHES = {
@@ -36,7 +37,7 @@ INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_token
 
 class Messages(Wire):
     path = "/messages"
-    headers: ClassVar[dict[str, str]] = {"anthropic-version": "2026-10-21"}
+    headers: ClassVar[dict[str, str]] = {"anthropic-version": VERSION}
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -48,8 +49,7 @@ class Messages(Wire):
     def body(self, request: Request) -> Json:
         facts = self.target.facts
         limit = request.max_output_tokens or min(facts.max_output or USUAL_OUTPUT, MOST_OUTPUT)
-        # The top-level mark follows the conversation's end; the system's outlives /clear.
-        body: Json = {"model": self.target.model, "stream": True, "max_tokens": limit, **CACHED}
+        body: Json = {"model": self.target.model, "stream": True, "max_tokens": limit}
         body |= given(temperature=self.target.temperature)
         if (effort := self.target.effort) == "none":
             body["thinking"] = {"type": "disabled"}
@@ -64,7 +64,11 @@ class Messages(Wire):
             body["tools"] = [self._tool(spec) for spec in request.tools]
         if request.system.strip():
             body["system"] = [{"type": "text", "text": request.system, **CACHED}]
-        return body | {"messages": self._messages(request.messages)}
+        messages = self._messages(request.messages)
+        # This mark follows the conversation's end, and the system's outlives /clear.
+        # Not every cloud takes it at the top level.
+        (messages[-1]["content"][-1] if self.target.provider.cloud else body).update(CACHED)
+        return body | {"messages": messages}
 
     def _tool(self, spec: ToolSpec) -> Json:
         if self._with_editor and spec.name == editor.REPLACES:
@@ -80,10 +84,10 @@ class Messages(Wire):
                 continue
             blocks = _content(message.text, message.images)
             if isinstance(message, ToolMessage):
-                result = {"type": "tool_result", "tool_use_id": message.call_id, "content": blocks}
-                blocks = [result | {"is_error": message.is_error}]
+                blocks = _result(message)
             if entries and entries[-1]["role"] == "user":
-                entries[-1]["content"] += blocks
+                blocks = entries[-1]["content"] + blocks
+                entries[-1]["content"] = sorted(blocks, key=lambda b: b["type"] != "tool_result")
             else:
                 entries.append({"role": "user", "content": blocks})
         return entries
@@ -116,6 +120,13 @@ class Messages(Wire):
                 self._count(event.get("usage"))
             case "message_stop":
                 self.draft.finish, self.draft.ended = self._finish, True
+
+    def as_events(self, reply: Any) -> Iterator[Json]:
+        for index, block in enumerate(reply["content"]):
+            yield {"type": "content_block_start", "index": index, "content_block": block}
+            yield {"type": "content_block_stop", "index": index}
+        yield {"type": "message_delta", "delta": reply, "usage": reply.get("usage")}
+        yield {"type": "message_stop"}
 
     def _begin(self, index: int, block: Json) -> None:
         self._blocks[index] = block
@@ -185,6 +196,15 @@ class Messages(Wire):
             reasoning=can["thinking"]["supported"],
             shows_thinking=can["thinking"]["types"]["adaptive"]["supported"],
         )
+
+
+def _result(message: ToolMessage) -> list[Json]:
+    """An error may hold only text, so its images follow it."""
+    result = {"type": "tool_result", "tool_use_id": message.call_id, "is_error": message.is_error}
+    if not (message.is_error and message.images):
+        return [result | {"content": _content(message.text, message.images)}]
+    drawn = _content("Shown before that error:", message.images)
+    return [result | {"content": _content(message.text)}, *drawn]
 
 
 def _content(text: str, images: Sequence[Image] = ()) -> list[Json]:

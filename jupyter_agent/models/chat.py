@@ -3,7 +3,7 @@
 A provider's quirks:
     marks_cache               Claude behind it caches only when asked
     nests_effort              the effort goes in `reasoning`, and not in `reasoning_effort`
-    no_stream_options         it refuses the field, and reports usage anyway
+    no_empty_text             a message with calls and no text has null for its content
     reasoning_counted_apart   completion_tokens leaves out the reasoning
     requires_reasoning        a message with calls must carry reasoning_content
     short_ids                 a call's id is nine letters or digits
@@ -23,6 +23,7 @@ from jupyter_agent.core.messages import (
     ToolMessage,
     ToolSpec,
 )
+from jupyter_agent.models.draft import whole_object
 from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.failures import Cause, Failure
 from jupyter_agent.models.history import echoed
@@ -56,7 +57,7 @@ class ChatCompletions(Wire):
         if effort := self.target.effort:
             nested = "nests_effort" in self._quirks
             body |= {"reasoning": {"effort": effort}} if nested else {"reasoning_effort": effort}
-        if "no_stream_options" not in self._quirks:
+        if self.target.facts.counts_stream is not False:
             body["stream_options"] = {"include_usage": True}
         if "marks_cache" in self._quirks and "claude" in self.target.model:
             body["cache_control"] = {"type": "ephemeral"}
@@ -97,6 +98,8 @@ class ChatCompletions(Wire):
                 | echo.get("calls", {}).get(call.id, {})
                 for call in message.calls
             ]
+            if "no_empty_text" in self._quirks:
+                entry["content"] = message.text or None
             if "requires_reasoning" in self._quirks:
                 entry["reasoning_content"] = ""
         return {**entry, **echo.get("message", {})}
@@ -112,6 +115,12 @@ class ChatCompletions(Wire):
             self._take_usage(choice.get("usage"))
         self._take_usage(event.get("usage"))
 
+    def as_events(self, reply: Any) -> Iterator[Json]:
+        message, reason = reply["choices"][0]["message"], reply["choices"][0].get("finish_reason")
+        calls = [call | {"index": n} for n, call in enumerate(message.get("tool_calls") or ())]
+        choice = {"delta": message | {"tool_calls": calls}, "finish_reason": reason or "stop"}
+        yield reply | {"choices": [choice]}
+
     def done(self) -> None:
         self.draft.ended, self.draft.finish = True, self.draft.finish or Finish.COMPLETE
 
@@ -123,7 +132,7 @@ class ChatCompletions(Wire):
         content = delta.get("content")
         for block in content if isinstance(content, list) else [{"text": content}]:
             self.draft.say(block.get("text"))
-            for thought in block.get("thinking") or ():
+            for thought in block.get("thinking") or block.get("summary") or ():
                 self.draft.think(thought.get("text"))
         if delta.get("refusal"):
             self.draft.say(delta["refusal"])
@@ -144,13 +153,24 @@ class ChatCompletions(Wire):
 
     def _take_call(self, entry: Json) -> None:
         function, index, call_id = entry.get("function") or {}, entry.get("index"), entry.get("id")
+        name, arguments = function.get("name"), function.get("arguments")
         key = self._open_calls.get(index)
-        # Some servers number every call 0, or not at all: a new id with a name is a new call.
-        if key is None or (
-            call_id and function.get("name") and self.draft.partial[key].id not in ("", call_id)
-        ):
+        # Some servers number every call 0, or not at all, and may give them one id, or none.
+        if key is not None:
+            last = self.draft.partial[key]
+            renamed = name and name != last.name and last.whole() is not None
+            if renamed or (call_id and name and last.id not in ("", call_id)):
+                key = None
+            elif _opens_object(arguments) and (earlier := last.whole()) is not None:
+                if _parsed(arguments) == earlier:
+                    return  # the same call, said again
+                if earlier or (name and not call_id):
+                    key, name = None, name or last.name
+                else:
+                    last.fragments.clear()  # {} only stood in for the arguments
+        if key is None:
             key = self._open_calls[index] = len(self.draft.partial)
-        self.draft.call(key, call_id, function.get("name"), function.get("arguments"))
+        self.draft.call(key, call_id, name, arguments)
         if extra := entry.get("extra_content"):  # Gemini's signature, through a gateway
             self._call_extras[key] = {"extra_content": extra}
 
@@ -191,10 +211,24 @@ class ChatCompletions(Wire):
         return Facts()
 
 
+def _opens_object(arguments: Any) -> bool:
+    return isinstance(arguments, dict) or str(arguments).lstrip().startswith("{")
+
+
+def _parsed(arguments: Any) -> Any:
+    return arguments if isinstance(arguments, dict) else whole_object(arguments)
+
+
 def _listed(entry: Json) -> Facts:
-    """From OpenRouter, Mistral, vLLM, and the servers that copy one of them."""
+    """From OpenRouter, Mistral, DeepSeek, Moonshot, vLLM, and the servers that copy one of them."""
     sizes = ("context_length", "max_context_length", "max_model_len", "context_window")
-    facts = Facts(window=next(filter(None, map(entry.get, sizes)), None))
+    inputs = (entry.get("architecture") or entry).get("input_modalities")
+    facts = Facts(
+        window=next(filter(None, map(entry.get, sizes)), None),
+        max_output=(entry.get("top_provider") or {}).get("max_completion_tokens"),
+        reasoning=entry.get("supports_reasoning"),
+        vision="image" in inputs if inputs else entry.get("supports_image_in"),
+    )
     if (supported := entry.get("supported_parameters")) is not None:
         facts |= Facts(
             tools="tools" in supported,
@@ -202,7 +236,6 @@ def _listed(entry: Json) -> Facts:
             tool_choice="tool_choice" in supported,
             parallel_calls="parallel_tool_calls" in supported,
             structured_outputs="structured_outputs" in supported,
-            vision="image" in (entry.get("architecture") or {}).get("input_modalities", ()),
         )
     if isinstance(can := entry.get("capabilities"), dict):
         facts |= Facts(can.get("function_calling"), can.get("reasoning"), can.get("vision"))

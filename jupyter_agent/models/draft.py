@@ -22,6 +22,11 @@ class PartialCall:
     size: int = 0
     problem: str = ""
 
+    def whole(self) -> dict[str, Any] | None:
+        """Its arguments, if they have all arrived."""
+        last = next(filter(str.strip, reversed(self.fragments)), "")
+        return whole_object("".join(self.fragments)) if last.rstrip().endswith("}") else None
+
 
 class Draft:
     """Values come straight from the wire, so a wrong type raises TypeError here."""
@@ -79,6 +84,11 @@ class Draft:
             id = call.id if call.id and call.id not in calls else f"call_{os.urandom(8).hex()}"
             calls[id] = Call(id, call.name or "unnamed", arguments, call.problem or problem)
         return tuple(calls.values())
+
+
+def whole_object(text: str) -> dict[str, Any] | None:
+    arguments, problem = read_arguments(text)
+    return None if problem else arguments
 
 
 def whole(text: Any) -> str:

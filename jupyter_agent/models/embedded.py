@@ -97,7 +97,7 @@ class EmbeddedModel(RemoteModel):
     def _facts(self) -> Facts:
         return self._described | self._shown
 
-    def _headers(self) -> dict[str, str]:
+    def _headers(self, url: str, body: bytes | None) -> dict[str, str]:
         return {"content-type": "application/json", "authorization": f"Bearer {self._secret}"}
 
     def _names(self) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """What is known about a model, and the capability record that follows from it."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -8,7 +9,6 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.model import Capabilities
 from jupyter_agent.core.options import Loop, Options, Tier
 
-NO_TOOLS_DESPITE_METADATA = ("gemma",)
 TINY = 3_000_000_000  # parameters; smaller models write code far better than they call tools
 
 
@@ -24,6 +24,7 @@ class Facts:
     structured_outputs: bool | None = None
     shows_thinking: bool | None = None  # it accepts our way of asking to see its thinking
     writes_code: bool | None = None  # offered tools, it writes code blocks and calls none
+    counts_stream: bool | None = None  # it accepts our way of asking for a stream's usage
     window: int | None = None
     max_output: int | None = None
     parameters: int | None = None
@@ -52,6 +53,14 @@ def _merged(older: Facts, newer: Facts) -> Facts:
 FULL_TOOLS = Facts(tools=True, tool_choice=True, parallel_calls=True, structured_outputs=True)
 
 
+def by_family(model: str) -> Facts:
+    """What a name tells in any protocol. The server's own word replaces it."""
+    if re.search(r"gemma(?![-_]?[4-9](?![\db]))", model := model.lower()):
+        return Facts(tools=False)
+    sees = re.search(r"claude|gemini|gpt-[5-9]|kimi-k(2\.[5-9]|[3-9])|deepseek-flash", model)
+    return Facts(vision=True) if sees else Facts()
+
+
 def score(facts: Facts, window: int) -> int:
     if not facts.tools:
         return 0
@@ -61,8 +70,6 @@ def score(facts: Facts, window: int) -> int:
 
 
 def capabilities(name: str, facts: Facts, options: Options) -> Capabilities:
-    if any(family in name.lower() for family in NO_TOOLS_DESPITE_METADATA):
-        facts = replace(facts, tools=False)
     window = options.context_window or facts.window or Capabilities.context_window
     tiny = 0 < (facts.parameters or 0) < TINY
     loop = options.loop or _loop(facts, tiny, options.code_mode)

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
@@ -31,6 +32,7 @@ class Cause(Enum):
     BUSY = auto()
     RATE = auto()
     QUOTA = auto()
+    LOW_CREDIT = auto()
     KEY = auto()
     FORBIDDEN = auto()
     UNKNOWN_MODEL = auto()
@@ -38,6 +40,8 @@ class Cause(Enum):
     NO_TOOLS = auto()
     NO_VISION = auto()
     NO_THINKING = auto()
+    NO_REASONING = auto()
+    NO_STREAM_OPTIONS = auto()
     STALE_ECHO = auto()
     BAD_CALL = auto()
     SETTING = auto()
@@ -61,7 +65,11 @@ WORDS = {
     Cause.BUSY: ("{label} is overloaded or failing", "Try again later."),
     Cause.RATE: ("{label} reports a rate limit", "Wait a while, then try again."),
     Cause.QUOTA: ("The credit or quota at {label} is used up", "Add some, or change /model."),
-    Cause.KEY: ("{label} did not accept the API key", "Check {key}."),
+    Cause.LOW_CREDIT: (
+        "The credit at {label} does not cover the longest reply allowed",
+        "Add some, or lower the setting max_tokens.",
+    ),
+    Cause.KEY: ("{label} did not accept the {credential}", "Check {key}."),
     Cause.FORBIDDEN: ("{label} denied access", "Check that {key} may use {model}."),
     Cause.UNKNOWN_MODEL: ("{label} does not know the model {model}", "{find}"),
     Cause.OVERFLOW: (
@@ -71,6 +79,8 @@ WORDS = {
     Cause.NO_TOOLS: ("{model} takes no tools", "Use /set loop code."),
     Cause.NO_VISION: ("{model} takes no images", "Use /set vision false."),
     Cause.NO_THINKING: ("{model} cannot show its thinking", "Change /model."),
+    Cause.NO_REASONING: ("{model} does not reason", "Change /model."),
+    Cause.NO_STREAM_OPTIONS: ("{label} refused stream_options", "{settings}"),
     Cause.BAD_CALL: ("{model} wrote a call that cannot be read", "Try again, or change /model."),
     Cause.STALE_ECHO: ("{label} refused its own earlier reasoning", "Use /clear."),
     Cause.SETTING: ("{model} did not accept a setting", "{settings}"),
@@ -97,7 +107,17 @@ QUOTA = (
 )
 NOT = r"(not|n't) (currently )?(support|accept)\w*"
 SIGNS = (
-    (Cause.KEY, r"api.?key.{0,12}(invalid|not valid|expired)|(incorrect|invalid).{0,3}api.?key"),
+    (
+        Cause.KEY,
+        r"api.?key.{0,12}(invalid|not valid|expired)|(incorrect|invalid).{0,3}api.?key"
+        r"|your api key is valid|invalid access token|(security|bearer) token .{0,30}"
+        r"(invalid|expired)",
+    ),
+    (Cause.NO_STREAM_OPTIONS, r"stream_options|include_usage"),
+    (
+        Cause.NO_REASONING,
+        r"unsupported parameter\W+reasoning|encrypted content is not supported",
+    ),
     (
         Cause.OVERFLOW,
         r"context.(length|size|window|limit)|(prompt|input) (is )?too long|maximum prompt length"
@@ -128,11 +148,14 @@ SIGNS = (
     ),
     (
         Cause.UNKNOWN_MODEL,
-        r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}not (found|exist)",
+        r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}not (found|exist)"
+        r"|model identifier is invalid",
     ),
 )
 # An error inside a stream has no status of its own.
-PASSING = r"overloaded|api_error|server_error|unavailable|time.?d?.?out|internal"
+PASSING = r"overloaded|api_error|server_error|unavailable|time.?d?.?out|internal|StreamError"
+THROTTLED = r"rate_limit|too_many_requests|no_capacity|throttl|resource_exhausted"
+AFFORDS = re.compile(r"can only afford (\d{1,9})")  # OpenRouter
 
 
 class Failure(Exception):
@@ -169,6 +192,11 @@ class Failure(Exception):
                 return max(0.0, mktime_tz(date) - time.time())
         return None
 
+    @property
+    def affordable(self) -> int:
+        """The tokens that the remaining credit pays for, if the provider said."""
+        return int(found[1]) if (found := AFFORDS.search(self.body)) else 0
+
     def headline(self, names: Mapping[str, str]) -> str:
         return WORDS[self.cause][0].format_map(names)
 
@@ -200,12 +228,15 @@ def reported(event: Mapping[str, Any]) -> Failure:
     error, text = event.get("error"), json.dumps(event)
     status = error.get("code") if isinstance(error, dict) else None
     if not isinstance(status, int) or not 400 <= status < 600:
-        status = 429 if "rate_limit" in text else 500 if re.search(PASSING, text, re.I) else 400
+        kinds = ((429, THROTTLED), (500, PASSING))
+        status = next((kind for kind, sign in kinds if re.search(sign, text, re.I)), 400)
     return Failure(_cause(status, text), _message(event), body=text)
 
 
 def _cause(status: int, text: str) -> Cause:
     text = text[:8000]
+    if AFFORDS.search(text):
+        return Cause.LOW_CREDIT
     if status == 402 or re.search(QUOTA, text, re.I):
         return Cause.QUOTA
     if plain := {401: Cause.KEY, 407: Cause.UNREACHABLE, 429: Cause.RATE}.get(status):
@@ -225,8 +256,21 @@ def _message(body: Any) -> str:
     while not isinstance(body, str):
         if isinstance(body, list) and body:
             body = body[0]
+        elif isinstance(body, dict) and (cause := _upstream(body)):
+            return f"{_message(body.get('message'))}; {cause}"
         elif isinstance(body, dict):
-            body = next(filter(None, map(body.get, ("error", "message", "detail", "msg"))), "")
+            body = next(
+                filter(None, map(body.get, ("error", "message", "Message", "detail", "msg"))), ""
+            )
         else:
             return ""
     return body
+
+
+def _upstream(error: Mapping[str, Any]) -> str:
+    """OpenRouter's own message is only "Provider returned error"."""
+    if not isinstance(about := error.get("metadata"), dict) or not (raw := about.get("raw")):
+        return ""
+    with suppress(ValueError, TypeError, RecursionError):
+        raw = _message(json.loads(raw)) or raw
+    return f"{about.get('provider_name') or 'the provider'} said: {_message(raw) or raw}"

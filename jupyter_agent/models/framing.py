@@ -1,10 +1,54 @@
 """Cutting a stream of bytes into the text of its events."""
 
+import base64
+import json
+import re
+import struct
+import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from jupyter_agent.models.failures import Cause, Failure
 
 LONGEST_LINE = 16 * 2**20
+PRELUDE = struct.Struct(">III")
+AMAZON_ERROR = re.compile(rb":(?:exception-type|error-code)\x07..(\w+)", re.S)
+
+
+def first_byte(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """It tells the framing more surely than a content type does. Also returns the whole stream."""
+    rest = iter(chunks)
+    first = next(filter(bytes.strip, rest), b"")
+    return first.lstrip()[:1], chain([first], rest)
+
+
+def document(chunks: Iterable[bytes]) -> str:
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+        _limit(len(body))
+    return body.decode(errors="replace")
+
+
+def amazon_events(chunks: Iterable[bytes]) -> Iterator[str]:
+    """AWS's binary frames: two lengths and a checksum, headers, a JSON payload, a checksum."""
+    pending = bytearray()
+    for chunk in chunks:
+        pending += chunk
+        while len(pending) >= PRELUDE.size:
+            size, header_size, _ = PRELUDE.unpack_from(pending)
+            _limit(size)
+            if len(pending) < size:
+                break
+            frame, start = bytes(pending[:size]), PRELUDE.size + header_size
+            del pending[:size]
+            if size < start + 4 or zlib.crc32(frame[:-4]).to_bytes(4) != frame[-4:]:
+                raise Failure(Cause.GARBLED, "a frame is damaged")
+            payload = json.loads(frame[start:-4] or "{}")
+            if error := AMAZON_ERROR.search(frame, PRELUDE.size, start):
+                yield json.dumps({"error": {**payload, "type": error[1].decode()}})
+            elif "bytes" in payload:
+                yield base64.b64decode(payload["bytes"]).decode(errors="replace")
 
 
 def events(chunks: Iterable[bytes]) -> Iterator[str]:
@@ -34,6 +78,10 @@ def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             yield bytes(pending) + whole + end
             pending.clear()
         pending += rest
-        if len(pending) > LONGEST_LINE:
-            raise Failure(Cause.GARBLED, f"a line is over {LONGEST_LINE // 2**20} MiB")
+        _limit(len(pending))
     yield bytes(pending)
+
+
+def _limit(size: int) -> None:
+    if size > LONGEST_LINE:
+        raise Failure(Cause.GARBLED, f"a line is over {LONGEST_LINE // 2**20} MiB")

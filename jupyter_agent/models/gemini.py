@@ -19,7 +19,7 @@ from jupyter_agent.core.messages import (
 from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.failures import Cause, Failure
 from jupyter_agent.models.history import echoed
-from jupyter_agent.models.providers import Provider
+from jupyter_agent.models.providers import THINKS, Provider
 from jupyter_agent.models.wire import Fetch, Json, Target, Wire, given
 
 # Google's documented stand-in for the signature of a call that it did not make.
@@ -92,6 +92,12 @@ class GenerateContent(Wire):
             if reason and reason != "FINISH_REASON_UNSPECIFIED":
                 self.draft.finish = FINISHES.get(reason, Finish.REFUSAL)
 
+    def as_events(self, reply: Any) -> list[Json]:
+        events = reply if isinstance(reply, list) else [reply]
+        if not events[0].keys() & {"candidates", "promptFeedback"}:
+            raise ValueError
+        return events
+
     def _take_part(self, part: Json) -> None:
         if "functionCall" in part:
             call = part["functionCall"]
@@ -108,6 +114,10 @@ class GenerateContent(Wire):
     def conclude(self, calls: tuple[Call, ...]) -> tuple[tuple[Call, ...], Any]:
         signed = any("thoughtSignature" in part for part in self._parts)
         return calls, self._parts if signed else None
+
+    @classmethod
+    def assume(cls, model: str) -> Facts:
+        return THINKS | Facts(window=1_000_000) if model.startswith("gemini") else Facts()
 
     @classmethod
     def describe(cls, provider: Provider, model: str, fetch: Fetch) -> Facts:

@@ -14,10 +14,12 @@ from typing import Any, TypeVar
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from jupyter_agent.models.images import fitted
 
 Part = TypeVar("Part", Call, AssistantMessage, ToolMessage)
 NO_RESULT = "This call did not run."
 NO_IMAGES = "[An image was left out: this model cannot see images.]"
+TOO_LARGE = "[An image was left out: it is too large to be scaled down.]"
 
 
 @frozen
@@ -48,8 +50,10 @@ def prepared(messages: Sequence[Message], reader: Reader) -> tuple[Message, ...]
     merged: list[Message] = []
     for message in _paired(messages, reader):
         last = merged[-1] if merged else None
-        if not isinstance(message, AssistantMessage) and message.images and not reader.vision:
-            message = replace(message, text=_join(message.text, NO_IMAGES), images=())
+        if not isinstance(message, AssistantMessage) and message.images:
+            images = tuple(filter(None, map(fitted, message.images))) if reader.vision else ()
+            note = (TOO_LARGE if reader.vision else NO_IMAGES) * (len(images) < len(message.images))
+            message = replace(message, text=_join(message.text, note), images=images)
         if isinstance(message, UserMessage) and isinstance(last, UserMessage):
             merged[-1] = UserMessage(_join(last.text, message.text), last.images + message.images)
         elif isinstance(message, AssistantMessage) and isinstance(last, AssistantMessage):

@@ -27,9 +27,9 @@ class Keys:
             self._saved()
 
     def get(self, provider: Provider, command: str = "") -> str:
-        """Empty only for a provider that needs none."""
+        """Empty only for a provider that needs none, or whose cloud has a sign-in."""
         key = self._from_command(command) if command else self.find(provider)[0]
-        if not key and provider.needs_key:
+        if not key and provider.needs_key and not provider.cloud:
             raise KeyProblem(
                 f"There is no key for {provider.label}. Set {provider.key_variables[0]}, "
                 "or enter one with `/model choose`."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 from types import MappingProxyType
 from typing import Any
 
@@ -13,6 +13,8 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.models.facts import FULL_TOOLS, Facts
 
 THINKS = FULL_TOOLS | Facts(reasoning=True)
+# A deployment's name tells nothing, so everything is tried, and what is refused is remembered.
+DEPLOYED = THINKS | Facts(shows_thinking=True, vision=True)
 
 
 @frozen
@@ -31,6 +33,10 @@ class Provider:
     lists_models: bool = False  # GET /models describes them (Chat Completions only)
     extra_body: Mapping[str, Any] = field(default_factory=dict)
     quirks: frozenset[str] = frozenset()  # see chat.py
+    key_check: str = ""  # a path that refuses a wrong key, if /models takes any
+    usual_output: int = 0  # tokens, where a request with no limit reserves too much credit
+    cloud: str = ""  # a module of `clouds`, which finds its address and signs in
+    families: Mapping[str, str] = field(default_factory=dict)  # other protocols, by name pattern
 
 
 @frozen
@@ -64,17 +70,18 @@ _ALL = (
     Provider(
         "openrouter", "OpenRouter", "chat", "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",), "anthropic/claude-sonnet-5.5", lists_models=True,
-        quirks=frozenset({"marks_cache", "nests_effort"}),
+        quirks=frozenset({"marks_cache", "nests_effort"}), key_check="/key", usual_output=16_000,
     ),
     Provider(
         "deepseek", "DeepSeek", "chat", "https://api.deepseek.com",
         ("DEEPSEEK_API_KEY",), "deepseek-v4-pro", priced_as="deepseek", assumed=THINKS,
-        quirks=frozenset({"requires_reasoning"}),
+        lists_models=True, quirks=frozenset({"requires_reasoning"}),
     ),
     Provider(
         "mistral", "Mistral", "chat", "https://api.mistral.ai/v1",
-        ("MISTRAL_API_KEY",), "mistral-large-latest", priced_as="mistral", assumed=FULL_TOOLS,
-        lists_models=True, quirks=frozenset({"no_stream_options", "short_ids", "strict_roles"}),
+        ("MISTRAL_API_KEY",), "mistral-large-latest", priced_as="mistral", lists_models=True,
+        assumed=FULL_TOOLS | Facts(counts_stream=False),  # it reports usage unasked
+        quirks=frozenset({"short_ids", "strict_roles"}),
     ),
     Provider(
         "xai", "xAI", "chat", "https://api.x.ai/v1",
@@ -84,7 +91,7 @@ _ALL = (
     Provider(
         "moonshot", "Moonshot", "chat", "https://api.moonshot.ai/v1",
         ("MOONSHOTAI_API_KEY", "MOONSHOT_API_KEY"), "kimi-k3.1-pro", priced_as="moonshotai",
-        assumed=THINKS, quirks=frozenset({"requires_reasoning"}),
+        assumed=THINKS, lists_models=True, quirks=frozenset({"requires_reasoning"}),
     ),
     Provider(
         "alibaba", "Alibaba", "chat", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
@@ -96,8 +103,30 @@ _ALL = (
         extra_body={"reasoning_split": True},
     ),
     Provider(
-        "azure", "Azure OpenAI", "responses", "", ("AZURE_OPENAI_API_KEY",),
+        "azure", "Azure OpenAI", "responses", "", ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
         key_header="api-key", priced_as="azure", address_variable="AZURE_OPENAI_ENDPOINT",
+        cloud="azure", assumed=DEPLOYED,
+    ),
+    Provider(
+        "foundry", "Microsoft Foundry", "anthropic", "",
+        ("ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"), key_header="x-api-key",
+        priced_as="azure", address_variable="ANTHROPIC_FOUNDRY_BASE_URL", cloud="azure",
+        assumed=DEPLOYED, families={r"^(gpt-|o\d)": "responses"},
+    ),
+    Provider(
+        "bedrock", "Amazon Bedrock", "chat", "", ("AWS_BEARER_TOKEN_BEDROCK",), priced_as="aws",
+        address_variable="ANTHROPIC_BEDROCK_BASE_URL", cloud="aws",
+        families={r"claude|anthropic|^arn:": "anthropic", r"openai\.gpt-\d": "responses"},
+    ),
+    Provider(
+        "vertex", "Vertex AI", "chat", "",
+        ("CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_OAUTH_ACCESS_TOKEN"), priced_as="google",
+        address_variable="GOOGLE_VERTEX_BASE_URL", cloud="google",
+        families={"^claude": "anthropic", "^gemini": "gemini"},
+    ),
+    Provider(
+        "databricks", "Databricks", "chat", "", ("DATABRICKS_TOKEN",), priced_as="databricks",
+        address_variable="DATABRICKS_HOST", cloud="databricks", quirks=frozenset({"no_empty_text"}),
     ),
     Provider(
         "ollama", "Ollama", "ollama", "http://127.0.0.1:11434", ("OLLAMA_API_KEY",),
@@ -142,4 +171,8 @@ def split_name(name: str) -> tuple[Provider, str]:
             f"{_quoted(name)} does not name a model. Write provider:name, such as "
             f"anthropic:{PROVIDERS['anthropic'].suggested} or ollama:qwen3."
         )
-    return provider_named(parts[1].strip()), parts[2]
+    provider, model = provider_named(parts[1].strip()), parts[2]
+    for pattern, protocol in provider.families.items():
+        if re.search(pattern, model, re.I):
+            return replace(provider, protocol=protocol), model
+    return provider, model

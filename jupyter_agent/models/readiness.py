@@ -100,6 +100,8 @@ def _check(model: RemoteModel, services: Services) -> Iterator[Finding]:
     if model.key():
         source = "api_key_command" if command else services.keys.find(model.provider)[1]
         yield True, f"The key comes from {source}."
+    elif model.signs_in():
+        yield True, f"There is no key, so your sign-in to {model.provider.label} is used."
     if url.startswith("https:"):
         for name in CA_FILES:
             if (path := os.environ.get(name)) and not Path(path).is_file():
@@ -122,12 +124,35 @@ def try_out(model: Model) -> str:
         if is_ollama:
             model.fetch("/api/show", {"model": model.model}, CHECK_SECONDS)
             return ""
+        if model.provider.cloud:
+            return _probe(model)
+        if model.provider.key_check:
+            _check_key(model)
         return _doubt_about_name(model, model.fetch("/models", seconds=CHECK_SECONDS))
     except Failure as failure:
         if is_ollama or failure.cause in CONCLUSIVE:
             raise model.error(failure) from None
         # Many gateways list nothing, and a key may be allowed to ask but not to list.
         return "" if failure.cause is Cause.UNKNOWN_MODEL else str(model.error(failure))
+
+
+def _probe(model: RemoteModel) -> str:
+    """A request that is refused only for having no messages has passed every other check."""
+    try:
+        model.probe(CHECK_SECONDS)
+    except Failure as failure:
+        if failure.cause in CONCLUSIVE:
+            raise
+        return "" if failure.cause is Cause.REFUSED else str(model.error(failure))
+    return ""
+
+
+def _check_key(model: RemoteModel) -> None:
+    try:
+        model.fetch(model.provider.key_check, seconds=CHECK_SECONDS)
+    except Failure as failure:
+        if failure.cause in CONCLUSIVE:  # a gateway may have no such path
+            raise
 
 
 def _doubt_about_name(model: RemoteModel, listing: Any) -> str:
@@ -137,8 +162,8 @@ def _doubt_about_name(model: RemoteModel, listing: Any) -> str:
     except MALFORMED:
         return ""
     name = model.model.removeprefix("models/")
-    # Azure is asked by deployment, llama-server answers to any name, and a variant follows a colon.
-    any_name = model.provider.name == "azure" or (len(names) == 1 and "meta" in entries[0])
+    # llama-server answers to any name, and a variant follows a colon.
+    any_name = len(names) == 1 and "meta" in entries[0]
     if any_name or not names or {name, name.partition(":")[0]} & {*names}:
         return ""
     with contextlib.suppress(Failure):  # a list has pages, and leaves out aliases

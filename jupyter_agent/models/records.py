@@ -27,10 +27,6 @@ class Record:
     def is_local(self) -> bool:
         return self.path is None
 
-    @property
-    def facts(self) -> Facts:
-        return self.listed | self.described | self.shown
-
     def save(self) -> None:
         parts = {name: getattr(self, name).known() for name in ("listed", "described", "shown")}
         if self.path:

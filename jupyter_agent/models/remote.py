@@ -16,9 +16,10 @@ from jupyter_agent.core.messages import AssistantMessage, Reply, Request, Usage
 from jupyter_agent.core.model import Capabilities, ModelError
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.secrets import Secrets, is_secret_name
-from jupyter_agent.models import address, prices, tuning
+from jupyter_agent.models import address, prices, toolspecs, tuning
+from jupyter_agent.models.access import access_to
 from jupyter_agent.models.connection import Connection
-from jupyter_agent.models.facts import Facts, capabilities
+from jupyter_agent.models.facts import Facts, by_family, capabilities
 from jupyter_agent.models.failures import Cause, Failure, refusal
 from jupyter_agent.models.habits import Habits
 from jupyter_agent.models.history import Echo, Reader, prepared
@@ -32,7 +33,14 @@ LONGEST_WAIT = 60.0
 FIRST_WAIT = 0.5
 ROOM_TO_THINK = 4096  # tokens, since thinking counts against the limit on a short answer
 LARGEST_ERROR, LARGEST_METADATA = 2**16, 2**24
-ABOUT_THE_BODY = (Cause.REFUSED, Cause.NO_THINKING)
+SHORTEST_REPLY = 1024  # tokens; with credit for fewer, the user is told
+# Our own additions that a model may refuse, and what is then known about it.
+LACKS = {
+    Cause.NO_THINKING: Facts(shows_thinking=False),
+    Cause.NO_REASONING: Facts(reasoning=False, shows_thinking=False),
+    Cause.NO_STREAM_OPTIONS: Facts(counts_stream=False),
+}
+ABOUT_THE_BODY = (Cause.REFUSED, *LACKS)
 
 
 @frozen
@@ -50,8 +58,10 @@ class RemoteModel:
     def __init__(self, provider: Provider, model: str, services: Services) -> None:
         self.provider, self.model, self._services = provider, model, services
         self._connection = Connection()
+        self._access = access_to(provider, model, services.secrets)
         self._spent: set[str] = set()
-        self._priced = not provider.priced_as
+        self._affordable = 0  # tokens a reply, when credit is low
+        self._priced, self._window_in_use = not provider.priced_as, Facts()
 
     @property
     def name(self) -> str:
@@ -64,7 +74,7 @@ class RemoteModel:
         return capabilities(self.model, self._facts() | habit, options)
 
     def reply(self, request: Request, emit: Callable[[ModelEvent], None]) -> Reply:
-        attempt, recovered = 0, set[Cause]()
+        attempt, recovered, self._affordable = 0, set[Cause](), 0
         while True:
             try:
                 return self._attempt(request, emit)
@@ -73,7 +83,7 @@ class RemoteModel:
             options = self._services.options()
             if failure.cause in ABOUT_THE_BODY and tuning.named_in(failure.body, options):
                 raise self.error(Failure(Cause.SETTING, failure.detail, body=failure.body))
-            if failure.cause not in recovered and self._recover(failure.cause, request):
+            if failure.cause not in recovered and self._recover(failure, request):
                 recovered.add(failure.cause)
                 wait = 0.0
             else:
@@ -98,17 +108,30 @@ class RemoteModel:
         self._connection.close()
 
     def base_url(self) -> str:
-        return address.base_url(self.provider, self._services.options().base_url)
+        return self._access.base_url(self._services.options().base_url)
 
     def fetch(self, path: str, body: Json | None = None, seconds: float = METADATA_SECONDS) -> Any:
         """One small JSON exchange. Raises Failure."""
         url, content = address.joined(self.base_url(), path), _encoded(body) if body else None
-        with self._connection.exchange(url, self._headers(), content, seconds) as exchange:
+        text = self._exchange(url, content, seconds)
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise refusal(200, text[:LARGEST_ERROR], {}) from None
+
+    def probe(self, seconds: float) -> None:
+        """Send a request with no messages, which costs nothing. Its Failure tells what works."""
+        path = self.wire(Target(self.provider, self.model, Facts())).path
+        named = {} if self.provider.protocol == "gemini" else {"model": self.model}
+        url, body = self._access.routed(self.base_url(), path, named)
+        self._exchange(url, _encoded(body), seconds)
+
+    def _exchange(self, url: str, body: bytes | None, seconds: float) -> str:
+        with self._connection.exchange(url, self._headers(url, body), body, seconds) as exchange:
             head, text = exchange.head(), exchange.text(LARGEST_METADATA)
-        if head.status == 200:
-            with contextlib.suppress(ValueError, RecursionError):
-                return json.loads(text)
-        raise refusal(head.status, text[:LARGEST_ERROR], head.headers)
+        if head.status != 200 or text.lstrip().startswith("<"):
+            raise refusal(head.status, text[:LARGEST_ERROR], head.headers)
+        return text
 
     def error(self, failure: Failure) -> ModelError:
         options = self._services.options()
@@ -129,45 +152,65 @@ class RemoteModel:
             Target(self.provider, self.model, known, options.effort, options.temperature)
         )
         reader = Reader(self.name, bool(request.tools), can.vision, wire.id_form, self._spent)
-        limit = request.max_output_tokens
-        if limit and can.reasoning:
-            limit += ROOM_TO_THINK
-        if limit and facts.max_output:
-            limit = min(limit, facts.max_output)
-        messages = prepared(request.messages, reader)
-        request = replace(request, messages=messages, max_output_tokens=options.max_tokens or limit)
-        body = _encoded(tuning.merged(wire.body(request), options.extra_body or {}))
-        url = address.joined(self.base_url(), wire.path)
+        request = replace(
+            request,
+            messages=prepared(request.messages, reader),
+            tools=tuple(map(toolspecs.offered, request.tools)),
+            max_output_tokens=options.max_tokens or self._limit(request, can, facts),
+        )
+        url, fields = self._access.routed(self.base_url(), wire.path, wire.body(request))
+        body = _encoded(tuning.merged(fields, options.extra_body or {}))
 
-        with self._connection.exchange(url, self._headers(), body) as exchange:
+        with self._connection.exchange(url, self._headers(url, body), body) as exchange:
             head = exchange.head(on_sent=lambda: self._while_waiting(emit))
-            kind = head.headers.get("content-type", "")
-            if head.status != 200 or "html" in kind or (wire.is_sse and "json" in kind):
+            if head.status != 200 or "html" in head.headers.get("content-type", ""):
                 raise refusal(head.status, exchange.text(LARGEST_ERROR), head.headers)
             reply = wire.read(exchange.chunks(), emit)
             if not wire.draft.overrun:
                 exchange.drain()
-        return replace(reply, usage=replace(reply.usage, cost=self._cost(reply.usage, facts)))
+        calls = tuple(toolspecs.mended(call, request.tools) for call in reply.message.calls)
+        usage = replace(reply.usage, cost=self._cost(reply.usage, facts))
+        return replace(reply, message=replace(reply.message, calls=calls), usage=usage)
+
+    def _limit(self, request: Request, can: Capabilities, facts: Facts) -> int | None:
+        if limit := request.max_output_tokens:
+            limit += ROOM_TO_THINK * can.reasoning
+        else:
+            limit = min(self.provider.usual_output, can.context_window // 4) or self._affordable
+        return min(filter(None, (limit, facts.max_output, self._affordable))) if limit else None
 
     def _while_waiting(self, emit: Callable[[ModelEvent], None]) -> None:
         emit(RoundBegan())
-        self.load_prices()
+        if not self._priced:
+            # A new window would start a new prefix, and lose the reasoning of this round.
+            self._window_in_use = Facts(window=self._facts().window or Capabilities.context_window)
+            self._list_prices()
 
     def load_prices(self) -> None:
+        """Between turns, when the window in the price table may take effect."""
+        self._window_in_use = Facts()
         if not self._priced:
-            record = self._record()
-            record.listed = prices.listed(self.provider.priced_as, self.model)
-            record.save()
-            self._priced = True
+            self._list_prices()
 
-    def _recover(self, cause: Cause, request: Request) -> bool:
+    def _list_prices(self) -> None:
+        record = self._record()
+        record.listed = prices.listed(self.provider.priced_as, self.model)
+        record.save()
+        self._priced = True
+
+    def _recover(self, failure: Failure, request: Request) -> bool:
         """Change what caused the failure, if that is in our hands."""
-        if cause in (Cause.KEY, Cause.FORBIDDEN) and self._services.options().api_key_command:
+        cause, options = failure.cause, self._services.options()
+        if cause in (Cause.KEY, Cause.FORBIDDEN) and (options.api_key_command or self.signs_in()):
             self._services.keys.expire()
+            self._access.expire()
             return True
-        if cause is Cause.NO_THINKING:
-            self.demote(Facts(shows_thinking=False))
+        if cause in LACKS:
+            self.demote(LACKS[cause])
             return True
+        if cause is Cause.LOW_CREDIT and not options.max_tokens:
+            self._affordable = failure.affordable
+            return self._affordable >= SHORTEST_REPLY
         if cause is Cause.STALE_ECHO:
             replies = (m for m in request.messages if isinstance(m, AssistantMessage))
             echoes = (reply.opaque.payload for reply in replies if reply.opaque)
@@ -192,14 +235,14 @@ class RemoteModel:
         return self._services.records.of(self.name, self.base_url())
 
     def _facts(self) -> Facts:
-        facts = self.provider.assumed | self.wire.assume(self.model)
+        facts = self.provider.assumed | by_family(self.model) | self.wire.assume(self.model)
         try:
             record = self._record()
         except ModelError:  # no address: the request will say so
             return facts
         if time.time() >= record.ask_after:
             self._describe(record)
-        return facts | record.facts
+        return facts | record.listed | self._window_in_use | record.described | record.shown
 
     def _describe(self, record: Record) -> None:
         """On the connection that the request will use, so that its handshake is not wasted."""
@@ -209,7 +252,8 @@ class RemoteModel:
             return self.fetch(path, body, METADATA_SECONDS - (time.monotonic() - began))
 
         try:
-            record.described = self.wire.describe(self.provider, self.model, fetch)
+            if not self.provider.cloud:  # a cloud describes models only to its administrators
+                record.described = self.wire.describe(self.provider, self.model, fetch)
         except ModelError:  # no key yet, and only a command makes looking again costly
             record.ask_after = time.time() + SOON * bool(self._services.options().api_key_command)
         except (Failure, *MALFORMED) as error:
@@ -221,33 +265,45 @@ class RemoteModel:
             record.save()
 
     def key(self) -> str:
-        options = self._services.options()
-        names = {name.lower() for name in options.extra_headers or ()}
-        provider = self.provider
-        if names & {"authorization", provider.key_header or self.wire.key_header}:
-            provider = replace(provider, needs_key=False)  # the gateway's header stands in
-        return self._services.keys.get(provider, options.api_key_command)
+        provider = replace(self.provider, needs_key=False) if self._has_header() else self.provider
+        return self._services.keys.get(provider, self._services.options().api_key_command)
+
+    def signs_in(self) -> bool:
+        """Whether a cloud's own sign-in is used in place of a key."""
+        if not self.provider.cloud or self._services.options().api_key_command:
+            return False
+        return not (self._has_header() or self.key())
+
+    def _has_header(self) -> bool:
+        """One in extra_headers that stands in for the key, as gateways ask."""
+        own = self.provider.key_header or self.wire.key_header
+        return bool(self._extra_headers().keys() & {"authorization", own})
 
     def _extra_headers(self) -> Mapping[str, str]:
         extra = self._services.options().extra_headers or {}
         return {name.lower().strip(): str(value).strip() for name, value in extra.items()}
 
-    def _headers(self) -> dict[str, str]:
+    def _headers(self, url: str, body: bytes | None) -> dict[str, str]:
         headers = {"content-type": "application/json", **self.wire.headers}
         for name, value in (extra := self._extra_headers()).items():
             if is_secret_name(name) or name.endswith(("key", "authorization", "cookie")):
                 self._services.secrets.add([value, *value.split()[-1:]])
         if key := self.key():
-            name = self.provider.key_header or self.wire.key_header
-            headers[name] = f"Bearer {key}" if name == "authorization" else key
-        return {**headers, **extra}
+            headers |= self._access.key_headers(key, self.wire.key_header)
+        headers |= extra
+        if self.signs_in():
+            headers |= self._access.signed(url, headers, body)
+        return headers
 
     def _names(self) -> dict[str, str]:
         """The words that a failure's line is filled with."""
         options, provider = self._services.options(), self.provider
-        key = " or ".join(provider.key_variables)
+        key, credential = f"the key in {' or '.join(provider.key_variables)}", "API key"
         with contextlib.suppress(ModelError):
-            key = self._services.keys.find(provider)[1] or key
+            if source := self._services.keys.find(provider)[1]:
+                key = f"the key in {source}"
+            elif self.signs_in():
+                key, credential = "the account that you signed in with", "sign-in"
         reach = "Check the network, the proxy variables and base_url."
         find = f"Check its name{' and base_url' if options.base_url else ''}, or change /model."
         if provider.name == "ollama":
@@ -255,8 +311,8 @@ class RemoteModel:
             find = f"Get it with `ollama pull {self.model}`."
         return {
             "label": provider.label, "model": self.model, "host": address.host_of(self.base_url()),
-            "key": "api_key_command" if options.api_key_command else f"the key in {key}",
-            "reach": reach, "find": find,
+            "key": "api_key_command" if options.api_key_command else key,
+            "credential": credential, "reach": reach, "find": find,
         }  # fmt: skip
 
 

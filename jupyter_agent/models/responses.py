@@ -49,9 +49,18 @@ class Responses(Wire):
                 | {"parameters": spec.parameters, "strict": False}
                 for spec in request.tools
             ]
-        if request.system:
+        items = [item for message in request.messages for item in _items(message)]
+        if request.system and self.target.facts.reasoning:
+            # The newest models read `instructions` after the input, where it is never cached.
+            parts = _parts(UserMessage(request.system))
+            items.insert(0, {"type": "message", "role": "developer", "content": parts})
+        elif request.system:
             body["instructions"] = request.system
-        return body | {"input": [item for message in request.messages for item in _items(message)]}
+        return body | {"input": items}
+
+    def as_events(self, reply: Any) -> Iterator[Json]:
+        yield from ({"type": "output_item.done", "item": item} for item in reply["output"])
+        yield {"type": reply.get("status") or "completed", "response": reply}
 
     def take(self, event: Json) -> None:
         match event.get("type", "").removeprefix("response."):
@@ -120,13 +129,14 @@ class Responses(Wire):
 
     @classmethod
     def assume(cls, model: str) -> Facts:
+        model = model.rpartition("openai.")[2]  # as Bedrock names them
         if re.match(r"gpt-([5-9]|\d\d(?!-turbo))|o\d", model) and "chat" not in model:
             sees = not model.startswith(("o1-mini", "o3-mini"))
             return FULL_TOOLS | Facts(
                 reasoning=True, shows_thinking=True, vision=sees, window=200_000
             )
         if re.match(r"gpt-(4o|4\.\d|[5-9])", model):
-            return FULL_TOOLS | Facts(vision=True)
+            return FULL_TOOLS | Facts(reasoning=False, shows_thinking=False, vision=True)
         return Facts()
 
 

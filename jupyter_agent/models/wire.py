@@ -3,7 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
 from jupyter_agent.core.events import ModelEvent
@@ -22,7 +22,7 @@ from jupyter_agent.core.options import Effort
 from jupyter_agent.models import framing
 from jupyter_agent.models.draft import Draft, whole
 from jupyter_agent.models.facts import Facts
-from jupyter_agent.models.failures import Cause, Failure, reported
+from jupyter_agent.models.failures import Cause, Failure, refusal, reported
 from jupyter_agent.models.history import Echo
 from jupyter_agent.models.providers import Provider
 
@@ -80,13 +80,17 @@ class Wire(ABC):
     def take(self, event: Json) -> None:
         """Add one event to the draft."""
 
+    def as_events(self, reply: Any) -> Iterable[Json]:
+        """A whole reply, from a server that ignores `stream`. Raises if it is no reply."""
+        raise ValueError
+
     def conclude(self, calls: tuple[Call, ...]) -> tuple[tuple[Call, ...], Any]:
         """The calls as the loop should see them, and what must be echoed in later requests."""
         return calls, None
 
     def read(self, chunks: Iterable[bytes], emit: Callable[[ModelEvent], None]) -> Reply:
         draft = self.draft
-        for text in (framing.events if self.is_sse else framing.lines)(chunks):
+        for text in self._texts(chunks):
             try:
                 self._take_text(text)
             except MALFORMED:
@@ -102,6 +106,24 @@ class Wire(ABC):
             return self._reply()
         except MALFORMED:
             raise Failure(Cause.GARBLED, "its parts do not fit together") from None
+
+    def _texts(self, chunks: Iterable[bytes]) -> Iterator[str]:
+        first, chunks = framing.first_byte(chunks)
+        try:
+            if not self.is_sse:
+                yield from framing.lines(chunks)
+            elif first in (b"{", b"["):
+                yield from map(json.dumps, self._unstreamed(framing.document(chunks)))
+            else:
+                yield from (framing.amazon_events if first == b"\0" else framing.events)(chunks)
+        except MALFORMED:
+            raise Failure(Cause.GARBLED, "an event is malformed or cut short") from None
+
+    def _unstreamed(self, text: str) -> list[Json]:
+        try:
+            return list(self.as_events(json.loads(text)))
+        except MALFORMED:
+            raise refusal(200, text, {}) from None
 
     def _take_text(self, text: str) -> None:
         if text.strip() == "[DONE]":

@@ -7,7 +7,8 @@ from jupyter_agent.agents.outside import is_outside
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
-from jupyter_agent.models.address import base_url, host_of, is_loopback
+from jupyter_agent.models.access import access_to
+from jupyter_agent.models.address import host_of, is_loopback
 from jupyter_agent.models.failures import KeyProblem
 from jupyter_agent.models.providers import PROVIDERS, Offer, may_be_key, split_name
 
@@ -35,7 +36,18 @@ def choose_model(session: "Session") -> None:
         remedy = f"So {name} holds in this kernel only: `/model NAME --save` changes or keeps it."
         session.emit(Notice(f"{doubt} {remedy}", warning=True))
     else:
-        session.emit(Notice(f"Using {name} from now on. /model changes it."))
+        session.emit(Notice(f"Using {name} from now on. /model changes it.{keep_address(session)}"))
+
+
+def keep_address(session: "Session") -> str:
+    """A model is saved with the address at which it was chosen. Returns a remark, if any."""
+    url, provider = session.options().base_url, session.options().model.partition(":")[0]
+    if not url or session.settings.source("base_url") != "this kernel":
+        return ""
+    if provider not in PROVIDERS or provider == "local":
+        return ""
+    session.settings.set("base_url", url, save=True)
+    return f" Its address, at {host_of(url)}, is saved too, as base_url."
 
 
 def _ask_for_model(session: "Session") -> str:
@@ -122,7 +134,7 @@ def gateway_warning(session: "Session", name: str) -> str:
         return ""
     if given == ["base_url"] and provider.name == "compatible":  # it has no address but that
         return ""
-    url = base_url(provider, options.base_url)
+    url = access_to(provider, "", session.secrets).base_url(options.base_url)
     undo = " and ".join(f"`/set {setting} {GATEWAY[setting]}`" for setting in given)
     warning = (
         f"{provider.name} shares {chosen}'s {' and '.join(given)}, and its requests, with any "

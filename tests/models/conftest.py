@@ -6,6 +6,9 @@ from jupyter_agent.models.providers import PROVIDERS
 from tests.models.user import KEY, User
 from tests.models.vendor import Vendor
 
+CLOUDS = ("ANTHROPIC", "ARM_", "AWS_", "AZURE", "CLOUD", "DATABRICKS", "GOOGLE_", "IDENTITY_")
+NO_METADATA = ("AWS_EC2_METADATA_DISABLED", "AZURE_TOKEN_CREDENTIALS")
+
 
 @pytest.fixture
 def vendor():
@@ -20,8 +23,8 @@ def no_keys(monkeypatch, vendor):
         if (
             name.endswith(("_API_KEY", "_BASE_URL"))
             or name.lower().endswith("_proxy")
-            or "AZURE" in name
-        ):
+            or name.startswith(CLOUDS)
+        ) and name not in NO_METADATA:
             monkeypatch.delenv(name)
     monkeypatch.setenv("OLLAMA_HOST", vendor.url)
     monkeypatch.setattr("jupyter_agent.models.remote.FIRST_WAIT", 0.001)
@@ -48,6 +51,6 @@ def user(new_user, monkeypatch):
     """A user with a key for every provider."""
     made = new_user()
     for provider in PROVIDERS.values():
-        for variable in provider.key_variables:
+        for variable in provider.key_variables[:1] if provider.cloud else provider.key_variables:
             monkeypatch.setenv(variable, KEY)
     return made

@@ -43,7 +43,7 @@ def shown(*can, parameters=8 * 10**9, **more):
         ("m", Facts(tools=False, reasoning=True, window=10**6), "B", "code"),
         ("m", FULL_TOOLS | Facts(parameters=360_000_000), "B", "code"),
         ("maker/Claude-x", Facts(), "S", "native"),
-        ("google/gemma-3", FULL_TOOLS, "B", "code"),
+        ("google/gemma-3", FULL_TOOLS, "S", "native"),
     ],
 )
 def test_the_score_picks_the_tier_and_the_loop(name, facts, tier, loop):

@@ -52,7 +52,7 @@ class Vendor(ThreadingHTTPServer):
         self.answers += answers
 
     def answer_to(self, seen):
-        if seen.raw and not seen.path.endswith("/api/show"):
+        if seen.raw and not seen.path.endswith(("/api/show", "/token")):
             self.requests.append(seen)
             return self.answers.pop(0) if self.answers else Answer("No answer is left.", 400)
         self.lookups.append(seen)

@@ -51,3 +51,13 @@ def test_another_provider_never_gets_a_gateways_settings_unannounced(start_kerne
     assert "Hello." in kernel.run("%agent hi").text
     kernel.run('%agent /set base_url ""')
     assert "base_url is unset" in kernel.run("%agent /set base_url").text
+
+
+def test_an_own_server_is_saved_with_its_address(start_kernel, model):
+    nothing = {"JUPYTER_AGENT_MODEL": "", "JUPYTER_AGENT_BASE_URL": ""}
+    kernel, typed = start_kernel(nothing), [("Use what I typed", "compatible:scripted")]
+    assert "/set base_url" in kernel.run("%agent /model choose", click=typed).error
+    kernel.run(f"%agent /set base_url {model.url}")
+    assert "is saved too" in kernel.run("%agent /model choose", click=typed).text
+    model.will("Still here.")
+    assert "Still here." in start_kernel(nothing).run("%agent hi").text

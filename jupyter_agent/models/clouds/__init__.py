@@ -1,0 +1,1 @@
+"""The clouds that host other makers' models: one `Access` each."""
