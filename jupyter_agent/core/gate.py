@@ -129,7 +129,7 @@ class Gate:
             call.body,
             call.language,
             (*call.notes, *notes),
-            text_hint="Why, or what to do instead (optional)",
+            text_hint="Why? Optional. Enter denies.",
             effect=effect,
         )
         return self._person.ask(card)
@@ -143,7 +143,7 @@ class Gate:
         if answer.choice == DENY.key:
             reason = f" Their reason: {answer.text}" if answer.text else ""
             summary = f"Denied: {answer.text}" if answer.text else "Denied"
-            return denied(f"The user denied this call, and it did not run.{reason}", summary)
+            return denied(f"The user denied this call, so it had no effect.{reason}", summary)
         if grant := {ALWAYS.key: EVERYTHING, "grant": call.grant}.get(answer.choice):
             self.grants.add(grant, options.approve)
         return Approver.USER

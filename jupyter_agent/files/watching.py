@@ -1,25 +1,29 @@
 """Seeing which workspace files change while a script runs, and copying those that it names."""
 
 import os
+import re
 import time
+from collections import deque
 from collections.abc import Iterable, Set
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.files import paths
-from jupyter_agent.files.walk import COARSEST_CLOCK, Walk
+from jupyter_agent.files.walk import COARSEST_CLOCK, GENERATED
 from jupyter_agent.files.writing import FileChange, LatestChanges
 
 MOST_WATCHED = 10_000  # entries of the workspace
 MOST_COPIED = 128_000_000  # bytes for one script
+MOST_COPIES = 100
 DATABASES = (b"SQLite format 3", b"DUCK")  # a copy put back beneath a connection would corrupt it
 
 
-@frozen
-class Stamp:
+class Stamp(NamedTuple):
     size: int
     changed_ns: int
     inode: int
@@ -32,9 +36,9 @@ class SeenFile:
     undoable: bool
 
 
-def stamp(path: Path) -> Stamp | None:
+def stamp(path: Path | str) -> Stamp | None:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except (OSError, ValueError):
         return None
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ino)
@@ -70,6 +74,29 @@ def _open_files() -> set[str]:
         return set()
 
 
+def _scan(root: Path) -> tuple[dict[str, Stamp | None], bool]:
+    """Each file's stamp, and whether that is all of them. `Walk` would take ten times as long."""
+    found, folders, left, complete = (
+        dict[str, Stamp | None](),
+        deque([str(root)]),
+        MOST_WATCHED,
+        True,
+    )
+    while folders and left > 0:
+        share = max(left // 2, 1)  # one huge folder must not hide those beside it
+        with suppress(OSError), os.scandir(folders.popleft()) as listing:
+            entries = list(islice(listing, share + 1))
+            complete &= len(entries) <= share
+            left -= len(entries)
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    if not entry.name.endswith(".ipynb"):  # the page saves them when it likes
+                        found[entry.path] = stamp(entry.path)
+                elif not (entry.name.startswith(".") or entry.name in GENERATED):
+                    folders.append(entry.path)
+    return found, complete and not folders
+
+
 class WatchedFiles:
     """Made before a script runs. Call `record` after it."""
 
@@ -78,35 +105,31 @@ class WatchedFiles:
     ) -> None:
         """`written` are known to be written, and `named` may be. `patterns` match file names."""
         self._ctx, self._began = ctx, time.time_ns()
-        self._before, self.complete = self._scan()
+        self._before, self.complete = _scan(ctx.workspace)
         self._by_tools = dict(ctx.state(LatestChanges))
-        self._copies: dict[Path, FileChange] = {}
+        self._copies: dict[str, FileChange] = {}
         targets = [located(name) for name in written if "\0" not in name]
         names = {name.replace("\\", "/").rpartition("/")[2] for name in named}
+        matches = re.compile("|".join(map(translate, patterns)) or "(?!)").match
         mentioned = [
-            path
+            located(path)
             for path in self._before
-            if path.name in names or any(fnmatchcase(path.name, each) for each in patterns)
+            if (name := path.rpartition(os.sep)[2]) in names or matches(name)
         ]
         room = MOST_COPIED
-        for path in dict.fromkeys([*targets, *(located(str(each)) for each in mentioned)]):
-            found = self._before[path] = stamp(path)
+        for path in list(dict.fromkeys([*targets, *mentioned]))[:MOST_COPIES]:
+            found = self._before[str(path)] = stamp(path)
             if found is None or (found.size <= room and not why_not_copied(ctx, path)):
                 with suppress(OSError):
-                    self._copies[path] = FileChange(ctx, path)
+                    self._copies[str(path)] = FileChange(ctx, path)
                     room -= found.size if found else 0
-
-    def _scan(self) -> tuple[dict[Path, Stamp | None], bool]:
-        walk = Walk(self._ctx, self._ctx.workspace, MOST_WATCHED)
-        # The page saves notebooks whenever it likes.
-        return {path: stamp(path) for path in walk if path.suffix != ".ipynb"}, walk.complete
 
     def record(self) -> list[SeenFile]:
         """What has changed. Whatever was copied first goes into the journal."""
-        after, complete = self._scan()
+        after, complete = _scan(self._ctx.workspace)
         after |= {path: stamp(path) for path in self._before.keys() - after.keys()}
         by_tools = {  # which the script called, and which have their own way back
-            change.path
+            str(change.path)
             for key, change in self._ctx.state(LatestChanges).items()
             if self._by_tools.get(key) is not change
         }
@@ -125,7 +148,7 @@ class WatchedFiles:
                 undoable = False
             is_new = then is None and (self.complete or path in self._before)
             verb = "deleted" if now is None else "created" if is_new else "changed"
-            seen.append(SeenFile(paths.shown(self._ctx, path), verb, undoable))
+            seen.append(SeenFile(paths.shown(self._ctx, Path(path)), verb, undoable))
         return seen
 
     def _is_old(self, now: Stamp | None) -> bool:

@@ -3,6 +3,7 @@ import type { ICellModel } from '@jupyterlab/cells';
 import { agentIcon } from './icons';
 import { errorIn } from './notebook/cells';
 import type { Conversations } from './notebook/conversations';
+import { focusCard } from './sidebar/cardInput';
 import type { Sidebar } from './sidebar/sidebar';
 
 export const FIX = 'jupyter-agent:fix';
@@ -39,7 +40,12 @@ export function addCommands(
   add('jupyter-agent:open', 'Ask the agent', {
     caption: 'Ask the agent',
     icon: ({ isPalette }) => (isPalette ? undefined : agentIcon),
-    execute: () => write()
+    execute: () => {
+      const { link, panel } = conversations.current ?? {};
+      if (!(link?.state?.card && (focusCard(sidebar.node) || focusCard(panel?.node)))) {
+        write();
+      }
+    }
   });
   add(
     'jupyter-agent:explain',

@@ -14,6 +14,7 @@ import { addFixButtons } from './fixButtons';
 import { Conversations, IConversations } from './notebook/conversations';
 import { closeDeadCards } from './notebook/deadCards';
 import { Reminders } from './notebook/reminders';
+import { handleCardInput } from './sidebar/cardInput';
 import { Sidebar } from './sidebar/sidebar';
 import { revealWaitingCards } from './sidebar/waitingCards';
 
@@ -73,6 +74,7 @@ const sidebar: JupyterFrontEndPlugin<void> = {
       palette?.addItem({ command, category: 'Agent', args: { isPalette: true } });
     }
     revealWaitingCards(app, conversations, widget);
+    handleCardInput(conversations, widget);
     followEvidence(conversations);
     handleActions(conversations, (text, title) => void widget.ask(text, title));
     const watch = (panel: NotebookPanel) =>

@@ -2,7 +2,7 @@ import type { CodeCell, ICodeCellModel } from '@jupyterlab/cells';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
 import { button, element, setText } from '../dom';
-import { bundles, indexOfCell, isCode } from '../notebook/cells';
+import { bundles, indexOfCard, indexOfCell, isCode } from '../notebook/cells';
 import type { Conversation, Run } from '../notebook/conversation';
 import { type Image, type Running, WIDGET_VIEW } from '../notebook/protocol';
 import type { Turn } from '../notebook/record';
@@ -201,10 +201,11 @@ export class Transcript extends Panel {
     const { panel } = this.conversation;
     const cell = panel.content.widgets.find(({ model }) => model.id === origin);
     const area = (cell as Partial<CodeCell> | undefined)?.outputArea;
-    if (area?.future?.msg.header.msg_id === running.request) {
+    const cleared = area && card && indexOfCard(area.model, card) < 0;
+    if (!cleared && area?.future?.msg.header.msg_id === running.request) {
       return { key: `${id} cell`, time, prompt, origin, body: () => this.mirror(area.model) };
     }
-    // It began in another tab or before a reload, where its outputs went. Its card can still show.
+    // Its outputs were cleared, or went to another tab or to this one before a reload.
     const view = { model_id: card, version_major: 2, version_minor: 0 };
     const data = { [WIDGET_VIEW]: view };
     const values = card ? [{ output_type: 'display_data', data, metadata: {} }] : [];

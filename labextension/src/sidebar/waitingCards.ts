@@ -8,6 +8,8 @@ import type { Conversation } from '../notebook/conversation';
 import type { Conversations } from '../notebook/conversations';
 import type { Sidebar } from './sidebar';
 
+const CLOSES_WITHIN = 500; // milliseconds
+
 /** A card is drawn bit by bit, so it is followed until it closes or the user takes over. */
 async function scrollToCard(notebook: Notebook, cell: Cell, closed: AbortSignal): Promise<void> {
   const growth = new ResizeObserver(() =>
@@ -48,6 +50,24 @@ export function revealWaitingCards(
     const cell = content.widgets.find(
       (one): one is CodeCell => one instanceof CodeCell && indexOfCard(one.model.outputs, card) >= 0
     );
+    if (cell) {
+      // Once the cell or its output is gone, only the sidebar can show the card.
+      const { outputs } = cell.model;
+      const { cells } = panel.context.model;
+      const rescue = () => {
+        if (![...cells].includes(cell.model) || indexOfCard(outputs, card) < 0) {
+          sidebar.reveal();
+        }
+      };
+      // Running the cell again clears it too, and closes the card a moment later.
+      const soon = () => window.setTimeout(() => closed.aborted || rescue(), CLOSES_WITHIN);
+      outputs.changed.connect(soon);
+      cells.changed.connect(soon);
+      closed.addEventListener('abort', () => {
+        outputs.changed.disconnect(soon);
+        cells.changed.disconnect(soon);
+      });
+    }
     const typing = typedIn?.isContentEditable && panel.node.contains(typedIn);
     if (cell && panel.isVisible && !typing && !cell.isHidden && !cell.outputHidden) {
       return void scrollToCard(content, cell, closed);

@@ -1,0 +1,85 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.model_server import call, script
+
+DELAY = """() => {
+    const send = (window.promptSend ??= WebSocket.prototype.send);
+    WebSocket.prototype.send = function (data) { setTimeout(() => send.call(this, data), 100); };
+}"""
+NO_DELAY = "() => { WebSocket.prototype.send = window.promptSend; }"
+
+
+def test_a_card_works_by_keyboard_over_a_slow_connection(lab, model):
+    tab = lab.open("n = 1")
+    tab.run(0)
+    keys, card = tab.page.keyboard, tab.sidebar.locator(".ja-card")
+
+    def ask(reply, focused):
+        model.will(reply, f"Reply to {len(model.requests)}.")
+        tab.type("go")
+        expect(card.get_by_role("button", name=focused)).to_be_in_viewport(ratio=1)
+        keys.press("Tab")
+        expect(card.get_by_role("button", name=focused)).to_be_focused()
+
+    def ended():
+        expect(card).to_have_count(0)
+        expect(tab.input).to_be_focused()
+        expect(tab.sidebar.locator('.ja-exchange[aria-busy="true"]')).to_have_count(0)
+        return model.last_message()
+
+    tab.show_sidebar()
+    tab.page.evaluate(DELAY)
+    for typed, told in (
+        ("only rows above 1500", "reason: only rows above 1500"),
+        ("", "denied"),
+        ("yes", "1 → 71"),
+    ):
+        ask(script("n += 1\n" * 70), "Allow once")
+        expect(card.get_by_role("textbox")).to_be_hidden()
+        expect(card.get_by_role("button", name="Allow always")).to_be_hidden()
+        keys.press("Tab")
+        keys.press("Enter")
+        expect(card.get_by_role("textbox")).to_be_focused()
+        keys.type(typed)
+        keys.press("Enter")
+        assert told in ended()
+    ask(call("question", question="In **which** unit?", options=["`EUR`", "USD"]), "EUR")
+    expect(card.locator("strong")).to_have_text("which")
+    keys.press("Enter")
+    assert "EUR" in ended()
+    tab.page.evaluate(NO_DELAY)
+
+
+@pytest.mark.heavy
+def test_a_card_in_a_cell_outlives_cleared_output_and_a_reload(lab, model):
+    tab = lab.open("n = 1", "%agent add one", "%agent add two", "%agent add three")
+    tab.run(0)
+    model.will(
+        *(each for n in (1, 2, 3) for each in (script(f"n += {n}"), f"Added, {'abc'[n - 1]}."))
+    )
+    allow = tab.notebook.get_by_role("button", name="Allow once")
+
+    tab.run(1, wait=False)
+    expect(allow).to_be_visible()
+    tab.page.keyboard.press("ControlOrMeta+Shift+Y")
+    expect(allow).to_be_focused()
+    tab.page.keyboard.press("Enter")
+    expect(tab.cells.nth(1)).to_contain_text("Added, a.")
+    assert tab.panel("panel.node.contains(document.activeElement)")
+
+    tab.run(2, wait=False)
+    expect(allow).to_be_visible()
+    tab.command("notebook:clear-cell-output")
+    tab.click("Allow once", tab.sidebar)
+    tab.expect_turns("add one", "add two")
+    expect(tab.cells.nth(2)).to_contain_text("Added, b.")
+
+    tab.run(3, wait=False)
+    expect(allow).to_be_visible()
+    tab.save()
+    tab.reload()
+    tab.click("Allow once", tab.sidebar)
+    expect(tab.cells.nth(3)).to_contain_text("Added, c.")
+    expect(tab.cells.nth(3)).not_to_contain_text("Waiting for you")
+    assert tab.value("n") == "7"
