@@ -18,8 +18,8 @@ class Scope:
     overrides: dict[str, Any] = field(default_factory=dict)
 
     def admits(self, tool: Tool) -> bool:
-        # A script may only look, so run_script stays and the gate judges each one.
-        return not (self.read_only and tool.mutates and tool.name != "run_script")
+        # A script or a query may only look, so they stay and the gate judges each one.
+        return not (self.read_only and tool.mutates and tool.name not in ("run_script", "run_sql"))
 
 
 def standard_scope(verdict: str, options: Options) -> Scope:

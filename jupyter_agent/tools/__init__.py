@@ -2,6 +2,7 @@
 
 FAMILIES = (
     "script",
+    "sql",
     "variables",
     "inspections",
     "cells",

@@ -82,6 +82,24 @@ def _sqlalchemy(source: Any) -> Listing:
         )
 
 
+def _psycopg(connection: Any) -> Listing:
+    from jupyter_agent.kernel.sql.postgres import Postgres
+    from jupyter_agent.kernel.sql.statement import Statement
+
+    query = (
+        "SELECT c.oid::regclass::text, attname, format_type(atttypid, atttypmod)"
+        " FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
+        " WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition"
+        " AND relnamespace::regnamespace::text !~ '^(pg_(catalog|toast)|information_schema)'"
+        " ORDER BY 1, attnum"
+    )
+    tables: dict[str, Columns] = {}
+    database, statement = Postgres(connection), Statement(query, "postgres")
+    for table, *column in database.within(1.4, lambda: database.read(statement, 100_000)).rows:
+        tables.setdefault(table, []).append((column[0], column[1]))
+    yield list(tables), tables.__getitem__
+
+
 def _ibis(backend: Any) -> Listing:
     def columns(name: str) -> Columns:
         return [(column, str(kind)) for column, kind in backend.table(name).schema().items()]
@@ -102,6 +120,7 @@ def _spark(session: Any) -> Listing:
 LISTINGS: dict[str, Callable[[Any], Listing]] = {
     "sqlite": _sqlite,
     "duckdb": _duckdb,
+    "psycopg": _psycopg,
     "sqlalchemy": _sqlalchemy,
     "ibis backend": _ibis,
     "spark session": _spark,
@@ -133,7 +152,8 @@ def read_catalog(connection: object, deadline: float) -> Catalog:
         except Exception as error:
             catalog.failure = type(error).__name__
 
-    if _is_in_process(connection):  # these belong to the thread that opened them
+    # These belong to the thread that opened them, or are the user's to use again right after.
+    if _is_in_process(connection):
         read()
     else:
         reader = threading.Thread(target=read, name="jupyter-agent-catalog", daemon=True)

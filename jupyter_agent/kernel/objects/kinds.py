@@ -8,7 +8,9 @@ CONTAINERS = frozenset({"list", "tuple", "set", "frozenset", "dict", "deque"})
 EAGER_TABLES = frozenset({"pandas", "polars", "arrow"})
 EAGER_COLUMNS = frozenset({"pandas column", "polars column", "arrow column"})
 LAZY_TABLES = frozenset({"polars lazy", "dask", "spark", "duckdb relation", "ibis"})
-CONNECTIONS = frozenset({"sqlite", "duckdb", "sqlalchemy", "ibis backend", "spark session"})
+CONNECTIONS = frozenset(
+    {"sqlite", "duckdb", "psycopg", "sqlalchemy", "ibis backend", "spark session"}
+)
 UNCHANGING = CONNECTIONS | {"arrow", "arrow column", "polars lazy", "spark", "ibis", "function"}
 
 KINDS = {
@@ -40,6 +42,8 @@ KINDS = {
     "ibis.Table": "ibis",
     "ibis.BaseBackend": "ibis backend",
     "sqlite3.Connection": "sqlite",
+    "psycopg.Connection": "psycopg",
+    "psycopg2.connection": "psycopg",
     "sqlalchemy.Engine": "sqlalchemy",
     "sqlalchemy.Connection": "sqlalchemy",
     "xarray.Dataset": "xarray",

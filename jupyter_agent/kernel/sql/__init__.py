@@ -1,0 +1,1 @@
+"""SQL: what a statement does, and running one on a connection of the user's."""

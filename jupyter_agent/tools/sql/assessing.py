@@ -1,0 +1,226 @@
+"""What a call of `run_sql` would do, and its card. Nothing here writes or keeps a lock."""
+
+import keyword
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sqlglot import exp
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
+from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.secrets import is_secret_name
+from jupyter_agent.core.text import one_line
+from jupyter_agent.files import reads
+from jupyter_agent.kernel.objects.kinds import CONNECTIONS, EAGER_TABLES, kind_of, type_name
+from jupyter_agent.kernel.sql.connections import dialect_of, opened
+from jupyter_agent.kernel.sql.database import Cancelled, Check, Database
+from jupyter_agent.kernel.sql.files import files_read
+from jupyter_agent.kernel.sql.statement import Statement, parse
+from jupyter_agent.kernel.sql.writes import (
+    Write,
+    is_atomic,
+    is_temporary,
+    stays_in_database,
+    write_of,
+)
+from jupyter_agent.tools.extras import require
+from jupyter_agent.tools.sql.tables import cell
+
+COUNT_SECONDS = 10
+EXAMPLES = 3
+FRAMES = EAGER_TABLES | {"polars lazy", "duckdb relation"}
+IN_PROCESS = ("sqlite", "duckdb")
+
+
+@frozen
+class Plan:
+    """A call as it was assessed, which is how it runs."""
+
+    statement: Statement
+    connection: Any
+    variable: str  # that holds the connection; empty for DuckDB's default one
+    frames: Mapping[str, object]
+    name: str
+    write: Write | None = None
+    check: Check | None = None
+    joins_transaction: bool = False
+
+
+class Plans:
+    def __init__(self, ctx: ToolContext) -> None:
+        self._ctx = ctx
+        self._plan: Plan | None = None
+        self._metered: dict[int, object] = {}  # kept, so that no other connection gets the same id
+
+    def take(self) -> Plan:
+        plan, self._plan = self._plan, None
+        assert plan, "every call is assessed first"
+        return plan
+
+    def assess(self, query: str, variable: str, name: str) -> Assessment:
+        ctx = self._ctx
+        plan = _plan(ctx, query, variable, name)
+        shown = Assessment(
+            ask=Ask.YES if ctx.options.approve == "strict" else Ask.NO,
+            title=f"Run this SQL on {plan.variable or 'DuckDB'}?",
+            body=query,
+            language="sql",
+        )
+        outside = [
+            why for p in files_read(plan.statement) if (why := reads.objection(ctx, p, True))
+        ]
+        if secrets := [why for why in outside if why.endswith(reads.SECRET)]:
+            return replace(shown, refusal=f"it {secrets[0]}, so no tool reads it.")
+        with opened(plan.connection, plan.frames) as database:
+            if plan.statement.doubt:
+                plan, shown = _assess_write(ctx, plan, database, shown)
+            elif database.may_bill:
+                self._metered[id(plan.connection)] = plan.connection
+                covers = f"Reads on the connection {plan.variable}"
+                grant = Grant(f"sql:{id(plan.connection)}", "Allow reads on it", covers=covers)
+                note = "It only reads, but this engine may bill for each query."
+                alone = not (outside or shown.ask is Ask.YES or _overwrites(ctx, name))
+                shown = replace(shown, ask=Ask.YES, grant=grant if alone else None, notes=(note,))
+            elif not outside:
+                shown = replace(shown, notes=("It only reads.",))
+        if outside:
+            shown = replace(shown, ask=Ask.YES, notes=(*shown.notes, f"It {outside[0]}."))
+        if _overwrites(ctx, name):
+            effects = shown.effects - {Effect.LOOKS} | {Effect.MEMORY}
+            notes = (*(n for n in shown.notes if n != "It only reads."), f"Overwrites {name}.")
+            shown = replace(shown, ask=Ask.YES, effects=effects, notes=notes)
+        self._plan = plan
+        return shown
+
+
+def _overwrites(ctx: ToolContext, name: str) -> bool:
+    return name in ctx.kernel.namespace and name not in ctx.kernel.ownership.scratch()
+
+
+def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
+    import builtins
+
+    variables = ctx.kernel.variables()
+    if name and (not name.isidentifier() or keyword.iskeyword(name) or hasattr(builtins, name)):
+        raise ToolError(f"{one_line(name, 40)!r} cannot name the result. Choose a plain, new name.")
+    if name and name == variable:
+        raise ToolError(f"The result would replace the connection {name}. Choose another name.")
+    if name:
+        require("pandas", "documents")
+    connection = variables.get(variable)
+    if kind_of(connection) not in CONNECTIONS:
+        is_duckdb = kind_of(connection) == "module" and vars(connection)["__name__"] == "duckdb"
+        if not (variable in ("", "duckdb") or is_duckdb or kind_of(connection) in FRAMES):
+            found = f"is a {type_name(connection)}" if variable in variables else "is not defined"
+            raise ToolError(f"{one_line(variable, 40)} {found}. {connections_in(variables)}")
+        connection, variable = require("duckdb", "documents").default_connection(), ""
+    statement = parse(query, dialect_of(connection))
+    frames = {
+        table: value
+        for table, value in variables.items()
+        if table in query and kind_of(value) in FRAMES and not is_secret_name(table)
+    }
+    if name and statement.doubt and not isinstance(statement.tree, exp.Query):
+        raise ToolError("Only the rows of a query can be bound. Leave `name` out.")
+    return Plan(statement, connection, variable, frames, name)
+
+
+def connections_in(variables: Mapping[str, object]) -> str:
+    names = [name for name, value in variables.items() if kind_of(value) in CONNECTIONS]
+    if not names:
+        return "The kernel holds no connection: open one with run_script."
+    return f"Give `connection` the name of one of these: {one_line(', '.join(names))}."
+
+
+def _assess_write(
+    ctx: ToolContext, plan: Plan, database: Database, shown: Assessment
+) -> tuple[Plan, Assessment]:
+    statement, write = plan.statement, write_of(plan.statement)
+    if reason := database.write_refusal(statement):
+        refusal = (
+            f"the user has a transaction open on {plan.variable or 'DuckDB'}, and {reason}. "
+            "Ask them to commit it or roll it back first."
+        )
+        return plan, replace(shown, refusal=refusal)
+    joins, atomic = database.in_transaction(), is_atomic(statement) and database.has_transactions
+    count, examples = _count(ctx, database, write)
+    notes = [write.said(count), *examples]
+    if write.event and count is None:
+        notes.append("The rows could not be counted beforehand.")
+    if write.table is not None:
+        notes += _consequences(database, write)
+    check = _check(database, write, count) if atomic else None
+    if joins:
+        notes.append("It becomes part of your open transaction, which is left for you to commit.")
+    if check:
+        notes.append("It runs once, and is rolled back if the count is different by then.")
+    elif not atomic:
+        notes.append("It runs with no transaction, so a failure may leave part of it done.")
+    elif count is not None:
+        notes.append("The database does not confirm this count.")
+    contained = stays_in_database(statement) and (is_temporary(statement) or database.in_memory())
+    if database.may_bill:
+        notes.append("This engine may bill for it.")
+    lasting = Effect.FILES if database.dialect in IN_PROCESS else Effect.NETWORK
+    return replace(plan, write=write, check=check, joins_transaction=joins), replace(
+        shown,
+        ask=Ask.YES,
+        effects=frozenset({Effect.MEMORY if contained else lasting}),
+        notes=(*notes, "/undo cannot take it back."),
+        asks_on_replay=not contained,
+    )
+
+
+def _counting(rows: exp.Select, dialect: str) -> str:
+    return rows.select("COUNT(*)", append=False).sql(dialect)
+
+
+def _count(ctx: ToolContext, database: Database, write: Write) -> tuple[int | None, list[str]]:
+    """How many rows the write would touch, and a few of them, by reads that would need no card."""
+    if write.rows is None:
+        return None, []
+    added = write.rows.args["from_"].this.this
+    if isinstance(added, exp.Values):  # the card shows them already
+        return len(added.expressions), []
+    if database.may_bill:
+        return None, []
+    try:
+        counting = parse(_counting(write.rows, database.dialect), database.dialect)
+        if counting.doubt or any(reads.objection(ctx, p, True) for p in files_read(counting)):
+            return None, []
+        sampling = parse(write.rows.limit(EXAMPLES).sql(database.dialect), database.dialect)
+        count, sample = database.within(
+            COUNT_SECONDS,
+            lambda: (database.read(counting, 1).rows[0][0], database.read(sampling, EXAMPLES)),
+        )
+    except Exception as error:
+        if isinstance(error, Cancelled) and error.stopped:
+            raise KeyboardInterrupt from None
+        return None, []
+    lines = (
+        ", ".join(
+            f"{column} = {cell(v, 30)}" for column, v in zip(sample.columns, row, strict=True)
+        )
+        for row in sample.rows
+    )
+    return int(count), [f"Row: {one_line(ctx.secrets.scrub(line), 200)}" for line in lines]
+
+
+def _check(database: Database, write: Write, count: int | None) -> Check | None:
+    if count is None or write.rows is None:
+        return None
+    if database.reports_count(write):
+        return Check(count)
+    is_whole_table = write.event in ("DROP", "TRUNCATE")
+    return Check(count, _counting(write.rows, database.dialect)) if is_whole_table else None
+
+
+def _consequences(database: Database, write: Write) -> list[str]:
+    found = database.consequences(write)
+    if found is None:
+        return ["Not counted: any cascades and triggers that it sets off."]
+    listed = one_line(", ".join(found), 300)
+    return [f"Not counted: {listed}, and whatever follows from that."] if found else []

@@ -1,0 +1,85 @@
+"""What needs a whole kernel: binding, undo, replay and Stop."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.model_server import call
+
+SETUP = """
+import sqlite3, pandas as pd
+con = sqlite3.connect("shop.db")
+con.executescript("CREATE TABLE IF NOT EXISTS t AS SELECT 1 AS a, 'x' AS b UNION SELECT 2, NULL")
+df = pd.DataFrame({"a": [1, 2, 3]})
+"""
+
+
+def told(kernel, model, how=None, **arguments):
+    model.will(call("run_sql", **arguments), "Done.")
+    run = kernel.run(f"%agent ask {len(model.requests)}", **how or {})
+    return run, [m for m in model.requests[-1]["messages"] if m["role"] == "tool"][-1]["content"]
+
+
+def test_a_result_is_shown_bound_and_undone_and_stop_ends_a_query(kernel, model):
+    kernel.run(SETUP)
+    run, result = told(kernel, model, query="SELECT * FROM t", connection="con", name="rows")
+    assert "<td>NULL</td>" in run.html
+    assert "rows" in result.splitlines()[-1]
+    assert kernel.value("rows.equals(pd.read_sql_query('SELECT * FROM t', con))")
+    kernel.run("%agent /undo")
+    assert not kernel.value("'rows' in globals()")
+
+    query = "SELECT a * 2 AS a FROM df"
+    run, _ = told(kernel, model, {"click": ["Allow once"]}, query=query, name="df")
+    assert "Overwrites df." in run.cards[0]
+    assert kernel.value("df.a.tolist()") == [2, 4, 6]
+    kernel.run("%agent /undo")
+    assert kernel.value("df.a.tolist()") == [1, 2, 3]
+
+    kernel.run("con.create_function('abs', 1, lambda n: n == 9 and print('begun') or n)")
+    endless = (
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT abs(i + 1) FROM n) SELECT max(i) FROM n"
+    )
+    model.will(call("run_sql", query=endless, connection="con"))
+    run = kernel.start("%agent count for ever")
+    kernel.until(run, lambda: "begun" in run.text)
+    kernel.interrupt()
+    assert "Stopped" in kernel.finish(run).text
+    assert kernel.value("con.execute('PRAGMA query_only').fetchall()") == [(0,)]
+
+
+def test_a_replay_repeats_reads_and_asks_before_a_lasting_write(start_kernel, model, workspace):
+    def count():
+        with closing(sqlite3.connect(workspace / "shop.db")) as con:
+            return con.execute("SELECT count(*) FROM t").fetchone()[0]
+
+    kernel = start_kernel(approve="all")
+    kernel.run(SETUP)
+    insert = call("run_sql", query="INSERT INTO t VALUES (3, 'y')", connection="con")
+    model.will(
+        insert, call("run_sql", query="SELECT * FROM t", connection="con", name="r"), "Done."
+    )
+    kernel.run("%agent add a row", cell="one")
+    kernel.run("del r")
+    run = kernel.run("%agent add a row", cell="one", click=["Run on current data", "Allow once"])
+    assert "Inserts 1 row into t." in run.cards[1]
+    assert (count(), kernel.value("len(r)"), len(model.requests)) == (4, 4, 3)
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
+def test_spark_reads_unasked_writes_ask_and_a_slow_job_is_cancelled(kernel, model):
+    from tests.test_big_data import SPARK
+
+    kernel.run(SPARK + "\ntrips.createOrReplaceTempView('trips')")
+    query = "SELECT city, sum(km) AS km FROM trips GROUP BY 1 ORDER BY 1"
+    told(kernel, model, query=query, connection="spark", name="sums")
+    assert kernel.value("sums.km.tolist()") == [2450, 2500]
+    run, _ = told(kernel, model, {"click": ["Deny"]}, query="DROP VIEW trips", connection="spark")
+    assert "with no transaction" in run.cards[0]
+    kernel.run("%agent /set script_timeout 2")
+    slow = "SELECT max(hash(id)) FROM range(1000000000000)"
+    _, result = told(kernel, model, query=slow, connection="spark")
+    assert result == "It ran past its limit of 2 s (script_timeout), and was cancelled."
