@@ -13,6 +13,7 @@ from jupyter_agent.core.text import counted
 from jupyter_agent.files.text import decoded
 from jupyter_agent.tools.documents.findings import Finding, Note, Source, about
 from jupyter_agent.tools.documents.tables.layout import Block, filled, find_blocks
+from jupyter_agent.tools.documents.tables.spellings import number
 from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
 
 WHOLE = 2_000_000  # bytes; a larger file is sampled
@@ -57,6 +58,8 @@ def inspect_delimited(source: Source, part: str) -> Finding:
     if size > DECODED_WHOLE:
         options["encoding_errors"] = "backslashreplace"
         notes.append(Note(r"a byte of another encoding outside the sample loads as \xe9 or such"))
+    for option in sorted(options.keys() & {"escapechar", "quotechar"}):
+        notes.append(Note(f"{option} takes {options[option]} out of the values of every column"))
     if size > LARGE:
         notes.append(Note("it may not fit in memory: add usecols, or query it with DuckDB"))
     if any(line.endswith("\r") for line in lines):
@@ -97,14 +100,17 @@ def _dialect(lines: list[str]) -> Options:
         return {"sep": declared[1]}
     sample = "\n".join(bare)[:SNIFFED_CHARACTERS]
     found = Detector().detect(sample, delimiters=list(",;\t|")) if sample else None
-    options: Options = {"sep": found.delimiter, "escapechar": found.escapechar} if found else {}
-    options |= {"quotechar": "'"} if found and found.quotechar == "'" else {}
-    options = {name: value for name, value in options.items() if value not in ("", ",")}
+    options: Options = {"sep": found.delimiter} if found and found.delimiter.strip(",") else {}
+    # Paths and words such as 'tis hold these marks too, and would lose them.
+    if found and found.escapechar and re.search(r'\\"[^,;\t|\n]', sample):
+        options["escapechar"] = found.escapechar
+    if found and found.quotechar == "'" and '"' not in sample:
+        options["quotechar"] = "'"
     rows = split(bare, options)
     # One column, with commas in its values and no quotes around them.
-    unquoted = r"-?\d+(,\d+)?|[^,\d\"]+(, [^,\d\"]+)?"
-    if not options and all(re.fullmatch(unquoted, line) for line in bare) and rows:
-        return {"sep": ";"} if len(rows[0]) == 1 < max(map(len, rows)) else {}
+    values = (number(line) or re.fullmatch(r'[^,"]+(, [^,\d"]+)?', line) for line in bare)
+    if not options and rows and len(rows[0]) == 1 < max(map(len, rows)) and all(values):
+        return {"sep": ";"}
     later = [cell for row in rows for cell in row[1:] if cell]
     spaced = sum(cell[0] == " " for cell in later) > len(later) * 0.9
     return options | ({"skipinitialspace": True} if spaced else {})
@@ -120,10 +126,10 @@ def _sample(path: Path, size: int) -> tuple[bytes, int | None]:
         parts = [head[: head.rfind(end) + 1]]
         if head.count(end) < 3:
             raise ToolError(f"Its lines are longer than {HEAD // 3:,} bytes, too long to sample.")
-        for number in range(1, SLICES + 1):
-            file.seek(HEAD + (size - SLICE - HEAD) * number // SLICES)
+        for step in range(1, SLICES + 1):
+            file.seek(HEAD + (size - SLICE - HEAD) * step // SLICES)
             piece = file.read(SLICE).partition(end)[2]
-            parts.append(piece if number == SLICES else piece[: piece.rfind(end) + 1])
+            parts.append(piece if step == SLICES else piece[: piece.rfind(end) + 1])
     return b"".join(parts), parts[0].count(end)
 
 

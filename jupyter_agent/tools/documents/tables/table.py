@@ -43,6 +43,7 @@ class Table:
     def describe(self, line: Line, options: dict[str, object], is_last: bool) -> Description:
         block = self.block
         row_options, after = self._row_options(is_last)
+        notes = [Note("rows with no values are dropped")] if after else []
         options = options | row_options | self._column_options()
         arguments = "".join(f", {name}={value!r}" for name, value in options.items())
         rows = self.estimate or counted(len(block.body), "row")
@@ -51,7 +52,7 @@ class Table:
             shape,
             [(c.name, c.kind, 0 if self.estimate else c.missing) for c in self.columns],
             line(arguments) + after + self._conversions(),
-            notes=[*self._row_notes(), *self._column_notes()],
+            notes=[*notes, *self._row_notes(), *self._column_notes()],
             named=block.certain or not block.header,
             title=block.title,
         )
@@ -118,6 +119,9 @@ class Table:
         if len(block.header) != 1:
             joined = f"the names join {len(block.header)} header rows"
             notes.append(Note(joined if block.header else "no row looks like a header"))
+        inside = block.rows[block.span[0] : block.span[-1]]
+        if empty := sum(bool(row) and all(map(is_blank, row)) for row in inside):
+            notes.append(Note(f"left out {counted(empty, 'row')} with no values"))
         for verb, reasons in (("left out", block.left_out), ("loaded", block.doubtful)):
             for reason, rows in reasons.items():
                 quotes = "; ".join(map(self._quoted, rows[:QUOTED_ROWS]))
