@@ -35,6 +35,12 @@ def marks(answer, *outputs, told=()):
         ("0.584", "-0.583851"),
         (".584", "0.584"),
         ("2.68", "2.675"),
+        ("$1.25M", "total $1.25M"),
+        ("53,200", "53.2K"),
+        ("0.871", "87.1%"),
+        ("43,92 %", "0.439219"),
+        ("4.201,75", "4201.754"),
+        ("0,584", "0.583851"),
     ],
 )
 def test_a_number_is_found_however_it_is_written(written, output):
@@ -51,6 +57,7 @@ def test_a_precise_number_that_is_nowhere_is_marked(written, output):
 
 def test_a_number_from_the_prompt_or_the_code_is_not_marked():
     assert marks("Above 4,250 g, at 0.125.", "", told=["heavier than 4250?", "q = .125"]) == []
+    assert marks("Per 100K people, for $2.5M.", told=["per 100K, with 2.5 million"]) == []
 
 
 @pytest.mark.parametrize(

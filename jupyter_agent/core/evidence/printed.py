@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 
-from jupyter_agent.core.evidence.written import NEARBY, Number
+from jupyter_agent.core.evidence.written import NEARBY, SCALES, Number
 from jupyter_agent.core.text import ANSI
 
 MOST_PLACES = 200  # of one short number, looked at for a label
@@ -15,6 +16,9 @@ PLAIN = re.compile(
     re.ASCII,
 )
 GROUPED = re.compile(r"(?<![\d.])-?\d{1,3}(?:[,_]\d{3}(?!\d))++(?:\.\d+)?", re.ASCII)
+UNITS = SCALES | {"%": 0.01, "percent": 0.01}
+UNIT = re.compile(rf"(?:{'|'.join(UNITS)})(?!\w)")
+BEFORE_UNIT = re.compile(r"(\d[\d,]*(?:\.\d+)?) ?$", re.ASCII)
 
 
 class Printed:
@@ -29,11 +33,21 @@ class Printed:
         return ANSI.sub("", self._raw).replace("−", "-")
 
     @cached_property
+    def _as_printed(self) -> dict[str, None]:
+        return dict.fromkeys(PLAIN.findall(self._text))
+
+    @cached_property
     def _spellings(self) -> dict[float, str]:
         # 1,234 is read both ways: as one number, and as two of a CSV row.
         grouped = {float(re.sub("[,_]", "", each)): each for each in GROUPED.findall(self._text)}
-        plain = PLAIN.findall(self._text)
-        return dict(zip(map(float, plain), plain, strict=True)) | grouped
+        plain = self._as_printed
+        return dict(self._scaled()) | dict(zip(map(float, plain), plain, strict=True)) | grouped
+
+    def _scaled(self) -> Iterator[tuple[float, str]]:
+        """What $1.2M and 42% stand for."""
+        for unit in UNIT.finditer(self._text):
+            if found := BEFORE_UNIT.search(self._text, max(unit.start() - 30, 0), unit.start()):
+                yield float(found[1].replace(",", "")) * UNITS[unit[0]], found[0] + unit[0]
 
     @cached_property
     def _values(self) -> list[float]:
@@ -62,8 +76,7 @@ class Printed:
             return True
         values = self._values
         return any(
-            not self._spellings[value].isdecimal()
-            or re.search(rf"(?<![\d.]){value:.0f}(?:\.0| ?%| per)", self._text)
+            not self._spellings[value].isdecimal() or f"{value:.0f}.0" in self._as_printed
             for low, high in number.ranges
             for value in values[bisect_left(values, low) : bisect_right(values, high)]
         )

@@ -49,6 +49,9 @@ CLAIMED = re.compile(
     """,
     re.VERBOSE,
 )
+DECIMAL_COMMA = re.compile(r"(?<![\d,(\[])(?:0,\d++|\d++,(?:\d\d?|\d{4,}+))(?!,?\d)")
+DECIMAL_POINT = re.compile(r"\b0\.\d|\d\.(?:\d\d?|\d{4,}+)(?!\d)")
+SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
 LABEL = re.compile(r"[^\W\d_]{3,}")
 CLAUSE_END = re.compile(r"[.;,!?]\s|\n|\s(?:and|but|while|whereas|versus|vs)\s")
 FILLER = re.compile(
@@ -94,6 +97,8 @@ class Number:
 
 def numbers_in(text: str) -> Iterator[Number]:
     prose = NOT_PROSE.sub(lambda found: "\n" * len(found[0]), text)
+    if DECIMAL_COMMA.search(prose) and not DECIMAL_POINT.search(prose):
+        prose = SEPARATOR.sub(lambda found: "." if found[0] == "," else ",", prose)
     for found in CLAIMED.finditer(prose):
         before = CLAUSE_END.split(prose[max(0, found.start() - NEARBY) : found.start()])[-1]
         after = CLAUSE_END.split(prose[found.end() : found.end() + NEARBY])[0]
