@@ -73,6 +73,7 @@ class Options:
         "full", "What the notebook stores. code: prompts and scripts, no results or answers."
     )
     notebook: str = setting("", "The notebook's path, where no front end tells it.")
+    completion_model: str = setting("", "Suggests code as you type in a cell; unset is none.")
     moderation_model: str = setting("", "Reviews shell commands; unset is the main model, or off.")
     shell_allow: tuple[str, ...] = setting((), "More commands that run without a card.")
     shell_deny: tuple[str, ...] = setting((), "More commands that are refused.")

@@ -165,9 +165,9 @@ class Rounds:
         try:
             reply = model.reply(request, listen)
         except SaidEnough:
-            reply = Reply(AssistantMessage(self.partial), _estimate(model, request, received))
+            reply = Reply(AssistantMessage(self.partial), estimated_usage(model, request, received))
         except BaseException:
-            self.unreported += _estimate(model, request, received) if received else Usage()
+            self.unreported += estimated_usage(model, request, received) if received else Usage()
             raise
         self.partial = ""
         return reply
@@ -178,7 +178,7 @@ def _thinking_apart(message: AssistantMessage) -> AssistantMessage:
     return replace(message, text=text, thinking=message.thinking + thinking)
 
 
-def _estimate(model: Model, request: Request, characters: int) -> Usage:
+def estimated_usage(model: Model, request: Request, characters: int) -> Usage:
     """An abandoned stream never reports its usage, and the cost cap must still count it."""
     record = model.capabilities
     sent = text_tokens(request.system) + tokens(request.messages)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
 from jupyter_agent.core.errors import ToolError
@@ -88,8 +89,14 @@ class Channel:
         try:
             value = self._receive(data)
         finally:
-            if "id" in data:
-                self.send("reply", id=data["id"], value=value)
+            if isinstance(value, Future):  # its reply comes later, from another thread
+                value.add_done_callback(lambda done: self._reply(data, done.result()))
+            else:
+                self._reply(data, value)
+
+    def _reply(self, question: Message, value: object) -> None:
+        if "id" in question:
+            self.send("reply", id=question["id"], value=value)
 
     def _closed(self, _message: Message) -> None:
         """A front end without the extension closes every comm that it does not know."""

@@ -135,13 +135,14 @@ class Exchange:
 class Connection:
     def __init__(self) -> None:
         self._idle: list[Line] = []
+        self._busy: Line | None = None
 
     @contextlib.contextmanager
     def exchange(
         self, url: str, headers: Mapping[str, str], body: bytes | None, seconds: float | None = None
     ) -> Iterator[Exchange]:
         """Leaving before the response has ended hangs up, which stops the model."""
-        line = self._line(url)
+        line = self._busy = self._line(url)
         exchange = Exchange(line, seconds)
         try:
             threading.Thread(
@@ -149,13 +150,18 @@ class Connection:
             ).start()
             yield exchange
         finally:
-            if exchange.finished:
+            self._busy = None
+            if exchange.finished and not line.was_cut:
                 self.close()
                 self._idle.append(line)
             else:
                 line.cut()
                 if not exchange.busy:
                     line.client.close()
+
+    def hang_up(self) -> None:
+        if line := self._busy:
+            line.cut()
 
     def close(self) -> None:
         while self._idle:

@@ -107,6 +107,10 @@ class RemoteModel:
     def close(self) -> None:
         self._connection.close()
 
+    def hang_up(self) -> None:
+        """From another thread: make the request that is under way fail at once."""
+        self._connection.hang_up()
+
     def base_url(self) -> str:
         return self._access.base_url(self._services.options().base_url)
 

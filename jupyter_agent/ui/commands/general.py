@@ -36,6 +36,8 @@ def show_doctor(session: "Session", argument: str) -> str:
 
 @command("/cost", "", "Show the tokens and cost so far.")
 def show_cost(session: "Session", argument: str) -> str:
+    from jupyter_agent.completion.completer import Completer
+
     turns = session.history.turns()
     rows = [
         f"- {literal(model)}, {counted(len(own), 'turn')}: "
@@ -44,7 +46,11 @@ def show_cost(session: "Session", argument: str) -> str:
         if (own := [turn for turn in turns if turn.model == model])
     ]
     cap = literal(f"The cap is ${session.agent.options.max_cost:g} a turn (max_cost).")
-    in_kernel = literal(f"Spent in this kernel: {spending(session.spent)}.")
+    completer = session.context.state(Completer)
+    in_kernel = literal(f"Spent in this kernel: {spending(session.spent + completer.spent)}.")
+    if completer.requests:
+        asked = counted(completer.requests, "request")
+        in_kernel += literal(f" Of that, inline completion: {asked}, {spending(completer.spent)}.")
     return "\n".join(
         [f"{in_kernel} {cap}", *(["\nIn this conversation:\n", *rows] if rows else [])]
     )

@@ -100,7 +100,8 @@ def _dialect(lines: list[str]) -> Options:
         return {"sep": declared[1]}
     sample = "\n".join(bare)[:SNIFFED_CHARACTERS]
     found = Detector().detect(sample, delimiters=list(",;\t|")) if sample else None
-    options: Options = {"sep": found.delimiter} if found and found.delimiter.strip(",") else {}
+    separator = (found and found.delimiter) or ","
+    options: Options = {"sep": separator} if separator != "," else {}
     # Paths and words such as 'tis hold these marks too, and would lose them.
     if found and found.escapechar and re.search(r'\\"[^,;\t|\n]', sample):
         options["escapechar"] = found.escapechar
