@@ -189,3 +189,19 @@ def test_earlier_turns_stored_history_and_cell_outputs_are_withheld(start_kernel
     ask(reopened, model, "carry on", call("read_cells"), script("staff"))
     assert leaks(model, since) == {}
     assert "who earns least?" in model.sent() and "read_csv" in model.sent()
+
+
+def test_labels_made_from_values_stay_hidden_in_a_document_and_after_a_rename(guarded, model):
+    ask(guarded, model, "pivot", script("wide = staff.pivot(columns='name', values='pay')"))
+    guarded.run("wide.columns = [name + 'x' for name in wide]")
+    document = call("create_document", path="wide.xlsx", frames=["wide"])
+    _, (made, seen, _) = ask(
+        guarded,
+        model,
+        "save it",
+        document,
+        call("inspect_file", path="wide.xlsx"),
+        call("inspect_file", path="."),
+    )
+    assert "wide.xlsx" in made and "withheld" in seen
+    assert leaks(model) == {}

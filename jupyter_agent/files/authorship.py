@@ -34,6 +34,11 @@ def agent_made(ctx: ToolContext, path: Path, mark: str | None) -> bool:
     return os.path.exists(ctx.data_folder / "made" / _name(path, mark))  # noqa: PTH110
 
 
+def may_name_values(ctx: ToolContext, path: Path) -> bool:
+    """Whether the agent wrote it, by a script or a tool, so that its header may be made of data."""
+    return ctx.kernel.labels.agent_wrote(path) or agent_made(ctx, path, content_mark(path))
+
+
 def note_made(ctx: ToolContext, path: Path, mark: str | None) -> None:
     with suppress(OSError):  # then it counts as the user's, which only costs a card
         (folder := ctx.data_folder / "made").mkdir(parents=True, exist_ok=True)

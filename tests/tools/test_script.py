@@ -255,3 +255,23 @@ def test_a_sub_agent_shares_the_gate_and_undo_but_not_the_context(kernel, model)
     assert ("ja-group" in run.html, kernel.value("rows")) == (True, 2)
     kernel.run("%agent /undo")
     assert kernel.value("rows") == 1
+
+
+def test_wide_tables_reach_the_model_whole_and_repeated_warnings_once(trusting, model):
+    source = (
+        "import pandas as pd, polars as pl\nimport logging, warnings\n"
+        "wide = {f'col_{n}': [n + 700] for n in range(35)}\n"
+        "print(pl.DataFrame(wide)); warnings.simplefilter('always')\n"
+        "for _ in range(106):\n"
+        "    logging.getLogger('fonts').warning('findfont: no Nope')\n"
+        "    warnings.warn('no glyph')\n"
+        "pd.DataFrame(wide).head()"
+    )
+    run, result = told(trusting, model, source)
+    assert all(result.count(f"{n + 700}") >= 2 for n in range(35)) and "col_17" in result
+    assert "came 106 times: findfont: no Nope]" in result and "106 times: no glyph]" in result
+    assert result.count("findfont") == 2 and run.text.count("UserWarning: no glyph") == 1
+    assert trusting.value("'…' in str(pl.DataFrame(wide)), '...' in str(pd.DataFrame(wide))") == (
+        True,
+        True,
+    )

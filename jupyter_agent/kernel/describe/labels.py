@@ -6,7 +6,7 @@ own code made it or somebody typed it.
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PurePath
@@ -16,7 +16,8 @@ from weakref import WeakValueDictionary
 from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.literals import scalar
 from jupyter_agent.kernel.objects.adapters import READERS, read_table
-from jupyter_agent.kernel.objects.kinds import CONTAINERS, UNCHANGING, kind_of
+from jupyter_agent.kernel.objects.introspection import is_imported
+from jupyter_agent.kernel.objects.kinds import CONTAINERS, EAGER_TABLES, UNCHANGING, kind_of
 from jupyter_agent.kernel.objects.walk import contents, is_composite, walk
 
 MOST_LABELS = 20_000  # of one object
@@ -29,6 +30,8 @@ STANDARD = frozenset({
     "statistic", "null_count", "literal", "_merge", "Intercept", "const",
 })  # fmt: skip
 DATA_ENDINGS = (".csv", ".parquet", ".json", ".xlsx", ".txt", ".png", ".pdf")
+TYPE = "\0"  # put before a type, whose fields are vetted as labels are
+PIECE = re.compile(r"[^\W_]{3,}")  # of a label; shorter ones are equal by chance
 JOIN_SUFFIX = re.compile(r"_(?:x|y|right)$")
 # Types whose text holds no field name, category or fill value.
 PLAIN_TYPE = re.compile(
@@ -55,6 +58,17 @@ def _parts(label: Any) -> Iterable[object]:
     return label if type(label) is tuple else (label,)
 
 
+def _spells(source: str, label: str) -> bool:
+    return any(f"{mark}{label}{mark}" in source for mark in "'\"") or f"{label}=" in source
+
+
+def _pieces(labels: Iterable[str]) -> set[str]:
+    """What stays of labels when their case, spacing, prefix or suffix is changed."""
+    lowered = [label.casefold() for label in labels]
+    joined = (re.sub(r"[\W_]", "", label) for label in lowered)
+    return set(PIECE.findall(" ".join([*lowered, *joined])))
+
+
 class _Reader:
     """Finds column and dimension names, and nested types, without reading any of them twice.
 
@@ -73,7 +87,8 @@ class _Reader:
                 if kind in CONTAINERS and depth < len(MOST_MEMBERS):
                     yield from islice(contents(value), MOST_MEMBERS[depth])
                 with suppress(Exception):  # a closed connection or a missing file has no labels
-                    found.update(map(label_text, self._labels(value, kind)))
+                    labels = self._labels(value, kind)
+                    found.update(label_text(label) for label in labels if label is not None)
 
         walk(values, visit, is_composite)
         return found
@@ -90,9 +105,9 @@ class _Reader:
             if kind not in UNCHANGING or self._is_new(value):
                 table = read_table(value, MOST_LABELS)
                 yield from (part for name in (*table.names, *table.index) for part in _parts(name))
-                yield from set(table.types)
+                yield from (TYPE + text for text in set(table.types))
         elif kind == "numpy" and value.dtype.names:
-            yield from (*value.dtype.names, str(value.dtype))
+            yield from (*value.dtype.names, TYPE + str(value.dtype))
         elif kind == "xarray":
             yield from (*value.dims, *value.coords, *getattr(value, "data_vars", ()))
 
@@ -103,6 +118,7 @@ class Labels:
         self._trusted = set(STANDARD)
         self._agents: set[str] = set()  # first seen straight after the agent's code ran
         self._agent_names: set[str] = set()
+        self._carriers: set[str] = set()  # variables from which a hidden label can be had
         self._typed: set[str] = set()
         self._typed_words: set[str] = set()
         self._placeholders: dict[str, str] = {}
@@ -112,13 +128,41 @@ class Labels:
 
     def trust(self, values: Iterable[object]) -> None:
         """Let these objects' labels go, except any that `watching` saw the agent's code make."""
-        if not self._scripts_running:
-            self._trusted |= self._reader.new_labels(values) - self._agents
+        if self._scripts_running:
+            return
+        new = self._reader.new_labels(values) - self._agents - self._trusted
+        if new and (hidden := _pieces(self._hidden(self._agents)) - _pieces(self._trusted)):
+            self._agents |= {label for label in new if not hidden.isdisjoint(_pieces([label]))}
+        self._trusted |= new - self._agents
 
-    def trust_catalog(self, labels: Iterable[str]) -> None:
+    def cell_starts(self, source: str, namespace: Mapping[str, object]) -> None:
+        """Before a cell of the user's, so that `cell_ended` can tell which labels it made."""
+        self.trust(self._at_risk(source, namespace).values())
+
+    def cell_ended(self, source: str, namespace: Mapping[str, object]) -> None:
+        """A cell that read hidden labels may have renamed them. What it spells out is safe."""
+        for name, value in self._at_risk(source, namespace).items():
+            labels = _Reader().new_labels([value]) - self._trusted
+            self._trusted |= {label for label in labels - self._agents if _spells(source, label)}
+            self._agents |= labels - self._trusted
+            if kind_of(value) in EAGER_TABLES and not self._hidden(labels):
+                self._carriers.discard(name)
+            else:
+                self._carriers.add(name)
+
+    def _at_risk(self, source: str, namespace: Mapping[str, object]) -> dict[str, object]:
+        """The variables that code names, if one of them carries hidden labels."""
+        if not self._carriers or self._carriers.isdisjoint(words := set(WORD.findall(source))):
+            return {}
+        return {n: namespace[n] for n in words & namespace.keys() if not is_imported(namespace[n])}
+
+    def _hidden(self, labels: Iterable[str]) -> list[str]:
+        return [label for label in labels if label[:1] != TYPE and not self.allows(label)]
+
+    def trust_catalog(self, labels: Collection[str]) -> None:
         """A database's names are the user's until a script appears to create a table or view."""
         if not self._catalogs_written:
-            self._trusted |= set(labels) - self._agents
+            self._trusted |= {*labels, *(TYPE + label for label in labels)} - self._agents
 
     def allow_text(self, text: str) -> None:
         """A label that the model or the user typed reveals nothing."""
@@ -147,7 +191,11 @@ class Labels:
             self._script_times.append((began - FILE_CLOCK, time.time()))
             after = variables()
             self._agent_names |= after.keys() - names
-            self._agents |= self._reader.new_labels(after.values()) - self._trusted
+            self._carriers |= self._at_risk(source, after).keys() - names
+            for name, value in after.items():
+                if kind_of(value) and (new := self._reader.new_labels([value]) - self._trusted):
+                    self._agents |= new
+                    self._carriers |= {name} if self._hidden(new) else set()
 
     def show(self, label: object) -> str:
         """The label, or a placeholder that is the same each time."""
@@ -182,7 +230,9 @@ class Labels:
 
     def show_type(self, text: str) -> str:
         """A column's type, cut to its first word if the rest could come from values."""
-        if not HOLDS_VALUES.search(text) and (text in self._trusted or PLAIN_TYPE.fullmatch(text)):
+        if not HOLDS_VALUES.search(text) and (
+            TYPE + text in self._trusted or PLAIN_TYPE.fullmatch(text)
+        ):
             return text
         first = re.match(r"!?\w+", text)
         return first[0] if first else "record"

@@ -12,6 +12,7 @@ from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import ANSI
 from jupyter_agent.kernel.run.children import ChildPipe
 from jupyter_agent.kernel.run.patches import replaced
+from jupyter_agent.kernel.run.repeats import Repeats, tally
 
 SHOWN_CHARACTERS = 50_000
 TAIL_CHARACTERS = 5_000
@@ -43,7 +44,7 @@ class Capture:
         self._streams = {"stdout": sys.stdout, "stderr": sys.stderr}
         self._pipes = {n: ChildPipe(s) for n, s in self._streams.items() if ChildPipe.feeds(s)}
         self._switches, self._redrawn, self._lock = 0, 0, threading.RLock()
-        self._bystanders = _bystanders()
+        self._bystanders, self._repeats = _bystanders(), Repeats()
 
     @property
     def text(self) -> str:
@@ -72,6 +73,9 @@ class Capture:
             left_out = unseen - len(self._tail)
             gap = f"\n[… {left_out:,} characters left out …]\n" if left_out else ""
             self._keep("stdout", self._redact(gap + self._tail), sys.stdout.write)
+        if repeated := self._repeats.repeated():
+            whole = [(self._redact(text), count) for text, count in repeated]  # before it is cut
+            self._keep("stderr", tally(whole), sys.stderr.write)
         if (unseen := self._displays - MOST_DISPLAYS) > 0:
             self._keep("stdout", f"[{unseen:,} more displays left out]\n", sys.stdout.write)
 
@@ -107,6 +111,8 @@ class Capture:
                 raise TypeError(f"write() argument must be str, not {type(text).__name__}")
             if threading.current_thread() in self._bystanders:
                 write(text)
+            elif name == "stderr" and self._repeats.is_repeat(text, sys._getframe(1)):
+                pass
             elif not (pipe := self._pipes.get(name)):
                 keep(text)
             elif pipe.forked:  # what this copy of the capture kept would be lost with it

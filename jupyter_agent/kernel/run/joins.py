@@ -3,26 +3,24 @@
 Reading the code would not do: keys are often cleaned first, or made in the middle of a chain.
 """
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import wraps
-from importlib import import_module
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.kernel.objects.adapters import pandas, polars
 from jupyter_agent.kernel.objects.adapters.contract import Joining
 from jupyter_agent.kernel.run.patches import replaced
+from jupyter_agent.kernel.run.tables import import_ahead
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.describe.changes.joins import JoinReport
 
 LIBRARIES: dict[str, Joining] = {"pandas": pandas, "polars": polars}
 MOST_JOINS = 20  # of one script, which may join in a loop
-JOINS = re.compile(r"\b(?:merge|join)\(")
 
 
 class Observed:
@@ -34,9 +32,9 @@ class Observed:
 
     @contextmanager
     def watching(self, python: str, namespace: dict[str, Any]) -> Iterator[None]:
+        import_ahead(python)
         with ExitStack() as patches:
             for library, adapter in LIBRARIES.items():
-                _import_ahead(library, python)
                 module, owner, method = adapter.JOIN_METHOD
                 cls = getattr(sys.modules.get(module), owner, None)
                 if join := getattr(cls, method, None):
@@ -80,12 +78,3 @@ def _caller(frame: FrameType | None, library: str) -> dict[str, Any] | None:
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in passed:
         frame = frame.f_back
     return frame.f_globals if frame else None
-
-
-def _import_ahead(library: str, python: str) -> None:
-    """A script may import its library and join in one go. Settings must come before the import."""
-    if library in sys.modules or not JOINS.search(python) or "environ" in python:
-        return
-    if re.search(rf"^import {library}\b", python, re.M):
-        with suppress(Exception):  # the script will meet the same error, and report it
-            import_module(library)

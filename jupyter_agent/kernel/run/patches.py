@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, NoReturn
 
 from jupyter_agent.kernel.run import children
+from jupyter_agent.kernel.run.tables import all_columns_shown
 
 INLINE_BACKEND = "matplotlib_inline.backend_inline"
 WIDGET_BACKEND = "ipympl.backend_nbagg"
@@ -34,7 +35,7 @@ def replaced(owner: object, name: str, value: object) -> Iterator[None]:
 
 @contextmanager
 def patched(shell: Any) -> Iterator[None]:
-    with _unattended(shell), _stoppable_system(shell.user_ns), _own_figures():
+    with _unattended(shell), _stoppable_system(shell.user_ns), _own_figures(), all_columns_shown():
         yield
 
 

@@ -11,6 +11,7 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
+from jupyter_agent.files.authorship import may_name_values
 from jupyter_agent.files.text import listed
 from jupyter_agent.files.walk import Walk
 from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description
@@ -68,8 +69,7 @@ def compare(
 def _layout(ctx: ToolContext, group: dict[Path, Sequence[Description]], values: bool) -> str:
     tables = next(iter(group.values()))
     lines = [_files(ctx, list(group), values)]
-    # A header that a script wrote may have been made from values.
-    scripted = any(map(ctx.kernel.labels.agent_wrote, group))
+    scripted = not values and any(may_name_values(ctx, path) for path in group)
     for table in tables[:NAMED_TABLES]:
         names = [one_line(name, 80) for name, _, _ in table.columns[:NAMED_COLUMNS]]
         names += ["…"] * (len(table.columns) > NAMED_COLUMNS)

@@ -10,6 +10,7 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
+from jupyter_agent.files.authorship import may_name_values
 from jupyter_agent.tools.documents import folders
 from jupyter_agent.tools.documents.archives import list_archive, member_of
 from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description, Finding, Source
@@ -41,8 +42,7 @@ def inspect(ctx: ToolContext, path: str, part: str) -> Result:
                 "Use read_code for text, view_image for a picture, or a script."
             )
         found = reader(source, part)
-    # A header that a script wrote may have been made from values.
-    scripted = ctx.kernel.labels.agent_wrote(paths.resolve(ctx, split_member(ctx, path, "")[0]))
+    scripted = may_name_values(ctx, paths.resolve(ctx, split_member(ctx, path, "")[0]))
     withheld = f"{found.summary}\nIts content is withheld (share=schema)."
     schema_text = withheld if scripted else found.schema_text or withheld
     return Result(head_and_tail(found.text, 2 * TEXT_LIMIT), found.summary, schema_text=schema_text)

@@ -25,7 +25,9 @@ class Kernel:
         return {name: value for name, value in self.names.items() if name != "__builtins__"}
 
     def user(self, code):
+        self.labels.cell_starts(code, self.names)
         exec(code, self.names)
+        self.labels.cell_ended(code, self.names)
 
     def agent(self, code):
         with self.labels.watching(self.variables, code):
@@ -85,6 +87,31 @@ def test_labels_made_by_the_agent_stay_hidden_whatever_the_user_does_next(kernel
     )
     kernel.agent("pass")
     assert kernel.leaks() == []
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["x.columns = x.columns.str.upper()"],
+        ["y = x.add_prefix('pay_'); del x"],
+        ["y = x", "y = y.rename(columns=lambda name: name[:-1])"],
+        ["names = [name[:5] for name in x]", "y = pd.DataFrame(columns=names)"],
+        ["def short(): return x.rename(columns=lambda name: name[:5])", "y = short()"],
+    ],
+)
+def test_hidden_labels_stay_hidden_when_the_user_renames_them(kernel, cells):
+    kernel.agent("x = staff.set_index('name').T")
+    for cell in cells:
+        kernel.user(cell)
+    kernel.agent("pass")
+    assert not [start for start in ("zebul", "quill") if start in kernel.told().lower()]
+
+
+def test_the_users_own_labels_still_go_beside_hidden_ones(kernel):
+    kernel.agent("x = staff.set_index('name').T")
+    kernel.user("other = pd.DataFrame({'cost'.title(): [1]})")
+    kernel.user("x['total'] = x.sum(axis=1) + len(other)")
+    assert "total (" in kernel.told() and "Cost (" in kernel.told()
 
 
 def test_the_same_label_goes_when_the_user_made_it(kernel):

@@ -1,7 +1,8 @@
 """pandas' frames, series and indexes. A column is the array behind a series."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from jupyter_agent.kernel.objects.adapters.contract import (
@@ -331,6 +332,25 @@ def read_join(operation: Any, *_: object, **__: object) -> Join | None:
 
 def _levels(index: Any) -> list[Any]:
     return [index.get_level_values(level) for level in range(index.nlevels)]
+
+
+@contextmanager
+def showing_columns(most: int) -> Iterator[None]:
+    """Unless the user's own setting shows more. A setting that the script makes stays."""
+    pandas, option = sys.modules["pandas"], "display.max_columns"
+    if (before := pandas.get_option(option)) is None or before >= most:
+        yield
+        return
+    pandas.set_option(option, ours := _Ours(most))
+    try:
+        yield
+    finally:
+        if pandas.get_option(option) is ours:
+            pandas.set_option(option, before)
+
+
+class _Ours(int):
+    """A number that can be told from an equal one that somebody else has set."""
 
 
 def allocations(table: Any) -> tuple[dict[object, int], list[object]]:

@@ -1,7 +1,9 @@
 """polars' frames and series. A column is a series."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from jupyter_agent.kernel.objects.adapters.contract import (
@@ -254,6 +256,25 @@ def read_join(
 def _keys(table: Any, on: Any) -> list[Column]:
     keys = on if isinstance(on, list | tuple) else [on]
     return [table[key] if isinstance(key, str) else table.select(key).to_series() for key in keys]
+
+
+@contextmanager
+def showing_columns(most: int) -> Iterator[None]:
+    """Unless the user has a setting of their own. A setting that the script makes stays."""
+    config = sys.modules["polars"].Config
+    wanted = {
+        "POLARS_FMT_MAX_COLS": (config.set_tbl_cols, most + 1),  # which nobody else will choose
+        "POLARS_TABLE_WIDTH": (config.set_tbl_width_chars, 40 * most + 1),
+    }
+    ours = {name: setting for name, setting in wanted.items() if name not in os.environ}
+    for change, value in ours.values():
+        change(value)
+    try:
+        yield
+    finally:
+        for name, (change, value) in ours.items():
+            if os.environ.get(name) == str(value):
+                change(None)
 
 
 def allocations(table: Any) -> tuple[dict[object, int], list[object]]:
