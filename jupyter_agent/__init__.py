@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jupyter_agent.core.turn import Turn
+    from jupyter_agent.history.check import Difference
 
-__all__ = ["Turn", "ask", "load_ipython_extension", "salvage", "tool", "workspace"]
+__all__ = ["Turn", "ask", "check", "load_ipython_extension", "salvage", "tool", "workspace"]
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -19,6 +20,18 @@ def ask(prompt: str) -> "Turn":
     from jupyter_agent.session import Session
 
     return Session.current().ask(prompt)
+
+
+def check(run: bool = False) -> list["Difference"]:
+    """How Restart and Run All would differ from this kernel. An empty list means that it would not.
+
+    Each difference has a `cell` (its id), `names` and a `reason`. With `run`, the notebook runs in
+    a new kernel, and the variables are compared.
+    """
+    from jupyter_agent.session import Session
+    from jupyter_agent.ui.commands.checks import differences
+
+    return differences(Session.current(), run)
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import SIDEBAR
-from jupyter_agent.memory import plain
+from jupyter_agent.history.step_code import listing, repeatable
 from jupyter_agent.memory.saved import SavedNotebook, write_atomically
 from jupyter_agent.memory.store import History
 from jupyter_agent.memory.strip import strip_all, strip_results
@@ -67,7 +67,13 @@ def history(arguments: argparse.Namespace) -> int:
         print(json.dumps(stored.stored(), indent=1))
         return 0
     for number, turn in enumerate(stored.turns(), 1):
-        lines = (f"{number}. {turn.prompt}", turn.answer or turn.reason, transcript.facts(turn))
+        stale = turn.stale and f"This answer is stale: {turn.stale}"
+        lines = (
+            f"{number}. {turn.prompt}",
+            turn.answer or turn.reason,
+            stale,
+            transcript.facts(turn),
+        )
         print(visible("\n   ".join(one_line(line, 240) for line in lines if line)))
     if not stored.turns():
         print(f"{arguments.notebook} has no turns.")
@@ -117,7 +123,7 @@ def trust(arguments: argparse.Namespace) -> int:
         return 0
     signer.require_lasting()
     for turn in foreign:  # any tool may be one that replays, so every call is shown
-        print(visible(plain.listing(turn, plain.repeatable(turn, lambda _: True))), end="\n\n")
+        print(visible(listing(turn, repeatable(turn, lambda _: True))), end="\n\n")
     if not arguments.yes and not _confirmed(f"Trust {counted(len(foreign), 'turn')}? [y/N] "):
         raise AgentError("Nothing was signed. Answer y, or pass --yes.")
     for turn in foreign:
@@ -126,6 +132,22 @@ def trust(arguments: argparse.Namespace) -> int:
     notebook.write(arguments.notebook)
     print(f"Signed {counted(len(foreign), 'turn')} in {arguments.notebook}.")
     return 0
+
+
+def merge(arguments: argparse.Namespace) -> int:
+    """Merge two branches' notebooks, as a git merge driver. The result goes to OURS."""
+    from jupyter_agent.memory.merge import Merge
+
+    ours, theirs = SavedNotebook.read(arguments.ours), SavedNotebook.read(arguments.theirs)
+    # Git gives an empty base where both branches have added the file.
+    is_new = arguments.base.is_file() and not arguments.base.stat().st_size
+    conflicts = Merge(
+        None if is_new else SavedNotebook.read(arguments.base), ours, theirs
+    ).conflicts
+    ours.write(arguments.ours)
+    for conflict in conflicts:
+        _warn(conflict)
+    return 1 if conflicts else 0
 
 
 def doctor(_arguments: argparse.Namespace) -> int:
@@ -163,6 +185,9 @@ def _parser() -> argparse.ArgumentParser:
     option("notebooks", type=Path, nargs="*", metavar="notebook")
     option("--results", action="store_true", help="keep prompts and code, so that it still replays")
     add(trust)("-y", "--yes", action="store_true", help="sign without asking")
+    option = add(merge, notebook=False)
+    for side in ("base", "ours", "theirs"):
+        option(side, type=Path, metavar=side.upper())
     add(doctor, notebook=False)
     commands.add_parser("eval", help="Measure a model on data-analysis tasks.")
     return parser

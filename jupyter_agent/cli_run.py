@@ -8,7 +8,7 @@ from typing import Any
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import ANSI, one_line
-from jupyter_agent.memory.plain import repeatable
+from jupyter_agent.history.step_code import repeatable
 from jupyter_agent.memory.record import MIME_TYPE
 from jupyter_agent.memory.saved import SavedNotebook, cell_id
 from jupyter_agent.memory.store import History

@@ -1,10 +1,11 @@
 """One kernel's agent, built from its parts, and the way in for every prompt and command."""
 
 import atexit
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,9 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.text import counted
 from jupyter_agent.core.turn import SIDEBAR, STOPPED_BY_USER, Outcome, Status, Turn
 from jupyter_agent.core.undo import Journal
+from jupyter_agent.history.check_tool import check_tool
+from jupyter_agent.history.prompt_cell import PromptCell
+from jupyter_agent.history.timeline import Timeline
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.link.link import Link
 from jupyter_agent.memory.store import History
@@ -35,10 +39,7 @@ from jupyter_agent.tools.evidence import Evidence
 from jupyter_agent.ui.cards import Cards
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
-from jupyter_agent.ui.recall import Recall
-from jupyter_agent.ui.rerun import run_prompt
 from jupyter_agent.ui.setup import check_gateway, choose_model
-from jupyter_agent.ui.undoing import Undoing
 from jupyter_agent.ui.view import TurnView
 
 
@@ -56,12 +57,18 @@ class Session:
         self.models = Models(self.options, self.secrets, config_folder(), user_data_folder())
         atexit.register(self.models.close)
         self.front_end = FrontEnd(shell, self.secrets.redact)
-        self.recall, self.link = Recall(self), Link(self)
+        self.link = Link(
+            shell,
+            self.history,
+            self.settings.options,
+            saved_cells=lambda: self.timeline.page.saved_cells,
+            waiting_card=lambda: self.cards.waiting,
+            answer=self._answer_page,
+        )
         self.cards: Cards = Cards(
             self.front_end, self.options, self.secrets.redact, self._paused, self.link.push
         )
-        self.undoing = Undoing(self)
-        self.view = TurnView(self.front_end, lambda: self.folder, self.recall.bundle, self._claims)
+        self.view = TurnView(self.front_end, lambda: self.folder, self._record, self._claims)
         self.agent = Agent(
             Surroundings(
                 models=self.models,
@@ -71,8 +78,8 @@ class Session:
                 emit=self.emit,
                 options=self.options,
                 set_mode=self._set_mode,
-                earlier=self.recall.visible,
-                commit=self.recall.commit,
+                earlier=lambda turn: self.timeline.archive.visible(turn),
+                commit=lambda turn: self.timeline.commit(turn),
             )
         )
         self.context: ToolContext = ToolContext(
@@ -83,10 +90,13 @@ class Session:
             emit=self.emit,
             journal=self.journal,
             secrets=self.secrets,
-            sign=lambda text: self.recall.signer.sign(text),
+            sign=lambda text: self.timeline.archive.signer.sign(text),
             workspace=self.folder,
             config_folder=config_folder(),
             data_folder=user_data_folder(),
+        )
+        self.timeline: Timeline = Timeline(
+            self.context, self.history, self.settings.options, self.front_end.show, self.link.push
         )
         self._equip()
 
@@ -106,15 +116,18 @@ class Session:
         return cls.of(shell)
 
     def _equip(self) -> None:
-        agent, state = self.agent, self.context.state
+        agent, state, timeline = self.agent, self.context.state, self.timeline
         agent.steps.context = self.context
-        agent.hooks += [self.models.agents, self.recall, *(guard(agent) for guard in GUARDS)]
+        agent.hooks += [self.models.agents, timeline.archive, *(guard(agent) for guard in GUARDS)]
         for name in tools.FAMILIES:
             family = import_module(f"{tools.__name__}.{name}")
             for tool in getattr(family, "TOOLS", ()):
                 agent.toolbox.add(tool, name)
             agent.hooks += map(state, getattr(family, "HOOKS", ()))
             agent.sources += map(state, getattr(family, "SOURCES", ()))
+        agent.toolbox.add(check_tool(timeline.status, self.history, self.folder), "check")
+        agent.sources.append(timeline.status)
+        agent.hooks.append(timeline.steps)
         agent.hooks.append(state(Evidence))  # last, when no other hook has more for the model
 
     def options(self) -> Options:
@@ -124,15 +137,25 @@ class Session:
 
     def emit(self, event: Event) -> None:
         self.view(event)
+        self.timeline.on_event(event)
         self.link.on_event(event)
 
-    def submit(self, text: str, origin: str | None, images: Sequence[Image] = ()) -> Turn | None:
-        """Flags, then a command or a prompt. Raises AgentError unless it ends well."""
+    def submit(
+        self,
+        text: str,
+        origin: str | None,
+        images: Sequence[Image] = (),
+        flags: Mapping[str, Any] = {},
+    ) -> Turn | None:
+        """Flags, then a command or a prompt. Raises AgentError unless it ends well.
+
+        `flags` are settings for this turn alone, over those in the text.
+        """
         submission = read_flags(text)
         if submission.flags and not submission.text:
             raise AgentError("A flag needs a prompt after it. /mode and /model change the default.")
         try:
-            with self._serving(origin, submission):
+            with self.serving(origin, {**submission.flags, **flags}):
                 if self._run_command(submission.text or "/help"):
                     return None
                 turn = self._run_prompt(submission, images)
@@ -146,8 +169,8 @@ class Session:
     def ask(self, prompt: str) -> Turn:
         if not isinstance(prompt, str) or not prompt.strip():
             raise AgentError('ask() takes the prompt as text: ask("how many rows has df?").')
-        with self._serving(self.front_end.cell_id, submission := Submission(prompt)):
-            turn = self._run_prompt(submission, ())
+        with self.serving(self.front_end.cell_id):
+            turn = self._run_prompt(Submission(prompt), ())
         # A replay of an unfinished turn goes through, but its answer is still not whole.
         if turn.status is Status.DONE and (recorded := self.history.get(turn.id)):
             turn.status = recorded.status
@@ -195,15 +218,16 @@ class Session:
         self.context.clear()
 
     @contextmanager
-    def _serving(self, origin: str | None, submission: Submission) -> Iterator[None]:
+    def serving(self, origin: str | None, flags: Mapping[str, Any] = {}) -> Iterator[None]:
+        """Around each prompt or command: the settings and the notebook are brought up to date."""
         if self.agent.running:
             raise AgentError("A turn is already running, and a kernel takes one at a time.")
-        self.origin, self.agent.flags = origin, dict(submission.flags)
+        self.origin, self.agent.flags = origin, dict(flags)
         self.cards.superseded, self._vetted = False, ""
         try:
             self.settings.reload()
             self.link.connect()
-            self.recall.load()
+            self.timeline.page.load()
             yield
         finally:
             self.agent.flags = {}
@@ -231,7 +255,19 @@ class Session:
         turn = Turn(submission.text, self.origin)
         if self.origin == SIDEBAR:
             return self.ask_model(turn, images)
-        return run_prompt(self, turn, submission.fresh or self.link.asked_again, images)
+        fresh = submission.fresh or self.link.asked_again or self.options().replay == "never"
+        ask_model = partial(self.ask_model, images=images)
+        return PromptCell(self.context, self.timeline, turn, self.require_model, ask_model).run(
+            fresh
+        )
+
+    def _answer_page(self, message: Mapping[str, Any]) -> object:
+        from jupyter_agent.ui.questions import answer
+
+        return answer(self, message)
+
+    def _record(self, turn: Turn) -> Mapping[str, Any]:
+        return self.timeline.archive.for_output(turn)
 
     def _claims(self, answer: str) -> list[Claim]:
         return self.context.state(Evidence).claims(answer)

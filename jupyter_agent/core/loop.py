@@ -30,6 +30,7 @@ from jupyter_agent.core.written_calls import without_thinking
 
 CUT_OFF = "The reply was cut by the token limit. Send a shorter call."
 AFTER_DENIAL = "Skipped, because an earlier call of this batch was denied."
+AFTER_FAILURE = "Skipped, because an earlier call of this batch failed."
 SKIPPED = Result(AFTER_DENIAL, "Skipped", Outcome.SKIPPED, schema_text=AFTER_DENIAL)
 
 
@@ -154,7 +155,10 @@ class Agent:
             unread = malformed(problem) if problem else None
             result = self.steps.take(self.turn, step, tool, instead or unread, for_model=True)
             conversation.answer(call, result)
-            instead = SKIPPED if result.outcome is Outcome.DENIED else instead
+            if result.outcome is Outcome.DENIED:
+                instead = SKIPPED
+            elif result.outcome is not Outcome.OK and tool and tool.halts_batch and not instead:
+                instead = replace(SKIPPED, text=AFTER_FAILURE, schema_text=AFTER_FAILURE)
 
     @contextmanager
     def _taking(self, turn: Turn, replay: bool) -> Iterator[None]:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 from jupyter_agent.core.loading import frozen
 
+ANSWER_TAG = "agent-answer"
 CellKind = Literal["code", "markdown", "raw"]
 Output = Mapping[str, Any]  # as in the notebook format
 
@@ -17,6 +18,7 @@ class Cell:
     source: str
     output: str = ""  # as bounded plain text
     selected: bool = False
+    is_answer: bool = False  # an answer that was kept as Markdown, and may quote the data
     charts: int = 0
     # Their data, where the cell came from a file. A page keeps it until `Notebook.charts` asks.
     saved_charts: tuple[Mapping[str, Any], ...] = field(default=(), compare=False, repr=False)

@@ -116,6 +116,11 @@ class Turn:
     status: Status = Status.STOPPED  # until it ends some other way
     reason: str = ""  # why it ended, unless it is done
     irreproducible: str = ""  # why a replay cannot bring the same state about
+    stale: str = ""  # why its last replay did not bear out its answer
+    # If it looked at nothing itself, its answer rests on the turn before it and on these variables.
+    follows: str = ""
+    reads: dict[str, str] = field(default_factory=dict, repr=False)
+    continued_in: list[str] = field(default_factory=list, repr=False)  # its /continue cells
     usage: Usage = field(default_factory=Usage)
     rounds: int = 0
     seconds: float = 0.0

@@ -51,6 +51,9 @@ class Journal:
     def add(self, turn_id: str, change: Change) -> None:
         self._changes.setdefault(turn_id, []).append(change)
 
+    def changes(self, turn_id: str) -> list[Change]:
+        return list(self._changes.get(turn_id, ()))
+
     def count(self, turn_id: str) -> int:
         return len(self._changes.get(turn_id, ()))
 

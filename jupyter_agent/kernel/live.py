@@ -1,13 +1,12 @@
 """The live kernel: its variables, its last error, and running a script among them."""
 
-import ast
 import io
 import re
 import sys
 import tokenize
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.loading import frozen
@@ -15,8 +14,8 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.core.turn import Ending
+from jupyter_agent.kernel.analysis.salvage import SALVAGE
 from jupyter_agent.kernel.describe import Labels
-from jupyter_agent.kernel.ownership import Ownership, own_code
 from jupyter_agent.kernel.run.capture import Capture
 from jupyter_agent.kernel.run.deadline import Deadline
 from jupyter_agent.kernel.run.engines import cancelling
@@ -38,14 +37,27 @@ class ScriptRun:
     ending: BaseException | None = None  # Stop or a guard, which ends the turn too
 
 
+class Ownership(Protocol):
+    """Who made each variable. The record of what ran knows."""
+
+    def scratch(self) -> frozenset[str]:
+        """The names that the agent may rebind without asking: its own, until a cell names them."""
+
+    def agent_made(self, name: str) -> bool: ...
+
+    def running_cell(self, cell_id: str, source: str) -> None:
+        """The open step is about to run this cell, and what that binds is the user's."""
+
+
 class LiveKernel:
+    ownership: Ownership
+
     def __init__(self, shell: Any, secrets: Secrets, undo_memory: Callable[[], int | None]) -> None:
         self.shell, self._secrets, self._undo_memory = shell, secrets, undo_memory
         self.labels, self.deadline = Labels(), Deadline()
         self.last_error: BaseException | None = getattr(sys, "last_value", None)
         self.errors_seen = 0
         self._failed_cell: str | None = None
-        self.ownership = Ownership(self.namespace)
         shell.events.register("post_run_cell", self._after_cell)
 
     @property
@@ -59,6 +71,14 @@ class LiveKernel:
 
         return SnapshotStore(self.namespace, self._undo_memory, self.is_hidden)
 
+    @property
+    def snapshots_if_any(self) -> "SnapshotStore | None":
+        return vars(self).get("snapshots")
+
+    def offer_salvage(self) -> None:
+        """Under the name by which a script reads it, so that the look-only proof can see it."""
+        self.namespace[SALVAGE] = self.shell.user_ns_hidden[SALVAGE] = self.snapshots.salvage
+
     def is_hidden(self, name: str) -> bool:
         if not isinstance(name, str) or (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name)):
             return True
@@ -68,9 +88,7 @@ class LiveKernel:
     def variables(self) -> dict[str, object]:
         return {n: v for n, v in list(self.namespace.items()) if not self.is_hidden(n)}
 
-    def agent_ran_cell(self, cell_id: str, source: str) -> None:
-        """What a cell of the user's binds is theirs, whoever ran it."""
-        self.ownership.cell_ran(own_code(self.python(source)), by_user=False)
+    def agent_ran_cell(self, cell_id: str) -> None:
         self._succeeded(cell_id)
 
     def python(self, source: str) -> str:
@@ -129,9 +147,8 @@ class LiveKernel:
         elif not isinstance(error, AgentError | KeyboardInterrupt):
             self.last_error, self.errors_seen = error, self.errors_seen + 1
             self._failed_cell = result.info.cell_id
-        if "snapshots" in vars(self) and (tree := own_code(self.python(result.info.raw_cell))).body:
-            self.ownership.cell_ran(tree, by_user=True)
-            self.snapshots.user_ran(ast.unparse(tree))
+        if snapshots := self.snapshots_if_any:
+            snapshots.after_cell()
 
     def _succeeded(self, cell_id: str | None) -> None:
         if cell_id and cell_id == self._failed_cell:

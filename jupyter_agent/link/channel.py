@@ -52,7 +52,7 @@ class Channel:
 
     def request(self, action: str, /, **fields: object) -> Any:
         """Block for a page's reply. A page that gets a request twice acts on it once."""
-        from jupyter_agent.ui.waiting import can_wait, wait_for
+        from jupyter_agent.link.waiting import can_wait, wait_for
 
         if not can_wait(self._shell):
             self.page = ""

@@ -15,13 +15,12 @@ from jupyter_agent.core.events import (
     TurnEnded,
 )
 from jupyter_agent.core.notebook import Cell, CellKind, Output
+from jupyter_agent.core.options import Options
 from jupyter_agent.core.turn import new_id
-from jupyter_agent.link import questions
 from jupyter_agent.link.channel import CHANNEL, Channel, Message
-from jupyter_agent.link.script_cells import ScriptCells
+from jupyter_agent.memory.store import History
 
 if TYPE_CHECKING:
-    from jupyter_agent.session import Session
     from jupyter_agent.tools.knowledge.reminders import Action, Reminder
 
 OnReminder = Callable[[str, "Action"], None]
@@ -30,10 +29,19 @@ OnReminder = Callable[[str, "Action"], None]
 class Link:
     """Without the extension it sends nothing, and reads the saved file or `In`."""
 
-    def __init__(self, session: "Session") -> None:
-        self._session = session
-        self._channel = Channel(session.shell, self._receive)
-        self._scripts = ScriptCells(session)
+    def __init__(
+        self,
+        shell: Any,
+        history: History,
+        settings: Callable[[], Options],
+        saved_cells: Callable[[], Sequence[Cell] | None],
+        waiting_card: Callable[[], str | None],
+        answer: Callable[[Message], object],
+    ) -> None:
+        """`answer` takes the page's questions that are not about the history."""
+        self._shell, self._history, self._settings = shell, history, settings
+        self._saved_cells, self._waiting_card, self._answer = saved_cells, waiting_card, answer
+        self._channel = Channel(shell, self._receive)
         self._request: Message = {}  # the execute request last seen
         self._marker: Message = {}
         self._greeted: set[str] = set()
@@ -60,7 +68,7 @@ class Link:
 
     def connect(self) -> None:
         """Follow the page that sent this request, and fetch its history the first time."""
-        request = getattr(self._session.shell, "parent_header", None) or {}
+        request = getattr(self._shell, "parent_header", None) or {}
         header = request.get("header", {})
         if header.get("msg_type") != "execute_request" or header == self._request.get("header"):
             return
@@ -72,7 +80,7 @@ class Link:
             return
         if channel.notebook != marker["notebook"]:
             if channel.notebook:  # two notebooks share this kernel, but not a conversation
-                self._session.history.reset()
+                self._history.reset()
             channel.notebook, self._greeted, self._sent = marker["notebook"], set(), {}
         channel.choose(marker["page"])
         if channel.page and channel.page not in self._greeted:
@@ -83,7 +91,7 @@ class Link:
         """Send the turns that no page has acknowledged, and the state that the sidebar shows."""
         if not self._channel.notebook:
             return
-        if pending := self._session.history.pending():
+        if pending := self._history.pending():
             # A busy kernel hears no acknowledgement; a page that missed them says hello again.
             turns = [t for t in pending["turns"] if self._sent.get(t["id"]) != t["revision"]]
             self._sent |= {turn["id"]: turn["revision"] for turn in turns}
@@ -93,7 +101,6 @@ class Link:
     def on_event(self, event: Event) -> None:
         if not self._channel.notebook:
             return
-        self._scripts.on_event(event)
         if isinstance(event, FileChanged):
             self._channel.send("file", name=event.path.name)
         elif isinstance(event, TurnBegan):
@@ -110,13 +117,17 @@ class Link:
         self._reminders, self._on_reminder = list(reminders), on_action
         self._send_reminders()
 
+    def send_marks(self, serial: int, marks: Message) -> None:
+        """In answer to the page's request of this number."""
+        self._channel.send("marks", serial=serial, **marks)
+
     def cells(self) -> Sequence[Cell]:
         if self.live:
             with suppress(ToolError):
                 return [Cell(**cell) for cell in self._channel.request("cells")]
-        if (saved := self._session.recall.saved_cells()) is not None:
+        if (saved := self._saved_cells()) is not None:
             return saved
-        inputs = getattr(self._session.shell.history_manager, "input_hist_raw", ())
+        inputs = getattr(self._shell.history_manager, "input_hist_raw", ())
         return [Cell(f"in-{n}", "code", source) for n, source in enumerate(inputs) if source]
 
     def charted_cells(self) -> list[Message]:
@@ -152,7 +163,7 @@ class Link:
         self._channel.request(action, **fields)
 
     def _receive(self, message: Message) -> object:
-        history = self._session.history
+        history = self._history
         match message["type"]:
             case "turns":
                 history.merge(message["history"])
@@ -169,14 +180,14 @@ class Link:
             case "reminder" if self._on_reminder:
                 self._on_reminder(message["reminder"], message["action"])
             case _:
-                return questions.answer(self._session, message)
+                return self._answer(message)
         return None
 
     def _send_reminders(self) -> None:
         self._channel.send("reminders", reminders=[one._asdict() for one in self._reminders])
 
     def _send_state(self) -> None:
-        options = self._session.settings.options()
+        options = self._settings()
         # Only what this user chose in this kernel: a notebook's history never suggests a model.
         self._models = [name for name in dict.fromkeys([options.model, *self._models]) if name]
         state = {
@@ -185,7 +196,7 @@ class Link:
             "mode": options.mode,
             "agent_mode": options.agent_mode,
             "running": self._describe_turn(),
-            "card": self._session.cards.waiting,
+            "card": self._waiting_card(),
             "page": self._marker.get("page"),
         }
         self._channel.send("state", state=state)

@@ -43,7 +43,15 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
 
     room = max(SHORTEST_RESULT, RESULTS_A_TURN // max(len(turn.steps), 1))
     cost, answer = turn.usage.cost, clean(turn.answer)
-    unfound = [number for number in turn.unfound if number in answer]
+    if_any = {
+        "unfound": [number for number in turn.unfound if number in answer],
+        "reason": clean(turn.reason),
+        "irreproducible": clean(turn.irreproducible),
+        "stale": clean(turn.stale),
+        "follows": turn.follows,
+        "reads": _plain(turn.reads, clean),
+        "continued_in": turn.continued_in,
+    }
     return in_key_order(
         {
             "id": turn.id,
@@ -65,9 +73,7 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
             ),
             "signature": turn.signature,
         }
-        | ({"unfound": unfound} if unfound else {})
-        | ({"reason": clean(turn.reason)} if turn.reason else {})
-        | ({"irreproducible": clean(turn.irreproducible)} if turn.irreproducible else {})
+        | {name: value for name, value in if_any.items() if value}
     )
 
 
@@ -136,7 +142,8 @@ def without_results(record: Record) -> Record:
 def code_only(record: Record) -> Record:
     """Prompts and calls alone. A digest goes too: that of a short output can be guessed."""
     kept = _without(record, ("result", "schema_result", "said", "digest", "reads"))
-    return {k: v for k, v in kept.items() if k not in ("answer", "unfound", "reason")}
+    about_answer = ("answer", "unfound", "reason", "stale", "reads")
+    return {name: value for name, value in kept.items() if name not in about_answer}
 
 
 def _without(record: Record, names: tuple[str, ...]) -> Record:
@@ -159,8 +166,6 @@ def decode(record: Any) -> Turn | None:
     fields = _Fields(record, "time", "prompt", "status", "steps")
     usage = _Fields(fields.of("usage", dict, {}))
     fields.count("builds")
-    if not all(isinstance(number, str) for number in fields.of("unfound", list, [])):
-        raise Damaged("`unfound` is not valid")
     return Turn(
         id=turn_id,
         revision=revision,
@@ -172,7 +177,11 @@ def decode(record: Any) -> Turn | None:
         model=fields.text("model"),
         steps=[_decode_step(step) for step in fields.of("steps", list, [])],
         answer=fields.text("answer"),
-        unfound=list(fields.of("unfound", list, [])),
+        unfound=fields.texts("unfound"),
+        stale=fields.text("stale"),
+        follows=fields.text("follows"),
+        reads=fields.texts_by_name("reads"),
+        continued_in=fields.texts("continued_in"),
         status=fields.among("status", STATUSES),
         reason=fields.text("reason"),
         irreproducible=fields.text("irreproducible"),
@@ -197,13 +206,9 @@ def _decode_step(record: Any) -> Step:
     lines = arguments.get("source")
     if isinstance(lines, list) and all(isinstance(line, str) for line in lines):
         arguments["source"] = "".join(lines)
-    effects, reads = fields.of("effects", list, []), fields.of("reads", dict, {})
+    effects = fields.of("effects", list, [])
     if not all(effect in EFFECTS for effect in effects):
         raise Damaged("`effects` is not valid")
-    facts = fields.of("facts", dict, {})
-    for name, texts in (("reads", reads), ("facts", facts)):
-        if not all(isinstance(text, str) for text in texts.values()):
-            raise Damaged(f"`{name}` is not valid")
     return Step(
         id=fields.id(),
         tool=fields.text("tool"),
@@ -217,8 +222,8 @@ def _decode_step(record: Any) -> Step:
         result=fields.text("result"),
         schema_result=fields.optional_text("schema_result"),
         digest=fields.text("digest"),
-        reads=dict(reads),
-        facts=dict(facts),
+        reads=fields.texts_by_name("reads"),
+        facts=fields.texts_by_name("facts"),
         restored=fields.of("restored", bool, True),
         passing=fields.of("passing", bool, False),
         cell=fields.optional_text("cell"),
@@ -249,6 +254,14 @@ class _Fields:
 
     def text(self, name: str) -> Any:
         return self.of(name, str, "")
+
+    def texts(self, name: str) -> list[str]:
+        items = self.of(name, list, [])
+        return list(self._valid(name, items, all(isinstance(each, str) for each in items)))
+
+    def texts_by_name(self, name: str) -> dict[str, str]:
+        items = self.of(name, dict, {})
+        return dict(self._valid(name, items, all(isinstance(each, str) for each in items.values())))
 
     def optional_text(self, name: str) -> Any:
         return self.of(name, (str, type(None)), None)

@@ -11,7 +11,7 @@ from typing import Any
 from jupyter_agent.core.atomic import write_whole
 from jupyter_agent.core.charts import charts_in
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.notebook import ANSWER_TAG, Cell
 from jupyter_agent.core.text import ANSI, head_and_tail
 from jupyter_agent.memory.record import METADATA_KEY, MIME_TYPE, Damaged, Record, decode
 from jupyter_agent.memory.store import History, unreadable
@@ -140,11 +140,13 @@ def joined(text: Any) -> str:
 def _cell(cell: Record, number: int) -> Cell:
     outputs, kind = _objects(cell.get("outputs")), cell.get("cell_type")
     charts = tuple(chart.bundle for chart in charts_in(outputs))
+    tags = metadata.get("tags") if isinstance(metadata := cell.get("metadata"), dict) else None
     return Cell(
         cell_id(cell) or f"cell-{number}",
         "code" if kind == "code" else "raw" if kind == "raw" else "markdown",
         joined(cell.get("source", cell.get("input"))),
         head_and_tail("\n".join(map(_text, outputs)), LONGEST_OUTPUT),
+        is_answer=isinstance(tags, list) and ANSWER_TAG in tags,
         charts=len(charts),
         saved_charts=charts,
     )

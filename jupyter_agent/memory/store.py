@@ -14,6 +14,7 @@ from jupyter_agent.memory.record import (
     Record,
     decode,
     encode,
+    in_key_order,
     is_tombstone,
     tombstone,
     without_results,
@@ -79,12 +80,13 @@ class History:
         self._drop_old_results()
 
     def amend(self, turn_id: str, **changes: Any) -> None:
-        """Give a turn another `origin` or `signature`."""
+        """Give a turn another `origin`, `signature` or `stale`."""
         entry = self._entries[turn_id]
         changes["revision"] = entry.rank[0] + 1
         for name, value in changes.items():
             setattr(entry.turn, name, value)
-        self._entries[turn_id] = _Entry(entry.record | changes, entry.turn, entry.private)
+        record = in_key_order(entry.record | changes)
+        self._entries[turn_id] = _Entry(record, entry.turn, entry.private)
 
     def remove(self, turn_id: str, undone: Record | None = None) -> None:
         """`undone` stays on the tombstone, to say where the turn and its `/undo` were."""

@@ -1,26 +1,48 @@
 """Fingerprints of what was inspected. A replay skips such steps, but its answer rests on them."""
 
+from collections.abc import Iterable
+
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.turn import Outcome, Result, Step, Turn
 from jupyter_agent.files import paths
+from jupyter_agent.kernel.analysis.words import WORD
+from jupyter_agent.kernel.describe.variables import DATA
+from jupyter_agent.kernel.objects.kinds import kind_of
 
-ARGUMENTS = {"inspect_variable": "name", "inspect_file": "path"}
+MOST_VARIABLES = 4  # on which an answer without code is taken to rest
 
 
 def inspected(ctx: ToolContext, step: Step) -> dict[str, str]:
     """What this step would look at now; empty for a step of any other kind."""
-    subject = step.arguments.get(ARGUMENTS.get(step.tool, ""))
-    if not isinstance(subject, str):
+    tool = ctx.agent.toolbox.get(step.tool)
+    if not tool or not isinstance(subject := step.arguments.get(tool.inspects), str):
         return {}
+    if tool.inspects != "path":
+        return fingerprints_of(ctx, [subject])
     from jupyter_agent.kernel.objects.fingerprints import fingerprints
 
-    if step.tool == "inspect_file":
-        path = ctx.workspace / subject
-        return fingerprints("", {}, [path] if paths.is_readable(ctx, str(path)) else [])
-    if subject not in ctx.kernel.namespace:
-        return {subject: "no variable"}
-    return fingerprints(subject, ctx.kernel.namespace, ())
+    path = ctx.workspace / subject
+    return fingerprints("", {}, [path] if paths.is_readable(ctx, str(path)) else [])
+
+
+def fingerprints_of(ctx: ToolContext, names: Iterable[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name in names:
+        from jupyter_agent.kernel.objects.fingerprints import fingerprints
+
+        is_there = name in ctx.kernel.namespace
+        found |= fingerprints(name, ctx.kernel.namespace, ()) if is_there else {name: "no variable"}
+    return found
+
+
+def answered_from(ctx: ToolContext, turn: Turn) -> dict[str, str]:
+    """For an answer from the summaries alone: the variables that it names, or else the data."""
+    variables = ctx.kernel.variables()
+    words = dict.fromkeys(WORD.findall(f"{turn.prompt} {turn.answer}"))
+    named = [word for word in words if word in variables]
+    data = [] if named else [name for name, value in variables.items() if kind_of(value) in DATA]
+    return fingerprints_of(ctx, named[:MOST_VARIABLES] or data * (len(data) <= MOST_VARIABLES))
 
 
 class Inspections(Hook):

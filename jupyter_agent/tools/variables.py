@@ -19,7 +19,14 @@ MENTION = re.compile(rf"""(?<![^\W{UNSPACED}])(?<!@)@(?:"([^"\n]+)"|([\w~./\\-]*
 MOST_ATTACHMENTS = 8
 
 
-@tool(mutates=False, headline="Inspecting {name}", kind=Kind.READ, core=True, keeps_schema=True)
+@tool(
+    mutates=False,
+    inspects="name",
+    headline="Inspecting {name}",
+    kind=Kind.READ,
+    core=True,
+    keeps_schema=True,
+)
 def inspect_variable(ctx: ToolContext, name: str) -> Result:
     """Profile a variable: nulls, ranges, distinct and common values, or a database's tables."""
     variables, share = ctx.kernel.variables(), ctx.options.share

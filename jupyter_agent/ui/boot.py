@@ -1,10 +1,12 @@
-"""What every kernel pays at start: the magic, its completer, and keeping prompts as typed."""
+"""What every kernel pays at start: the magic, its completer, and the record of what runs."""
 
 import os
 from typing import Any
 
 from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import no_var_expand
+
+from jupyter_agent.history.recorder import Recorder
 
 
 class PromptLine(EscapedCommand):
@@ -44,6 +46,7 @@ def hint_at_cell_magic(result: Any) -> None:
 def install(shell: Any) -> None:
     if whole_prompt in shell.input_transformers_cleanup:
         return
+    Recorder.of(shell)
     shell.input_transformers_cleanup.insert(0, whole_prompt)
     shell.input_transformer_manager.token_transformers.append(PromptLine)
     # The workspace is where the kernel began, whatever a cell does before the first prompt.

@@ -7,11 +7,11 @@ from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Answer, Card
 from jupyter_agent.core.stop import stop_allowed, stop_held
 from jupyter_agent.kernel.run.capture import WIDGET
+from jupyter_agent.link.waiting import Superseded, can_wait, wait_for
 from jupyter_agent.ui.card_answers import typed_answer
 from jupyter_agent.ui.card_content import as_html, as_text
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import block, escaped, visible
-from jupyter_agent.ui.waiting import Superseded, can_wait, wait_for
 
 MOST_TRIES = 5
 NO_WIDGETS = "This page shows no widgets, so answers are typed. /doctor says how to get buttons."

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.link.channel import open_comm
+from jupyter_agent.link.waiting import can_wait, wait_for
 from jupyter_agent.memory.trust import Signer, user_data_folder
 from jupyter_agent.models.registry import Models
 from jupyter_agent.settings import JupyterAgent, config_folder
 from jupyter_agent.ui import installation
 from jupyter_agent.ui.installation import Finding
 from jupyter_agent.ui.setup import NO_MODEL
-from jupyter_agent.ui.waiting import can_wait, wait_for
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session

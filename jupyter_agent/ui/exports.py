@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.notebook import Cell, CellKind
+from jupyter_agent.core.notebook import ANSWER_TAG, Cell
 from jupyter_agent.core.turn import new_id
-from jupyter_agent.memory.plain import Conversion, convert
+from jupyter_agent.history.plain import Conversion, PlainCell, convert
+from jupyter_agent.history.step_code import with_last_value
+from jupyter_agent.kernel.analysis.statements import as_python
+from jupyter_agent.memory.inert import PLAIN_DOLLAR
 from jupyter_agent.memory.record import METADATA_KEY, MIME_TYPE
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.store import History
@@ -18,6 +21,7 @@ FORMS = {".md": "markdown", ".html": "html", ".ipynb": "notebook", ".py": "scrip
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 SCRIPT_HEADER = "# Exported from a notebook.\n# Cells are marked as editors expect them.\n"
 IPYTHON_NAMES = {
+    "displayhook(": "from sys import displayhook  # prints a value, as a cell's last line does\n",
     "display(": "from IPython.display import display\n",
     "get_ipython()": "from IPython import get_ipython\n"
     "from IPython.core.interactiveshell import InteractiveShell\n\n"
@@ -26,23 +30,62 @@ IPYTHON_NAMES = {
 
 
 def exported(
-    form: str, history: History, cells: Sequence[Cell], saved: SavedNotebook | None = None
+    form: str,
+    history: History,
+    cells: Sequence[Cell],
+    saved: SavedNotebook | None = None,
+    stale: Mapping[str, str] = {},
 ) -> tuple[str, list[str]]:
     """The text, and warnings. A notebook made from a `saved` one keeps its other cells whole."""
     if form == "markdown":
-        return transcript.as_markdown(transcript.to_read(history)), []
+        return transcript.as_markdown(transcript.to_read(history, stale)), []
     if form == "html":
-        return transcript.as_html(transcript.to_read(history), saved), []
-    conversion = convert(cells, history)
+        return transcript.as_html(transcript.to_read(history, stale), saved), []
+    conversion = convert(cells, history, stale)
     if form == "script":
-        return _as_script(conversion), conversion.warnings
-    content = _rewritten(saved, conversion) if saved else _new_notebook(conversion)
-    return json.dumps(content, indent=1, ensure_ascii=False) + "\n", conversion.warnings
+        script, problems = as_script(conversion.plain(), SCRIPT_HEADER)
+        return script, conversion.warnings + problems
+    text = _json(_rewritten(saved, conversion)) if saved else as_notebook(conversion.plain())
+    return text, conversion.warnings
 
 
-def _new_notebook(conversion: Conversion) -> dict[str, Any]:
-    cells = [_new_cell(*piece) for piece in conversion.pieces()]
-    return {"cells": cells, "metadata": {"kernelspec": KERNEL}, "nbformat": 4, "nbformat_minor": 5}
+def as_notebook(plain: Iterable[PlainCell]) -> str:
+    cells, metadata = list(map(as_json, plain)), {"kernelspec": KERNEL}
+    return _json({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
+
+
+def as_json(plain: PlainCell, *, with_id: bool = True) -> dict[str, Any]:
+    kind, source = plain.kind, plain.source.splitlines(keepends=True)
+    metadata = {"tags": [ANSWER_TAG]} if plain.by_agent and kind == "markdown" else {}
+    cell: dict[str, Any] = {"cell_type": kind, "metadata": metadata, "source": source}
+    cell |= {"execution_count": None, "outputs": []} if kind == "code" else {}
+    return dict(sorted((cell | ({"id": new_id()} if with_id else {})).items()))
+
+
+def as_script(plain: Iterable[PlainCell], header: str) -> tuple[str, list[str]]:
+    """The script, and a warning if Python would not run it."""
+    blocks, code = [], ""
+    for kind, source, by_agent in plain:
+        if kind == "code":
+            source = with_last_value(source, "displayhook({})") if by_agent else source
+            code += (python := as_python(re.sub(r"(?m)^%matplotlib\b", r"# \g<0>", source)))
+            blocks.append(f"# %%\n{python.rstrip()}\n")
+        else:
+            lines = source.replace(PLAIN_DOLLAR, "$").splitlines()
+            blocks.append(
+                f"# %% [{kind}]\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines)
+            )
+    imports = [line for name, line in IPYTHON_NAMES.items() if name in code]
+    script = "\n".join([header, *imports, *blocks])
+    try:
+        compile(script, "script", "exec")
+    except (SyntaxError, ValueError) as error:
+        return script, [f"The script needs editing before Python runs it: {error}."]
+    return script, []
+
+
+def _json(content: Mapping[str, Any]) -> str:
+    return json.dumps(content, indent=1, ensure_ascii=False) + "\n"
 
 
 def _rewritten(notebook: SavedNotebook, conversion: Conversion) -> dict[str, Any]:
@@ -51,34 +94,7 @@ def _rewritten(notebook: SavedNotebook, conversion: Conversion) -> dict[str, Any
     for _, data in notebook.riders():
         del data[MIME_TYPE]
     cells: list[dict[str, Any]] = []
-    for cell, pieces in zip(notebook.raw_cells, conversion.replacements, strict=True):
-        cells += [cell] if pieces is None else [_new_cell(*p, with_id="id" in cell) for p in pieces]
+    for cell, new in zip(notebook.raw_cells, conversion.replacements, strict=True):
+        cells += [cell] if new is None else [as_json(each, with_id="id" in cell) for each in new]
     metadata = {k: v for k, v in notebook.json["metadata"].items() if k != METADATA_KEY}
     return dict(notebook.json) | {"cells": cells, "metadata": metadata}
-
-
-def _new_cell(kind: CellKind, source: str, *, with_id: bool = True) -> dict[str, Any]:
-    cell: dict[str, Any] = {"cell_type": kind, "metadata": {}, "source": source.splitlines(True)}
-    cell |= {"execution_count": None, "outputs": []} if kind == "code" else {}
-    return dict(sorted((cell | ({"id": new_id()} if with_id else {})).items()))
-
-
-def _as_script(conversion: Conversion) -> str:
-    from IPython.core.inputtransformer2 import TransformerManager
-
-    blocks, code = [], ""
-    for kind, source in conversion.pieces():
-        if kind == "code":
-            source = re.sub(r"(?m)^%matplotlib\b", r"# \g<0>", source)
-            code += (python := TransformerManager().transform_cell(source))
-            blocks.append(f"# %%\n{python.rstrip()}\n")
-        else:
-            comments = "".join(f"# {line}".rstrip() + "\n" for line in source.splitlines())
-            blocks.append(f"# %% [{kind}]\n{comments}")
-    imports = [line for name, line in IPYTHON_NAMES.items() if name in code]
-    script = "\n".join([SCRIPT_HEADER, *imports, *blocks])
-    try:
-        compile(script, "script", "exec")
-    except (SyntaxError, ValueError) as error:
-        conversion.warnings.append(f"The script needs editing before Python runs it: {error}.")
-    return script

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from jupyter_agent.core.turn import new_id
+from jupyter_agent.history.recorder import cell_of
 from jupyter_agent.kernel.run.capture import OWN_DISPLAY
 from jupyter_agent.ui.markup import visible, without_controls
 
@@ -32,10 +33,7 @@ class FrontEnd:
 
     @property
     def cell_id(self) -> str | None:
-        metadata = self._request.get("metadata", {})
-        colab = metadata.get("colab")
-        cell = colab.get("cell_id") if isinstance(colab, dict) else metadata.get("cellId")
-        return cell if isinstance(cell, str) and cell else None
+        return cell_of(self._request)
 
     @property
     def attended(self) -> bool:

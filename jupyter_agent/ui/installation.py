@@ -10,7 +10,7 @@ from importlib import metadata, util
 from pathlib import Path
 
 from jupyter_agent.core.text import one_line
-from jupyter_agent.ui.waiting import is_known_ipykernel
+from jupyter_agent.link.waiting import is_known_ipykernel
 
 Finding = tuple[bool | None, str]  # None: worth knowing, and no fault
 

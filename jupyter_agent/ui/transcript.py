@@ -3,16 +3,16 @@
 import html
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import PurePath
 
 from jupyter_agent.core.charts.pages import Gallery
-from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Outcome, Status, Step, Turn
-from jupyter_agent.memory.plain import inert, quoted
+from jupyter_agent.history.plain import answer_with_warnings
+from jupyter_agent.memory.inert import inert, quoted
 from jupyter_agent.memory.saved import SavedNotebook
 from jupyter_agent.memory.store import History
 from jupyter_agent.ui.blocks import script_title
@@ -37,15 +37,9 @@ def facts(turn: Turn) -> str:
     return " · ".join(filter(None, (when(turn), turn.model, steps, cost, status)))
 
 
-def with_warning(turn: Turn) -> Turn:
-    """An answer that is read elsewhere must not lose the mark on a number that nothing printed."""
-    if not turn.unfound:
-        return turn
-    return replace(turn, answer=f"{turn.answer}\n\n*{made_up(turn.unfound)}*")
-
-
-def to_read(history: History) -> list[Turn]:
-    return [with_warning(turn) for turn in history.turns()]
+def to_read(history: History, stale: Mapping[str, str] = {}) -> list[Turn]:
+    turns = history.turns()
+    return [replace(t, answer=answer_with_warnings(t, stale.get(t.id, ""))) for t in turns]
 
 
 def _title(number: int, step: Step) -> str:

@@ -115,6 +115,10 @@ class TurnView:
                 case events.TurnEnded(turn):
                     self._end_turn(turn)
 
+    def show(self, shown: Piece, slot: str | None = None) -> str:
+        """An output outside any turn, or a new form of the one in `slot`."""
+        return self._show(shown, slot)
+
     def say(self, markdown: str) -> None:
         """A command's reply."""
         self._add(blocks.prose(markdown) | {"text/plain": without_escapes(markdown)})

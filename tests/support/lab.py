@@ -16,7 +16,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from jupyter_agent.ui.recall import KERNEL_ENDED
+from jupyter_agent.history.archive import KERNEL_ENDED
 from tests.support.kernel import PATIENCE, user_environment
 from tests.support.model_server import ModelServer
 

@@ -53,7 +53,7 @@ def test_tab_completes_prompts_and_still_completes_python(kernel):
     "change",
     [
         "import ipykernel; ipykernel.__version__ = '8.0.0'",
-        "import jupyter_agent.ui.waiting as w\nw.STREAM_PARTS = w.attrgetter('_renamed_since')",
+        "import jupyter_agent.link.waiting as w\nw.STREAM_PARTS = w.attrgetter('_renamed_since')",
     ],
 )
 def test_an_unknown_ipykernel_gets_typed_answers(kernel, model, change):

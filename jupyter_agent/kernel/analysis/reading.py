@@ -39,13 +39,18 @@ OPEN_ENDED = NAMESPACE_OPENERS | NAMESPACE_DOORS | {"run", "rerun", "debug", "ed
 @lru_cache(maxsize=1)  # the card, the fingerprints and the snapshot each ask in turn
 def read_source(python: str) -> Usage:
     """The result is shared: copy it before changing it."""
-    reader = _Reader()
     try:
-        reader.visit(ast.parse(python))
+        return read_tree(ast.parse(python))
     except (SyntaxError, ValueError):
         return Usage()  # it will not run
     except (RecursionError, MemoryError):
         return Usage(dynamic=True)
+
+
+def read_tree(tree: ast.AST, with_functions: bool = True) -> Usage:
+    """Without `with_functions`, the body of a `def` is left for whoever calls it."""
+    reader = _Reader(with_functions)
+    reader.visit(tree)
     return reader.finish()
 
 
@@ -78,14 +83,15 @@ def _stored(nodes: Iterable[ast.AST]) -> set[str]:
 class _Reader(ast.NodeVisitor):
     """Walks code in the order in which it runs."""
 
-    def __init__(self) -> None:
-        self.usage = Usage()
+    def __init__(self, with_functions: bool) -> None:
+        self.usage, self.with_functions = Usage(), with_functions
         self.bound: frozenset[str] = frozenset()
         self.local: frozenset[str] = frozenset()
         self.aliases: dict[str, set[str]] = {}
         self.has_other_magic = False
 
     def finish(self) -> Usage:
+        self.usage.surely_binds = self.bound
         if self.has_other_magic and not self.usage.dynamic:
             self.usage.dynamic = self.usage.by_magic = True
         self.aliases[ANY_ARGUMENT] = {*self.usage.reads, *({RAW} & self.usage.touches.keys())}
@@ -263,6 +269,8 @@ class _Reader(ast.NodeVisitor):
         body: Sequence[ast.AST] = [node.body] if isinstance(node, ast.Lambda) else node.body
         if not isinstance(node, ast.Lambda):
             self.bind(node.name)
+            if not self.with_functions:
+                return
         parameters = {n.arg for n in ast.walk(node.args) if isinstance(n, ast.arg)}
         for name in parameters:
             self.aliases.setdefault(name, set()).add(ANY_ARGUMENT)

@@ -53,6 +53,7 @@ class Usage:
     # Each name read before it is bound, with the names that were bound by then.
     reads: dict[str, frozenset[str]] = field(default_factory=dict)
     binds: set[str] = field(default_factory=set)
+    surely_binds: frozenset[str] = frozenset()  # those of them that no branch can skip
     touches: dict[str, Touch] = field(default_factory=dict)
     assigned_into: set[str] = field(default_factory=set)  # x in `x.a = 1` or `x[0] = 1`
     dynamic: bool = False  # it may reach any variable

@@ -1,7 +1,7 @@
 """What finished scripts did to variables, kept within a budget so that it can be undone."""
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,7 +34,10 @@ class Entry:
     altered: set[int] = field(default_factory=set)
     weights: Weights = field(default_factory=dict)
     turn: str = ""
-    given_up: str = ""  # why it will be left alone
+    given_up: str = ""  # why its snapshot is gone
+    touched: bool = False  # it was seen to have changed since
+    doubted: bool = False  # code has run that may have changed it where the watch cannot see
+    forced: bool = False  # the user wants it back all the same
 
     def watch(self, after: State) -> None:
         self.after = after
@@ -51,6 +54,16 @@ class Entry:
     def supersedes(self, earlier: "Entry") -> bool:
         shared = earlier.after is not None and not self.altered.isdisjoint(earlier.after.ids)
         return shared or self.name == earlier.name
+
+    @property
+    def is_watched_whole(self) -> bool:
+        return self.after is not None and not any(each.obstacle for each in self.after.copies)
+
+    def mark_touched(self) -> None:
+        """The snapshot stays, for a restore all the same. The script's result is let go."""
+        self.touched, self.new, self.after = True, None, None
+        holdings = (each for k in self.copies if not k.obstacle for each in k.holdings())
+        self.weights = weigh([self.old, *holdings])
 
     def give_up(self, reason: str) -> None:
         self.given_up = reason
@@ -91,6 +104,7 @@ class Ledger:
     def __init__(self, namespace: dict[str, Any], visible: Callable[[], list[str]]) -> None:
         self.namespace, self._visible = namespace, visible
         self._entries: list[weakref.ref[Entry]] = []
+        self.changed_in_place: set[str] = set()  # by the scripts since somebody emptied it
 
     def entries(self) -> list[Entry]:
         live = [entry for ref in self._entries if (entry := ref()) and not entry.given_up]
@@ -100,6 +114,7 @@ class Ledger:
 
     def add(self, entries: list[Entry]) -> None:
         self._entries += map(weakref.ref, entries)
+        self.changed_in_place |= {entry.name for entry in entries if entry.copies or entry.lost}
         for entry in self.entries()[:-MOST_ENTRIES]:
             entry.give_up(TOO_OLD)
 
@@ -109,20 +124,27 @@ class Ledger:
         return [each for each in later if each not in siblings and each.supersedes(entry)]
 
     def notice(self, look_inside: Callable[[Entry], bool]) -> None:
-        """Give up on variables that are no longer as the newest script left them."""
+        """Mark the variables that are no longer as the newest script left them."""
         names: set[str] = set()
         altered: set[int] = set()
         for entry in reversed(self.entries()):
-            if entry.after is None:  # given up, with a later one, a moment ago
+            if entry.after is None:  # marked already
                 continue
             newest, ids, own = entry.name not in names, entry.after.ids, entry.altered
             rebound = newest and self.namespace.get(entry.name, ABSENT) is not entry.new
             if rebound or (
                 newest and look_inside(entry) and altered.isdisjoint(ids) and entry.after.changed()
             ):
-                self.give_up(entry, TOUCHED)
+                self.mark_touched(entry)
             names.add(entry.name)
             altered |= own
+
+    def mark_touched(self, entry: Entry) -> None:
+        """Earlier changes to the same variable lie under this one."""
+        entries = self.entries()
+        for earlier in entries[: entries.index(entry) + 1] if entry in entries else ():
+            if earlier.name == entry.name and not earlier.touched:
+                earlier.mark_touched()
 
     def give_up(self, entry: Entry, reason: str) -> None:
         """Earlier changes to the same variable lie under this one, so they go too."""
@@ -166,39 +188,60 @@ class ScriptChange:
     """One script's entries, as a `core.undo.Change`."""
 
     def __init__(self, ledger: Ledger, entries: list[Entry]) -> None:
-        self._ledger, self._entries = ledger, entries
-        self._made = {entry.name: id(entry.new) for entry in entries}
+        self._ledger, self.entries = ledger, entries
 
-    def is_still_bound(self, name: str) -> bool:
-        """Whether the name holds the very object that the script left there."""
-        return self._made.get(name) == id(self._ledger.namespace.get(name))
+    @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.entries if entry.name != RANDOM_STATE]
+
+    def doubt(self, may_have_changed: Callable[[str], bool]) -> None:
+        """For results that are too large or too foreign to compare, the caller's word counts."""
+        for entry in self.entries:
+            is_blind = entry.after is not None and not entry.is_watched_whole
+            entry.doubted = is_blind and may_have_changed(entry.name)
+
+    def force(self, names: Container[str]) -> None:
+        for entry in self.entries:
+            entry.forced = entry.name in names
+
+    def obstacles(self) -> dict[str, tuple[str, bool]]:
+        """Why each variable cannot simply be put back, and whether it still has a snapshot."""
+        names, found = {entry.name for entry in self.entries}, {}
+        self._ledger.notice(lambda entry: entry.name in names)
+        for entry in (each for each in self.entries if each.name != RANDOM_STATE):
+            if entry.given_up or entry.lost:
+                found[entry.name] = entry.given_up or entry.lost.partition(" (")[2][:-1], False
+            elif entry.touched or self._lies_under(entry, other_turns_only=True):
+                found[entry.name] = TOUCHED, True
+            elif entry.doubted:
+                found[entry.name] = MAYBE_TOUCHED, True
+        return found
 
     def touched(self) -> tuple[str, ...]:
-        names = {entry.name for entry in self._entries}
-        self._ledger.notice(lambda entry: entry.name in names)
-        return tuple(
-            entry.name
-            for entry in self._entries
-            if entry.name != RANDOM_STATE and self._is_touched(entry)
-        )
-
-    def _is_touched(self, entry: Entry) -> bool:
-        if entry.given_up or entry.lost:
-            return True  # whatever the reason, undo will not take it back
-        later = self._ledger.later_than(entry, self._entries)
-        return any(each.turn != entry.turn for each in later)
+        return tuple(self.obstacles())
 
     def undo(self) -> Undone:
         with stop_held():
-            namespace = self._ledger.namespace
-            for entry in self._entries:
-                if entry.after is not None and (
-                    namespace.get(entry.name, ABSENT) is not entry.new
-                    or self._ledger.later_than(entry, self._entries)
-                    or entry.after.changed()
-                ):
-                    self._ledger.give_up(entry, TOUCHED)
-            entries, self._entries = self._entries, []
-            left = tuple(f"{each.name} ({each.given_up})" for each in entries if each.given_up)
-            undone = put_back([each for each in entries if not each.given_up], namespace)
-            return undone + Undone(left=left)
+            reasons = {entry: self._why_left(entry) for entry in self.entries}
+            for entry, reason in reasons.items():
+                if reason:
+                    self._ledger.mark_touched(entry)
+            left = tuple(f"{entry.name} ({reason})" for entry, reason in reasons.items() if reason)
+            entries, self.entries = [entry for entry in self.entries if not reasons[entry]], []
+            return put_back(entries, self._ledger.namespace) + Undone(left=left)
+
+    def _why_left(self, entry: Entry) -> str:
+        if entry.given_up or entry.forced:
+            return entry.given_up
+        if (
+            entry.after is None
+            or self._ledger.namespace.get(entry.name, ABSENT) is not entry.new
+            or self._lies_under(entry)
+            or entry.after.changed()
+        ):
+            return TOUCHED
+        return MAYBE_TOUCHED if entry.doubted else ""
+
+    def _lies_under(self, entry: Entry, other_turns_only: bool = False) -> bool:
+        later = self._ledger.later_than(entry, self.entries)
+        return any(each.turn != entry.turn or not other_turns_only for each in later)

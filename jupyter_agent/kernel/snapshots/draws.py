@@ -10,6 +10,11 @@ from jupyter_agent.kernel.snapshots.copies import Randomness, SavedCopy
 class Draws:
     def __init__(self) -> None:
         self._places: dict[int, tuple[SavedCopy, SavedCopy]] = {}  # the user's and the agent's
+        self.forget_last_script()
+
+    def forget_last_script(self) -> None:
+        self.resumed: set[str] = set()  # the streams in which it went on from the agent's place
+        self.handed_back: set[str] = set()
 
     def resume(self) -> None:
         """Unless the user has drawn or seeded since."""
@@ -19,16 +24,24 @@ class Draws:
 
     def leave_if_unused(self) -> None:
         for users, own in self._places.values():
-            if not own.changed():
+            if own.changed():
+                self.resumed.add(_stream_of(own.target))
+            else:
                 users.restore()
 
     def hand_back(self, generator: object, before: SavedCopy | None, remember: bool) -> None:
         """`before` is None if the script was first to import it, and so may have seeded it."""
         (own := Randomness(generator)).keep()
         if before:
+            self.handed_back.add(_stream_of(generator))
             before.restore()
         else:
             own.target.seed()
         if remember:
             (users := Randomness(generator)).keep()
             self._places[id(generator)] = users, own
+
+
+def _stream_of(generator: object) -> str:
+    """The module whose functions draw from it."""
+    return type(generator).__module__.removesuffix(".mtrand")

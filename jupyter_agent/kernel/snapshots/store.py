@@ -1,6 +1,5 @@
 """Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
 
-import copy
 import os
 from collections.abc import Callable, Set
 from contextlib import AbstractContextManager, suppress
@@ -18,9 +17,7 @@ from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.weight import default_budget, weigh
 from jupyter_agent.kernel.run.joins import Observed
 from jupyter_agent.kernel.snapshots.changes import (
-    MAYBE_TOUCHED,
     RANDOM_STATE,
-    TOUCHED,
     Entry,
     Ledger,
     ScriptChange,
@@ -29,6 +26,7 @@ from jupyter_agent.kernel.snapshots.changes import (
 from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness, SavedCopy
 from jupyter_agent.kernel.snapshots.draws import Draws
 from jupyter_agent.kernel.snapshots.held import HeldResult
+from jupyter_agent.kernel.snapshots.reversal import detach
 from jupyter_agent.kernel.snapshots.state import (
     Containers,
     State,
@@ -123,19 +121,11 @@ class SnapshotStore:
         keep(list(states.values()))
         return Snapshot(self, python, usage, states, turn, looks_only)
 
-    def user_ran(self, python: str) -> None:
-        """Take note of a cell of the user's, after it has run."""
-        if not self.ledger.entries():
-            return
-        usage, states = survey(python, self.namespace, self.hidden)
-        for name in usage.binds & self.namespace.keys() - states.keys():  # it may be a new alias
-            if usage.touches.get(name) and not self.hidden(name):
-                states[name] = State([self.namespace[name]], self.namespace)
-        self._notice(usage, states)
-        for entry in self.ledger.entries():
-            if entry.after is not None and _may_have_changed(entry.after, usage, states):
-                self.ledger.give_up(entry, MAYBE_TOUCHED)
-        self.ledger.trim(self.budget(self.ledger.gross()))
+    def after_cell(self) -> None:
+        """Let go of what a cell of the user's has replaced. It must cost next to nothing."""
+        if self.ledger.entries():
+            self.ledger.notice(lambda _: False)
+            self.ledger.trim(self.budget(self.ledger.gross()))
 
     def _notice(self, usage: Usage, states: dict[str, State]) -> None:
         reached = set[int]().union(*(state.ids for state in states.values()))
@@ -148,23 +138,6 @@ class SnapshotStore:
         return fit(
             listed, self.budget(sum(saved_copy.cost for saved_copy in distinct_copies(listed)))
         )
-
-
-def _may_have_changed(after: State, usage: Usage, states: dict[str, State]) -> bool:
-    """Whether code looks set to change a part of a result that we cannot compare."""
-    for name, state in states.items():
-        touch = usage.touches.get(name, Touch.NONE)
-        if not touch or state.ids.isdisjoint(after.ids):
-            continue
-        for saved_copy in after.copies:
-            own = (
-                {*map(id, targets_of([saved_copy])), *saved_copy.memory()}
-                if saved_copy.obstacle
-                else set()
-            )
-            if (id(saved_copy.target) in state.ids or own & state.ids) and saved_copy.doubt(touch):
-                return True
-    return False
 
 
 def _module_caveats(usage: Usage, namespace: dict[str, Any]) -> list[str]:
@@ -352,7 +325,7 @@ class Snapshot:
             if unread and earlier.after and not ledger.later_than(earlier, []):
                 altered = {id(each) for entry in entries for each in targets_of(entry.copies)}
                 if altered.isdisjoint(earlier.after.ids) and earlier.after.changed():
-                    ledger.give_up(earlier, TOUCHED)
+                    ledger.mark_touched(earlier)
         afters = [State([e.new, *targets_of(e.copies)], self._namespace) for e in entries]
         wanted = sum(saved_copy.cost for saved_copy in distinct_copies(afters))
         fit(afters, min(WATCH_BYTES, snapshots.budget(8 * wanted) // 8))
@@ -373,19 +346,4 @@ class Snapshot:
                 self._snapshots.salvage[entry.name] = entry.new
             elif entry.copies:
                 with suppress(Exception):  # a restore matters more than a keepsake
-                    self._snapshots.salvage[entry.name] = _detach(entry.new, copies, duplicates)
-
-
-def _detach(value: Any, copies: list[SavedCopy], done: dict[int, object]) -> object:
-    """The value as it is now, copied just far enough for a rollback to leave it alone."""
-    if not done:
-        done.update({id(k.target): k.duplicate() for k in copies if not isinstance(k, Containers)})
-    if id(value) in done:
-        return done[id(value)]
-    if type(value) not in (dict, list, set):
-        return value
-    duplicate = done[id(value)] = copy.copy(value)
-    if type(value) is not set:
-        for key, item in value.items() if type(value) is dict else enumerate(value):
-            duplicate[key] = _detach(item, [], done)
-    return duplicate
+                    self._snapshots.salvage[entry.name] = detach(entry.new, copies, duplicates)

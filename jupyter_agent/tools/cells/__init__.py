@@ -184,7 +184,7 @@ def _running(ctx: ToolContext, id: str) -> Assessment:
 
 
 @tool(
-    mutates=True, headline="Running a cell", kind=Kind.SCRIPT, effects=_running,
+    mutates=True, halts_batch=True, headline="Running a cell", kind=Kind.SCRIPT, effects=_running,
     core=True, usable=_is_live, keeps_schema=True,
 )  # fmt: skip
 def run_cell(ctx: ToolContext, id: str) -> Result:
@@ -193,9 +193,10 @@ def run_cell(ctx: ToolContext, id: str) -> Result:
     if not assessed or (cell.id, cell.source) != (assessed.id, assessed.source):
         raise ToolError("The user has changed that cell meanwhile. Read it again.")
     # Here and not through the page, whose request would wait behind this very turn.
+    ctx.kernel.ownership.running_cell(cell.id, cell.source)
     result = execute_script(ctx, cell.source, show=False)
     if result.outcome is Outcome.OK:
-        ctx.kernel.agent_ran_cell(cell.id, cell.source)
+        ctx.kernel.agent_ran_cell(cell.id)
     try:
         ctx.notebook.set_outputs(cell.id, result.outputs)
     except ToolError as error:

@@ -10,6 +10,7 @@ from jupyter_agent.core.secrets import MASK, is_secret_name
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 
 SHORT_ID = 8  # characters; JupyterLab's ids have 36
+KEPT_ANSWER = "[An earlier answer of yours.]"  # its text is output, which share=schema withholds
 PROMPT = re.compile(r"^[ \t]*%%?agent\b|\bjupyter_agent\.ask\(", re.MULTILINE)
 PROMPT_LINE = re.compile(r"^[ \t]*%agent\b.*|\A\s*%%agent\b[\s\S]*", re.MULTILINE)
 ASSIGNED_TEXT = re.compile(
@@ -56,10 +57,12 @@ class Sheet:
         return matches[0]
 
     def line(self, cell: Cell) -> str:
-        return f"{self._heading(cell)} {one_line(_told_source(cell), 70)}".rstrip()
+        source = KEPT_ANSWER if cell.is_answer else _told_source(cell)
+        return f"{self._heading(cell)} {one_line(source, 70)}".rstrip()
 
     def whole(self, cell: Cell, outputs: bool, room: int | None = None) -> str:
         source, output = _told_source(cell), told_output(cell) if outputs else ""
+        source = KEPT_ANSWER if cell.is_answer and not outputs else source
         if room is not None:
             output = head_and_tail(output, max(room // 3, room - len(source)))
             source = head_and_tail(source, room - min(len(output), room // 3))

@@ -25,6 +25,7 @@ def _reads(ctx: ToolContext, path: str, part: str) -> Assessment:
 
 @tool(
     mutates=False,
+    inspects="path",
     headline="Inspecting {path} {part}",
     kind=Kind.READ,
     effects=_reads,
@@ -81,7 +82,9 @@ def _creates(ctx: ToolContext, path: str, content: str, frames: list[str] | None
     return replace(write, body=content, language="text") if content and not frames else write
 
 
-@tool(mutates=True, headline="Creating {path}", effects=_creates, keeps_schema=True)
+@tool(
+    mutates=True, makes_file="path", headline="Creating {path}", effects=_creates, keeps_schema=True
+)
 def create_document(
     ctx: ToolContext, path: str, content: str = "", frames: list[str] | None = None
 ) -> Result:

@@ -189,6 +189,7 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
 
 @tool(
     mutates=True,
+    makes_file="path",
     headline="Writing {path}",
     kind=Kind.EDIT,
     effects=_assess_create,

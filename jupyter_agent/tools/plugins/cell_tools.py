@@ -13,7 +13,7 @@ from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.tools import Tool
-from jupyter_agent.core.turn import Result, Step, new_id
+from jupyter_agent.core.turn import Result, new_id
 from jupyter_agent.core.undo import Irreversible, Undone
 from jupyter_agent.tools.plugins.functions import Declared
 from jupyter_agent.tools.script import execute_script
@@ -44,18 +44,20 @@ class CellTools:
                 effects=partial(_assess, declared),
                 core=True,
                 replays=declared.mutates and declared.replays,
+                as_code=partial(self._as_code, declared),
                 declared=declared.spec,
             )
         )
 
-    def as_cell(self, step: Step) -> str | None:
+    def _as_code(self, declared: Declared, arguments: Mapping[str, Any]) -> str:
         """The code for a cell that makes this call again, if a replay would, and a cell can."""
-        declared = self.declared.get(step.tool)
-        if not (declared and declared.mutates and declared.replays):
-            return None
-        if self._ctx.kernel.namespace.get(step.tool) is not declared.function:
-            return None
-        return _script(declared, step.tool, step.arguments)
+        name = declared.spec.name
+        is_bound = self._ctx.kernel.namespace.get(name) is declared.function
+        return (
+            _script(declared, name, arguments)
+            if is_bound and declared.mutates and declared.replays
+            else ""
+        )
 
     def remove(self, name: str) -> None:
         del self.declared[name]

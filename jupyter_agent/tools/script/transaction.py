@@ -48,7 +48,6 @@ class Transaction:
             autoreload.reload_changed(kernel.shell)
         self._reads = self._fingerprints()
         self._had = frozenset(kernel.namespace)
-        self._users = self._had - kernel.ownership.scratch()
         self._changes_before = ctx.journal.count(ctx.turn.id)
         with stop_allowed():
             outside = None if only_data(verdict) else Outside(ctx, python, verdict)
@@ -88,7 +87,6 @@ class Transaction:
 
     def _commit(self) -> Result:
         ctx, committed = self._ctx, self.snapshot.commit()
-        ctx.kernel.ownership.claim(committed.bound, self._users)
         if committed.change:
             ctx.state(Scripts).keep(committed.change, committed.bound, self.source, self.verdict)
         if self._seen:

@@ -1,5 +1,7 @@
 """The verdict on each script, and which of its changes outlast the turn."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,7 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import Step, Turn
 from jupyter_agent.core.undo import Change
 from jupyter_agent.files import paths
+from jupyter_agent.kernel.analysis.salvage import uses_salvage, without_package
 from jupyter_agent.kernel.analysis.words import WORD
 
 if TYPE_CHECKING:
@@ -31,15 +34,27 @@ class Scripts(Hook):
         self._ctx = ctx
         self._judged: tuple[str, str, Verdict] | None = None
         self._passing: list[tuple[Step, Change]] = []
-        self.recorded: Step | None = None  # being replayed: it passes or stays as it did then
+        self._recorded: Step | None = None
+        self._is_replay = False
         self._passing_names: set[str] = set()
+
+    @contextmanager
+    def replaying(self, recorded: Step) -> Iterator[None]:
+        """What a replayed script binds is taken back or stays, as when the turn first ran."""
+        self._recorded, self._is_replay = recorded, True
+        try:
+            yield
+        finally:
+            self._recorded = None
 
     def judge(self, source: str) -> tuple[str, "Verdict"]:
         """The Python that the script stands for in this shell, and the verdict on just that."""
         from jupyter_agent.kernel.analysis.lookonly import judge
 
         ctx = self._ctx
-        python, scratch = ctx.kernel.python(source), ctx.kernel.ownership.scratch()
+        if uses_salvage(source):
+            ctx.kernel.offer_salvage()
+        python, scratch = ctx.kernel.python(without_package(source)), ctx.kernel.ownership.scratch()
         readable = partial(paths.is_readable, ctx)
         verdict = judge(python, ctx.kernel.namespace, scratch, readable, self._passing_names)
         self._judged = source, python, verdict
@@ -52,13 +67,13 @@ class Scripts(Hook):
         return found
 
     def keep(self, change: Change, bound: frozenset[str], source: str, verdict: "Verdict") -> None:
-        read_only = self.recorded.passing if self.recorded else self._ctx.options.mode != "normal"
+        read_only = self._recorded.passing if self._recorded else self._ctx.options.mode != "normal"
         if verdict.looks_only and not verdict.lasting and read_only:
             self._passing.append((self._ctx.agent.steps.open[-1], change))
             self._passing_names |= bound
             return
         # An approved change, or an approved plan, may build on what was bound before it.
-        if not (read_only or self.recorded) or self._passing_names & set(WORD.findall(source)):
+        if not (read_only or self._recorded) or self._passing_names & set(WORD.findall(source)):
             self._keep_passing()
         self._ctx.record(change)
 
@@ -66,14 +81,17 @@ class Scripts(Hook):
         return any(step is each for each, _ in self._passing)
 
     def after_turn(self, turn: Turn) -> None:
-        if self._ctx.options.mode == "normal" and not self.recorded:
+        if self._ctx.options.mode == "normal" and not self._is_replay:
             self._keep_passing()
         if names := one_line(", ".join(sorted(self._passing_names))):
-            self._ctx.emit(Notice(f"Read-only, so what it did to these was taken back: {names}."))
+            mode = self._ctx.turn.mode.title() if self._ctx.turn.mode != "normal" else "A read-only"
+            self._ctx.emit(
+                Notice(f"{mode} mode keeps no variables, so these were taken back: {names}.")
+            )
         for step, change in reversed(self._passing):
             step.passing = True
             change.undo()
-        self._passing, self._passing_names, self.recorded = [], set(), None
+        self._passing, self._passing_names, self._is_replay = [], set(), False
 
     def _keep_passing(self) -> None:
         for _, change in self._passing:

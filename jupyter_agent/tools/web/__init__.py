@@ -41,7 +41,12 @@ def _downloads(ctx: ToolContext, url: str, path: str) -> Assessment:
 
 
 @tool(
-    mutates=True, headline="Downloading {url}", kind=Kind.WEB, effects=_downloads, keeps_schema=True
+    mutates=True,
+    makes_file="path",
+    headline="Downloading {url}",
+    kind=Kind.WEB,
+    effects=_downloads,
+    keeps_schema=True,
 )
 def download_file(ctx: ToolContext, url: str, path: str = "") -> Result:
     """Save a URL as a new workspace file. Search for the URL first; never guess it."""

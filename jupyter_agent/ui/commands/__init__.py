@@ -11,6 +11,7 @@ FAMILIES = (
     "turns",
     "run",
     "history",
+    "checks",
     "folder",
     "knowledge",
     "plugins",

@@ -6,9 +6,11 @@ from urllib.parse import quote
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import counted, one_line
+from jupyter_agent.core.turn import SIDEBAR
+from jupyter_agent.files.exported import ExportedFiles
 from jupyter_agent.memory.saved import SavedNotebook, write_atomically
 from jupyter_agent.ui import transcript
-from jupyter_agent.ui.commands.command import command
+from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.exports import FORMS, exported
 from jupyter_agent.ui.markup import literal
 from jupyter_agent.ui.transcript_charts import Outputs
@@ -29,10 +31,13 @@ def history(session: "Session", argument: str) -> str:
         return "There are no turns yet."
     first = 0 if asked == "all" else max(len(turns) - int(asked), 0)
     lines = [f"The last {len(turns) - first:,} of {len(turns):,} turns:", ""] if first else []
+    stale = session.timeline.status.stale_answers()
     for number, turn in enumerate(turns[first:], first + 1):
         answer = literal(one_line(turn.answer or turn.reason, 200))
         lines.append(f"{number}. **{literal(one_line(turn.prompt))}**  ")
         lines += [f"    {answer}  "] if answer else []
+        if reason := stale.get(turn.id):
+            lines.append(f"    **This answer is stale:** {with_code(one_line(reason, 240))}  ")
         lines.append(f"    *{literal(one_line(transcript.facts(turn)))}*")
     return "\n".join(lines)
 
@@ -42,7 +47,7 @@ def clear(session: "Session", argument: str) -> str:
     if argument:
         raise AgentError("/clear takes no argument: it forgets every turn. /undo takes back one.")
     turn_ids = [turn.id for turn in session.history.turns()]
-    session.recall.forget(*turn_ids)
+    session.timeline.archive.forget(*turn_ids)
     session.clear()
     return f"Cleared {counted(len(turn_ids), 'turn')}. Variables and cells are as they were."
 
@@ -52,13 +57,34 @@ def export(session: "Session", argument: str) -> str:
     path = _destination(session, argument.strip("\"'"))
     if not session.history.turns():
         raise AgentError("There are no turns to export yet.")
+    stale = session.timeline.status.stale_answers()
     if (form := FORMS[path.suffix.lower()]) == "html":
         outputs, warnings = _outputs(session)
-        text = transcript.as_html(transcript.to_read(session.history), outputs)
+        text = transcript.as_html(transcript.to_read(session.history, stale), outputs)
     else:
-        text, warnings = exported(form, session.history, session.context.notebook.cells())
-    write_atomically(path, session.secrets.redact(text).encode(errors="backslashreplace"))
-    return "\n\n".join([f"Saved {_link(session, path)}.", *map(literal, warnings)])
+        text, warnings = exported(form, session.history, session.link.cells(), stale=stale)
+    return "\n\n".join([save_export(session, path, text), *map(literal, warnings)])
+
+
+def save_export(session: "Session", name: Path, text: str) -> str:
+    """Never over a file of the user's: it may be a notebook that is open, or somebody's work."""
+    files, cell = session.context.state(ExportedFiles), _own_cell(session)
+    try:
+        path = session.context.workspace / name.expanduser()
+        is_free = files.may_write(path, cell)
+    except (OSError, RuntimeError, ValueError):
+        raise AgentError(f"{one_line(str(name))} is not a usable path.") from None
+    if not is_free:
+        raise AgentError(f"{path} already exists. Choose another name.")
+    write_atomically(
+        path, content := session.secrets.redact(text).encode(errors="backslashreplace")
+    )
+    files.note(path, cell, content)
+    return f"Saved {_link(session, path)}."
+
+
+def _own_cell(session: "Session") -> str | None:
+    return None if session.origin == SIDEBAR else session.origin
 
 
 def _link(session: "Session", path: Path) -> str:
@@ -69,12 +95,12 @@ def _link(session: "Session", path: Path) -> str:
 
 
 def _notebook_name(session: "Session") -> str:
-    return Path(session.link.marker.get("file") or session.recall.path() or "").name
+    return Path(session.link.marker.get("file") or session.timeline.page.path() or "").name
 
 
 def _outputs(session: "Session") -> tuple[Outputs, list[str]]:
     """From the page, else from the saved file; and a warning if neither gives them."""
-    name, path = _notebook_name(session), session.recall.path()
+    name, path = _notebook_name(session), session.timeline.page.path()
     try:
         if session.link.live:
             return Outputs(name, session.link.charted_cells()), []
@@ -88,24 +114,16 @@ def _outputs(session: "Session") -> tuple[Outputs, list[str]]:
 
 
 def _destination(session: "Session", argument: str) -> Path:
-    """Never a file that exists: it may be a notebook that is open, or somebody's work."""
-    folder = session.context.workspace
+    folder, files = session.context.workspace, session.context.state(ExportedFiles)
     if suffix := SUFFIXES.get(argument.lower() or "markdown"):
         stem = "-".join(filter(None, [Path(_notebook_name(session)).stem, "conversation"]))
         path, number = folder / f"{stem}{suffix}", 1
-        while path.exists():
+        while not files.may_write(path, _own_cell(session)):
             path = folder / f"{stem}-{(number := number + 1)}{suffix}"
         return path
-    try:
-        path = folder / Path(argument).expanduser()
-        taken = path.exists()
-    except (OSError, RuntimeError):
-        raise AgentError(f"{one_line(argument)} is not a usable path.") from None
-    if path.suffix.lower() not in FORMS:
+    if (path := Path(argument)).suffix.lower() not in FORMS:
         endings = ", ".join(FORMS)
         raise AgentError(f"/export takes {', '.join(SUFFIXES)}, or a path ending in {endings}.")
-    if taken:
-        raise AgentError(f"{path} already exists. Choose another name.")
     return path
 
 

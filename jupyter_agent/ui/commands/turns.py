@@ -1,51 +1,117 @@
 """Commands that act on the last turn: /undo and /continue."""
 
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.errors import AgentError, ToolError
+from jupyter_agent.core.events import Notice
 from jupyter_agent.core.text import one_line
-from jupyter_agent.core.turn import SIDEBAR, Status
+from jupyter_agent.core.turn import SIDEBAR, Status, Turn
+from jupyter_agent.history.undo import Outcome
+from jupyter_agent.memory.placement import is_cell_id
+from jupyter_agent.ui import blocks
+from jupyter_agent.ui.commands.checks import offer_rerun
 from jupyter_agent.ui.commands.command import command
 from jupyter_agent.ui.markup import literal
-from jupyter_agent.ui.rewind import of_variables
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
+MARKED = "This turn was undone. Delete the cell, or run it to ask again."
+STAYS_HERE = "What stays is in this kernel only: Run All will not do it again. /check names it."
+MOST_CELLS_NAMED = 10
+
 
 @command("/undo", "", "Take back the last turn: variables, cells, files and conversation.")
 def undo(session: "Session", argument: str) -> str:
-    turn = session.history.get(argument) if argument else session.recall.last(session.origin)
+    undoing, origin = session.timeline.undo, session.origin
+    turn = undoing.find(argument) if argument else undoing.last(origin)
     if turn is None and argument:
         raise AgentError("That turn is not in this conversation. /undo alone takes the last one.")
-    if not argument and session.undoing.has_done_its_work(turn):
+    if not argument and undoing.has_done_its_work(origin, turn):
         return "This cell has already undone its turn. To undo another, use a new cell."
     if turn is None:
         return "There is no turn to undo."
-    if session.origin == SIDEBAR and session.undoing.is_kept(turn):
+    if (outcome := undoing.run(turn, origin)) is None:
         return "Nothing was changed."
-    undone = session.undoing.undo(turn)
+    if not outcome.turn_stays:
+        _mark_cell(session, turn)
     # Only a button gives an id, and what it sends is shown with the prompt already.
-    lines = ["Undone." if argument else f"Undid “{one_line(turn.prompt, 80)}”."]
-    restored = sorted(undone.restored, key=lambda name: not name.isidentifier())
+    lines = _lines(outcome, "" if argument else one_line(turn.prompt, 80), turn)
+    session.view.say("  \n".join(map(literal, lines)))
+    if outcome.outdated and session.link.live:
+        offer_rerun(session, session.timeline.status.check()[0])
+    return ""
+
+
+def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
+    left = [f"Not put back: {what}." for what in outcome.undone.left]
+    if outcome.turn_stays:
+        which = f"“{prompt}”" if prompt else "this turn"
+        further = ["Another /undo takes the turn before it."] * outcome.is_passed_over
+        return [f"Nothing of {which} could be put back, so it stays as it was.", *left, *further]
+    lines = [f"Undid “{prompt}”." if prompt else "Undone."]
+    restored = sorted(outcome.undone.restored, key=lambda name: not name.isidentifier())
     lines += [f"Changes taken back: {', '.join(restored)}."] if restored else []
-    lines += [f"Left alone: {what}." for what in undone.left]
-    return "  \n".join(map(literal, lines))
+    lines += [*outcome.receipts, *left]
+    lines += [STAYS_HERE] if outcome.is_partial and turn.origin != SIDEBAR else []
+    places = [
+        f"cell {number}" + f" ({one_line(', '.join(names), 60)})" * bool(names)
+        for number, names in outcome.outdated[:MOST_CELLS_NAMED]
+    ]
+    more = len(outcome.outdated) - len(places)
+    places += [f"{more} more cells"] * bool(more) + [*outcome.outdated_elsewhere]
+    if places:
+        lines.append(f"Now out of date, since they used what was taken back: {', '.join(places)}.")
+        lines.append("Run them again, or change those that need a variable which is now gone.")
+    return lines
+
+
+def _mark_cell(session: "Session", turn: Turn) -> None:
+    """Its output would go on showing what is no longer so."""
+    if not session.link.live or turn.origin in (session.origin, SIDEBAR):
+        return
+    cell = next((cell for cell in session.link.cells() if cell.id == turn.origin), None)
+    only_prompt = cell and re.fullmatch(r"(?s:%%agent.*)|%agent.*", cell.source.strip())
+    if cell and only_prompt and not session.timeline.page.placement.in_cell(cell.id):
+        output = {
+            "output_type": "display_data",
+            "data": blocks.notice(Notice(MARKED)),
+            "metadata": {},
+        }
+        with suppress(ToolError):
+            session.link.set_outputs(cell.id, [output])
 
 
 @command("/continue", "[REMARK]", "Take a stopped or capped turn further.")
 def carry_on(session: "Session", argument: str) -> str:
-    turn = session.recall.last(session.origin)
+    timeline = session.timeline
+    turn = timeline.undo.last(session.origin)
+    cell = session.origin if session.origin and is_cell_id(session.origin) else ""
     if turn is None or turn.status is Status.DONE:
-        return "There is no unfinished turn to continue."
-    if turn.origin != SIDEBAR and (touched := session.journal.touched(turn.id, only=of_variables)):
-        names = one_line(", ".join(touched))
+        # Running this cell again has wiped the answer that it showed.
+        shown = [each for each in session.history.turns() if cell and cell in each.continued_in]
+        if (
+            not shown
+            and not cell
+            and turn
+            and turn.continued_in
+            and turn.id in timeline.undo.replayed
+        ):
+            shown = [turn]
+        if not shown:
+            return "There is no unfinished turn to continue."
+        timeline.replayer.replay(shown[-1], run=False)
+        return ""
+    if turn.origin != SIDEBAR and (changed := timeline.undo.take_back.obstacles(turn)):
+        names = one_line(", ".join(changed))
         turn.irreproducible = (
             f"{names} changed before /continue, but a replay runs all steps at once."
         )
-    session.conclude(
-        session.ask_model(turn, resume=f"Continue where you left off. {argument}".strip())
-    )
+    turn.continued_in = list(dict.fromkeys([*turn.continued_in, cell or SIDEBAR]))
+    resume = f"Continue where you left off. {argument}".strip()
+    session.conclude(session.ask_model(turn, resume=resume))
     return ""
 
 

@@ -10,7 +10,7 @@ from jupyter_agent.kernel.snapshots import SnapshotStore
 
 
 class Desk:
-    """A namespace with a snapshots, driven as the script tool and the user's cells drive it."""
+    """A namespace with its snapshots, driven as the script tool and the user's cells drive it."""
 
     def __init__(self, setup="", budget=None):
         self.names = {"__name__": "__main__", "np": np, "pd": pd, "pl": pl, "random": random}
@@ -36,7 +36,7 @@ class Desk:
 
     def user(self, source):
         exec(source, self.names)
-        self.snapshots.user_ran(source)
+        self.snapshots.after_cell()
 
     def caveats(self, cell):
         return self.snapshots.caveats(TransformerManager().transform_cell(cell))

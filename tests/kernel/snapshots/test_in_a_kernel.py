@@ -23,7 +23,7 @@ def test_a_failure_then_a_success_then_an_undo(start_kernel, model):
     assert kernel.run(SHOW).text.strip() == "[1.0, nan, 3.0] 6.0 True"
 
     kernel.run("weights[0] = 10")
-    assert "weights" in kernel.run("%agent /undo").text
+    assert "weights" in kernel.run("%agent /undo", typed=["rest"]).text
     assert kernel.run(SHOW).text.strip() == "['1', 'n/a', '3'] 14.0 False"
 
 

@@ -10,6 +10,8 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.history.in_process import Bench
+
 SETUP = """
 df = pd.DataFrame({'a': [3., 1, None, 4], 'b': [1, 2, 3, 4], 's': list('wxyz')})
 twin = df
@@ -86,7 +88,7 @@ def reference(d):
     """Each variable's identity and a deep copy of its contents; and the random state."""
     values = {name: d.names[name] for name in NAMES if name in d.names}
     state = {name: (id(value), plain(value)) for name, value in values.items()}
-    return state, pickle.dumps(d["random.getstate(), np.random.get_state()"])
+    return state, pickle.dumps(eval("random.getstate(), np.random.get_state()", d.names))
 
 
 def ran(d, source):
@@ -146,20 +148,20 @@ def test_a_held_result_leaves_nothing_and_installs_as_it_was(desk, earlier, sour
 
 @settings(max_examples=120)
 @given(script, script, st.booleans(), st.sampled_from([None, 3000, 40]))
-def test_an_undo_keeps_the_users_work_and_claims_only_what_it_did(desk, ours, theirs, told, budget):
-    d = desk(SETUP, budget)
+def test_an_undo_keeps_the_users_work_and_claims_only_what_it_did(ours, theirs, told, budget):
+    d = Bench(budget)
+    d.do(f"import random, numpy as np, pandas as pd, polars as pl\n{SETUP}")
     before, _ = reference(d)
-    snapshot = d.snapshots.begin(ours, looks_only=False)
-    ran(d, ours)
-    change = snapshot.commit().change
+    turn = d.ask("work", None, ours)
     between, _ = reference(d)
-    ran(d, theirs)
     if told or budget:  # without copies to compare with, only a cell's text gives a change away
-        d.snapshots.user_ran(theirs)
+        d.do(theirs)
+    else:
+        ran(d, theirs)
     edited, _ = reference(d)
-    undone = change.undo() if change else None
+    undone = d.take_back.undo(turn)
     after, _ = reference(d)
-    for name in undone.restored if undone else ():
+    for name in undone.restored:
         assert edited.get(name) == between.get(name)
         assert after.get(name, [None])[0] == before.get(name, [None])[0]
         if edited == between:

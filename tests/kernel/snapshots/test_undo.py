@@ -5,6 +5,7 @@ import pytest
 
 from jupyter_agent.core.undo import Journal
 from jupyter_agent.kernel.objects.weight import default_budget
+from tests.history.in_process import Bench
 
 SMALL = "df = pd.DataFrame({'a': [1., 2, 3]}); n = 1"
 MEGABYTE = "df = pd.DataFrame({'a': np.arange(125_000.)})"
@@ -62,12 +63,15 @@ def test_looking_at_a_result_does_not_block_its_undo(desk):
 
 
 @pytest.mark.parametrize("edit", ["big[1] = 5", "part = big[1:2]; part[0] = 5", "poke()"])
-def test_a_large_result_that_a_cell_may_have_written_to_is_left_alone(desk, edit):
-    d = desk("big = np.zeros(2_000_000)\ndef poke(): big[1] = 5")
-    change = d.run("big += 1").change
-    d.user(edit)
-    assert change.undo().left == ("big (it may have changed since)",)
-    assert d["big[:2].tolist()"] == [1, 5]
+def test_a_large_result_that_a_cell_may_have_written_to_is_left_alone(edit):
+    bench = Bench()
+    bench.do("import numpy as np\nbig = np.zeros(2_000_000)\ndef poke(): big[1] = 5")
+    turn = bench.ask("add one", None, "big += 1")
+    bench.do("np.mean(big); big.sum()")
+    assert not bench.take_back.obstacles(turn)
+    bench.do(edit)
+    assert bench.take_back.undo(turn).left == ("big (it may have changed since)",)
+    assert bench.names["big"][:2].tolist() == [1, 5]
 
 
 def test_an_object_that_the_script_set_loose_is_still_watched(desk):
@@ -150,7 +154,7 @@ def test_memory_is_released(desk, ending):
     else:
         del change
     gc.collect()
-    assert (new if ending == "undone" else old)() is None
+    assert (new if ending in ("undone", "touched") else old)() is None
 
 
 def test_the_default_budget_stays_within_a_containers_limit(tmp_path):

@@ -88,10 +88,13 @@ def test_what_cannot_come_out_the_same_is_said_at_once(user, workspace):
     assert "cannot take back what it did to xs" in edited.cards[0]
     assert "earlier one" in user.run("b", "%agent --fresh double", ADD, last=CAPPED).text
     user.run("mine again", "xs[0] += 1")
-    assert "Run All will not do it again" in user.run("undo", "%agent /undo").text
+    assert (
+        "stays as it was" in user.run("undo", "%agent /undo", click=["Restore only the rest"]).text
+    )
 
     saving = "import jupyter_agent\nfit = jupyter_agent.salvage.get('fit')"
-    assert "Not reproducible" in user.run("fit", "%agent fit", "fit = [7]\n1 / 0", saving).text
+    fitting = ("fit = xs[:1]\n1 / 0", "xs.reverse()", saving)
+    assert "Not reproducible" in user.run("fit", "%agent fit", *fitting).text
 
     (workspace / "rows.txt").write_text("rows")
     user.run("read", "%agent read", "rows = open('rows.txt').read()")

@@ -1,8 +1,10 @@
 """What the sidebar asks of the kernel between prompts."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.turn import Turn
 from jupyter_agent.link.channel import Message
 
 if TYPE_CHECKING:
@@ -27,13 +29,15 @@ def answer(session: "Session", message: Message) -> object:
             from jupyter_agent.kernel.describe import suggestions
 
             return suggestions(session.context.kernel.variables())
+        case "marks":
+            cells = [Cell(*each) for each in message["cells"]]
+            session.timeline.marks.work_out(
+                cells, partial(session.link.send_marks, message["serial"])
+            )
         case "plain":
             return _plain_cells(session, Cell(message["cell"], "code", message["source"]))
         case "answer" if turn := session.history.get(message["turn"]):
-            from jupyter_agent.memory.plain import inert, quoted
-            from jupyter_agent.ui.transcript import with_warning
-
-            return f"{quoted(turn.prompt)}\n\n{inert(with_warning(turn).answer)}"
+            return _answer_cell(session, turn)
     return None
 
 
@@ -49,11 +53,20 @@ def _completions(session: "Session", text: str) -> list[dict[str, str]]:
 
 
 def _plain_cells(session: "Session", cell: Cell) -> dict[str, object]:
-    from jupyter_agent.memory.plain import convert
+    from jupyter_agent.history.plain import convert
+    from jupyter_agent.ui.exports import as_json
 
-    conversion = convert([cell], session.history)
-    pieces = conversion.replacements[0]
-    if conversion.warnings or not pieces:
+    conversion = convert([cell], session.history, session.timeline.marks.stale_answers)
+    if conversion.warnings or not (plain := conversion.replacements[0]):
         warning = next(iter(conversion.warnings), "Cell 1 holds no prompt.")
         return {"problem": warning.replace("Cell 1", "This cell", 1)}
-    return {"cells": [{"cell_type": kind, "source": source} for kind, source in pieces]}
+    return {"cells": [as_json(each, with_id=False) for each in plain]}
+
+
+def _answer_cell(session: "Session", turn: Turn) -> dict[str, object]:
+    from jupyter_agent.history.plain import answer_cell
+    from jupyter_agent.memory.inert import quoted
+    from jupyter_agent.ui.exports import as_json
+
+    cell = answer_cell(turn, session.timeline.marks.stale_answers.get(turn.id, ""))
+    return as_json(cell._replace(source=f"{quoted(turn.prompt)}\n\n{cell.source}"), with_id=False)

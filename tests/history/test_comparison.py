@@ -2,8 +2,8 @@ import pytest
 
 from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.turn import Result
+from jupyter_agent.history.comparison import Comparison
 from jupyter_agent.memory.digest import digest
-from jupyter_agent.memory.staleness import Comparison
 from tests.memory.samples import ran
 
 
@@ -53,14 +53,14 @@ def compared(*pairs):
 )
 def test_stale_means_changed_data_or_a_difference_that_data_may_explain(then, now, output, stale):
     comparison = compared((ran("print(df)", "same", reads={"df": then}), output, {"df": now}))
-    assert (comparison.stale, bool(comparison.differing)) == (stale, output == "other")
+    assert (bool(comparison.reason), bool(comparison.differing)) == (stale, output == "other")
 
 
 def test_what_an_earlier_step_drew_at_random_is_not_an_input():
     draw, use = ran("sample = draw()"), ran("print(sample)", "1", reads={"sample": "#1"})
     comparison = compared((draw, "", {}), (use, "2", {"sample": "#2"}))
-    assert comparison.differing and not comparison.stale
+    assert comparison.differing and not comparison.reason
 
 
 def test_other_output_from_the_network_is_stale():
-    assert compared((ran("get()", "1", effects=frozenset({Effect.NETWORK})), "2", {})).stale
+    assert compared((ran("get()", "1", effects=frozenset({Effect.NETWORK})), "2", {})).reason

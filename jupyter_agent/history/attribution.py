@@ -1,0 +1,150 @@
+"""Sharing out what was observed of a whole run among its statements."""
+
+import re
+from typing import TYPE_CHECKING
+
+from jupyter_agent.history import natures, outside
+from jupyter_agent.history.execute import UNSEEN, Executor
+from jupyter_agent.history.intent import Intent
+from jupyter_agent.history.recorder import FILE, STREAM_OF, Run
+from jupyter_agent.history.state import Execution, Observed
+from jupyter_agent.kernel.analysis.acts import Acts
+from jupyter_agent.kernel.analysis.salvage import with_local_salvage
+from jupyter_agent.kernel.analysis.statements import Statement, statements_of
+
+if TYPE_CHECKING:
+    from jupyter_agent.history.log import Log
+
+NO_CODE = Statement("", (), frozenset(), frozenset(), Acts())
+COMPOUND = re.compile(r"(?:for|while|if|with|try|async|match)\b")
+
+
+class RunReader:
+    def __init__(self, log: "Log", run: Run) -> None:
+        self._log, self._run = log, run
+        first, end = run.lines
+        placed = statements_of(with_local_salvage(run.source)) or ()
+        placed = tuple(each for each in placed if first <= each.last < end)
+        if run.failed_at:
+            placed = tuple(each for each in placed if each.first <= run.failed_at)
+        self._statements = [each.statement for each in placed]
+        self._failing = [n for n, each in enumerate(placed) if 0 < run.failed_at <= each.last]
+        self._binders: dict[str, list[int]] = {}
+        for number, statement in enumerate(self._statements):
+            for name in statement.binds | statement.acts.deletes:
+                self._binders.setdefault(name, []).append(number)
+        self._done: list[Execution] = []
+        self._streams = set(run.drew)
+        self._paths = {text: file.path for text, file in run.files.items()}
+
+    def read(self) -> None:
+        log, run, statements = self._log, self._run, self._statements
+        log.open(run)
+        self._versions = {name: log.state.version(name) for name in run.changed or ()}
+        acting = [n for n, s in enumerate(statements) if s.acts.calls or s.imported.endswith("*")]
+        self._blamed = acting[-1] if acting else None  # for all that no statement accounts for
+        if self._blamed is None and any(self._unexplained()):
+            statements.append(NO_CODE)
+            self._blamed = len(statements) - 1
+        for number, statement in enumerate(statements):
+            self._execute(number, statement)
+
+    def _unexplained(self) -> tuple[frozenset[str], frozenset[str]]:
+        """The names that were bound, and those that went, with no code that says so."""
+        named = self._binders.keys() | {slot for each in self._done for slot in each.writes}
+        return frozenset(self._run.bound.keys() - named), frozenset({*self._run.gone} - named)
+
+    def _execute(self, number: int, statement: Statement) -> None:
+        log, run = self._log, self._run
+        intent, execution = Intent(log.state, statement), log.begin(statement, run)
+        observed = self._observed(number, intent)._replace(nonce=execution.order)
+        executor = Executor(log.state, intent, execution, observed, self._file)
+        if statement is NO_CODE:
+            execution.outside = "unknown"
+        elif (earlier := log.by_key.get(execution.key)) and not earlier.observed.error:
+            then = earlier.observed  # the same code on the same inputs does the same
+            observed = observed._replace(
+                rebound=observed.rebound | then.rebound,
+                changed=observed.changed | then.changed,
+                unchanged=then.unchanged,
+            )
+        executor.apply(observed, log.is_free if run.turn and not run.cell else None)
+        self._streams |= {
+            slot.removeprefix(STREAM_OF) for slot in map(str, execution.writes) if STREAM_OF in slot
+        }
+        for file in run.files.values():
+            if file.path in observed.wrote:
+                log.written[file.path, file.after] = execution
+        self._done.append(execution)
+        log.add(execution)
+
+    def _observed(self, number: int, intent: Intent) -> Observed:
+        run, binders, statement = self._run, self._binders, intent.statement
+        rebound = {
+            n for n in intent.binds & run.bound.keys() if binders.get(n, [number]) == [number]
+        }
+        gone = {name for name in statement.acts.deletes if name in run.gone}
+        if number == self._blamed:
+            more, fewer = self._unexplained()
+            rebound, gone = rebound | more, gone | fewer
+        glances = {}
+        for name in intent.binds | rebound:
+            seen = run.bound.get(name)
+            if binders.get(name, [number])[-1] > number:  # what was seen is a later value
+                is_table = seen and seen.nature == natures.TABLE
+                seen = seen._replace(address=0) if seen and is_table else UNSEEN
+            if seen:
+                glances[name] = seen
+        observed = Observed(glances, frozenset(rebound), frozenset(gone), paths=self._paths)
+        if intent.calls:
+            observed = observed._replace(drew=self._drew(number, intent), wrote=self._wrote(intent))
+        if run.changed is not None:
+            observed = self._with_changes(observed, number, intent)
+        if number in self._failing:
+            partly = bool(COMPOUND.match(statement.text) or intent.followed)
+            partly |= number != self._failing[-1] or run.error == "KeyboardInterrupt"
+            observed = observed._replace(error=run.error, partly_ran=partly)
+        return observed
+
+    def _drew(self, number: int, intent: Intent) -> frozenset[str]:
+        if not self._streams:
+            return frozenset()
+        if outside.may_draw(intent):
+            return frozenset(self._streams)
+        moved = {slot for each in self._done for slot in each.writes}
+        seeded = (
+            s for s in self._run.drew if STREAM_OF + s in self._log.state.names.keys() - moved
+        )
+        return frozenset(seeded if number == self._blamed else ())
+
+    def _wrote(self, intent: Intent) -> frozenset[str]:
+        files = self._run.files
+        if not files or not outside.writes_files(intent):
+            return frozenset()
+        named = (files[t] for t in outside.files_named(intent, self._log.state) if t in files)
+        return frozenset(file.path for file in named if file.before != file.after)
+
+    def _with_changes(self, observed: Observed, number: int, intent: Intent) -> Observed:
+        """A step has snapshots, which tell what it changed in place."""
+        seen, state = self._run.changed or frozenset(), self._log.state
+        own = self._binders.keys() | self._run.bound.keys()
+        observed = observed._replace(
+            unchanged=frozenset({r.name for r in intent.reads} - seen - own)
+        )
+        if number < len(self._statements) - 1:
+            return observed
+        inferred = {target for _, target, _ in intent.changes()}
+        missed = (
+            name
+            for name in seen - own
+            if name in state.names
+            and state.version(name) == self._versions[name]
+            and inferred.isdisjoint(state.reach(state.names[name].objects))
+        )
+        return observed._replace(changed=frozenset(missed))
+
+    def _file(self, path: str) -> tuple[int | None, Execution | None]:
+        file = next(file for file in self._run.files.values() if file.path == path)
+        made = self._log.state.names.get(FILE + file.path)
+        is_own = made and made.maker.run is self._run
+        return self._log.file_as_of(file.path, file.after if is_own else file.before)

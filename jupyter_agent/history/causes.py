@@ -1,0 +1,174 @@
+"""Why the kernel and a Run All part ways, in words."""
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+from jupyter_agent.core.text import one_line
+from jupyter_agent.history.recorder import FILE, STREAM_OF
+from jupyter_agent.history.rehearsal import Rehearsal
+from jupyter_agent.history.state import Execution, Read
+from jupyter_agent.history.step_code import OWN_NAMES
+
+FROM_THE_TOP = "Run the cells again from the one that makes it."
+
+
+class Cause(NamedTuple):
+    text: str
+    cell: str | None = None  # at fault, if it is not the one that is being explained
+    follows: bool = False  # only from a difference further up
+    stops: bool = False  # Run All would end here
+
+
+def shown(name: str) -> str:
+    if name.startswith(FILE):
+        return f"`{PurePath(name.removeprefix(FILE)).name}`"
+    if name.startswith((STREAM_OF, "_agents_")):
+        return "the random numbers"
+    return "a failed script's values" if name.startswith(OWN_NAMES) else f"`{name}`"
+
+
+class Causes:
+    def __init__(self, rehearsal: Rehearsal, unsaved: bool = False) -> None:
+        """`unsaved`: the page is the saved file, which may be behind what the user sees."""
+        self._rehearsal, self._log, self._unsaved = rehearsal, rehearsal.log, unsaved
+        visits = rehearsal.visits
+        self.numbers = {visit.planned.cell.id: visit.planned.number for visit in visits}
+        self.homes = {turn.id: visit.planned.cell.id for visit in visits for turn in visit.turns}
+        self.on_page = {e.version: e for visit in visits for e in visit.executions}
+        self._texts = {(e.cell, e.statement.text) for visit in visits for e in visit.executions}
+        # For each execution in the kernel that Run All lacks, the first such that it comes from.
+        self._strays: dict[Execution, Execution] = {}
+        for execution in self._log.executions:
+            if execution.version not in self.on_page:
+                roots = (self._strays[e] for e in execution.inputs if e in self._strays)
+                self._strays[execution] = next(roots, execution)
+
+    def cell_of(self, execution: Execution) -> str | None:
+        return execution.cell or self.homes.get(execution.turn)
+
+    def place(self, execution: Execution) -> str:
+        number = self.numbers.get(self.cell_of(execution) or "")
+        if not number and (alike := self.on_page.get(execution.version)):
+            number = self.numbers.get(alike.cell or "")
+        return f"cell {number}" if number else "code that is not in the notebook"
+
+    def of_statement(self, would: Execution) -> Cause:
+        """Why a cell's statement would not run as it last did."""
+        rehearsal, here = self._rehearsal, self.place(would).capitalize()
+        if did := rehearsal.twin.get(would):
+            return self.of_inputs(would, did)
+        if missing := self._missing(would):
+            return missing
+        if would.turn:
+            return Cause(f"{here} has not been run in this kernel. Run it.")
+        if not (last := self._log.in_cell.get(would.cell or "")):
+            alike = self._log.by_text.get(would.statement.text)
+            if alike and self.cell_of(alike) not in self.numbers:
+                return self.of_inputs(would, alike)
+            return Cause(f"{here} has not been run. Run it.")
+        if last[-1].observed.error and would.statement.text in (last[-1].run or ("",))[0]:
+            return Cause(f"{here} failed before its end. Run it again.")
+        return Cause(f"{here} was edited after it ran. Run it again.")
+
+    def of_inputs(self, would: Execution, did: Execution) -> Cause:
+        here = self.place(would).capitalize()
+        if missing := self._missing(would, did):
+            return missing
+        reads = (r for r in (*would.reads, *did.reads) if would.reads.get(r) != did.reads.get(r))
+        if (read := next(reads, None)) is None:
+            return Cause(f"{here} has to be run again.")
+        name, what = read.name, shown(read.name)
+        above, then = would.makers.get(name, []), did.makers.get(name, [])
+        if behind := next((e for e in above if e not in self._rehearsal.match), None):
+            text = f"{here} uses {what} from {self.place(behind)}, which is out of date."
+            return Cause(text, follows=True)
+        if name.startswith(FILE):
+            return Cause(f"{here} read {what}, which has changed since. Run it again.")
+        if did.reads.get(read) is None:
+            return Cause(f"{here} ran before {what} existed. Run it again.")
+        versions = {e.version for e in then}
+        later = [e for e in above if e.version not in versions]
+        if later and self._rehearsal.match[later[-1]].order > did.order:
+            return Cause(f"{here} ran before {self.place(later[-1])} changed {what}. Run it again.")
+        if any(self._is_same_code(e, would) for e in then):
+            return Cause(f"{here} ran more than once, and changed {what} each time. {FROM_THE_TOP}")
+        versions = {e.version for e in above}
+        if not (others := [e for e in then if e.version not in versions]):
+            where = self.place(later[-1]) if later else "a cell above"
+            return Cause(f"{here} ran without what {where} does to {what}. {FROM_THE_TOP}")
+        source = self._source(self._strays.get(others[-1], others[-1]), would)
+        return Cause(f"{here} used {what} from {source}. {FROM_THE_TOP}")
+
+    def of_variable(self, name: str) -> tuple[str | None, str, str]:
+        """Why it would end otherwise: the cell at fault, the cause and the remedy."""
+        _, kernel = self._log.state.look(Read(name))
+        _, page = self._rehearsal.state.look(Read(name))
+        if stray := next((self._strays[e] for e in kernel if e in self._strays), None):
+            cell, source = self.cell_of(stray), self._source(stray)
+            if name in self._log.unknown and not stray.statement.text:
+                return None, "it is not known what ran before the agent was loaded", "Run All once."
+            if cell not in self.numbers or stray in self._log.taken_back:
+                remedy = "Put that code in a cell if you need it, or else restart and run all."
+                return cell, f"the kernel holds the result of {source}", remedy
+            return cell, f"the kernel holds the result of {source}", FROM_THE_TOP
+        versions = {e.version for e in kernel}
+        if lacking := [e for e in page if e.version not in versions]:
+            last = lacking[-1]
+            if not kernel:
+                return last.cell, f"the kernel lacks what {self.place(last)} makes", "Run it again."
+            after = self.place(kernel[-1])
+            text = f"the kernel has it from {after}, and not as {self.place(last)} leaves it"
+            return last.cell, text, FROM_THE_TOP
+        cell = self.cell_of(kernel[-1]) if kernel else None
+        return cell, "the cells ran in another order than they stand in", FROM_THE_TOP
+
+    def _missing(self, would: Execution, did: Execution | None = None) -> Cause | None:
+        for read, version in would.reads.items():
+            was_there = did.reads.get(read) if did else self._log.state.version(read.name)
+            if version is None and was_there is not None and not read.name.startswith(STREAM_OF):
+                here, what = self.place(would).capitalize(), shown(read.name)
+                if read.name.startswith(FILE):
+                    return Cause(f"{here} reads {what}, which is gone. Put it back.", stops=True)
+                makers = (did.makers.get(read.name) if did else None) or self._log.state.look(read)[
+                    1
+                ]
+                source = self._source(makers[0], would)
+                return Cause(
+                    f"{here} uses {what}, which no cell above it makes, so Run All would stop "
+                    f"there. It came from {source}.",
+                    stops=True,
+                )
+        return None
+
+    def _is_same_code(self, execution: Execution, would: Execution) -> bool:
+        same_text = execution.statement.text == would.statement.text
+        return same_text and self.cell_of(execution) in (would.cell, None)
+
+    def _source(self, execution: Execution, reader: Execution | None = None) -> str:
+        """Names what ran in the kernel, with what keeps Run All from doing the same."""
+        cell, text = self.cell_of(execution), execution.statement.text
+        code = f" (`{one_line(text.replace('`', ''), 50)}`)" if text else ""
+        number = self.numbers.get(cell or "")
+        if execution.observed.error:
+            return f"a run of {self.place(execution)} that failed midway"
+        if execution in self._log.taken_back or (
+            execution.turn and execution.turn not in self._log.in_turn
+        ):
+            return f"a turn that was undone{code}"
+        if not number and (alike := self.on_page.get(execution.version)):
+            cell, number = alike.cell, self.numbers[alike.cell or ""]
+        if not number:
+            if not text:
+                return "a widget, a thread or a tool that Run All does not repeat"
+            if execution.turn:
+                return f"a turn that no cell holds{code}"
+            if cell and self._unsaved:
+                return f"a cell that is deleted or not saved yet{code}"
+            return f"a deleted cell{code}" if cell else f"code that is in no cell{code}"
+        if (cell, text) not in self._texts:
+            return f"an earlier version of cell {number}{code}"
+        if reader and number > self.numbers.get(reader.cell or "", number):
+            return f"cell {number}, which is below it"
+        if any(self._is_same_code(e, execution) for e in execution.inputs):
+            return f"running cell {number} more than once"
+        return f"an earlier run of cell {number}, on other inputs"

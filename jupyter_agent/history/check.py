@@ -1,0 +1,245 @@
+"""Would Restart and Run All rebuild this kernel? And which cells and answers are out of date?"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.turn import Turn
+from jupyter_agent.history.causes import Cause, Causes, shown
+from jupyter_agent.history.execute import CHECK
+from jupyter_agent.history.plan import Prompt
+from jupyter_agent.history.recorder import FILE
+from jupyter_agent.history.rehearsal import Rehearsal, Visit
+from jupyter_agent.history.state import Execution, Read, Slot, is_variable
+from jupyter_agent.history.step_code import OWN_NAMES
+
+MOST_NAMES = 6
+
+
+@frozen
+class Difference:
+    """One way in which Run All would not rebuild this kernel."""
+
+    cell: str | None  # its id; None for code that was in no cell
+    names: tuple[str, ...]  # the variables that would differ
+    reason: str  # the cause and the remedy
+
+
+def listed(names: Iterable[str], most: int = MOST_NAMES) -> str:
+    every = [f"`{name}`" for name in names]
+    words = every if len(every) <= most else [*every[: most - 1], f"{len(every) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+class Check:
+    def __init__(self, rehearsal: Rehearsal, unsaved: bool = False) -> None:
+        self.rehearsal, self._log = rehearsal, rehearsal.log
+        self.causes = Causes(rehearsal, unsaved)
+        self.following: set[str | None] = set()  # cells that differ only as one above them does
+
+    @cached_property
+    def differing(self) -> list[str]:
+        """The variables that Run All would end with otherwise, or not at all."""
+        kernel, page = self._log.state, self.rehearsal.state
+        bindings = page.names | kernel.names
+        return [
+            name
+            for name, binding in bindings.items()
+            if is_variable(name)
+            and not (name.startswith(OWN_NAMES) or binding.library in (CHECK, "jupyter_agent"))
+            and kernel.version(name) != page.version(name)
+        ]
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        visits, found, has_stopped = self.rehearsal.visits, [], False
+        for position, visit in enumerate(visits):
+            cause, executions = self._of_cell(visit)
+            if cause is None:
+                continue
+            if cause.stops and not has_stopped:  # so nothing below is made either
+                below = (each for later in visits[position:] for each in later.executions)
+                executions = [*executions, *(e for e in below if not e.is_check)]
+                has_stopped = True
+            cell = visit.planned.cell.id
+            self.following |= {cell} if cause.follows else set()
+            found.append(Difference(cell, self._names(executions), cause.text))
+        named = {name for difference in found for name in difference.names}
+        by_cause: dict[tuple[str | None, str, str], list[str]] = {}
+        for name in self.differing:
+            if name not in named:
+                by_cause.setdefault(self.causes.of_variable(name), []).append(name)
+        for (home, cause_text, remedy), names in by_cause.items():
+            reason = f"{listed(names)} would differ: {cause_text}. {remedy}"
+            found.append(Difference(home, tuple(names), reason))
+        return found
+
+    @property
+    def root_differences(self) -> list[Difference]:
+        return [each for each in self.differences if each.cell not in self.following]
+
+    def _names(self, executions: Iterable[Execution]) -> tuple[str, ...]:
+        """The variables that they write, and those that share an object with them."""
+        names = (
+            name for each in executions for name in (*each.names, *self._ends_in.get(each, ()))
+        )
+        return tuple(name for name in dict.fromkeys(names) if not name.startswith(OWN_NAMES))
+
+    @cached_property
+    def _ends_in(self) -> dict[Execution, list[str]]:
+        found: dict[Execution, list[str]] = {}
+        for name in filter(is_variable, self.rehearsal.state.names):
+            for maker in self.rehearsal.state.look(Read(name))[1]:
+                found.setdefault(maker, []).append(name)
+        return found
+
+    def _of_cell(self, visit: Visit) -> tuple[Cause | None, list[Execution]]:
+        match, here = self.rehearsal.match, f"Cell {visit.planned.number}"
+        own = [each for each in visit.executions if not each.is_check]
+        if visit.is_invalid:
+            text = f"{here} has a syntax error, so Run All would stop there."
+            return Cause(f"{text} Mend or delete it.", stops=True), own
+        unmatched = [each for each in own if each not in match]
+        if failed := next((each for each in own if each.observed.error), None):
+            if (error := failed.observed.error) == "KeyboardInterrupt":
+                return Cause(f"{here} was stopped before its end. Run it again."), [
+                    failed,
+                    *unmatched,
+                ]
+            text = f"{here} fails with {error}, so Run All would stop there. Mend or delete it."
+            return Cause(text, stops=True), own
+        if unmatched:
+            causes = [self.causes.of_statement(each) for each in unmatched]
+            return max(causes, key=lambda cause: (cause.stops, not cause.follows)), unmatched
+        for part in () if visit.is_running else visit.planned.parts:
+            if isinstance(part, Prompt) and not (part.turns or part.undone or part.taken_back):
+                return Cause(f"{here} has no answer yet, so Run All would ask a model. Run it."), []
+        for turn in visit.turns:
+            if turn.irreproducible:
+                return Cause(
+                    f"{here} cannot be repeated: {one_line(turn.irreproducible, 240)}"
+                ), own
+        repeated = [each for each in self._outdated(visit) if self._differing & {*each.names}]
+        return (self.causes.of_statement(repeated[0]), repeated) if repeated else (None, [])
+
+    @cached_property
+    def _differing(self) -> set[str]:
+        return set(self.differing)
+
+    def _outdated(self, visit: Visit) -> list[Execution]:
+        """The statements that this cell last ran on other inputs, or has gained since."""
+        twins, cell = self.rehearsal.twin, visit.planned.cell.id
+        has_run = bool(self._log.in_cell.get(cell))
+        return [
+            each
+            for each in visit.executions
+            if not each.is_check
+            and (
+                twins[each].key != each.key
+                if each in twins
+                else has_run and not each.turn and each not in self.rehearsal.match
+            )
+        ]
+
+    @cached_property
+    def unverified(self) -> list[tuple[int, str]]:
+        """The cells that read something which may have changed unseen, each with what."""
+        found = []
+        for visit in self.rehearsal.visits:
+            sources = (each.outside for each in visit.executions if each.outside and each.writes)
+            found += [(visit.planned.number, source) for source in dict.fromkeys(sources)]
+        return found
+
+    @cached_property
+    def stale_cells(self) -> dict[str, str]:
+        """Why each cell's output is out of date. Prompts are left to `stale_answers`."""
+        found = {}
+        for visit in self.rehearsal.visits:
+            failed = any(e.observed.error for e in visit.executions)
+            outdated = [each for each in self._outdated(visit) if not each.turn]
+            if failed:  # its error shows, and what comes after it has never run
+                outdated = [each for each in outdated if each in self.rehearsal.twin]
+            if outdated:
+                found[visit.planned.cell.id] = self.causes.of_statement(outdated[0]).text
+        return found
+
+    def stale_answers(self, turns: Sequence[Turn]) -> dict[str, str]:
+        """Why each answer that was given or replayed in this kernel is out of date."""
+        found = dict(self._stale_in_cells)
+        for turn in turns:
+            if turn.id not in self.causes.homes and (name := self._lost_input(turn.id)):
+                found[turn.id] = f"{shown(name)} is no longer as this answer found it."
+        return found
+
+    @cached_property
+    def _stale_in_cells(self) -> dict[str, str]:
+        found = {}
+        for visit in self.rehearsal.visits:
+            for each in reversed(self._outdated(visit)):
+                found[each.turn] = self.causes.of_statement(each).text
+        for turn_id, would in self.rehearsal.answers.items():
+            did = self._log.answers[turn_id]
+            if turn_id not in found and turn_id in self._log.in_turn and would.reads != did.reads:
+                found[turn_id] = self.causes.of_inputs(would, did).text
+        found.pop("", None)
+        return found
+
+    def _lost_input(self, turn_id: str) -> str:
+        """For a turn with no place on the page: what it read that the page no longer makes."""
+        log, causes = self._log, self.causes
+        own = [*log.in_turn.get(turn_id, ()), *filter(None, [log.answers.get(turn_id)])]
+        for execution in own if turn_id in log.in_turn else ():
+            for read, version in execution.reads.items():
+                if read.name.startswith(FILE):
+                    path = read.name.removeprefix(FILE)
+                    if log.file_as_of(path, self.rehearsal.file_state(path))[0] != version:
+                        return read.name
+                for maker in execution.makers.get(read.name, ()):
+                    if maker.version in causes.on_page or (
+                        maker.turn == turn_id and not maker.cell
+                    ):
+                        continue
+                    if (
+                        causes.cell_of(maker) in causes.numbers
+                        or log.state.look(read)[0] != version
+                    ):
+                        return read.name
+        return ""
+
+    def code(self) -> str:
+        """All that Run All would run."""
+        blocks = []
+        for visit in self.rehearsal.visits:
+            lines = [each.statement.text for each in visit.executions if not each.is_check]
+            blocks += ["\n".join([f"# Cell {visit.planned.number}", *lines])] if lines else []
+        return "\n\n".join(blocks)
+
+    def cells_to_mend(self) -> list[str]:
+        """Those that are out of date, and all that must run with them, in the page's order."""
+        wanted = {
+            *self.stale_cells,
+            *(self.causes.homes.get(turn) for turn in self._stale_in_cells),
+        }
+        for name in self.differing:
+            makers = self.rehearsal.state.look(Read(name))[1]
+            if all(each in self.rehearsal.twin for each in makers):
+                wanted |= {each.cell for each in makers}
+        visits = {visit.planned.cell.id: visit for visit in self.rehearsal.visits}
+        writers: dict[Slot, list[str]] = {}
+        for cell, visit in visits.items():
+            for slot in {slot for each in visit.executions for slot in each.writes}:
+                writers.setdefault(slot, []).append(cell)
+        numbers, chosen = self.causes.numbers, {cell for cell in visits if cell in wanted}
+        pending, kernel = list(chosen), self._log.state
+        while pending:
+            cell, more = pending.pop(), set[str]()
+            for each in visits[cell].executions:
+                for read, version in each.reads.items():
+                    if not read.name.startswith(FILE) and kernel.look(read)[0] != version:
+                        more |= {maker.cell or "" for maker in each.makers.get(read.name, ())}
+                for slot in each.writes if not each.statement.imported else ():
+                    more |= {later for later in writers[slot] if numbers[later] > numbers[cell]}
+            pending += (more := (more & visits.keys()) - chosen)
+            chosen |= more
+        return sorted(chosen, key=numbers.__getitem__)

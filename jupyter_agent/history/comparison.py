@@ -1,0 +1,110 @@
+"""Whether a replay bears out its recorded answer."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.events import Notice
+from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.core.turn import Result, Step
+from jupyter_agent.history.step_code import names_bound
+from jupyter_agent.memory.digest import digest
+from jupyter_agent.tools.script import RECEIPTS
+
+ASK_AGAIN = "`%agent --fresh` asks again."
+NO_FILE = "no file"
+UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step wrote
+UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
+LONGEST_SHOWN = 1500  # characters of each output
+WHOLE_LINES = 8
+MOST_SHOWN = 3  # differing steps
+
+
+@dataclass
+class Comparison:
+    """Fed each recorded step with what it came to this time, in order."""
+
+    changed: dict[str, tuple[str, str]] = field(default_factory=dict)  # then and now, by name
+    differing: list[tuple[Step, Result]] = field(default_factory=list)
+    doubtful: list[str] = field(default_factory=list)  # inputs that cannot be shown to be the same
+    unexplained: bool = False  # an output differs, and an input may have
+    _own: set[str] = field(default_factory=set)
+
+    @property
+    def reason(self) -> str:
+        """Why the answer is stale. Empty if it is not."""
+        if self.changed:
+            names = one_line(", ".join(name.removeprefix("file:") for name in self.changed))
+            return f"{names} changed since it was written."
+        if self.unexplained:
+            return f"the output differs, and {one_line(', '.join(self.doubtful))} may have changed."
+        return ""
+
+    def add_inspection(
+        self, recorded: Mapping[str, str], reads: Mapping[str, str], files_count: bool = True
+    ) -> None:
+        """What was only looked at, with no code to run again."""
+        for name in recorded.keys() & reads.keys() - self._own:
+            then, now = recorded[name], reads[name]
+            known = not then.startswith("?") and not now.startswith("?")
+            if known and then != now and (files_count or not name.startswith("file:")):
+                self.changed[name] = then, now
+
+    def add(self, step: Step, result: Result) -> None:
+        # Only a turn's inputs count: what it made itself differs whenever a step is random.
+        for name, then in step.reads.items():
+            if name in self._own:
+                continue
+            now = result.reads.get(name, "?")
+            unknown = then.startswith(UNKNOWN) or now.startswith("?")
+            if then == now == NO_FILE:
+                continue
+            if then != now and not unknown:
+                self.changed[name] = then, now
+            elif unknown or now.endswith("(sampled)"):
+                self.doubtful.append(name)
+        if step.digest:
+            self.doubtful += sorted(result.reads.keys() - step.reads.keys() - self._own)
+        if step.effects & UNSEEN_INPUTS and "outside data" not in self.doubtful:
+            self.doubtful.append("outside data")
+        self._own |= step.reads.keys() | result.reads.keys() | names_bound(step)
+        if step.digest and step.digest != digest(result.output):
+            self.differing.append((step, result))
+            self.unexplained |= bool(self.doubtful)
+
+    def notices(self, irreproducible: bool) -> Iterator[Notice]:
+        changed = self.changed.items()
+        details = [f"{name.removeprefix('file:')}: {_change(*both)}" for name, both in changed]
+        for step, result in self.differing[:MOST_SHOWN]:
+            recorded = step.output or step.result.partition(f"\n{RECEIPTS}")[0]
+            then, now = _differing_lines(recorded or "(not kept)", result.output or "(nothing)")
+            details.append(f"Recorded output:\n{head_and_tail(then.rstrip(), LONGEST_SHOWN)}")
+            details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
+        detail = "\n\n".join(details)
+        if self.reason:
+            text = f"This answer is stale: {self.reason} {ASK_AGAIN}"
+            yield Notice(text, warning=True, detail=detail)
+        elif self.differing and not irreproducible:
+            yield Notice(
+                "The output varies between runs, though its data is the same.", detail=detail
+            )
+
+
+def _differing_lines(then: str, now: str) -> tuple[str, str]:
+    """A short output whole; of a long one, the lines that the other lacks."""
+    if max(then.count("\n"), now.count("\n")) < WHOLE_LINES:
+        return then, now
+    shared = {*then.splitlines()} & {*now.splitlines()}
+    then, now = (
+        "\n".join(
+            ["[Equal lines are left out]", *(x for x in text.splitlines() if x not in shared)]
+        )
+        for text in (then, now)
+    )
+    return then, now
+
+
+def _change(then: str, now: str) -> str:
+    then, now = (re.sub(r" #[0-9a-f]+(?: \(sampled\))?$", "", each) for each in (then, now))
+    return f"{now}, with other content" if then == now else f"{then} → {now}"

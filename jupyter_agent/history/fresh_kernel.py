@@ -1,0 +1,224 @@
+"""`/check --run`: the page runs in a new kernel, and the variables are compared."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.text import ANSI, one_line
+from jupyter_agent.files import paths
+from jupyter_agent.history.check import Check, Difference
+from jupyter_agent.history.execute import CHECK
+from jupyter_agent.history.plan import Code
+from jupyter_agent.history.rehearsal import Visit
+from jupyter_agent.history.state import Read
+from jupyter_agent.history.step_code import OWN_NAMES
+from jupyter_agent.kernel.analysis.lookonly import judge
+from jupyter_agent.kernel.live import LiveKernel
+from jupyter_agent.kernel.objects.fingerprints import fingerprint
+from jupyter_agent.kernel.objects.weight import size_text, weigh
+from jupyter_agent.memory.record import METADATA_KEY
+from jupyter_agent.memory.store import History
+
+IS_FRESH = "jupyter_agent_is_checked"  # in the new kernel's `meta`, so that it starts no third
+PRELUDE = f"get_ipython().meta[{IS_FRESH!r}] = True\n%load_ext jupyter_agent"
+REPORT = f"__import__({__name__!r}, fromlist=['_']).report()"
+CHECKSUM = re.compile(r" #[0-9a-f]+(?: \(sampled\))?$")
+
+Progress = Callable[[str, float], None]
+
+
+@frozen
+class Verified:
+    differences: tuple[Difference, ...]
+    equal: int = 0
+    sampled: tuple[str, ...] = ()  # equal in the samples that were compared
+    not_compared: tuple[str, ...] = ()
+
+
+def why_it_asks(ctx: ToolContext, check: Check) -> str:
+    """Empty if every cell is proved to stay in memory."""
+    verdict = judge(check.code(), {}, frozenset(), partial(paths.is_readable, ctx))
+    return "" if verdict.looks_only or verdict.in_memory else f"The notebook's code {verdict.why}."
+
+
+def memory_warning(ctx: ToolContext) -> str:
+    import psutil
+
+    needed, free = (
+        sum(weigh(ctx.kernel.variables().values()).values()),
+        psutil.virtual_memory().available,
+    )
+    if needed < free * 0.8:
+        return ""
+    return (
+        f"Memory may run out: a second copy of your data takes about {size_text(needed)}, "
+        f"and {size_text(free)} is free."
+    )
+
+
+def run_fresh(
+    ctx: ToolContext, check: Check, history: History, folder: Path, progress: Progress
+) -> Verified:
+    visits = [visit for visit in check.rehearsal.visits if _source(visit).strip()]
+    here = _fingerprints(ctx.kernel)
+    with TemporaryDirectory() as scratch:
+        progress("Starting a new kernel…", 0)
+        notebook = _write_notebook(Path(scratch) / "check.ipynb", check, history)
+        with _kernel(ctx, notebook, folder) as execute:
+            execute(PRELUDE, None)
+            for done, visit in enumerate(visits):
+                number, cell = visit.planned.number, visit.planned.cell.id
+                progress(f"Running cell {number} in a new kernel…", done / len(visits))
+                if failure := execute(_source(visit), cell).get("failure"):
+                    reason = f"Run All stops at cell {number}. {ctx.secrets.redact(failure)}"
+                    there = json.loads(execute("", None, REPORT).get("value", "{}"))
+                    return Verified(
+                        (Difference(cell, tuple(_kept(check, here.keys() - there)), reason),)
+                    )
+            there = json.loads(execute("", None, REPORT)["value"])
+    return _compare(check, here, there)
+
+
+def report() -> str:
+    """Called in the new kernel."""
+    from IPython.core.getipython import get_ipython
+
+    from jupyter_agent.core.secrets import Secrets
+
+    return json.dumps(_fingerprints(LiveKernel(get_ipython(), Secrets(), lambda: None)))
+
+
+def _fingerprints(kernel: LiveKernel) -> dict[str, str]:
+    variables = kernel.variables().items()
+    return {
+        name: f"module {value.__name__}"
+        if type(value) is type(sys)
+        else fingerprint(value, kernel.namespace)
+        for name, value in variables
+    }
+
+
+def _kept(check: Check, names: Any) -> list[str]:
+    """Less our own, and those that only hold what `check()` gave."""
+    known = check.rehearsal.state.names | check.rehearsal.log.state.names
+    ours = {name for name, binding in known.items() if binding.library in (CHECK, "jupyter_agent")}
+    return sorted(name for name in names if name not in ours and not name.startswith(OWN_NAMES))
+
+
+def _compare(check: Check, here: Mapping[str, str], there: Mapping[str, str]) -> Verified:
+    differences, equal, sampled, unknown = [], 0, [], []
+    for name in _kept(check, here.keys() | there.keys()):
+        own, fresh = here.get(name), there.get(name)
+        if own and fresh and own.startswith("?") and fresh.startswith("?"):
+            unknown.append(name)
+        elif own == fresh:
+            equal += 1
+            sampled += [name] if str(own).endswith("(sampled)") else []
+        else:
+            differences.append(_difference(check, name, own, fresh))
+    return Verified(tuple(differences), equal, tuple(sampled), tuple(unknown))
+
+
+def _difference(check: Check, name: str, own: str | None, fresh: str | None) -> Difference:
+    mine, theirs = (each and CHECKSUM.sub("", each).lstrip("?") for each in (own, fresh))
+    if own is None or fresh is None:
+        reason = f"`{name}` exists only {'after Run All' if own is None else 'in this kernel'}."
+    elif mine == theirs:
+        reason = f"`{name}` ({mine}) has other content after Run All."
+    else:
+        reason = f"`{name}` is {mine} in this kernel, and {theirs} after Run All."
+    if known := next((each for each in check.differences if name in each.names), None):
+        return Difference(known.cell, (name,), f"{reason} {known.reason}")
+    makers = check.rehearsal.state.look(Read(name))[1]
+    if outside := next((each for each in makers if each.outside), None):
+        reason += f" {check.causes.place(outside).capitalize()} reads {outside.outside}."
+    return Difference(makers[-1].cell if makers else None, (name,), reason)
+
+
+def _source(visit: Visit) -> str:
+    """Without its slash commands. Of the cell that asks for this check, what has run so far."""
+    if visit.is_running:
+        return "\n".join(each.statement.text for each in visit.executions)
+    parts = visit.planned.parts
+    return "\n".join(
+        p.source if isinstance(p, Code) else "" if p.taken_back else p.text for p in parts
+    )
+
+
+def _write_notebook(path: Path, check: Check, history: History) -> Path:
+    cells = [
+        {"id": visit.planned.cell.id, "cell_type": "code", "source": _source(visit)}
+        for visit in check.rehearsal.visits
+    ]
+    content = {"cells": cells, "metadata": {METADATA_KEY: history.stored()}, "nbformat": 4}
+    path.write_text(json.dumps(content), encoding="utf-8")
+    return path
+
+
+@contextmanager
+def _kernel(
+    ctx: ToolContext, notebook: Path, folder: Path
+) -> Iterator[Callable[..., dict[str, str]]]:
+    from queue import Empty
+    from subprocess import DEVNULL
+
+    from jupyter_client.kernelspec import KernelSpec
+    from jupyter_client.manager import KernelManager
+
+    manager = KernelManager(kernel_name="", connection_file=str(notebook.with_suffix(".json")))
+    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    manager._kernel_spec = KernelSpec(argv=[*argv, "--HistoryManager.enabled=False"])
+    settings = {"NOTEBOOK": str(notebook), "REPLAY": "only", "APPROVE": ctx.options.approve}
+    environment = os.environ | {f"JUPYTER_AGENT_{name}": value for name, value in settings.items()}
+
+    def execute(code: str, cell: str | None, expression: str = "") -> dict[str, str]:
+        client.session.metadata = {"cellId": cell} if cell else {}
+        wanted = {"value": expression} if expression else {}
+        request = client.execute(
+            code, user_expressions=wanted, allow_stdin=False, stop_on_error=False
+        )
+        while True:
+            try:
+                reply = client.get_shell_msg(timeout=0.2)
+            except Empty:
+                if manager.is_alive():
+                    continue
+                raise AgentError(
+                    "The new kernel died, perhaps for lack of memory. Yours is untouched."
+                ) from None
+            if reply["parent_header"].get("msg_id") == request:
+                return _outcome(reply["content"])
+
+    manager.start_kernel(cwd=str(folder), env=environment, stdout=DEVNULL, stderr=DEVNULL)
+    try:
+        client = manager.client()
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        try:
+            yield execute
+        finally:
+            client.stop_channels()
+    finally:
+        manager.shutdown_kernel(now=True)
+
+
+def _outcome(content: Mapping[str, Any]) -> dict[str, str]:
+    import ast
+
+    if content["status"] != "ok":
+        name, text = content.get("ename", "Error"), ANSI.sub("", content.get("evalue", ""))
+        return {"failure": one_line(text if name == "AgentError" else f"{name}: {text}", 300)}
+    if (value := content.get("user_expressions", {}).get("value")) is None:
+        return {}
+    if value["status"] != "ok":
+        raise AgentError(f"The new kernel's variables could not be read ({value['evalue']}).")
+    return {"value": ast.literal_eval(value["data"]["text/plain"])}

@@ -1,0 +1,204 @@
+"""What a statement reads and may change in a given state, through the user's functions too."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from jupyter_agent.history import natures
+from jupyter_agent.history.state import NO_COLUMN, Read, State
+from jupyter_agent.kernel.analysis.acts import (
+    NOWHERE,
+    Acts,
+    Call,
+    Link,
+    Origins,
+    Write,
+    parameter,
+    relinked,
+)
+from jupyter_agent.kernel.analysis.reading import COPIERS
+from jupyter_agent.kernel.analysis.statements import Function, Statement
+from jupyter_agent.kernel.analysis.words import WORD
+
+MOST_CALLS_FOLLOWED = 200
+# Their objects change only where code visibly writes to them, as `fit` does.
+SETTLED_LIBRARIES = frozenset({"sklearn", "statsmodels", "scipy", "xarray", "dask", "altair"})
+# These leave their arguments alone. Any other library's function may change what it is given.
+KNOWN_LIBRARIES = sys.stdlib_module_names | SETTLED_LIBRARIES | {
+    *("", "__main__", "pandas", "numpy", "polars", "pyarrow", "geopandas", "matplotlib"),
+    *("seaborn", "plotly", "bokeh", "IPython", "ipywidgets", "tqdm", "duckdb", "_duckdb"),
+    *("sqlalchemy", "xgboost", "lightgbm", "catboost", "joblib", "jupyter_agent"),
+}  # fmt: skip
+ONLY_LOOKS = re.compile(
+    rf"{COPIERS.pattern}|keys|values|items|head|tail|get|index|show|savefig|(?:to|get|is|write)_\w+"
+)
+# On a frame, these names of list and set methods give a new frame.
+NOT_IN_PLACE = re.compile(r"add|sort|reverse|partition|remove|clear|set\w+")
+FRAME_LIBRARIES = ("pandas", "polars", "geopandas")
+WRITES_SQL = re.compile(
+    r"\b(?:create|insert|update|delete|drop|alter|attach|register|to_sql|executescript)\b", re.I
+)
+PLAIN_DATA = (natures.FLAT, natures.TABLE, natures.VIEW, natures.LAZY)
+
+
+class Intent:
+    def __init__(self, state: State, statement: Statement) -> None:
+        self._state, self.statement = state, statement
+        self.reads: dict[Read, None] = {}
+        self.calls: list[Call] = []
+        self.writes: list[Write] = []
+        self.texts: list[str] = []
+        self.binds = set(statement.binds)
+        self.dynamic = statement.dynamic and statement.magic != "run"
+        self.through_functions: set[str] = set()  # the globals that they read
+        self.followed = 0
+        self._names: set[str] = set()
+        self._read(statement.reads, statement.acts)
+        self._follow(statement.acts, {})
+        if self.calls and statement.functions:
+            self._follow_own_functions()
+        if self.dynamic:
+            words = sorted({*WORD.findall(statement.text)} & state.names.keys())
+            self._read(words, Acts())
+            self.writes += [Write(frozenset({(word, Link.PART)})) for word in words]
+
+    def full_name(self, call: Call) -> str:
+        """numpy.random.seed, for `np.random.seed(0)`. Empty unless it is of an import."""
+        root, dot, rest = call.dotted.partition(".")
+        binding = self._state.names.get(root)
+        return f"{binding.imported}{dot}{rest}" if binding and binding.imported else ""
+
+    def library_of(self, call: Call) -> str:
+        bindings = (self._state.names.get(name) for name, link in call.callee if link <= Link.PART)
+        return next((binding.library for binding in bindings if binding), "")
+
+    def libraries(self, origins: Origins) -> set[str]:
+        return {each.library for name, _ in origins if (each := self._state.names.get(name))}
+
+    def changes(self) -> Iterator[tuple[str, int, Write | None]]:
+        """Each object that it may change in place, with the name through which it does."""
+        objects = self._state.objects
+        for write in self.writes:
+            for name, target in self._targets(write.target):
+                is_frame = objects[target].library in FRAME_LIBRARIES
+                if not (is_frame and NOT_IN_PLACE.fullmatch(write.method)):
+                    yield name, target, write
+        for call in self.calls:
+            yield from ((name, target, None) for name, target in self._changed_by(call))
+        for name in self._names:
+            binding = self._state.names.get(name)
+            for target in self._state.reach(binding.objects) if binding else ():
+                if objects[target].nature == natures.STREAM:
+                    yield name, target, None
+
+    def _changed_by(self, call: Call) -> Iterator[tuple[str, int]]:
+        objects = self._state.objects
+        if not ONLY_LOOKS.fullmatch(call.name):
+            for name, target in self._targets(call.callee | call.keywords.get("ax", NOWHERE)):
+                content = objects[target]
+                if content.nature == natures.OPAQUE and content.library not in SETTLED_LIBRARIES:
+                    yield name, target
+        given = NOWHERE.union(*call.arguments, *call.keywords.values())
+        if self.library_of(call) not in KNOWN_LIBRARIES and not COPIERS.fullmatch(call.name):
+            yield from self._targets(relinked(given, Link.PART))
+        for name, target in self._targets(call.callee | given):
+            if objects[target].nature == natures.CONNECTION and any(
+                map(WRITES_SQL.search, (call.name, *self.texts))
+            ):
+                yield name, target
+
+    def _targets(self, origins: Origins) -> Iterator[tuple[str, int]]:
+        state = self._state
+        for name, link in sorted(origins):
+            if (binding := state.names.get(name)) is None or not binding.objects:
+                continue
+            if link is Link.SAME:
+                yield from ((name, each) for each in binding.objects if each in state.objects)
+            elif link is Link.PART or (
+                link is Link.RESULT and state.objects[binding.objects[0]].nature not in PLAIN_DATA
+            ):
+                yield from ((name, each) for each in state.reach(binding.objects, to_write=True))
+
+    def _read(self, names: tuple[str, ...] | list[str], acts: Acts) -> None:
+        for name in names:
+            if name in acts.columns and name not in acts.whole and self._state.is_table(name):
+                for column in sorted(acts.columns[name]) or [NO_COLUMN]:
+                    self.reads[Read(name, column)] = None
+                continue
+            self.reads[Read(name)] = None
+            if name in self._names:
+                continue
+            self._names.add(name)
+            for content in self._state.contents(name):
+                for function in content.functions:
+                    self.through_functions.update(function.reads)
+                    self._read(function.reads, function.acts)
+
+    def _follow(self, acts: Acts, given: dict[str, Origins]) -> None:
+        def actual(origins: Origins) -> Origins:
+            if not given:
+                return origins
+            parts = (relinked(given[n], k) if n in given else {(n, k)} for n, k in origins)
+            return NOWHERE.union(*parts)
+
+        self.texts += acts.texts
+        for write in acts.writes:
+            column = write.column if acts is self.statement.acts else None
+            self.writes.append(
+                Write(actual(write.target), write.method, actual(write.stored), column)
+            )
+        for call in acts.calls:
+            if given:
+                call = call._replace(
+                    callee=actual(call.callee),
+                    arguments=tuple(map(actual, call.arguments)),
+                    keywords={name: actual(each) for name, each in call.keywords.items()},
+                )
+            self.calls.append(call)
+            self._follow_call(call)
+
+    def _follow_call(self, call: Call) -> None:
+        for function in self._functions_in(call.callee):
+            if function.is_method:
+                names = (call.name,) if call.is_method else ("__init__", "__call__")
+                if function.name in names:
+                    own = NOWHERE if function.name == "__init__" else call.callee
+                    self._enter(function, (own, *call.arguments), call.keywords)
+            else:
+                self._enter(function, call.arguments, call.keywords)
+        given = NOWHERE.union(*call.arguments, *call.keywords.values())
+        for callback in self._functions_in(given):
+            if not callback.is_method:
+                items = (
+                    call.callee
+                    if call.name == "pipe"
+                    else relinked(call.callee | given, Link.RESULT)
+                )
+                self._enter(callback, (items,), {})
+
+    def _follow_own_functions(self) -> None:
+        """A lambda, or a function that the statement both defines and calls."""
+        called = {call.name for call in self.calls}
+        items = frozenset((name, Link.RESULT) for name in self.statement.reads)
+        for function in self.statement.functions:
+            if not function.name or function.name in called:
+                self._read(function.reads, function.acts)
+                self._enter(function, (items,) * len(function.parameters), {})
+
+    def _functions_in(self, origins: Origins) -> list[Function]:
+        contents = (
+            content for name, _ in sorted(origins) for content in self._state.contents(name)
+        )
+        return [function for content in contents for function in content.functions]
+
+    def _enter(
+        self, function: Function, arguments: tuple[Origins, ...], keywords: dict[str, Origins]
+    ) -> None:
+        if self.followed >= MOST_CALLS_FOLLOWED:
+            return
+        self.followed += 1
+        self.binds |= function.binds
+        self.dynamic |= function.dynamic
+        given = dict.fromkeys(function.parameters, NOWHERE) | keywords
+        given |= zip(function.parameters, arguments, strict=False)
+        self._follow(function.acts, {parameter(name): each for name, each in given.items()})

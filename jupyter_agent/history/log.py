@@ -1,0 +1,191 @@
+"""The one record of what ran: the recorder's entries, read statement by statement on demand."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+
+from jupyter_agent.history import natures
+from jupyter_agent.history.attribution import NO_CODE, RunReader
+from jupyter_agent.history.recorder import (
+    FILE,
+    STREAM_OF,
+    Answered,
+    BecameCell,
+    Entry,
+    FileState,
+    Replaying,
+    Run,
+    TakenBack,
+)
+from jupyter_agent.history.state import Execution, Read, Slot, State, ancestry, is_variable
+from jupyter_agent.kernel.analysis.statements import Statement
+from jupyter_agent.kernel.analysis.words import WORD
+
+
+class Log:
+    def __init__(self, entries: Sequence[Entry], unknown: frozenset[str] = frozenset()) -> None:
+        self._entries, self._read = entries, 0
+        self.unknown = unknown  # variables that are older than the log
+        self.state = State()
+        self.executions: list[Execution] = []
+        self.by_key: dict[int, Execution] = {}
+        self.by_text: dict[str, Execution] = {}
+        self.in_cell: dict[str, list[Execution]] = {}  # of each cell's latest run
+        self.in_turn: dict[str, list[Execution]] = {}  # the turns in effect, the newest last
+        self.answers: dict[str, Execution] = {}  # what each answer read without a step
+        self.taken_back: set[Execution] = set()
+        self.written: dict[tuple[str, FileState], Execution] = {}  # files as a statement left them
+        self._first: dict[str, int] = {}  # when each statement, cell and turn first ran
+        self._serials: dict[str, int] = {}
+        self._users_since: dict[str, int] = {}  # when a cell of the user's last named each
+        self._order = count(1)
+
+    def current(self, pause: Callable[[object], None] | None = None) -> "Log":
+        """Read the entries that are new. `pause` is called between them, and may raise."""
+        while self._read < len(self._entries):
+            if pause:
+                pause(self)
+            entry, self._read = self._entries[self._read], self._read + 1
+            match entry:
+                case Run():
+                    RunReader(self, entry).read()
+                case TakenBack():
+                    self._take_back(entry)
+                case Replaying(turn):
+                    self.in_turn.pop(turn, None)
+                    self.in_turn[turn] = []
+                case BecameCell(step, cell):
+                    self.in_cell[cell] = [
+                        e for e in self.executions if e.run and e.run.step == step
+                    ]
+                    for execution in self.in_cell[cell]:
+                        execution.cell = cell
+                case Answered():
+                    self._answer(entry)
+        return self
+
+    def scratch(self) -> frozenset[str]:
+        """The names that the agent may rebind unasked: its own, until a cell names them."""
+        return frozenset(filter(self.is_free, self.current().state.names))
+
+    def is_free(self, name: str) -> bool:
+        binding = self.state.names.get(name)
+        since = self._users_since.get(name, 0)
+        return binding is None or (binding.scratch and binding.maker.order > since)
+
+    def agent_made(self, name: str) -> bool:
+        binding = self.current().state.names.get(name)
+        return bool(binding and binding.maker.turn)
+
+    def has_seeded(self, stream: str) -> bool:
+        return STREAM_OF + stream in self.state.names
+
+    def is_outside(self, name: str) -> bool:
+        """Whether what changes through this variable lies outside the kernel."""
+        binding = self.state.names.get(name)
+        return binding is not None and binding.nature == natures.CONNECTION
+
+    def inputs_of(self, turn: str) -> set[str]:
+        """The variables that a turn read before it had bound them."""
+        found, bound = set[str](), set[Slot]()
+        for execution in self.in_turn.get(turn, ()):
+            found |= {*(read.name for read in execution.reads), *execution.changed} - bound
+            bound |= execution.statement.surely_binds
+        return found
+
+    def later_changes(self, turn: str, name: str) -> list[Execution]:
+        """What others have done to a variable since the turn began to change it."""
+        slots, own = self._slots([name]), self.in_turn.get(turn, ())
+        first = next((each.order for each in own if not slots.isdisjoint(each.writes)), None)
+        first = first or next((each.order for each in own), None)
+        return [
+            each
+            for each in (self.executions if first else ())
+            if each.order > (first or 0) and each.turn != turn and each not in self.taken_back
+            and not slots.isdisjoint(each.writes)
+        ]  # fmt: skip
+
+    def is_rebuilt(self, turn: str, name: str) -> bool:
+        """Whether code from before the turn has made a variable afresh, as in a second Run All."""
+        makers, began = self.state.look(Read(name))[1], self._first.get(turn, 0)
+        if not makers or any(each.turn == turn for each in ancestry(makers)):
+            return False
+        is_new = any(each.order > began for each in makers)
+        keys = ((each.statement.text, each.cell or "", each.turn) for each in makers)
+        return is_new and all(min(self._first.get(k, began) for k in each) < began for each in keys)
+
+    def readers_of(self, turn: str) -> list[Execution]:
+        """The later executions that used what a turn made, directly or not."""
+        tainted, readers = set(self.in_turn.get(turn, ())), []
+        for execution in self.executions:
+            inputs = (e for e in execution.inputs if not e.statement.imported or e.turn == turn)
+            if execution.turn != turn and not tainted.isdisjoint(inputs):
+                tainted.add(execution)
+                readers.append(execution)
+        return readers
+
+    def still_in_use(self, executions: Iterable[Execution]) -> list[Execution]:
+        """Those that a cell shows the output of, or that a variable has its value from."""
+        shown = {each for run in (*self.in_cell.values(), *self.in_turn.values()) for each in run}
+        held = {each for name in self.state.names for each in self.state.look(Read(name))[1]}
+        return [each for each in executions if each in shown or each in held]
+
+    def would_repeat(self, run: Run) -> bool:
+        """Whether a run's code would find the same inputs now as it did."""
+        own = [each for each in self.executions if each.run is run]
+        reads = (pair for each in own for pair in each.reads.items() if is_variable(pair[0].name))
+        return all(self.state.look(read)[0] == version for read, version in reads)
+
+    def file_as_of(self, path: str, state: FileState) -> tuple[int | None, Execution | None]:
+        writer = self.written.get((path, state))
+        return writer.version if writer else hash(state) if state else None, writer
+
+    def begin(self, statement: Statement, run: Run) -> Execution:
+        execution = Execution(statement, next(self._order), run, run.cell, run.turn)
+        # What a cell names is the user's, whoever ran it. A prompt only speaks of variables.
+        if (run.cell or not run.turn) and all(call.name != "ask" for call in statement.acts.calls):
+            self._users_since |= dict.fromkeys(WORD.findall(statement.text), execution.order)
+        return execution
+
+    def open(self, run: Run) -> None:
+        if run.cell and self._serials.get(run.cell) != run.serial:
+            self._serials[run.cell], self.in_cell[run.cell] = run.serial, []
+        if run.turn:
+            self.in_turn[run.turn] = self.in_turn.pop(run.turn, [])
+
+    def add(self, execution: Execution) -> None:
+        self.executions.append(execution)
+        for key in (execution.statement.text, execution.cell, execution.turn):
+            if key:
+                self._first.setdefault(key, execution.order)
+        self.by_key[execution.key] = self.by_text[execution.statement.text] = execution
+        if execution.cell:
+            self.in_cell[execution.cell].append(execution)
+        if execution.turn:
+            self.in_turn[execution.turn].append(execution)
+
+    def _answer(self, entry: Answered) -> None:
+        self.in_turn[entry.turn] = self.in_turn.pop(entry.turn, [])
+        answer = self.answers[entry.turn] = Execution(NO_CODE, next(self._order), turn=entry.turn)
+        for name in entry.names:
+            answer.reads[Read(name)], answer.makers[name] = self.state.look(Read(name))
+        for path, state in entry.files.items():
+            answer.reads[Read(FILE + path)] = self.file_as_of(path, state)[0]
+
+    def _take_back(self, entry: TakenBack) -> None:
+        executions = self.in_turn.get(entry.turn, [])
+        if entry.steps is None:
+            self.in_turn.pop(entry.turn, None)
+        else:
+            executions = [e for e in executions if e.run and e.run.step in entry.steps]
+        left, forced = self._slots(entry.left), self._slots(entry.forced)
+        for execution in reversed(executions):
+            self.state.revert(execution, left, forced)
+            if left.isdisjoint(execution.writes):
+                self.taken_back.add(execution)
+
+    def _slots(self, names: Iterable[str]) -> frozenset[Slot]:
+        known = [name for name in names if name in self.state.names]
+        objects = self.state.reach(
+            each for name in known for each in self.state.names[name].objects
+        )
+        return frozenset([*names, *objects])

@@ -1,0 +1,119 @@
+"""A glance at a value when it is bound: can it change, and can it hold other objects?"""
+
+import os
+import sys
+from itertools import islice
+from opcode import opmap
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+# A value's nature:
+FIXED = "fixed"  # it cannot change
+FLAT = "flat"  # data that holds no other changeable object
+TABLE = "table"  # the same, and its columns are followed one by one
+VIEW = "view"  # it shares the memory of what it was made from
+BOX = "box"  # it may hold other objects, and changes only where code visibly writes to it
+LAZY = "lazy"  # it looks at data that it never changes, as a group-by does
+OPAQUE = "opaque"  # any call may change it
+STREAM = "stream"  # any use changes it: an iterator, a random generator
+CONNECTION = "connection"  # what it gives comes from outside the kernel
+FUNCTION = "function"  # or a class, of the user's
+
+ITEMS_SEEN = 200
+LONGEST_PATH = 400
+SCALARS = frozenset({int, float, complex, bool, str, bytes, type(None), range})
+CONTAINERS = (list, dict, set, tuple, frozenset)
+FIXED_LIBRARIES = frozenset(
+    {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "enum", "typing", "pyarrow"}
+)
+CONNECTORS = ("sqlite3", "duckdb", "_duckdb", "sqlalchemy", "psycopg", "pymysql", "ibis", "pyspark")
+GENERATORS = frozenset({"Generator", "RandomState", "Random"})
+
+
+class Glance(NamedTuple):
+    address: int
+    nature: str
+    library: str
+    path: str = ""  # the value itself, if it may name a file
+
+
+def glance(value: Any) -> Glance:
+    kind = type(value)
+    try:
+        nature, library = _nature(value), _library(value)
+        is_path = kind is str or library == "pathlib"
+        path = os.fspath(value) if is_path else ""
+    except Exception:  # a half-built object must not fail the user's cell
+        return Glance(id(value), OPAQUE, "")
+    return Glance(id(value), nature, library, path if may_be_path(path) else "")
+
+
+def may_be_path(text: str) -> bool:
+    return len(text) < LONGEST_PATH and ("." in text or "/" in text) and text.isprintable()
+
+
+def _library(value: Any) -> str:
+    kind = type(value)
+    if kind is ModuleType:
+        return str(value.__name__).partition(".")[0]
+    owner = value if kind is FunctionType or issubclass(kind, type) else kind
+    return str(owner.__module__).partition(".")[0]
+
+
+def _nature(value: Any, deep: bool = True) -> str:
+    kind = type(value)
+    if kind in SCALARS:
+        return FIXED
+    library = _library(value)
+    if kind is FunctionType:
+        return OPAQUE if _keeps_state(value) else FUNCTION if library == "__main__" else FIXED
+    if issubclass(kind, type):
+        return FUNCTION if library == "__main__" else FIXED
+    if issubclass(kind, ModuleType) or library in FIXED_LIBRARIES:
+        return FIXED
+    if library.startswith(CONNECTORS):
+        return CONNECTION
+    if kind.__name__ in GENERATORS or hasattr(kind, "__next__"):
+        return STREAM
+    if base := next((each for each in CONTAINERS if issubclass(kind, each)), None):
+        return _of_container(value, base) if deep else BOX
+    if library in ("numpy", "pandas", "polars", "geopandas"):
+        return _of_data(value, library)
+    own = all(each.__module__ in ("__main__", "builtins", "abc", "typing") for each in kind.__mro__)
+    return BOX if own or library in ("collections", "types") else OPAQUE
+
+
+def _of_container(value: Any, base: Any) -> str:
+    items = dict.values(value) if base is dict else base.__iter__(value)
+    one_of_each = {type(item): item for item in islice(items, ITEMS_SEEN)}.values()
+    natures = {_nature(item, deep=False) for item in one_of_each}
+    if natures <= {FIXED}:
+        return FIXED if base in (tuple, frozenset) else FLAT
+    return OPAQUE if natures & {OPAQUE, STREAM} else BOX
+
+
+def _of_data(value: Any, library: str) -> str:
+    name = type(value).__name__
+    if name.endswith("DataFrame"):
+        return FLAT if library == "polars" else TABLE
+    if name.endswith("Series"):
+        # Before pandas 3, a column that is taken from a frame shares its memory.
+        is_old = library == "pandas" and sys.modules["pandas"].__version__ < "3"
+        return VIEW if is_old else FLAT
+    if library != "numpy":
+        return LAZY if name.endswith(("GroupBy", "Resampler", "Rolling", "Styler")) else FIXED
+    if not isinstance(value, sys.modules["numpy"].ndarray):
+        return FIXED
+    if value.dtype.kind == "O":
+        return OPAQUE if value.size and _nature(value.flat[0], deep=False) == OPAQUE else BOX
+    return FLAT if value.base is None else VIEW
+
+
+def _keeps_state(function: FunctionType) -> bool:
+    if function.__module__ != "__main__":
+        return False
+    cells = function.__closure__ or ()
+    if cells and opmap["STORE_DEREF"] in function.__code__.co_code[::2]:
+        return True
+    held = [*(function.__defaults__ or ()), *(cell.cell_contents for cell in cells)]
+    return any(type(each) in (list, dict, set) for each in held)

@@ -1,0 +1,139 @@
+"""What a statement has to do with the world outside the variables: files, chance, the clock."""
+
+import re
+from typing import NamedTuple
+
+from jupyter_agent.history import natures
+from jupyter_agent.history.intent import KNOWN_LIBRARIES, Intent
+from jupyter_agent.history.state import State
+from jupyter_agent.kernel.analysis.acts import Call
+
+READS_FILE = re.compile(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
+WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
+NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
+WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
+SOURCES = {
+    "the clock": re.compile(r"time|time_ns|now|today|utcnow|perf_counter|monotonic"),
+    "chance": re.compile(r"urandom|uuid[14]|token_\w+|SystemRandom"),
+    "a folder": re.compile(r"listdir|i?glob|rglob|iterdir|scandir"),
+    "the shell": re.compile(r"system|getoutput|check_output|Popen"),
+    "the keyboard": re.compile(r"input|getpass|read_clipboard"),
+    "the network": re.compile(r"urlopen|urlretrieve"),
+    "a database": re.compile(r"read_sql\w*|read_database\w*|read_gbq"),
+}
+NETWORK_LIBRARIES = frozenset({"requests", "httpx", "urllib3", "boto3", "aiohttp", "yfinance"})
+OLD_OUTPUT = re.compile(r"_+|_\d+|Out")
+GENERATOR_MAKERS = re.compile(r"default_rng|[A-Z]\w*")
+MAY_DRAW = re.compile(r"sample|shuffle|choice|rvs|\w*split|fit\w*|resample|bootstrap|\w*plot")
+OWN_SEED = frozenset({"random_state", "seed", "rng"})
+SETUP_CALLS = re.compile(r"os\.(?:chdir|makedirs|mkdir|environ\.\w+)|sys\.path\.\w+|.*\.set_option")
+SETUP_MAGICS = frozenset({"cd", "env", "load_ext", "set_env"})
+
+
+class Chance(NamedTuple):
+    """The global random streams that a statement uses, by how."""
+
+    draws: set[str]
+    seeds: set[str]
+    unseeds: set[str]
+    saves: set[str]
+    restores: set[str]
+
+
+def chance_in(intent: Intent) -> Chance:
+    found = Chance(set(), set(), set(), set(), set())
+    for call in intent.calls:
+        stream, _, name = intent.full_name(call).rpartition(".")
+        given = bool(call.arguments or call.keywords)
+        if stream not in ("random", "numpy.random"):
+            if call.name == "sample" and _is_on(intent, call, "pandas") and not _has_seed(call):
+                found.draws.add("numpy.random")
+        elif name == "seed":
+            (found.seeds if given else found.unseeds).add(stream)
+        elif name in ("get_state", "getstate"):
+            found.saves.add(stream)
+        elif name in ("set_state", "setstate"):
+            found.restores.add(stream)
+        elif not GENERATOR_MAKERS.fullmatch(name):
+            found.draws.add(stream)
+    return found
+
+
+def may_draw(intent: Intent) -> bool:
+    """Whether a library might draw for it, given that some stream was seen to move."""
+    return any(
+        (
+            MAY_DRAW.fullmatch(call.name)
+            and not _has_seed(call)
+            and not _is_stream_call(intent, call)
+        )
+        or intent.library_of(call) not in KNOWN_LIBRARIES
+        for call in intent.calls
+    )
+
+
+def files_named(intent: Intent, state: State) -> list[str]:
+    """The texts that may name a file which it opens."""
+    if all(call.name in NAMES_FILE for call in intent.calls):
+        return []
+    words = intent.texts[-1].split() if intent.statement.magic == "run" else ()
+    variables = (state.names.get(read.name) for read in intent.reads)
+    return [*intent.texts, *words, *(each.path for each in variables if each and each.path)]
+
+
+def writes_files(intent: Intent) -> bool:
+    names = [call.name for call in intent.calls]
+    opens_to_write = "open" in names and any(map(WRITING_MODE.fullmatch, intent.texts))
+    return opens_to_write or any(map(WRITES_FILE.fullmatch, names))
+
+
+def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
+    """What it reads that no version stands for. Empty if there is nothing."""
+    if intent.dynamic:
+        return "variables by computed names"
+    for call in intent.calls:
+        for source, names in SOURCES.items():
+            if names.fullmatch(call.name):
+                return source
+        if intent.library_of(call) in NETWORK_LIBRARIES:
+            return "the network"
+        if _makes_unseeded_generator(intent, call):
+            return "chance"
+        in_memory = any(other.name in ("StringIO", "BytesIO") for other in intent.calls)
+        if READS_FILE.fullmatch(call.name) and not (has_file or in_memory):
+            return "a file or address that is worked out as it runs"
+    for read in intent.reads:
+        if OLD_OUTPUT.fullmatch(read.name) and read.name not in state.names:
+            return "an earlier output"
+        if intent.calls and any(c.nature == natures.CONNECTION for c in state.contents(read.name)):
+            return "a database"
+    return ""
+
+
+def is_setup(intent: Intent, state: State) -> bool:
+    """Whether it changes the process or a module, as `sys.path.append` does."""
+    assigned = (state.names.get(n) for w in intent.writes if not w.method for n, _ in w.target)
+    return (
+        intent.statement.magic in SETUP_MAGICS
+        or any(SETUP_CALLS.fullmatch(intent.full_name(call)) for call in intent.calls)
+        or any(binding and binding.imported for binding in assigned)
+    )
+
+
+def _has_seed(call: Call) -> bool:
+    return not OWN_SEED.isdisjoint(call.keywords)
+
+
+def _is_on(intent: Intent, call: Call, library: str) -> bool:
+    return call.is_method and library in intent.libraries(call.callee)
+
+
+def _is_stream_call(intent: Intent, call: Call) -> bool:
+    return intent.full_name(call).startswith(("random.", "numpy.random."))
+
+
+def _makes_unseeded_generator(intent: Intent, call: Call) -> bool:
+    if call.name == "sample":
+        return _is_on(intent, call, "polars") and not _has_seed(call)
+    is_maker = _is_stream_call(intent, call) and GENERATOR_MAKERS.fullmatch(call.name)
+    return bool(is_maker) and not (call.arguments or call.keywords)

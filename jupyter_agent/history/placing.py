@@ -1,0 +1,44 @@
+"""Where a sidebar script's cell goes, so that Run All gives it what it had in the kernel."""
+
+from collections.abc import Sequence
+
+from jupyter_agent.history.log import Log
+from jupyter_agent.history.plan import PlannedCell
+from jupyter_agent.history.recorder import FILE
+from jupyter_agent.history.rehearsal import Rehearsal
+from jupyter_agent.history.state import State
+
+
+def place_for(log: Log, page: Sequence[PlannedCell], step: str) -> str | None:
+    """The cell that it follows: None for the notebook's end, and empty for its top."""
+    own = [each for each in log.executions if each.run and each.run.step == step]
+    inputs = {
+        read: version
+        for each in reversed(own)
+        for read, version in each.reads.items()
+        if not read.name.startswith(FILE)
+        and not any(maker in own for maker in each.makers.get(read.name, ()))
+    }
+    fits: list[bool] = []  # above each cell, and at the end
+
+    def try_here(state: State) -> None:
+        fits.append(all(state.look(read)[0] == version for read, version in inputs.items()))
+
+    rehearsal = Rehearsal(log).walk(page, try_here)
+    try_here(rehearsal.state)
+    limit = _first_in_need(rehearsal, {name for each in own for name in each.names})
+    places = [position for position, fit in enumerate(fits) if fit]
+    position = max((p for p in places if p <= limit), default=places[-1] if places else len(page))
+    if not any(planned.cell.source.strip() for planned in page[position:]):
+        return None
+    return page[position - 1].cell.id if position else ""
+
+
+def _first_in_need(rehearsal: Rehearsal, made: set[str]) -> int:
+    """The first cell that lacks one of these variables, or has failed on one."""
+    for position, visit in enumerate(rehearsal.visits):
+        for each in visit.executions:
+            for (name, _), version in each.reads.items():
+                if name in made and (version is None or each.observed.error):
+                    return position
+    return len(rehearsal.visits)

@@ -1,0 +1,101 @@
+"""Turns as ordinary cells, and a whole notebook in a form that runs without this package."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from jupyter_agent.core.claims import made_up
+from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.notebook import Cell, CellKind
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.turn import Step, Turn
+from jupyter_agent.history.plan import Code, Prompt, plan
+from jupyter_agent.history.step_code import plain_code, repeatable
+from jupyter_agent.memory.inert import inert, quoted, with_plain_dollars
+from jupyter_agent.memory.store import History
+
+NEEDS_PACKAGE = re.compile(r"\bjupyter_agent\b|^\s+%agent\s", re.MULTILINE)
+RUN_CODE = ("run_cell", "delegate")  # what they did is in a cell, or in their own steps
+
+
+class PlainCell(NamedTuple):
+    kind: CellKind
+    source: str
+    by_agent: bool = False  # a step's code, or an answer that may quote the data
+
+
+def answer_with_warnings(turn: Turn, stale: str = "") -> str:
+    """An answer that is read elsewhere must keep the marks that it was shown with."""
+    warnings = [made_up(turn.unfound)] if turn.unfound else []
+    if reason := stale or turn.stale:
+        warnings.append(f"This answer is stale: {one_line(reason, 240)}")
+    return "\n\n".join([turn.answer, *(f"*{warning}*" for warning in warnings)]).strip()
+
+
+def answer_cell(turn: Turn, stale: str = "") -> PlainCell:
+    text = with_plain_dollars(inert(answer_with_warnings(turn, stale)))
+    return PlainCell("markdown", text, by_agent=turn.share != "schema")
+
+
+def plain_cells(turn: Turn, stale: str) -> list[PlainCell]:
+    cells = [PlainCell("markdown", quoted(turn.prompt))]
+    cells += [PlainCell("code", _cell_code(step), by_agent=True) for step in repeatable(turn)]
+    return [*cells, answer_cell(turn, stale)] if turn.answer else cells
+
+
+def _cell_code(step: Step) -> str:
+    if not step.passing:
+        return plain_code(step)
+    lines = ["In a read-only mode, this ran and was taken back:", *plain_code(step).splitlines()]
+    return "\n".join(f"# {line}" for line in lines)
+
+
+@dataclass
+class Conversion:
+    """Each cell's replacement (None: it stays), and what could not be converted."""
+
+    cells: Sequence[Cell]
+    replacements: list[list[PlainCell] | None]
+    warnings: list[str]
+
+    def plain(self) -> Iterator[PlainCell]:
+        for cell, new in zip(self.cells, self.replacements, strict=True):
+            yield from [PlainCell(cell.kind, cell.source)] if new is None else new
+
+
+def convert(cells: Sequence[Cell], history: History, stale: Mapping[str, str] = {}) -> Conversion:
+    conversion = Conversion(cells, [], [])
+    for planned in plan(cells, history):
+        new: list[PlainCell] = []
+        for part in planned.parts:
+            if isinstance(part, Code):
+                new.append(PlainCell("code", part.source))
+                continue
+            own = [each for t in part.turns for each in plain_cells(t, stale.get(t.id, ""))]
+            own = own or [PlainCell("markdown", quoted(part.text))]
+            new += own[:1] if part.taken_back else own
+            conversion.warnings += _warnings(planned.number, part)
+        conversion.replacements.append(None if planned.is_plain else new)
+        if any(each.kind == "code" and NEEDS_PACKAGE.search(each.source) for each in new):
+            warning = f"Cell {planned.number} calls the agent from code, and needs this package."
+            conversion.warnings.append(warning)
+    return conversion
+
+
+def _warnings(number: int, prompt: Prompt) -> list[str]:
+    if prompt.taken_back or (prompt.undone and not prompt.turns):
+        return []
+    if not (turns := prompt.turns):
+        return [
+            f"Cell {number} has no recorded turn for `{one_line(prompt.text, 60)}`. Run it first."
+        ]
+    reasons = [one_line(turn.irreproducible, 240) for turn in turns if turn.irreproducible]
+    steps = (step for turn in turns for step in repeatable(turn, lambda tool: tool not in RUN_CODE))
+    return [f"Cell {number} is not reproducible: {reason}" for reason in reasons] + [
+        f"Cell {number}: a call of {one_line(tool, 64)} changed variables, and is not in the "
+        "export. Add it by hand."
+        for tool in dict.fromkeys(
+            s.tool for s in steps if Effect.MEMORY in s.effects and not s.code
+        )
+    ]

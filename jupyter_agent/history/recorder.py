@@ -1,0 +1,266 @@
+"""Notes what runs in this kernel, from its start. It only observes: `log.py` does the reading.
+
+It costs the user's cells next to nothing, and keeps none of their objects alive.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from stat import S_ISREG
+from typing import Any, NamedTuple
+
+from jupyter_agent.history.natures import FUNCTION, Glance, glance, may_be_path
+
+META_KEY = "jupyter_agent_recorder"
+IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
+QUOTED = re.compile(r"""(?=["']([^"'\n]{2,400})["'])|%run +([^\s"']+)""")
+WORD = re.compile(r"[^\W\d]\w*")
+SIDEBAR_CALL = '__import__("jupyter_agent.ui.sidebar"'
+MOST_FILES = 40
+END = 10**9  # a line past the last
+FILE, STREAM_OF = "file:", "draws:"  # how the log begins the names of files and random streams
+# Each global random stream: the module that has it, and its name there.
+STREAMS = {"random": ("random", "_inst"), "numpy.random": ("numpy.random.mtrand", "_rand")}
+
+FileState = tuple[int, int] | None  # its size and time, or None if there is no such file
+
+
+class File(NamedTuple):
+    path: str  # absolute
+    before: FileState
+    after: FileState
+
+
+class Run(NamedTuple):
+    """A cell, a console line or a step. Without a source, changes that no code accounts for."""
+
+    source: str
+    cell: str | None
+    bound: dict[str, Glance]
+    gone: tuple[str, ...]
+    files: dict[str, File]  # by the text that names each
+    drew: tuple[str, ...]  # the random streams that moved
+    serial: int  # the parts of one cell, which a turn may come between, share it
+    lines: tuple[int, int] = (0, END)  # it ran the statements that end within these
+    failed_at: int = 0  # a line
+    error: str = ""
+    turn: str = ""
+    step: str = ""
+    changed: frozenset[str] | None = None  # in place; None where that was not observed
+
+
+class TakenBack(NamedTuple):
+    """An undo of a turn, but for what it did to the variables in `left`."""
+
+    turn: str
+    left: frozenset[str] = frozenset()
+    forced: frozenset[str] = frozenset()  # restored, though they had changed since
+    steps: frozenset[str] | None = None  # only these, as when a read-only turn ends
+
+
+class Replaying(NamedTuple):
+    """A turn starts again from its first step."""
+
+    turn: str
+
+
+class BecameCell(NamedTuple):
+    step: str
+    cell: str
+
+
+class Answered(NamedTuple):
+    """A turn has ended, and its answer rests on these variables beside what its steps read."""
+
+    turn: str
+    names: tuple[str, ...] = ()
+    files: Mapping[str, FileState] = {}
+
+
+Entry = Run | TakenBack | Replaying | BecameCell | Answered
+
+
+def cell_of(request: Mapping[str, Any]) -> str | None:
+    """The id that a front end gives the cell of an execute request."""
+    metadata = request.get("metadata", {})
+    colab = metadata.get("colab")
+    cell = colab.get("cell_id") if isinstance(colab, dict) else metadata.get("cellId")
+    return cell if isinstance(cell, str) and cell else None
+
+
+def state_of(path: str) -> FileState:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (pathlib is several times slower)
+    except (OSError, ValueError):
+        return None
+    return (status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
+
+
+def _stream_states() -> dict[str, object]:
+    states: dict[str, object] = {}
+    for stream, (module, name) in STREAMS.items():
+        if generator := getattr(sys.modules.get(module), name, None):
+            if stream == "random":
+                states[stream] = generator.getstate()
+            else:
+                state = generator.get_state(legacy=False)
+                key = state["state"].get("key")
+                states[stream] = (
+                    repr(state) if key is None else (key.tobytes(), state["state"]["pos"])
+                )
+    return states
+
+
+class Watch:
+    """The files and random streams as they were before some code began."""
+
+    def __init__(self, source: str, cell: str | None, texts: list[str], serial: int) -> None:
+        self.source, self.cell, self.serial, self.line = source, cell, serial, 0
+        self.paths = {text: os.path.abspath(os.path.expanduser(text)) for text in texts}  # noqa: PTH100, PTH111
+        self.restart()
+
+    def restart(self) -> None:
+        self.files = {text: state_of(path) for text, path in self.paths.items()}
+        self.streams = _stream_states()
+
+
+class Recorder:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self.entries: list[Entry] = []
+        self.deleted: set[str] = set()  # the cells that a front end has said are gone
+        self._addresses: dict[str, int] = {}
+        self._paths: dict[str, list[str]] = {}  # the files that a variable or a function names
+        self._serial = 0
+        self._cell: Watch | None = None
+        self._depth = 0  # of cells within cells, as %%capture runs them
+        self.unknown = frozenset(self._note_others())  # made before the recorder began
+        shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
+
+    @classmethod
+    def of(cls, shell: Any) -> "Recorder":
+        if META_KEY not in shell.meta:
+            shell.meta[META_KEY] = cls(shell)
+        recorder: Recorder = shell.meta[META_KEY]
+        return recorder
+
+    @property
+    def running(self) -> Watch | None:
+        return self._cell
+
+    @property
+    def busy(self) -> bool:
+        return self._depth > 0
+
+    def turns_in_effect(self) -> list[str]:
+        """Those that have run in this kernel and have not been undone, oldest first."""
+        turns: dict[str, None] = {}
+        for entry in self.entries:
+            if isinstance(entry, TakenBack):
+                if entry.steps is None:
+                    turns.pop(entry.turn, None)
+            elif not isinstance(entry, BecameCell) and entry.turn:
+                turns[entry.turn] = turns.pop(entry.turn, None)
+        return list(turns)
+
+    def catch_up(self) -> None:
+        """Enter what has happened so far: the lines of the running cell, or a callback's work."""
+        if (cell := self._cell) is None:
+            self._note_others()
+            return
+        line, frame = cell.line, sys._getframe()
+        while frame := frame.f_back:  # type: ignore[assignment]
+            if frame.f_globals is self._shell.user_ns and frame.f_code.co_name == "<module>":
+                line = frame.f_lineno  # of the outermost, which is the cell
+        run = self.finish(cell)._replace(lines=(cell.line, line))
+        if line > max(cell.line, 1) or run.bound or run.gone:
+            self.entries.append(run)
+        cell.line = line
+        cell.restart()
+
+    def begin(self, source: str, cell: str | None) -> Watch:
+        self._serial += 1
+        texts = [text for pair in QUOTED.findall(source) if may_be_path(text := "".join(pair))]
+        for word in self._paths.keys() & WORD.findall(source) if self._paths else ():
+            texts += self._paths[word]
+        return Watch(source, cell, list(dict.fromkeys(texts))[:MOST_FILES], self._serial)
+
+    def finish(self, watch: Watch) -> Run:
+        """What has changed since `begin`. The caller enters it."""
+        bound, gone = self._bindings()
+        files = {t: File(path, watch.files[t], state_of(path)) for t, path in watch.paths.items()}
+        for name, seen in bound.items():
+            if seen.path or seen.nature == FUNCTION:
+                self._paths[name] = [seen.path] if seen.path else list(files)
+            else:
+                self._paths.pop(name, None)
+        streams = _stream_states().items()
+        drew = tuple(name for name, state in streams if watch.streams.get(name) != state)
+        if self._cell and watch is not self._cell:
+            self._cell.restart()  # a step's draws and files are not its cell's
+        return Run(watch.source, watch.cell, bound, gone, files, drew, watch.serial)
+
+    def skip(self) -> None:
+        """The changes since the last entry are an undo's, which has an entry of its own."""
+        self._bindings()
+        if self._cell:
+            self._cell.restart()
+
+    def _bindings(self) -> tuple[dict[str, Glance], tuple[str, ...]]:
+        namespace, before = dict(self._shell.user_ns), self._addresses
+        now = self._addresses = dict(zip(namespace, map(id, namespace.values()), strict=True))
+        if now == before:
+            return {}, ()
+        hidden, known = self._shell.user_ns_hidden, before.get
+        bound = {
+            name: glance(namespace[name])
+            for name in [name for name, address in now.items() if known(name) != address]
+            if _is_variable(name) and hidden.get(name, self) is not namespace[name]
+        }
+        return bound, tuple(filter(_is_variable, before.keys() - now.keys()))
+
+    def _note_others(self) -> dict[str, Glance]:
+        bound, gone = self._bindings()
+        if bound or gone:
+            self.entries.append(Run("", None, bound, gone, {}, (), 0))
+        return bound
+
+    def _before_cell(self, info: Any) -> None:
+        self._depth += 1
+        if self._depth > 1:
+            return
+        self._note_others()
+        self._begin_cell(info.raw_cell)
+
+    def _begin_cell(self, source: str) -> None:
+        if not source.startswith(SIDEBAR_CALL):
+            request = getattr(self._shell, "parent_header", None) or {}
+            self._cell = self.begin(source, cell_of(request))
+            self.deleted.update(request.get("metadata", {}).get("deletedCells") or ())
+            self.deleted.discard(self._cell.cell or "")
+
+    def _after_cell(self, result: Any) -> None:
+        if result is not None and not result.info.raw_cell.strip():
+            return  # IPython announces only the end of an empty cell
+        if not self._depth and result is not None:  # this is the cell that loaded us
+            self._begin_cell(result.info.raw_cell)
+        self._depth = max(self._depth - 1, 0)
+        if self._depth or (cell := self._cell) is None:
+            return
+        self._cell = None
+        run = self.finish(cell)._replace(lines=(cell.line, END))
+        if error := result and (result.error_before_exec or result.error_in_exec):
+            run = run._replace(failed_at=self._line_of(error), error=type(error).__name__)
+        self.entries.append(run)
+
+    def _line_of(self, error: BaseException) -> int:
+        trace = error.__traceback__
+        while trace and trace.tb_frame.f_globals is not self._shell.user_ns:
+            trace = trace.tb_next
+        return trace.tb_lineno if trace else 1
+
+
+def _is_variable(name: object) -> bool:
+    return isinstance(name, str) and not (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name))

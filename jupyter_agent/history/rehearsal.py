@@ -1,0 +1,154 @@
+"""Run All without running anything: the page's statements, carried out on an empty state."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import count
+
+from jupyter_agent.core.turn import Turn
+from jupyter_agent.history.execute import UNSEEN, Executor, FileLookup
+from jupyter_agent.history.intent import Intent
+from jupyter_agent.history.log import Log
+from jupyter_agent.history.natures import Glance
+from jupyter_agent.history.plan import ASKS_FROM_CODE, Code, PlannedCell
+from jupyter_agent.history.recorder import FILE, FileState, Watch, state_of
+from jupyter_agent.history.state import Execution, Observed, Read, State
+from jupyter_agent.history.step_code import plain_code, repeatable
+from jupyter_agent.kernel.analysis.salvage import with_local_salvage
+from jupyter_agent.kernel.analysis.statements import Statement, statements_of
+from jupyter_agent.memory.placement import Chain, asks
+
+FileStates = Callable[[str], FileState]
+
+
+@dataclass
+class Visit:
+    """One cell as Run All would run it."""
+
+    planned: PlannedCell
+    executions: list[Execution] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    is_invalid: bool = False  # it does not parse
+    is_running: bool = False
+
+
+class Twins:
+    """The statements that a cell or a turn last ran, handed out by their text, in order."""
+
+    def __init__(self, executions: Iterable[Execution]) -> None:
+        self._by_text: dict[str, deque[Execution]] = {}
+        for execution in executions:
+            self._by_text.setdefault(execution.statement.text, deque()).append(execution)
+
+    def take(self, text: str) -> Execution | None:
+        return alike.popleft() if (alike := self._by_text.get(text)) else None
+
+
+class Rehearsal:
+    def __init__(
+        self, log: Log, running: Watch | None = None, file_states: FileStates = state_of
+    ) -> None:
+        """Of the `running` cell, only what has run so far counts."""
+        self.log, self.state, self._running = log, State(), running
+        self.visits: list[Visit] = []
+        self.twin: dict[Execution, Execution] = {}  # the same statement, as its cell last ran it
+        self.match: dict[Execution, Execution] = {}  # the same on the same inputs, run anywhere
+        self.answers: dict[str, Execution] = {}  # what the page gives each answer to rest on
+        self.file_state = cache(file_states)
+        self._order = count(1)
+
+    def walk(
+        self, page: Sequence[PlannedCell], between: Callable[[State], object] | None = None
+    ) -> "Rehearsal":
+        """`between` sees the state above each cell."""
+        for planned in page:
+            if between:
+                between(self.state)
+            self.visits.append(visit := Visit(planned))
+            twins = Twins(self.log.in_cell.get(planned.cell.id, ()))
+            if (running := self._running) and _is_run_by(running, planned):
+                so_far = (
+                    e for e in self.log.executions if e.run and e.run.serial == running.serial
+                )
+                visit.is_running, twins = True, Twins(so_far)
+            for part in planned.parts:
+                if isinstance(part, Code):
+                    self._code(visit, part, twins)
+                elif not part.taken_back:
+                    self._turns(visit, part.turns)
+        return self
+
+    def play(
+        self, statement: Statement, twin: Execution | None, files: FileLookup | None = None
+    ) -> Execution:
+        log, intent = self.log, Intent(self.state, statement)
+        alike = twin or log.by_text.get(statement.text)
+        hint = alike.observed if alike else Observed()
+        execution = Execution(statement, next(self._order))
+        executor = Executor(self.state, intent, execution, hint, files or self._file)
+        match = twin if twin and twin.key == execution.key else log.by_key.get(execution.key)
+        if twin:
+            self.twin[execution] = twin
+        if match:
+            self.match[execution] = match
+        executor.apply(match.observed if match else self._guess(intent, hint))
+        return execution
+
+    def _guess(self, intent: Intent, hint: Observed) -> Observed:
+        """For a statement that has never run on these inputs."""
+        kernel = self.log.state.names
+        glances = {
+            name: Glance(0, b.nature, b.library, b.path) if (b := kernel.get(name)) else UNSEEN
+            for name in intent.binds
+        }
+        rebound = hint.rebound - intent.binds
+        guess = Observed(glances | dict(hint.glances), rebound, twins=hint.twins or {})
+        return guess._replace(drew=hint.drew, paths=hint.paths, wrote=hint.wrote)
+
+    def _code(self, visit: Visit, code: Code, twins: Twins) -> None:
+        placed = statements_of(with_local_salvage(code.source))
+        visit.is_invalid |= placed is None
+        asked = list(code.asked)
+        for statement, _, _ in placed or ():
+            if asked and (ASKS_FROM_CODE.search(statement.text) or "'agent'" in statement.text):
+                named = [chain for chain in asked if asks(code.source, chain[-1].prompt)]
+                here = [c for c in asked if c not in named or c[-1].prompt in statement.text]
+                asked = [chain for chain in asked if chain not in here]
+                self._turns(visit, [turn for chain in here for turn in chain])
+            if (twin := twins.take(statement.text)) or not visit.is_running:
+                visit.executions.append(execution := self.play(statement, twin))
+                execution.cell = visit.planned.cell.id
+
+    def _turns(self, visit: Visit, turns: Chain) -> None:
+        for turn in turns:
+            visit.turns.append(turn)
+            twins = Twins(e for e in self.log.in_turn.get(turn.id, ()) if not e.cell)
+            passing = []
+            for step in repeatable(turn):
+                for statement, _, _ in statements_of(plain_code(step)) or ():
+                    visit.executions.append(
+                        each := self.play(statement, twins.take(statement.text))
+                    )
+                    each.cell, each.turn = visit.planned.cell.id, turn.id
+                    passing += [each] if step.passing else []
+            for each in reversed(passing):
+                self.state.revert(each)
+            if then := self.log.answers.get(turn.id):
+                now = self.answers[turn.id] = Execution(then.statement, next(self._order))
+                now.cell = visit.planned.cell.id
+                for name, _ in then.reads:
+                    if name.startswith(FILE):
+                        now.reads[Read(name)] = self._file(name.removeprefix(FILE))[0]
+                    else:
+                        now.reads[Read(name)], now.makers[name] = self.state.look(Read(name))
+
+    def _file(self, path: str) -> tuple[int | None, Execution | None]:
+        if written := self.state.names.get(FILE + path):
+            return written.version, written.maker
+        return self.log.file_as_of(path, self.file_state(path))[0], None
+
+
+def _is_run_by(running: Watch, planned: PlannedCell) -> bool:
+    cell = planned.cell
+    return cell.id == running.cell or (cell.source == running.source and not running.cell)

@@ -1,0 +1,70 @@
+"""What a check found, in lines that the user and the model both read. Backticks mark code."""
+
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.text import counted
+from jupyter_agent.history.check import Check, listed
+from jupyter_agent.history.page import Source
+
+if TYPE_CHECKING:
+    from jupyter_agent.history.fresh_kernel import Verified
+
+MOST_LISTED = 20
+BASIS = {
+    Source.OPEN: "",
+    Source.SAVED: "This goes by the saved file, so save the notebook first.",
+    Source.LOG: "The notebook's file is not known, so this goes by the cells in the order in which "
+    "they first ran, and sees no edit or move. Set `notebook` to the file's path.",
+}
+
+
+def of_check(check: Check, source: Source) -> list[str]:
+    lines = ["Restart and Run All would rebuild this kernel."]
+    if check.differences:
+        lines = ["Restart and Run All would not rebuild this kernel."]
+        found = check.root_differences
+        for difference in found[:MOST_LISTED]:
+            unnamed = [name for name in difference.names if f"`{name}`" not in difference.reason]
+            lines.append(
+                f"- {difference.reason}" + f" It affects {listed(unnamed)}." * bool(unnamed)
+            )
+        if len(found) > MOST_LISTED:
+            lines.append(f"- There are {counted(len(found) - MOST_LISTED, 'more cause')}.")
+        if following := [each for each in check.differences if each.cell in check.following]:
+            cells = _cells([check.causes.numbers[each.cell or ""] for each in following])
+            names = dict.fromkeys(name for each in following for name in each.names)
+            lines.append(
+                f"- As a result, out of date too: {cells}"
+                + f", with {listed(names)}" * bool(names)
+                + "."
+            )
+    if unverified := check.unverified:
+        sources = dict.fromkeys(what for _, what in unverified)
+        each = (
+            f"{_cells([n for n, its in unverified if its == what])} ({what})" for what in sources
+        )
+        lines.append(
+            "Not verified, since what they read may differ in a new run: " + "; ".join(each) + "."
+        )
+    return [*lines, BASIS[source]] if BASIS[source] else lines
+
+
+def of_run(verified: "Verified", source: Source) -> list[str]:
+    lines = [f"Run All in a new kernel gave the same {counted(verified.equal, 'variable')}."]
+    if found := verified.differences:
+        lines = ["Run All in a new kernel did not rebuild this one."]
+        lines += [f"- {difference.reason}" for difference in found[:MOST_LISTED]]
+        lines += [f"- {counted(len(found) - MOST_LISTED, 'more variable')} differ."] * (
+            len(found) > MOST_LISTED
+        )
+    if verified.sampled:
+        lines.append(f"Compared by a sample, for their size: {listed(verified.sampled)}.")
+    if verified.not_compared:
+        lines.append(
+            f"Not compared, since their content cannot be read: {listed(verified.not_compared)}."
+        )
+    return [*lines, BASIS[source]] if BASIS[source] else lines
+
+
+def _cells(numbers: list[int]) -> str:
+    return f"cell{'s' * (len(numbers) > 1)} {listed(map(str, numbers), 12).replace('`', '')}"

@@ -1,0 +1,113 @@
+"""Only the code that made some variables: the statements that their versions come from."""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.turn import Turn
+from jupyter_agent.history.attribution import NO_CODE
+from jupyter_agent.history.causes import shown
+from jupyter_agent.history.log import Log
+from jupyter_agent.history.plain import PlainCell
+from jupyter_agent.history.recorder import FILE
+from jupyter_agent.history.rehearsal import Rehearsal
+from jupyter_agent.history.state import Execution, Read, ancestry
+
+MOST_REPAIRS = 4
+
+
+class Slice:
+    def __init__(self, log: Log, names: Sequence[str]) -> None:
+        self._log, self._rehearsal = log, Rehearsal(log)
+        self.executions: list[Execution] = []
+        self.warnings: list[str] = []
+        wanted = {Read(name): log.state.look(Read(name)) for name in names}
+        needed = ancestry(maker for _, makers in wanted.values() for maker in makers)
+        last = max((each.order for each in needed), default=0)
+        setup = {
+            e.key: e
+            for e in log.executions
+            if e.is_setup and e.order < last and not e.observed.error
+        }
+        self._add_all(needed | ancestry(set(setup.values()) - log.taken_back), 0)
+        self._provide(wanted, 0)
+        self.warnings = list(dict.fromkeys([*self.warnings, *self._doubts()]))
+
+    def cells(self, turns: Mapping[str, Turn]) -> list[PlainCell]:
+        """One for each cell or step that ran. A step's says which prompt it was for."""
+        cells = []
+        for _, group in groupby(self.executions, lambda e: e.run and e.run.serial):
+            if own := [each for each in group if each.statement.text]:
+                turn = None if own[0].cell else turns.get(own[0].turn)
+                heading = [f"# The agent, asked: {one_line(turn.prompt, 70)}"] if turn else []
+                cells.append(PlainCell("code", "\n".join([*heading, *map(_text, own)])))
+        return cells
+
+    def _add_all(self, executions: set[Execution], depth: int) -> None:
+        for execution in sorted(executions, key=lambda each: each.order):
+            inputs = execution.reads.items()
+            self._provide(
+                {r: (v, execution.makers.get(r.name, [])) for r, v in inputs if FILE not in r.name},
+                depth,
+            )
+            self._add(execution)
+
+    def _add(self, execution: Execution) -> None:
+        def as_then(path: str) -> tuple[int | None, None]:
+            return execution.reads.get(Read(FILE + path)), None
+
+        self._rehearsal.play(execution.statement, execution, as_then)
+        self.executions.append(execution)
+
+    def _provide(self, reads: dict[Read, tuple[int | None, list[Execution]]], depth: int) -> None:
+        """After an undo, a variable is as it was earlier, so its code has to come a second time."""
+        state = self._rehearsal.state
+        for read, (version, makers) in reads.items():
+            if version is None or state.look(read)[0] == version:
+                continue
+            again = ancestry(makers)
+            # That code must not replace the other variables, which may be right already.
+            others = {r.name for r in reads if r.name != read.name and r.name.isidentifier()}
+            written = {slot for each in again for slot in each.writes}
+            kept = {
+                name: state.names[name] for name in sorted(others & written & state.names.keys())
+            }
+            if depth < MOST_REPAIRS:
+                self._add_lines(f"_kept{depth}_{name} = {name}" for name in kept)
+                self._add_all(again, depth + 1)
+                self._add_lines(f"{name} = _kept{depth}_{name}" for name in kept)
+                state.names |= kept
+        for read, (version, _) in reads.items():
+            if version is not None and state.look(read)[0] != version:
+                self.warnings.append(f"This code may not give {shown(read.name)} as it was.")
+
+    def _add_lines(self, lines: Iterable[str]) -> None:
+        self.executions += [Execution(NO_CODE._replace(text=line), 0) for line in lines]
+
+    def _doubts(self) -> list[str]:
+        log, found = self._log, []
+        for execution in self.executions:
+            names = ", ".join(map(shown, execution.names[:6]))
+            if not execution.statement.text:
+                found.append(f"No known code made {names}, so that is missing here.")
+            elif execution.outside:
+                found.append(f"It reads {execution.outside}, so its results may differ.")
+            for (name, _), version in execution.reads.items():
+                if name.startswith(FILE) and not execution.makers[name]:
+                    path = name.removeprefix(FILE)
+                    if log.file_as_of(path, self._rehearsal.file_state(path))[0] != version:
+                        found.append(f"{shown(name)} has changed since this code read it.")
+        return found
+
+
+def _text(execution: Execution) -> str:
+    text, error = execution.statement.text, execution.observed.error
+    if not error:
+        return text
+    guarded = ast.parse("try:\n    pass\nexcept Exception:\n    pass").body[0]
+    assert isinstance(guarded, ast.Try)
+    guarded.body = ast.parse(text).body
+    return (
+        f"# This ended midway with {error}, and what it had done was used.\n{ast.unparse(guarded)}"
+    )

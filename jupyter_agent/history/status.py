@@ -1,0 +1,103 @@
+"""How this kernel stands to the page just now: for `/check`, `/history`, exports and the model."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.text import counted, one_line
+from jupyter_agent.core.turn import Turn
+from jupyter_agent.history.page import Page, Source
+from jupyter_agent.history.steps import StepLog
+from jupyter_agent.memory.placement import asks
+from jupyter_agent.memory.store import History
+
+if TYPE_CHECKING:
+    from jupyter_agent.history.check import Check
+
+MOST_TOLD = 6
+QUOTED_CODE = re.compile(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
+RESTS_ON_STALE = "It follows from an answer that is out of date."
+RESTS_ON_GONE = "It follows from an answer that has since been undone or asked again."
+
+
+class Status:
+    name = "kernel state"
+
+    def __init__(self, history: History, page: Page, steps: StepLog) -> None:
+        self._history, self._page, self._steps = history, page, steps
+        self.standing: list[str] = []  # what undone turns did that could not be put back
+        self._told = ""
+
+    def check(
+        self,
+        cells: Sequence[Cell] | None = None,
+        pause: Callable[[object], None] | None = None,
+        asking: Turn | None = None,
+    ) -> tuple["Check", Source]:
+        """Of these cells, or else of the best known. `pause` is called between cells.
+
+        `asking` is a turn under way, which its cell does not hold yet.
+        """
+        from jupyter_agent.history.check import Check
+        from jupyter_agent.history.plan import Prompt, plan
+        from jupyter_agent.history.rehearsal import Rehearsal
+
+        source = Source.OPEN
+        if cells is None:
+            self._steps.catch_up()
+            cells, source = self._page.best_known()
+        rehearsal = Rehearsal(self._steps.read(pause), self._steps.recorder.running)
+        page = plan(cells, self._history)
+        for planned in page:
+            for part in planned.parts if asking and planned.cell.id == asking.origin else ():
+                if asking and isinstance(part, Prompt) and asks(part.text, asking.prompt):
+                    others = {*self._steps.in_effect()} - {asking.id}
+                    part.turns = [*(turn for turn in part.turns if turn.id in others), asking]
+        rehearsal.walk(page, pause)
+        return Check(rehearsal, unsaved=source is Source.SAVED), source
+
+    def stale_answers(self, check: "Check | None" = None) -> dict[str, str]:
+        """Why each answer that is out of date is so, by its turn."""
+        turns = self._history.turns()
+        if check is None and self._steps.turns:
+            check = self.check()[0]
+        found = check.stale_answers(turns) if check else {}
+        for turn in turns:
+            if reason := turn.stale or found.get(turn.id) or self.inherited(turn, found):
+                found[turn.id] = reason
+        return found
+
+    def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
+        """An answer that ran no code is as old as the one before it."""
+        if not turn.follows:
+            return ""
+        if (earlier := self._history.get(turn.follows)) is None:
+            return RESTS_ON_GONE if self._history.record(turn.follows) else ""
+        return RESTS_ON_STALE if earlier.stale or earlier.id in stale else ""
+
+    def describe(self, occasion: Occasion) -> str:
+        told = "\n".join(self._lines(occasion.turn))
+        news = told if occasion.fresh or told != self._told else ""
+        if self._told and not told and not occasion.fresh:
+            news = "Nothing is out of date any more."
+        self._told = self._told if occasion.preview else told
+        return QUOTED_CODE.sub("", news)[: occasion.budget]
+
+    def _lines(self, asking: Turn) -> list[str]:
+        lines = [
+            f"A turn was undone, but this stands: {what}." for what in self.standing[-MOST_TOLD:]
+        ]
+        check = self.check(asking=asking)[0] if self._page.live or self._steps.turns else None
+        stale = [
+            f"Stale, so do not rely on it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
+            for turn_id, why in self.stale_answers(check).items()
+            if (turn := self._history.get(turn_id)) and turn.id != asking.id
+        ]
+        lines += stale[-MOST_TOLD:]
+        # Cells that are not saved yet would each count as a difference, so only an open page does.
+        if check and self._page.live and (found := check.root_differences):
+            lines.append(f"Run All would not rebuild this kernel ({counted(len(found), 'cause')}):")
+            lines += [f"- {difference.reason}" for difference in found[:MOST_TOLD]]
+        return lines

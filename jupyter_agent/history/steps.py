@@ -1,0 +1,154 @@
+"""Entering the agent's steps in the log, and noting in each what a Run All must know of it."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.events import Event, StepBegan, StepEnded, TurnBegan
+from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.tools import Kind
+from jupyter_agent.core.turn import CODE, Outcome, Step, Turn
+from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch, state_of
+from jupyter_agent.history.step_code import HANDED_BACK, RESUMED, plain_code
+from jupyter_agent.kernel.analysis import salvage
+
+if TYPE_CHECKING:
+    from jupyter_agent.history.log import Log
+
+NOT_SALVAGEABLE = "it took values from a failed script, which Run All cannot make again."
+
+
+class StepLog(Hook):
+    """It is also the kernel's `Ownership`, since the log tells who made each variable."""
+
+    def __init__(self, ctx: ToolContext) -> None:
+        self._ctx, self.recorder = ctx, Recorder.of(ctx.kernel.shell)
+        self.turns: dict[str, Turn] = {}  # as they ran here, even once their cells are deleted
+        self.reading = threading.RLock()  # the page's marks are worked out in a thread
+        self._open: tuple[Step, Watch] | None = None
+        self._good_lines: Run | None = None  # of the last script that failed
+
+    @cached_property
+    def _log(self) -> "Log":
+        from jupyter_agent.history.log import Log
+
+        return Log(self.recorder.entries, self.recorder.unknown)
+
+    @property
+    def log(self) -> "Log":
+        return self.read()
+
+    def read(self, pause: Callable[[object], None] | None = None) -> "Log":
+        with self.reading:
+            return self._log.current(pause)
+
+    def catch_up(self) -> None:
+        if self._open is None:
+            self.recorder.catch_up()
+
+    def scratch(self) -> frozenset[str]:
+        self.catch_up()
+        has_steps = any(isinstance(each, Run) and each.turn for each in self.recorder.entries)
+        return self.log.scratch() if has_steps else frozenset()
+
+    def agent_made(self, name: str) -> bool:
+        return bool(self.turns) and self.log.agent_made(name)
+
+    def running_cell(self, cell_id: str, source: str) -> None:
+        """The open step runs this cell of the notebook."""
+        if self._open:
+            self._open = self._open[0], self.recorder.begin(source, cell_id)
+
+    def in_effect(self) -> list[str]:
+        """The turns that have run in this kernel and have not been undone, oldest first."""
+        return self.recorder.turns_in_effect()
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, TurnBegan):
+            self.recorder.catch_up()
+        elif isinstance(event, StepBegan) and self._open is None:
+            if self._ctx.agent.toolbox.kind_of(event.step.tool) != Kind.DELEGATE:
+                self._begin(event.step)
+        elif isinstance(event, StepEnded) and self._open and self._open[0] is event.step:
+            watch, self._open = self._open[1], None
+            self._end(self._ctx.turn, event.step, watch)
+
+    def after_turn(self, turn: Turn) -> None:
+        if passing := frozenset(step.id for step in turn.steps if step.passing):
+            self.took_back(TakenBack(turn.id, steps=passing))
+
+    def answered(self, turn: Turn) -> None:
+        """A turn has been asked or replayed, and is now the newest."""
+        self.turns[turn.id] = turn
+        looked_at = [*turn.reads, *(name for s in turn.steps if not s.code for name in s.reads)]
+        names = tuple(name for name in dict.fromkeys(looked_at) if name.isidentifier())
+        files = (name.removeprefix("file:") for name in looked_at if name.startswith("file:"))
+        paths = (str(self._ctx.workspace / name) for name in files)
+        self.recorder.entries.append(Answered(turn.id, names, {p: state_of(p) for p in paths}))
+
+    def took_back(self, entry: TakenBack) -> None:
+        """Call it as soon as the variables have been put back."""
+        self.recorder.skip()
+        self.recorder.entries.append(entry)
+
+    def _begin(self, step: Step) -> None:
+        self.recorder.catch_up()
+        texts = (each for each in step.arguments.values() if isinstance(each, str))
+        self._open = step, self.recorder.begin("\n".join(texts), None)
+        if snapshots := self._ctx.kernel.snapshots_if_any:
+            snapshots.ledger.changed_in_place.clear()
+            snapshots.draws.forget_last_script()
+
+    def _end(self, turn: Turn, step: Step, watch: Watch) -> None:
+        snapshots = self._ctx.kernel.snapshots_if_any
+        changed = frozenset(snapshots.ledger.changed_in_place if snapshots else ())
+        run = self.recorder.finish(watch)._replace(turn=turn.id, step=step.id, changed=changed)
+        if step.outcome is not Outcome.OK:
+            run = run._replace(source="", cell=None)
+            self._note_failure(step, run, watch.source)
+        elif not watch.cell:
+            self._note_salvage(turn, step)
+            run = run._replace(drew=(*run.drew, *self._note_draws(step)))
+            run = run._replace(source=plain_code(step))
+        if run.source or run.bound or run.gone or changed:
+            self.turns.setdefault(turn.id, turn)
+            self.recorder.entries.append(run)
+
+    def _note_draws(self, step: Step) -> list[str]:
+        """Unless a stream has been seeded, nobody can tell who drew which numbers."""
+        snapshots = self._ctx.kernel.snapshots_if_any
+        if not snapshots or not (drawn := snapshots.draws.handed_back | snapshots.draws.resumed):
+            return []
+        seeded = {s for s in drawn if "seed" in step.code or self.log.has_seeded(s)}
+        for fact, streams in (
+            (HANDED_BACK, snapshots.draws.handed_back),
+            (RESUMED, snapshots.draws.resumed),
+        ):
+            if streams & seeded:
+                step.facts[fact] = " ".join(sorted(streams & seeded))
+        return sorted(drawn)
+
+    def _note_failure(self, step: Step, run: Run, source: str) -> None:
+        kernel = self._ctx.kernel
+        is_script = self._ctx.agent.toolbox.kind_of(step.tool) == Kind.SCRIPT
+        has_run = is_script and step.outcome in (Outcome.ERROR, Outcome.STOPPED)
+        if not has_run or not (snapshots := kernel.snapshots_if_any):
+            return
+        source = salvage.without_package(source)
+        code = salvage.good_lines(
+            source, step.result, kernel.variables().keys(), snapshots.salvage.keys()
+        )
+        self._good_lines = run._replace(source=code, bound={}, gone=()) if code else None
+        if self._good_lines:
+            self.recorder.entries.append(self._good_lines)
+
+    def _note_salvage(self, turn: Turn, step: Step) -> None:
+        if not salvage.uses_salvage(step.code):
+            return
+        good = self._good_lines
+        if good and self.log.would_repeat(good):
+            step.facts[CODE] = f"{good.source}\n{salvage.without_package(step.code)}"
+        else:
+            turn.irreproducible = NOT_SALVAGEABLE

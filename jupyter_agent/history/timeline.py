@@ -1,0 +1,55 @@
+"""The parts of this package that belong to one kernel, built in one place."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.events import Event
+from jupyter_agent.core.options import Options
+from jupyter_agent.core.turn import Outcome, Status, Turn
+from jupyter_agent.history import status
+from jupyter_agent.history.archive import Archive
+from jupyter_agent.history.marks import Marks
+from jupyter_agent.history.page import Page
+from jupyter_agent.history.replay import Replayer
+from jupyter_agent.history.script_cells import ScriptCells
+from jupyter_agent.history.steps import StepLog
+from jupyter_agent.history.undo import Undo
+from jupyter_agent.memory.store import History
+from jupyter_agent.tools.inspections import answered_from
+
+
+class Timeline:
+    def __init__(
+        self,
+        ctx: ToolContext,
+        history: History,
+        settings: Callable[[], Options],
+        show: Callable[[Mapping[str, Any]], object],
+        push: Callable[[], None],
+    ) -> None:
+        self._ctx = ctx
+        self.page = Page(
+            ctx.kernel.shell, history, ctx.notebook, lambda: settings().notebook, ctx.emit
+        )
+        self.steps = ctx.kernel.ownership = StepLog(ctx)
+        self.archive = Archive(ctx, history, self.page, settings, show, push)
+        self.status = status.Status(history, self.page, self.steps)
+        self.undo = Undo(ctx, self.archive, self.page, self.steps, self.status)
+        self.replayer = Replayer(ctx, self.archive, self.steps, self.status)
+        self.marks = Marks(self.status, self.steps)
+        self._script_cells = ScriptCells(ctx, history, self.steps)
+
+    def on_event(self, event: Event) -> None:
+        self.steps.on_event(event)
+        self._script_cells.on_event(event)
+
+    def commit(self, turn: Turn) -> None:
+        """A turn that a model took has ended."""
+        looked = any(step.reads or step.code for step in turn.steps if step.outcome is Outcome.OK)
+        if turn.status is Status.DONE and not looked:
+            earlier = self.archive.visible(turn)
+            turn.follows = earlier[-1].id if earlier else ""
+            turn.reads = answered_from(self._ctx, turn)
+        self.steps.answered(turn)
+        self.archive.commit(turn)

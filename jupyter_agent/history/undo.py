@@ -1,0 +1,207 @@
+"""`/undo`: a turn is taken back whole, or as far as the user chooses, and stays so in Run All."""
+
+from collections.abc import Container, Mapping
+from typing import TYPE_CHECKING
+
+from jupyter_agent.context import ToolContext
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.person import Card, Choice
+from jupyter_agent.core.text import one_line
+from jupyter_agent.core.turn import SIDEBAR, Turn
+from jupyter_agent.core.undo import Change, Irreversible, Undone
+from jupyter_agent.history.archive import Archive
+from jupyter_agent.history.page import Page
+from jupyter_agent.history.status import Status
+from jupyter_agent.history.step_code import changes_kernel
+from jupyter_agent.history.steps import StepLog
+from jupyter_agent.history.take_back import Obstacle, TakeBack, of_variables
+from jupyter_agent.memory.digest import prompt_digest
+from jupyter_agent.memory.placement import is_cell_id
+from jupyter_agent.tools.cells.changes import Inserted
+
+if TYPE_CHECKING:
+    from jupyter_agent.history.state import Execution
+
+ANYWAY = Choice("anyway", "Restore anyway", ("restore", "anyway"))
+THE_REST = Choice("rest", "Restore only the rest", ("rest", "only the rest"))
+CANCEL = Choice("cancel", "Cancel", ("no", "n", "deny"))
+FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
+ONLY_FORGETS = (
+    "It did not run in this kernel, so none of its changes can be taken back. "
+    "Its question and answer would leave the history for good."
+)
+
+
+@frozen
+class Outcome:
+    undone: Undone
+    turn_stays: bool = False  # nothing was restored, so nothing is forgotten either
+    is_passed_over: bool = False  # and the next `/undo` means the turn before it
+    is_partial: bool = False  # some of its variables stay
+    receipts: tuple[str, ...] = ()
+    outdated: tuple[tuple[int, tuple[str, ...]], ...] = ()  # cells by number, with their variables
+    outdated_elsewhere: tuple[str, ...] = ()  # variables that were made in no cell
+
+
+class Undo:
+    def __init__(
+        self, ctx: ToolContext, archive: Archive, page: Page, steps: StepLog, status: Status
+    ) -> None:
+        self._ctx, self._archive, self._page = ctx, archive, page
+        self._history, self._steps, self._status = archive.history, steps, status
+        self.take_back = TakeBack(ctx, steps)
+        self.done_here: set[str] = set()  # where running its cell again may ask a model
+        self.skipped: list[str] = []  # by Run All; each waits for the `/undo` cell that took it
+        self.replayed: set[str] = set()
+        self._passed_over: set[str] = set()
+
+    def find(self, turn_id: str) -> Turn | None:
+        in_effect = turn_id in self._steps.in_effect() and not self._history.record(turn_id)
+        return self._history.get(turn_id) or (self._steps.turns.get(turn_id) if in_effect else None)
+
+    def last(self, origin: str | None) -> Turn | None:
+        """What `/undo` and `/continue` mean: the newest turn in effect, not below their cell."""
+        visible = {turn.id: turn for turn in self._archive.visible(Turn("", origin))}
+        for turn_id in reversed(self._steps.in_effect()):
+            if turn_id not in self._passed_over and (turn := self.find(turn_id)):
+                is_deleted = is_cell_id(turn.origin) and not self._page.has_cell(turn.origin)
+                if turn_id in visible or is_deleted:
+                    return turn
+        others = [turn for turn in visible.values() if turn.id not in self._passed_over]
+        # A sidebar turn is never replayed: its scripts run as cells.
+        in_cells = [turn for turn in others if turn.origin == SIDEBAR]
+        return max(in_cells or others, key=lambda turn: turn.time, default=None)
+
+    def has_done_its_work(self, origin: str | None, turn: Turn | None) -> bool:
+        """Whether Run All has come to an old `/undo` cell, which must not take another turn."""
+        marks = self._history.undone().items()
+        own = [key for key, mark in marks if origin and mark.get("by") == origin]
+        asked_here = turn and turn.id in self._archive.made_here - self.replayed
+        if origin is None and self.skipped:  # no cell ids, so go by order
+            own, asked_here = [self.skipped.pop()], False
+        elif set(own) & set(self.skipped):
+            self.skipped, asked_here = [key for key in self.skipped if key not in own], False
+        if own and not asked_here:
+            self._archive.keep_in_output(own)
+        return bool(own) and not asked_here
+
+    def run(self, turn: Turn, origin: str | None) -> Outcome | None:
+        """None if the user cancels."""
+        if turn.id not in self._steps.in_effect():
+            return self._only_forget(turn, origin)
+        obstacles, changes = self.take_back.obstacles(turn), self._ctx.journal.changes(turn.id)
+        kept = {step.cell for step in turn.steps if step.cell}
+        has_rest = bool({*self.take_back.variables(turn)} - obstacles.keys()) or any(
+            not (of_variables(each) or isinstance(each, Irreversible) or each.touched())
+            for each in changes
+            if not (obstacles and _made(each, kept))
+        )
+        choice = self._choose(turn, obstacles, has_rest)
+        if choice is CANCEL:
+            return None
+        anyway = [
+            name for name, each in obstacles.items() if each.has_snapshot and choice is ANYWAY
+        ]
+        if changes and not (has_rest or anyway):
+            return self._leave(turn, obstacles, changes)
+        # While a change stays in the kernel, the cell that makes it must stay in the notebook.
+        kept = kept if (is_partial := bool(obstacles.keys() - anyway)) else set()
+        readers = self._steps.log.readers_of(turn.id) if changes else []
+        reversal = self.take_back.reversal(turn)
+        undone = self.take_back.undo(turn, lambda change: not _made(change, kept), anyway)
+        if kept:
+            undone += Undone(left=("its cells, since Run All needs them for what stays",))
+        self._status.standing += undone.left
+        self._forget(turn, origin)
+        receipts = reversal.receipts(undone.restored) if reversal else ()
+        return Outcome(undone, False, False, is_partial, receipts, *self._outdated(readers, undone))
+
+    def explain(self, turn: Turn, name: str, obstacle: Obstacle) -> str:
+        if not obstacle.has_snapshot:
+            return f"`{name}` cannot be restored: {obstacle.reason}."
+        later = self._steps.log.later_changes(turn.id, name)
+        numbers = {cell.id: n for n, cell in enumerate(self._page.cells() or (), 1)}
+        if later and (other := self._steps.turns.get(later[-1].turn)):
+            where = f" by the turn “{one_line(other.prompt, 50)}”"
+        elif later and later[-1].statement.text:
+            number = numbers.get(later[-1].cell or "")
+            where = (
+                f" in cell {number}"
+                if number
+                else f" by `{one_line(later[-1].statement.text, 50)}`"
+            )
+        else:
+            where = ""
+        verb = "may have been" if obstacle.reason.startswith("it may") else "was"
+        return f"`{name}` {verb} changed after this turn{where}."
+
+    def _choose(self, turn: Turn, obstacles: Mapping[str, Obstacle], has_rest: bool) -> Choice:
+        log = self._steps.log
+        own = {name: each for name, each in obstacles.items() if not log.is_outside(name)}
+        changed = [f"`{name}`" for name, each in own.items() if each.has_snapshot]
+        if not own or not (changed or has_rest):
+            return THE_REST
+        notes = [self.explain(turn, name, each) for name, each in own.items()][:8]
+        if changed:
+            names = one_line(", ".join(changed))
+            notes.append(f"Restore anyway would lose what was done to {names} since this turn.")
+        choices = (THE_REST, *[ANYWAY] * bool(changed), CANCEL)
+        title = f"Undo “{one_line(turn.prompt, 60)}”? Not all of it can simply be put back."
+        answer = self._ctx.person.ask(Card(title, choices, notes=tuple(notes), stoppable=False))
+        return next((each for each in choices if answer and each.key == answer.choice), THE_REST)
+
+    def _leave(
+        self, turn: Turn, obstacles: Mapping[str, Obstacle], changes: list[Change]
+    ) -> Outcome:
+        left = [f"{name} ({each.reason})" for name, each in obstacles.items()]
+        for change in changes:
+            if isinstance(change, Irreversible):
+                left.append(change.what)
+            elif not of_variables(change):
+                left += [f"{name} (changed since)" for name in change.touched()]
+        if is_final := not any(each.has_snapshot for each in obstacles.values()):
+            self._passed_over.add(turn.id)
+        return Outcome(Undone(left=tuple(dict.fromkeys(left))), True, is_final)
+
+    def _only_forget(self, turn: Turn, origin: str | None) -> Outcome | None:
+        """For a turn that ran in another kernel, and may be somebody else's."""
+        changed = any(map(changes_kernel, turn.steps))
+        left = Undone(left=("whatever it changed, since it ran in another kernel",) * changed)
+        if changed or origin == SIDEBAR:
+            title = f"Forget “{one_line(turn.prompt, 60)}”?"
+            card = Card(title, (KEEP, FORGET), notes=(ONLY_FORGETS,), stoppable=False)
+            if (answer := self._ctx.person.ask(card)) is None:
+                return Outcome(left, turn_stays=True)
+            if answer.choice == KEEP.key:
+                return None
+        self._forget(turn, origin)
+        return Outcome(left)
+
+    def _forget(self, turn: Turn, origin: str | None) -> None:
+        by = origin if origin and is_cell_id(origin) else ""
+        mark = {"by": by, "origin": turn.origin or "", "prompt": prompt_digest(turn.prompt)}
+        self._history.remove(turn.id, undone=mark if by or is_cell_id(turn.origin) else None)
+        # Running this cell again has wiped the output that held its earlier marks.
+        marks = self._history.undone().items()
+        earlier = [key for key, old in marks if by and old.get("by") == by and key != turn.id]
+        self._archive.forget(turn.id)
+        self._archive.keep_in_output(earlier)
+        self.done_here.add(turn.id)
+
+    def _outdated(
+        self, readers: list["Execution"], undone: Undone
+    ) -> tuple[tuple[tuple[int, tuple[str, ...]], ...], tuple[str, ...]]:
+        """The later runs that used what has been taken back."""
+        if not readers or not undone.restored:
+            return (), ()
+        causes = self._status.check()[0].causes
+        by_cell: dict[int, dict[str, None]] = {}
+        for reader in self._steps.log.still_in_use(readers):
+            number = causes.numbers.get(causes.cell_of(reader) or "", 0)
+            by_cell.setdefault(number, {}).update(dict.fromkeys(reader.names))
+        elsewhere = tuple(by_cell.pop(0, ()))
+        return tuple((number, tuple(by_cell[number])) for number in sorted(by_cell)), elsewhere
+
+
+def _made(change: Change, cells: Container[str]) -> bool:
+    return isinstance(change, Inserted) and change.cell.id in cells

@@ -1,0 +1,137 @@
+"""A cell or a script as its top-level statements, each read once and remembered by its text."""
+
+import ast
+import re
+import warnings
+from functools import lru_cache
+from typing import NamedTuple
+
+from jupyter_agent.core.text import ABOVE_CELL_MAGIC
+from jupyter_agent.kernel.analysis.acts import Acts, Definition, acts_of
+from jupyter_agent.kernel.analysis.reading import read_tree
+
+LEADING_BLANKS = re.compile(r"\A\s*\n")
+MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
+
+
+class Function(NamedTuple):
+    """What calling one of the user's functions does."""
+
+    name: str
+    is_method: bool
+    parameters: tuple[str, ...]
+    reads: tuple[str, ...]
+    binds: frozenset[str]  # with `global`
+    acts: Acts
+    dynamic: bool
+
+
+class Statement(NamedTuple):
+    text: str  # as Python, with magics made into calls
+    reads: tuple[str, ...]
+    binds: frozenset[str]
+    surely_binds: frozenset[str]
+    acts: Acts
+    functions: tuple[Function, ...] = ()  # that it defines
+    imported: str = ""  # numpy.random, for `from numpy import random`
+    dynamic: bool = False  # it may reach any variable
+    magic: str = ""
+
+
+class Placed(NamedTuple):
+    statement: Statement
+    first: int  # lines of the source
+    last: int
+
+
+@lru_cache(maxsize=20_000)
+def statements_of(source: str) -> tuple[Placed, ...] | None:
+    """None if it is not valid. Prompts and slash commands are left out."""
+    source = LEADING_BLANKS.sub("", source)  # as IPython numbers its lines
+    try:
+        python, tree = _parsed(source)
+        lines = python.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return tuple(each for node in tree.body for each in _placed(node, lines))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def as_python(source: str) -> str:
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    above = match[0] if (match := ABOVE_CELL_MAGIC.match(source)) else ""
+    return "\n" * above.count("\n") + str(TransformerManager().transform_cell(source[len(above) :]))
+
+
+def _parsed(source: str) -> tuple[str, ast.Module]:
+    with warnings.catch_warnings(action="ignore"):  # running it has shown them
+        try:
+            return source, ast.parse(source)  # most cells, and far quicker than IPython
+        except SyntaxError:
+            return (python := as_python(source)), ast.parse(python)
+
+
+def _placed(node: ast.stmt, lines: list[str]) -> list[Placed]:
+    first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+    last = node.end_lineno or first
+    magic, *texts = _magic(node) or [""]
+    if magic == "agent" or (magic.endswith("load_ext") and texts == ["jupyter_agent"]):
+        return []
+    if magic == "time" and (inner := statements_of(texts[-1])) is not None:
+        return [Placed(each.statement, first, last) for each in inner]
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return [Placed(_import(node, alias), first, last) for alias in node.names]
+    own = [line.encode(errors="surrogatepass") for line in lines[first - 1 : last]]
+    own[-1] = own[-1][: node.end_col_offset]  # offsets count bytes
+    own[0] = own[0][node.col_offset :]
+    text = b"\n".join(own).decode(errors="surrogatepass")
+    return [Placed(_read(node, text, magic), first, last)]
+
+
+def _magic(node: ast.stmt) -> list[str]:
+    """A magic's name and its texts."""
+    call = node.value if isinstance(node, ast.Expr) else None
+    if not (isinstance(call, ast.Call) and getattr(call.func, "attr", "") in MAGIC_CALLS):
+        return []
+    return [str(each.value) for each in call.args if isinstance(each, ast.Constant)]
+
+
+def _import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Statement:
+    """One name at a time, so that importing it again, beside others, is the same statement."""
+    renamed = f" as {alias.asname}" if alias.asname else ""
+    name = alias.asname or alias.name.partition(".")[0]
+    if isinstance(node, ast.Import):
+        text, imported = f"import {alias.name}{renamed}", alias.name if renamed else name
+    else:
+        module = "." * node.level + (node.module or "")
+        text, imported = f"from {module} import {alias.name}{renamed}", f"{module}.{alias.name}"
+    binds = frozenset({name} - {"*"})
+    return Statement(text, (), binds, binds, Acts(), imported=imported)
+
+
+def _read(node: ast.stmt, text: str, magic: str) -> Statement:
+    usage, acts = read_tree(node, with_functions=False), acts_of([node])
+    functions = tuple(_function(*each) for each in acts.definitions)
+    acts.definitions = []
+    reads = [*usage.reads, *(acts.deletes - usage.reads.keys())]
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
+        reads = [name for name in reads if name in acts.whole]
+    binds = frozenset(usage.binds - acts.deletes)
+    sure = binds & (usage.surely_binds | acts.loop_names)
+    return Statement(text, tuple(reads), binds, sure, acts, functions, "", usage.dynamic, magic)
+
+
+def _function(node: Definition, is_method: bool) -> Function:
+    given = node.args
+    every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
+    parameters = tuple(each.arg for each in every if each)
+    usage, name = read_tree(node), getattr(node, "name", "")
+    acts = acts_of([node.body] if isinstance(node, ast.Lambda) else node.body, parameters)
+    for inner, _ in acts.definitions:  # it may call them
+        more = _function(inner, False).acts
+        acts.calls += more.calls
+        acts.writes += more.writes
+        acts.texts += more.texts
+    acts.definitions = []
+    binds = frozenset(usage.binds - {name})
+    return Function(name, is_method, parameters, tuple(usage.reads), binds, acts, usage.dynamic)
