@@ -89,7 +89,7 @@ class Connection:
             "command": self._server[0],
             "args": self._server[1:],
         }
-        servers = [] if self._launch.has_server else [server | {"env": []}]
+        servers: list[Message] = [] if self._launch.has_server else [server | {"env": []}]
         made = self._ask("session/new", cwd=str(self._process.cwd), mcpServers=servers)
         if not isinstance(made.get("sessionId"), str):
             raise self._not_acp("a session with no id")
