@@ -42,6 +42,11 @@ export class Conversation {
       }
       this.changed.emit();
     });
+    this.link.summoned.connect((_, { command, title }) => {
+      if (!this.runs.some(run => run.prompt === command && run.phase === 'queued')) {
+        this.submit(command, [], title);
+      }
+    });
     panel.disposed.connect(() => {
       this.runs.forEach(run => run.area.dispose());
       [this, this.link, this.memory].forEach(owner => Signal.clearData(owner));

@@ -5,7 +5,7 @@ import { Signal } from '@lumino/signaling';
 import manifest from '../../package.json';
 import { Editor } from './editor';
 import type { Memory } from './memory';
-import { CHANNEL, type FromKernel, type Reminder, type State } from './protocol';
+import { CHANNEL, type FromKernel, type Reminder, type State, type Summons } from './protocol';
 import { VERSION, isEntry, isStored } from './record';
 
 const SIDEBAR = '__import__("jupyter_agent.ui.sidebar", fromlist=["_"])';
@@ -23,6 +23,7 @@ export class Link {
   readonly changed = new Signal<this, void>(this);
   readonly fileChanged = new Signal<this, string>(this);
   readonly reminded = new Signal<this, Reminder[]>(this);
+  readonly summoned = new Signal<this, Summons>(this);
   state: State | null = null;
   language = '';
   /** Why the kernel could not load the package. */
@@ -250,6 +251,8 @@ export class Link {
         return this.fileChanged.emit(data.name);
       case 'reminders':
         return this.reminded.emit(data.reminders);
+      case 'summon':
+        return (data.page ?? this.page) === this.page ? this.summoned.emit(data) : undefined;
       case 'reply':
         this.waiting.get(data.id)?.(data.value);
         this.waiting.delete(data.id);

@@ -44,6 +44,12 @@ export interface Reminder {
   due: number;
 }
 
+/** A command that the kernel wants submitted: an outside agent's call waits for it. */
+export interface Summons {
+  command: string;
+  title: string;
+}
+
 export interface Completion {
   text: string;
   help: string;
@@ -54,6 +60,7 @@ export type FromKernel = { notebook: string } & (
   | { type: 'turns'; history: Stored }
   | { type: 'file'; name: string }
   | { type: 'reminders'; reminders: Reminder[] }
+  | ({ type: 'summon'; page: string | null } & Summons)
   | { type: 'reply'; id: string; value: unknown }
   | ({ type: 'request'; id: string; page: string | null } & (CellRequest | { action: 'hello' }))
 );
