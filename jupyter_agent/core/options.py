@@ -27,6 +27,7 @@ class Options:
     base_url: str = setting("", "Replaces the provider's address.")
     extra_headers: dict[str, str] | None = setting(None, "Headers added to each model request.")
     api_key_command: str = setting("", "A command that prints the API key.")
+    acp_command: str = setting("", "The command that starts the agent of the model acp:custom.")
     effort: Effort | None = setting(None, "How much the model reasons before it replies.")
     temperature: float | None = setting(None, "How random the model's replies are.", between=(0, 2))
     max_tokens: int | None = setting(

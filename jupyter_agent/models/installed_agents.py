@@ -19,7 +19,7 @@ def offers(options: Options) -> list[Offer]:
         if not product.is_custom and product.find()
     ]
     own = Offer("acp", "The agent that acp_command starts", "acp:custom", True, False)
-    return [*found, own] if getattr(options, "acp_command", "") else found
+    return [*found, own] if options.acp_command else found
 
 
 def how_to_install() -> list[str]:

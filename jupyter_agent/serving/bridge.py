@@ -104,8 +104,8 @@ class Bridge:
 
     def _put_off(self, job: Job, incoming: IncomingCall) -> None:
         text = (
-            f"Still running: {job.tool} waits for the user's approval, for a cell of theirs, or for "
-            f'its own work. Do not send it again. Call collect_result with id "{job.id}".'
+            f"Still running: {job.tool} waits for the user's approval, for a cell of theirs, or "
+            f'for its own work. Do not send it again. Call collect_result with id "{job.id}".'
         )
         with self._lock:
             if job.waiters.pop(incoming, None):

@@ -46,24 +46,25 @@ class Connection:
     ) -> None:
         self._product, self._label = product, product.label
         self._tools = [tool_entry(spec) for spec in tools]
-        self._uses = ToolUses({spec.name for spec in tools})
+        self._uses = ToolUses(names := [spec.name for spec in tools])
         self._events: queue.SimpleQueue[Event | ModelError] = queue.SimpleQueue()
         self._session: object = None
         self._heard, self._nonsense = time.monotonic(), list[str]()
         self._takes_images = self._closed = False
         self.calls: list[IncomingCall] = []  # of the current prompt
-        self.spending = Spending()
+        self.spending = Spending(product)
         self.prompting = False
         self.refused = ""  # the last tool of its own that it asked for in this prompt
         self.failure: ModelError | None = None
         self._listener = Listener(self._serve_tools)
+        self._folder = self._listener.folder / "empty"  # an agent reads what it finds around it
         try:
             self._listener.write_address(address := self._listener.folder / "address.json")
             self._server = [sys.executable, "-I", "-S", relay.__file__, str(address)]
-            self._launch = product.launch(Brief(self._server, instructions, self._listener.folder))
-            self._process = AgentProcess(
-                [*command, *self._launch.arguments], self._launch.environment, self._listener.folder
-            )
+            self._folder.mkdir()
+            self._launch = product.launch(Brief(self._server, names, instructions, self._folder))
+            whole = [*command, *self._launch.arguments]
+            self._process = AgentProcess(whole, self._launch.environment, self._folder)
         except OSError as error:
             self._listener.close()
             cause = f"{self._label} could not be started ({error.strerror}: {command[0]})."
@@ -90,7 +91,7 @@ class Connection:
             "args": self._server[1:],
         }
         servers: list[Message] = [] if self._launch.has_server else [server | {"env": []}]
-        made = self._ask("session/new", cwd=str(self._process.cwd), mcpServers=servers)
+        made = self._ask("session/new", cwd=str(self._folder), mcpServers=servers)
         if not isinstance(made.get("sessionId"), str):
             raise self._not_acp("a session with no id")
         self._session = made["sessionId"]
@@ -238,7 +239,8 @@ class Connection:
         text = part(update, "content").get("text")
         match update.get("sessionUpdate"):
             case "agent_message_chunk" if isinstance(text, str):
-                self._events.put(TextDelta(text))
+                if not text.startswith(self._product.chatter):
+                    self._events.put(TextDelta(text))
             case "agent_thought_chunk" if isinstance(text, str):
                 self._events.put(ThinkingDelta(text))
             case "usage_update":

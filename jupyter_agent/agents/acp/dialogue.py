@@ -109,7 +109,8 @@ class Dialogue:
             if isinstance(event, IncomingCall):
                 self._taken.append(event)
             elif isinstance(event, Answered):
-                usage += self._spent(event.result)
+                reported, called = part(event.result, "usage"), bool(self.connection.calls)
+                usage += self.connection.spending.take(reported, called)
                 finish = self._finish(event.result, said=bool(text.strip()))
             else:
                 text += event.text if isinstance(event, TextDelta) else ""
@@ -139,7 +140,3 @@ class Dialogue:
         if finish is None:
             raise ModelError(f"{label} broke off before it had answered. Ask again.")
         return finish
-
-    def _spent(self, result: Wire) -> Usage:
-        partial = self._product.counts_last_request and self.connection.calls
-        return self.connection.spending.take({} if partial else part(result, "usage"))

@@ -27,14 +27,12 @@ class AgentProcess:
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], folder: Path
     ) -> None:
-        """It works in an empty folder within `folder`, since agents read what they find there."""
-        self.cwd = folder / "empty"
-        self.cwd.mkdir()
+        """It works in `folder`, whose parent is removed when it ends."""
         kept = {name: value for name, value in os.environ.items() if not WITHHELD.fullmatch(name)}
         self._child = subprocess.Popen(
             command,
-            cwd=self.cwd,
-            env=kept | {"PWD": str(self.cwd), "NO_COLOR": "1"} | dict(environment),
+            cwd=folder,
+            env=kept | {"PWD": str(folder), "NO_COLOR": "1"} | dict(environment),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -43,7 +41,7 @@ class AgentProcess:
         self._watcher = None
         if sys.platform != "win32":
             self._watcher = subprocess.Popen(
-                ["/bin/sh", "-c", WATCHER, "sh", str(self._child.pid), str(folder)],
+                ["/bin/sh", "-c", WATCHER, "sh", str(self._child.pid), str(folder.parent)],
                 cwd="/",
                 env={"PATH": os.defpath},
                 stdin=subprocess.PIPE,

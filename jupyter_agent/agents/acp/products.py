@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 from types import MappingProxyType
+from typing import Literal
 
 from jupyter_agent.agents.mcp import SERVER_NAME
 from jupyter_agent.agents.rpc import Message, part
@@ -25,8 +26,9 @@ class Brief:
     """What an agent must be set up with."""
 
     server: Sequence[str]  # the command of our MCP server
+    tools: Sequence[str]  # the names of its tools
     instructions: str
-    folder: Path  # private, and removed with the agent
+    folder: Path  # the agent's working folder, which is removed with it
 
 
 @frozen
@@ -45,7 +47,8 @@ class Product:
     package: str  # on npm
     login: str  # the agent's own command
     launch: Callable[[Brief], Launch]
-    counts_last_request: bool = False  # its tokens leave out a prompt's earlier requests
+    tokens_of: Literal["prompt", "last request", "session"] = "prompt"  # what it reports at the end
+    chatter: tuple[str, ...] = ()  # how its own notices begin, which it sends as if its model spoke
 
     @property
     def is_custom(self) -> bool:
@@ -64,7 +67,7 @@ class Product:
 
     def command(self, options: Options) -> list[str]:
         if self.is_custom:
-            return _custom_command(getattr(options, "acp_command", ""))
+            return _custom_command(options.acp_command)
         if not (program := self.find()):
             raise ModelError(
                 f"{self.label} is not installed: {self.program} is not on this kernel's PATH. "
@@ -161,6 +164,44 @@ def _opencode(brief: Brief) -> Launch:
     )
 
 
+def _copilot(brief: Brief) -> Launch:
+    server = {"type": "local", "command": brief.server[0], "args": brief.server[1:]}
+    server |= {"tools": ["*"], "timeout": CALL_SECONDS * 1000}
+    # An empty list would leave it all of its own tools.
+    available = ",".join(f"{SERVER_NAME}-{name}" for name in brief.tools or ["none"])
+    arguments = (
+        *("--acp", "--no-auto-update", "--no-custom-instructions", "--no-remote-export"),
+        *(
+            "--disable-builtin-mcps",
+            f"--available-tools={available}",
+            f"--allow-tool={SERVER_NAME}",
+        ),
+        f"--additional-mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}",
+    )
+    return Launch(arguments, has_server=True)  # `session/new` takes no stdio server
+
+
+def _gemini(brief: Brief) -> Launch:
+    server = {"command": brief.server[0], "args": brief.server[1:], "trust": True}
+    settings = {
+        "mcpServers": {SERVER_NAME: server | {"timeout": CALL_SECONDS * 1000}},
+        "tools": {"core": [f"mcp_{SERVER_NAME}_{name}" for name in brief.tools]},
+        "experimental": {"enableAgents": False},
+        "skills": {"enabled": False},
+        "hooksConfig": {"enabled": False},
+    }
+    (folder := brief.folder / ".gemini").mkdir()
+    (folder / "settings.json").write_text(json.dumps(settings), "utf-8")
+    (folder / "system.md").write_text(brief.instructions, "utf-8")
+    return Launch(
+        ("--acp", "--allowed-mcp-server-names", SERVER_NAME, "--extensions", "none"),
+        # It ignores the settings of a folder that it does not trust.
+        {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_SYSTEM_MD": str(folder / "system.md")},
+        has_server=True,
+        has_instructions=True,
+    )
+
+
 _ALL = (
     Product(
         "codex", "Codex", "codex-acp", "@agentclientprotocol/codex-acp", "codex-acp cli login",
@@ -168,8 +209,13 @@ _ALL = (
     ),
     Product(
         "opencode", "OpenCode", "opencode", "opencode-ai", "opencode auth login", _opencode,
-        counts_last_request=True,
+        tokens_of="last request",
     ),
+    Product(
+        "copilot", "GitHub Copilot", "copilot", "@github/copilot", "copilot login", _copilot,
+        tokens_of="session", chatter=("Info: Disabled tools: ", "Info: Unknown tool name"),
+    ),
+    Product("gemini", "Gemini CLI", "gemini", "@google/gemini-cli", "gemini", _gemini),
     Product("custom", "The agent", "", "", "", lambda _: Launch()),
 )  # fmt: skip
 PRODUCTS: Mapping[str, Product] = MappingProxyType({product.name: product for product in _ALL})

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from jupyter_agent.agents.acp.products import Product
 from jupyter_agent.agents.rpc import Message, part
 from jupyter_agent.core.messages import Usage
 
@@ -9,7 +10,8 @@ from jupyter_agent.core.messages import Usage
 class Spending:
     """Agents report either each prompt's tokens, or running totals for the session."""
 
-    def __init__(self) -> None:
+    def __init__(self, product: Product) -> None:
+        self._tokens_of = product.tokens_of
         self._total = self._taken = Usage()
 
     def note(self, update: Message) -> None:
@@ -19,10 +21,15 @@ class Spending:
         if cost.get("currency") == "USD" and isinstance(amount := cost.get("amount"), int | float):
             self._total = replace(self._total, cost=amount)
 
-    def take(self, of_prompt: Message) -> Usage:
-        """What has been spent since the last time."""
+    def take(self, reported: Message, made_calls: bool) -> Usage:
+        """What has been spent since the last time, given the report that ends a prompt."""
+        if self._tokens_of == "session":
+            self.note({"cumulativeUsage": reported})
+        whole = self._tokens_of == "prompt" or (
+            self._tokens_of == "last request" and not made_calls
+        )
         new, self._taken = self._total - self._taken, self._total
-        usage = _tokens(of_prompt) if of_prompt else new
+        usage = _tokens(reported) if reported and whole else new
         if new.cost and new.cost > 0:
             return replace(usage, cost=new.cost)
         return (
