@@ -38,28 +38,23 @@ def tables():
 
 
 def cost(script, variables):
-    """CPU seconds of the script alone and of all that we add to it, and the receipts."""
-    copies = [
-        {name: t.copy(deep=False) if hasattr(t, "iloc") else t for name, t in variables.items()}
-        for _ in range(2)
-    ]
-    plain, watched = ({"__name__": "__main__", "pl": pl} | each for each in copies)
-    began = time.process_time()
-    exec(script, plain)
-    alone = time.process_time() - began
-    del plain, copies
-    began = time.process_time()
-    snapshot = SnapshotStore(watched, lambda: 2**34, lambda name: False).begin(script, False)
+    """Processor seconds of the script and of all that we add to it, and the receipts."""
+    names = {n: t.copy(deep=False) if hasattr(t, "iloc") else t for n, t in variables.items()}
+    names |= {"__name__": "__main__", "pl": pl}
+    store, began = SnapshotStore(names, lambda: 2**34, lambda name: False), time.process_time()
+    snapshot = store.begin(script, False)
     with snapshot.observing():
-        exec(script, watched)
+        started = time.process_time()
+        exec(script, names)
+        own = time.process_time() - started - snapshot._observed.spent
     receipts = snapshot.commit().receipts
-    return alone, time.process_time() - began - alone, receipts
+    return own, time.process_time() - began - own, receipts
 
 
 def figures():
     variables = tables()
     for name, script in SCRIPTS.items():
-        runs = [cost(script, variables) for _ in range(3)]
+        runs = [cost(script, variables) for _ in range(3)]  # the best of each is taken
         alone, added = (min(run[place] for run in runs) for place in range(2))
         sampled = "sample" in str(runs[-1][2])
         title = f"{name} ({alone:.2f} s, {'sampled' if sampled else 'all rows'}), effect / script"

@@ -271,7 +271,7 @@ def test_wide_tables_reach_the_model_whole_and_repeated_warnings_once(trusting, 
     assert all(result.count(f"{n + 700}") >= 2 for n in range(35)) and "col_17" in result
     assert "came 106 times: findfont: no Nope]" in result and "106 times: no glyph]" in result
     assert result.count("findfont") == 2 and run.text.count("UserWarning: no glyph") == 1
-    assert trusting.value("'…' in str(pl.DataFrame(wide)), '...' in str(pd.DataFrame(wide))") == (
+    assert trusting.value("('…' in str(pl.DataFrame(wide)), '...' in str(pd.DataFrame(wide)))") == (
         True,
         True,
     )

@@ -72,7 +72,10 @@ def measure(
     # Frames first, so that loop counters cannot push them off the end.
     shown.sort(key=lambda each: not any(map(is_table, each.before + each.after)))
     others, shown = shown[MOST_LINES:], shown[:MOST_LINES]
-    allowance, words = Allowance(observed.seconds if observed else 0), set(WORD.findall(python))
+    allowance, words = (
+        Allowance(observed.seconds_left if observed else 0),
+        set(WORD.findall(python)),
+    )
     joins = _joins_by_variable(observed.joins if observed else [], shown)
     variables, lines = [], []
     for difference in shown:

@@ -28,7 +28,13 @@ class Observed:
 
     def __init__(self) -> None:
         self.joins: list[JoinReport] = []
-        self.seconds = 0.0  # its own, less all that watching it took
+        self.seconds = 0.0  # from its start to its end
+        self.spent = 0.0  # processor seconds of that, on measuring its joins
+
+    @property
+    def seconds_left(self) -> float:
+        """For its receipts, if all the measuring is to take no longer than the script itself."""
+        return self.seconds - 2 * self.spent
 
     @contextmanager
     def watching(self, python: str, namespace: dict[str, Any]) -> Iterator[None]:
@@ -44,7 +50,7 @@ class Observed:
             try:
                 yield
             finally:
-                self.seconds += time.perf_counter() - began
+                self.seconds = time.perf_counter() - began
 
     def _watched(
         self, join: Callable[..., Any], library: str, namespace: dict[str, Any]
@@ -53,12 +59,11 @@ class Observed:
         def watched(*arguments: Any, **options: Any) -> Any:
             began = time.perf_counter()
             result = join(*arguments, **options)
-            ended = time.perf_counter()
+            seconds, ended = time.perf_counter() - began, time.process_time()
             if len(self.joins) < MOST_JOINS and _caller(sys._getframe(1), library) is namespace:
                 with suppress(Exception):  # watching must never fail a join that worked
-                    self._report(LIBRARIES[library], arguments, options, result, ended - began)
-                # Once to leave it out, and once more since the receipt has that much less time.
-                self.seconds -= 2 * (time.perf_counter() - ended)
+                    self._report(LIBRARIES[library], arguments, options, result, seconds)
+                self.spent += time.process_time() - ended
             return result
 
         return watched
