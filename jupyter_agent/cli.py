@@ -159,6 +159,17 @@ def doctor(_arguments: argparse.Namespace) -> int:
     return 0 if healthy else 1
 
 
+def mcp(arguments: argparse.Namespace) -> int:
+    """Be the stdio MCP server through which an agent reaches notebooks that ran /serve."""
+    from jupyter_agent.serving import bridge, directory
+
+    if not 0 < arguments.wait <= 86_400:
+        raise AgentError("--wait takes a number of seconds, above 0 and up to 86400.")
+    folder = arguments.runtime_dir or directory.runtime_folder()
+    bridge.run(folder, arguments.notebook, arguments.wait)
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="jupyter agent")
     version = metadata.version("jupyter-kernel-agent")
@@ -189,6 +200,10 @@ def _parser() -> argparse.ArgumentParser:
     for side in ("base", "ours", "theirs"):
         option(side, type=Path, metavar=side.upper())
     add(doctor, notebook=False)
+    option = add(mcp, notebook=False)
+    option("--notebook", default="", metavar="PATH", help="offer this notebook alone")
+    option("--wait", type=float, default=45, metavar="SECONDS", help="before `still running` (45)")
+    option("--runtime-dir", type=Path, help="default: that of `jupyter --runtime-dir`")
     commands.add_parser("eval", help="Measure a model on data-analysis tasks.")
     return parser
 

@@ -112,6 +112,11 @@ class Link:
         elif isinstance(event, RoundBegan | StepBegan):
             self._send_state()
 
+    def summon(self, command: str, title: str, any_page: bool) -> None:
+        """From any thread: have the page submit a command, as its sidebar would."""
+        page = None if any_page else self._channel.page or None
+        self._channel.send("summon", page=page, command=command, title=title)
+
     def remind(self, reminders: Sequence["Reminder"], on_action: OnReminder) -> None:
         """Have the page show each of these, and no others, when it falls due."""
         self._reminders, self._on_reminder = list(reminders), on_action

@@ -15,6 +15,7 @@ FAMILIES = (
     "folder",
     "knowledge",
     "plugins",
+    "serve",
 )
 
 

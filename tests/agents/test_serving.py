@@ -1,0 +1,154 @@
+"""The official MCP client against a served kernel that has no extension."""
+
+import json
+import os
+import re
+import shlex
+import socket
+import stat
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.agents.clients import connected, text_of
+from tests.support.kernel import PATIENCE, Kernel, user_environment
+
+SECRET = "hunter2-of-the-warehouse"
+
+
+def serve(kernel, cell="serving"):
+    run = kernel.start("%agent /serve", cell=cell)
+    kernel.until(run, lambda: "claude mcp add" in run.text)
+    return run
+
+
+def approve(kernel, run, future, label="Allow once"):
+    assert kernel.until(run, lambda: False) == "card"
+    kernel.click(run, label)
+    return text_of(future.result(PATIENCE))
+
+
+def stop(kernel, run):
+    kernel.interrupt()
+    assert kernel.finish(run).status == "ok" and "no longer served" in run.text
+
+
+def entries(home):
+    return list(home.glob("data/runtime/agent-served-*"))
+
+
+def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
+    kernel = start_kernel(env={"WAREHOUSE_PASSWORD": SECRET})
+    kernel.run("import os; sales = [3, 4]; note = os.environ['WAREHOUSE_PASSWORD'] + '!'")
+    assert "Nothing is served" in kernel.run("%agent /serve", headless=True).text
+    assert not entries(home)
+
+    run = serve(kernel)
+    pasted = shlex.split(re.search(r"claude mcp add jupyter -- (.*)", run.text)[1])
+    with connected({"HOME": str(home)}, command=pasted) as agent:
+        assert agent.tools().keys() >= {"list_variables", "read_cells", "run_script"}
+        assert "sales" in agent.call("list_variables")
+        assert agent.call("run_script", source="print(sum(sales), note)") == "7 [redacted]!"
+        assert "source" in agent.call("run_script", code="1")
+
+        first, second = (agent.start("run_script", source="sales.clear()") for _ in range(2))
+        assert "denied" in approve(kernel, run, first, "Deny")
+        assert "did not run" in text_of(second.result(PATIENCE))
+
+        waiting = agent.start("run_script", source="sales.pop()")
+        assert kernel.until(run, lambda: False) == "card"
+        waiting.cancel()
+        assert "did not run" in agent.call("collect_result")
+        kernel.until(run, lambda: "its card was closed" in run.text)
+
+        assert "3 items" in approve(
+            kernel, run, agent.start("run_script", source="sales.append(5)")
+        )
+        stop(kernel, run)
+        assert "is not served" in agent.call("list_variables") and not entries(home)
+    assert kernel.value("sales") == [3, 4, 5]
+    assert "Some Agent called run_script" in kernel.run("%agent /history").text
+    kernel.run("%agent /undo")
+    assert kernel.value("sales") == [3, 4] and not model.requests
+
+
+@pytest.mark.heavy
+def test_only_this_user_can_connect(kernel, home):
+    process = psutil.Process(kernel.manager.provisioner.pid)
+
+    def listening():
+        return {c.laddr for c in process.net_connections("all") if c.laddr and not c.raddr}
+
+    kernel.run("%agent /help")
+    before, run = listening(), serve(kernel)
+    entry = json.loads(entries(home)[0].read_text())
+    assert listening() - before == {entry["address"]}
+    for path in (entries(home)[0], Path(entry["address"]).parent):
+        assert not stat.S_IMODE(path.stat().st_mode) & 0o077
+    with socket.socket(socket.AF_UNIX) as stranger:
+        stranger.connect(entry["address"])
+        stranger.sendall(b'wrong\n{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}\n')
+        assert stranger.recv(100) == b""
+    stop(kernel, run)
+    assert not Path(entry["address"]).exists()
+
+
+@pytest.mark.heavy
+def test_each_client_has_grants_of_its_own_and_share_schema_holds(start_kernel, home, model):
+    kernel, env = start_kernel(share="schema"), user_environment(home)
+    kernel.run("import pandas as pd; pay = pd.DataFrame({'name': ['Zebulon']}); n = [0]")
+    run = serve(kernel)
+    with connected(env) as one, connected(env) as other:
+        told = [approve(kernel, run, one.start("run_script", source="n[0] += 1"), "Allow always")]
+        told += [one.call("run_script", source=s) for s in ("n[0] += 1; pay", "int(pay.name[0])")]
+        told += [one.call("list_variables"), one.call("inspect_variable", name="pay")]
+        assert "Zebulon" not in str(told) and "name" in told[-1] and "never values" in told[0]
+        assert "denied" in approve(
+            kernel, run, other.start("run_script", source="n[0] = 9"), "Deny"
+        )
+    stop(kernel, run)
+    assert kernel.value("n") == [2] and "Zebulon" in run.text
+    assert "No grant is on" in kernel.run("%agent /grants").text
+
+
+@pytest.mark.heavy
+def test_the_client_chooses_collects_and_hears_of_a_restart(start_kernel, home, workspace):
+    env = user_environment(home, approve="all")
+    with (
+        connected(env, "--wait", "0.5") as agent,
+        closing(Kernel(workspace, env | {"JUPYTER_AGENT_NOTEBOOK": "sales.ipynb"})) as sales,
+        closing(Kernel(workspace, env | {"JUPYTER_AGENT_NOTEBOOK": "costs.ipynb"})) as costs,
+    ):
+
+        def patiently(text):
+            while text.startswith("Still running"):
+                text = agent.call("collect_result", id=re.search(r"call-\d+", text)[0])
+            return text
+
+        assert "No notebook is served" in agent.call("list_variables")
+        sales.run("import os, time; which = 'sales'")
+        costs.run("which = 'costs'")
+        run = serve(sales)
+        serve(costs)
+        assert "Several notebooks" in agent.call("run_script", source="print(which)")
+        assert agent.call("list_notebooks").count(".ipynb") == 2
+        assert (
+            patiently(agent.call("run_script", source="print(which)", notebook="sales")) == "sales"
+        )
+        with connected(env, "--notebook", str(workspace / "costs.ipynb")) as pinned:
+            assert pinned.call("run_script", source="print(which)") == "costs"
+
+        slow = "print('begun', flush=True)\nwhile not os.path.exists({!r}): time.sleep(0.01)\n6 * 7"
+        later = agent.call("run_script", source=slow.format("go"))
+        assert later.startswith("Still running")
+        (workspace / "go").touch()
+        assert "42" in patiently(later)
+
+        later = agent.call("run_script", source=slow.format("never"))
+        sales.until(run, lambda: run.text.count("begun\n") >= 2)
+        os.kill(sales.manager.provisioner.pid, 9)
+        assert "cut off" in patiently(later)
+        assert "sales.ipynb is not served" in agent.call("run_script", source="print(which)")
+        assert len(entries(home)) == 1
