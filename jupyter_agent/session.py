@@ -38,6 +38,7 @@ from jupyter_agent.settings import JupyterAgent, config_folder
 from jupyter_agent.tools.evidence import Evidence
 from jupyter_agent.ui.cards import Cards
 from jupyter_agent.ui.front_end import FrontEnd
+from jupyter_agent.ui.lost_mode import LostMode
 from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
 from jupyter_agent.ui.setup import check_gateway, choose_model
 from jupyter_agent.ui.view import TurnView
@@ -128,6 +129,8 @@ class Session:
         agent.toolbox.add(check_tool(timeline.status, self.history, self.folder), "check")
         agent.sources.append(timeline.status)
         agent.hooks.append(timeline.steps)
+        folder, earlier = self.context.data_folder, timeline.archive.visible
+        agent.hooks.append(LostMode(self.shell, self.settings, folder, earlier, self.emit))
         agent.hooks.append(state(Evidence))  # last, when no other hook has more for the model
 
     def options(self) -> Options:

@@ -3,27 +3,31 @@
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.undo import Undone
 
 
-@frozen
+@dataclass(eq=False)
 class ProcessChange:
     name: str  # never its value, which may be a secret
     read: Callable[[], Any]
     write: Callable[[Any], object]
     before: object
     after: object
+    next: "ProcessChange | None" = None  # the same turn's, which is not the user's doing
+    undone: bool = False
 
     def touched(self) -> tuple[str, ...]:
-        return () if self.read() == self.after else (self.name,)
+        found = self.next.before if self.next and not self.next.undone else self.read()
+        return () if found == self.after else (self.name,)
 
     def undo(self) -> Undone:
-        if self.touched():
+        self.undone = True
+        if self.read() != self.after:
             return Undone(left=(f"{self.name} (changed since)",))
         try:
             self.write(self.before)

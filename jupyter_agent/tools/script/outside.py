@@ -11,7 +11,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import one_line
 from jupyter_agent.files.watching import SeenFile, WatchedFiles
-from jupyter_agent.kernel.run.process_state import ProcessState
+from jupyter_agent.kernel.run.process_state import ProcessChange, ProcessState
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.analysis.lookonly import Verdict
@@ -57,7 +57,11 @@ class Outside:
     def record(self) -> SeenOutside:
         """Whatever can be put back goes into the journal."""
         process = self._process.changes()
+        recorded = self._ctx.journal.changes(self._ctx.turn.id)
+        latest = {each.name: each for each in recorded if isinstance(each, ProcessChange)}
         for change in process:
+            if change.name in latest:
+                latest[change.name].next = change
             self._ctx.record(change)
         files = self._files.record()
         return SeenOutside(files, [change.name for change in process], self._files.complete)

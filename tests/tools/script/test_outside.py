@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.model_server import call
+from tests.support.model_server import call, script
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_only_what_is_known_is_said_of_a_database(trusting, send):
     assert "changed nothing" in send(trusting, "total = 1\n1/0")[1]
 
 
-def test_the_folder_environment_and_import_path_are_put_back(trusting, send, workspace):
+def test_the_folder_environment_and_import_path_are_put_back(trusting, model, send, workspace):
     (workspace / "raw").mkdir()
     trusting.run("import os, sys\nos.environ['GONE'] = 'kept'")
     state = "(os.getcwd(), os.environ.get('Q'), os.environ.get('GONE'), 'lib' in sys.path)"
@@ -38,6 +38,10 @@ def test_the_folder_environment_and_import_path_are_put_back(trusting, send, wor
     assert trusting.value(state) == before
     assert "Changed the working folder" in send(trusting, source)[0].text
     assert trusting.value(state) == (str(workspace / "raw"), "1", None, True)
+    trusting.run("%agent /undo")
+    assert trusting.value(state) == before
+    model.will(script("os.chdir('raw')"), script("os.chdir('../..')"), "Done.")
+    trusting.run("%agent move twice")
     trusting.run("%agent /undo")
     assert trusting.value(state) == before
 
