@@ -18,6 +18,8 @@ DISTRIBUTION = "jupyter-kernel-agent"
 START_UP = Path("etc/ipython/startup/50-jupyter-agent.py")
 WIDGETS = "@jupyter-widgets/jupyterlab-manager"
 PROBE_SECONDS = 60
+# A cloud's library is asked for by its provider, and only when there is no key.
+UNLISTED_EXTRAS = {"all", "lab", "azure", "bedrock", "databricks", "vertex"}
 TYPED = "answers are typed and history is kept in outputs"
 
 
@@ -52,13 +54,18 @@ def _start_up() -> Iterator[Finding]:
         said := _output(sys.executable, "-m", "IPython", *options, "-c", probe)
     ):
         yield True, "%agent is there when a kernel starts."
-    elif not (file := sys.prefix / START_UP).is_file():
-        remedy = f"Uninstall this package, then run {install_command()} without --user or --target."
-        yield False, f"{needs}, since {file} is missing. {remedy}"
+    elif not any(file.exists() for file in _start_up_files()):
+        remedy = f"Uninstall this package, then run {install_command()} without --target."
+        yield False, f"{needs}, since {START_UP} is missing. {remedy}"
     else:
         error = one_line("".join(re.findall(r"(?m)^\w+(?:Error|Exception)\b.*", said)[-1:]))
         cause = f"IPython's start-up fails ({error or 'with no message'})"
         yield False, f"{needs}, since {cause}. Run `ipython` to see which file to mend."
+
+
+def _start_up_files() -> Iterator[Path]:
+    libraries = Path(str(metadata.distribution(DISTRIBUTION).locate_file("")))
+    return (prefix / START_UP for prefix in libraries.parents[:3])
 
 
 def _libraries() -> Iterator[Finding]:
@@ -68,7 +75,7 @@ def _libraries() -> Iterator[Finding]:
     missing: dict[str, list[str]] = defaultdict(list)
     for needed in map(Requirement, metadata.requires(DISTRIBUTION) or ()):
         if not any(metadata.distributions(name=needed.name)):
-            for extra in ("", *sorted({*extras} - {"all", "lab"})):
+            for extra in ("", *sorted({*extras} - UNLISTED_EXTRAS)):
                 if not needed.marker or needed.marker.evaluate({"extra": extra}):
                     missing[extra].append(needed.name)
                     break

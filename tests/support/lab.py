@@ -40,7 +40,7 @@ def until(condition, pause=time.sleep):
 
 
 class Server:
-    def __init__(self, folder, model, env=None):
+    def __init__(self, folder, model, env=None, command=(sys.executable, "-m", "jupyterlab")):
         self.root, self.home, self.token = folder / "work", folder / "home", os.urandom(16).hex()
         self.root.mkdir()
         # The committed bundle, whichever way the package was installed.
@@ -64,7 +64,7 @@ class Server:
         env = user_environment(self.home, model) | {"JUPYTER_PREFER_ENV_PATH": "0"} | (env or {})
         with (folder / "server.log").open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "jupyterlab", *(f"--{k}={v}" for k, v in options.items())],
+                [*command, *(f"--{k}={v}" for k, v in options.items())],
                 cwd=self.root, stdout=log, stderr=log, stdin=subprocess.DEVNULL,
                 env=env,
             )  # fmt: skip
