@@ -74,3 +74,15 @@ def test_a_result_is_installed_only_while_its_inputs_are_the_same(kernel, model)
     kernel.click(run, "Stop")
     assert "output" not in kernel.finish(run).text
     assert kernel.value("(df.x.tolist(), dict(jupyter_agent.salvage))") == ([100, 8, 12], {})
+
+
+def test_stop_during_the_trial_leaves_nothing(kernel, model):
+    kernel.run(DATA)
+    model.will(script("df['x'] = 0\nprint('out' + 'put')\nwhile True: pass"), "Stopped.")
+    run = kernel.start("%agent go", cell="c")
+    kernel.until(run, lambda: "Running… " in run.text)  # its clock shows after two seconds
+    kernel.interrupt()
+    assert not kernel.finish(run).cards
+    assert kernel.value("(df.x.tolist(), dict(jupyter_agent.salvage))") == ([1, 2, 3], {})
+    kernel.run("%agent /continue")
+    assert "output" not in json.dumps(model.requests[-1]["messages"][1:])
