@@ -57,7 +57,7 @@ def converse(question: dict, start: str, scripts: list[str], tally: Tally) -> No
     for step, script in enumerate(scripts, 1):
         source, name = script.replace("TABLE", repr(table)), f"<{question['id']}-{step}>"
         began = time.process_time()
-        verdict = judge(source, namespace, namespace.keys() - users, table.__eq__)
+        verdict = judge(source, namespace, namespace.keys() - users, lambda *_: "")
         tally.judging.append(time.process_time() - began)
         tally.scripts += 1
         if not verdict.looks_only:

@@ -13,21 +13,24 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.files import paths
 
 MOST_FILES = 20_000
-ADDRESS = re.compile(r"://|::|^[A-Za-z][\w+.-]+:[/\\]")
+ADDRESS = re.compile(r"://|::|^[A-Za-z][A-Za-z0-9+.-]+:")
 WILDCARD = re.compile(r"[*?\[]")
 # Engines differ on what a bracket matches, so it is taken to match anything.
 BRACKETS = re.compile(r"\[[^/]*\]")
+OUTSIDE = "is outside the workspace"
 SECRET = "may hold keys or credentials"
 
 
-def objection(ctx: ToolContext, path: str, expands: bool = False, lists: bool = False) -> str:
-    """Why reading it asks, completing "It ...". Empty if it need not.
+def objection(ctx: ToolContext, path: str, role: str = "path") -> str:
+    """Why reading it asks, completing "It ...". Empty if it need not. The roles are:
 
-    `expands`: the reader takes wildcards, and reads a folder's files.
-    `lists`: only names are read, so a folder will do, and a secret file in it does no harm.
+    path: one file. paths: the reader takes wildcards, and reads a folder's files.
+    folder: only names and sizes are read. database: it would be created if it were missing.
     """
-    name = one_line(path, 120)
-    if ADDRESS.search(path):
+    name, expands, lists = one_line(path, 120), role == "paths", role == "folder"
+    if role == "database" and path in (":memory:", ""):
+        return ""
+    if ADDRESS.search(re.sub(r"[\0- ]", "", path)):  # parsers of addresses skip such characters
         return f"reads {name}, which is an address"
     # Spark and fsspec expand braces, and DuckDB splits at a backslash.
     if expands and ("{" in path or ("\\" in path and os.sep == "/")):
@@ -38,9 +41,11 @@ def objection(ctx: ToolContext, path: str, expands: bool = False, lists: bool = 
             return f"reads {name}, which is over {MOST_FILES:,} files, too many to check"
         for each in found:
             if problem := _problem(ctx, each, lists):
-                return f"{'lists' if lists else 'reads'} {one_line(each, 120)}, which {problem}"
+                return f"{'looks at' if lists else 'reads'} {one_line(each, 120)}, which {problem}"
     except (ToolError, OSError, ValueError):
         return f"reads {name}, which cannot be resolved"
+    if role == "database" and not Path(path).is_file():
+        return f"opens the database {name}, which would create that file"
     return ""
 
 
@@ -63,7 +68,7 @@ def _problem(ctx: ToolContext, path: str, lists: bool) -> str:
     if paths.names_secret(ctx, whole) and (target.is_dir() or not lists):
         return SECRET
     if not paths.is_inside(ctx, target):
-        return "is outside the workspace"
+        return OUTSIDE
     if target.exists() and not (lists or target.is_file() or target.is_dir()):
         return "is a pipe or a device"
     return ""

@@ -15,7 +15,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import ANSI, one_line
-from jupyter_agent.files import paths
+from jupyter_agent.files import reads
 from jupyter_agent.history.check import Check, Difference
 from jupyter_agent.history.execute import CHECK
 from jupyter_agent.history.plan import Code
@@ -47,7 +47,10 @@ class Verified:
 
 def why_it_asks(ctx: ToolContext, check: Check) -> str:
     """Empty if every cell is proved to stay in memory."""
-    verdict = judge(check.code(), {}, frozenset(), partial(paths.is_readable, ctx))
+    verdict = judge(check.code(), {}, frozenset(), partial(reads.objection, ctx))
+    if verdict.computes_paths and (verdict.looks_only or verdict.in_memory):
+        # Nothing checks them in the new kernel.
+        return "The notebook's code reads files whose paths it computes."
     return "" if verdict.looks_only or verdict.in_memory else f"The notebook's code {verdict.why}."
 
 

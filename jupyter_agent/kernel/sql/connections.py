@@ -46,20 +46,20 @@ def opened(connection: Any, frames: Mapping[str, object]) -> Iterator[Database]:
     if kind == "sqlalchemy":
         with _pooled(connection) as driver:
             dialect = dialect_of(connection)
-            direct = kind_of(driver) in DIRECT and dialect in ("sqlite", "duckdb", "postgres")
-            yield _direct(driver, frames) if direct else Driver(driver, dialect)
+            is_direct = kind_of(driver) in DIRECT and dialect in ("sqlite", "duckdb", "postgres")
+            yield direct(driver, frames) if is_direct else Driver(driver, dialect)
     elif kind == "ibis backend":
         if connection.name == "pyspark":
             yield Spark(connection._session)
         elif kind_of(driver := driver_of(connection)) in DIRECT:
-            yield _direct(driver, frames)
+            yield direct(driver, frames)
         else:
             yield Ibis(connection, dialect_of(connection))
     else:
-        yield Spark(connection) if kind == "spark session" else _direct(connection, frames)
+        yield Spark(connection) if kind == "spark session" else direct(connection, frames)
 
 
-def _direct(driver: Any, frames: Mapping[str, object]) -> Database:
+def direct(driver: Any, frames: Mapping[str, object]) -> Database:
     kind = kind_of(driver)
     if kind == "duckdb":
         return DuckDB(driver, frames)

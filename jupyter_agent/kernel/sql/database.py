@@ -4,7 +4,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 from jupyter_agent.core.errors import ToolError
@@ -52,7 +52,7 @@ class Database(ABC):
         """Why this write cannot run without putting the user's own work at risk."""
         return ""
 
-    def before_write(self) -> None:
+    def discard_result(self) -> None:
         """End a result that the user has half read, as any statement of their own would."""
         return
 
@@ -62,6 +62,10 @@ class Database(ABC):
     def consequences(self, write: Write) -> list[str] | None:
         """The triggers and cascades that a write sets off. None if there is no telling."""
         return None
+
+    def read_only(self) -> AbstractContextManager[None]:
+        """The database itself forbids writes meanwhile, if it can."""
+        return nullcontext()
 
     @abstractmethod
     def read(self, statement: Statement, limit: int, as_frame: bool = False) -> Rows:

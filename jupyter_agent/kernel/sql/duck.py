@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -62,7 +62,7 @@ class DuckDB(Database):
     def write_refusal(self, statement: Statement) -> str:
         return "DuckDB would abort it if this statement failed" if self.in_transaction() else ""
 
-    def before_write(self) -> None:
+    def discard_result(self) -> None:
         if self._occupied == UNFINISHED:
             self._users.complete()
             del self._occupied
@@ -83,8 +83,14 @@ class DuckDB(Database):
         relation = self._connection.sql(sql)
         return [] if relation is None else list(relation.fetchall())
 
+    def read_only(self) -> AbstractContextManager[None]:
+        def run(sql: str) -> None:  # unlike `sql`, it ends a result that a script has half read
+            self._connection.execute(sql).fetchall()
+
+        return bracketed(run, "BEGIN TRANSACTION READ ONLY", ["ROLLBACK"], ["ROLLBACK"])
+
     def read(self, statement: Statement, limit: int, as_frame: bool = False) -> Rows:
-        with bracketed(self._ask, "BEGIN TRANSACTION READ ONLY", ["ROLLBACK"], ["ROLLBACK"]):
+        with self.read_only():
             relation = self._with_frames("_connection.sql(_sql)", sql=statement.text)
             if statement.is_query:
                 relation = self._with_frames("_all.limit(_most)", all=relation, most=limit)

@@ -66,9 +66,14 @@ class Postgres(Database):
         sql = statement.text
         if statement.is_query:  # or the driver would fetch every row
             sql = f"SELECT * FROM (\n{sql}\n) AS query LIMIT {limit}"
+        with self.read_only():
+            return self.execute(sql, limit)
+
+    @contextmanager
+    def read_only(self) -> Iterator[None]:
         with self._block(keep=False):
             self.execute("SET TRANSACTION READ ONLY")
-            return self.execute(sql, limit)
+            yield
 
     def execute(self, sql: str, limit: int = 0) -> Rows:
         if is_a(self._connection, "psycopg", "Connection"):

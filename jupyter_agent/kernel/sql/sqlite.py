@@ -78,13 +78,18 @@ class SQLite(Database):
             found += [f"a cascade to {row[0]}" for row in self._ask(query, name)]
         return found
 
-    def read(self, statement: Statement, limit: int, as_frame: bool = False) -> Rows:
+    @contextmanager
+    def read_only(self) -> Iterator[None]:
         ((before,),) = self._ask("PRAGMA query_only")
         self._ask("PRAGMA query_only = 1")
         try:
-            return self._rows(statement.text, limit, may_interrupt=True)
+            yield
         finally:
             self._ask(f"PRAGMA query_only = {int(before)}")
+
+    def read(self, statement: Statement, limit: int, as_frame: bool = False) -> Rows:
+        with self.read_only():
+            return self._rows(statement.text, limit, may_interrupt=True)
 
     def execute(self, sql: str, limit: int) -> Rows:
         result = self._rows(sql, limit, may_interrupt=not self._in_users)

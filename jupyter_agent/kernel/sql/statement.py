@@ -83,6 +83,16 @@ def parse(sql: str, dialect: str) -> Statement:
     return Statement(sql, dialect, tree, next(iter(doubts), ""), tuple(paths), tuple(names))
 
 
+def split(sql: str, dialect: str) -> list[str]:
+    """The statements of a text that may hold several."""
+    try:
+        tokens = Dialect.get_or_raise(dialect).tokenize(sql[:LONGEST])
+    except SqlglotError:
+        return [sql]
+    ends = [token.start for token in tokens if token.token_type is TokenType.SEMICOLON]
+    return [sql[a + 1 : b] for a, b in zip([-1, *ends], [*ends, len(sql)], strict=True)]
+
+
 def _require_one(tokens: list[Token], dialect: str) -> None:
     if not tokens:
         raise ToolError("The query is empty.")

@@ -18,6 +18,7 @@ class Write:
     event: str = ""  # what its triggers fire on
     rows: exp.Select | None = None  # selects the rows that it deletes, changes or adds
     reports_count: bool = False  # the database says how many rows it touched
+    is_unknown: bool = False  # all that can be said is why it is not known to be a read
 
     def said(self, count: int | None = None) -> str:
         rows = "the rows" if self.event in ("DROP", "TRUNCATE") else "rows"
@@ -31,7 +32,7 @@ def write_of(statement: Statement) -> Write:
     if isinstance(tree, exp.Drop | exp.TruncateTable):
         return _removal(tree, dialect)
     if not isinstance(table, exp.Table) or not table.name:
-        return Write(f"It {statement.doubt}.")
+        return Write(f"It {statement.doubt}.", is_unknown=True)
     name, everything = _name(table), exp.select("*").from_(table.copy())
     if isinstance(tree, exp.Delete):
         return Write(f"Deletes {{rows}} of {name}.", table, "DELETE", _matching(tree), True)
@@ -64,7 +65,7 @@ def write_of(statement: Statement) -> Write:
             action = f"Drops {one_line(', '.join(lost))} from {name}, with its values in {{rows}}."
             return Write(action, table, "DROP", everything)
         return Write(f"Alters {name}.")
-    return Write(f"It {statement.doubt}.")
+    return Write(f"It {statement.doubt}.", is_unknown=True)
 
 
 def is_atomic(statement: Statement) -> bool:

@@ -4,6 +4,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Result
 from jupyter_agent.tools.script.assessing import assess_script
+from jupyter_agent.tools.script.reading import read_for_script
 from jupyter_agent.tools.script.results import MODEL_CHARACTERS, RECEIPTS
 from jupyter_agent.tools.script.running import execute_script
 from jupyter_agent.tools.script.trials import Trials
@@ -27,5 +28,5 @@ def run_script(ctx: ToolContext, source: str) -> Result:
     return execute_script(ctx, source, show=not ctx.agent.delegating)
 
 
-TOOLS = (run_script,)
+TOOLS = (run_script, read_for_script)
 HOOKS = (Scripts, Trials)

@@ -32,6 +32,12 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     acts = {"Overwrites": rebound, "Changes": changed}
     notes = [f"{verb} {', '.join(names)}." for verb, names in acts.items() if names]
     notes += [_writing(ctx, path) for path in verdict.files_written[:MOST_FILES]]
+    if verdict.sql_writes:
+        from jupyter_agent.tools.sql.assessing import writes_in_script
+
+        said, lasts = writes_in_script(ctx, verdict.sql_writes)
+        notes += said
+        shown = replace(shown, asks_on_replay=lasts)
     if outside := outside_of(verdict):
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
     if verdict.why and not (notes and verdict.in_memory):

@@ -15,6 +15,7 @@ from jupyter_agent.kernel.run import autoreload
 from jupyter_agent.kernel.run.execution import Failure
 from jupyter_agent.kernel.run.preferences import preferences_kept
 from jupyter_agent.tools.script import results
+from jupyter_agent.tools.script.reading import reads_guarded
 from jupyter_agent.tools.script.verdicts import Scripts, only_data, outside_of
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from jupyter_agent.tools.script.outside import SeenOutside
 
 HEADLESS_TIMEOUT = 3600
+MOST_FINGERPRINTS = 200
 WORTH_SALVAGING = 5.0  # seconds; a quicker script is simply run again
 
 
@@ -37,7 +39,7 @@ class Transaction:
         with self._ctx.kernel.labels.watching(self._ctx.kernel.variables, self.source):
             yield
 
-    def execute(self, show: bool) -> None:
+    def execute(self, show: bool, may_ask: bool = True) -> None:
         from jupyter_agent.tools.script.outside import Outside
 
         ctx, kernel, python, verdict = self._ctx, self._ctx.kernel, self._python, self.verdict
@@ -58,9 +60,11 @@ class Transaction:
         with (
             preferences_kept(verdict.restyles) if only_data(verdict) else nullcontext(),
             self.snapshot.observing(),
+            reads_guarded(ctx, verdict, may_ask) as self.opened,
         ):
             self.run = kernel.run(self.source, python, timeout, show)
         self._was_slow = time.monotonic() - began >= WORTH_SALVAGING
+        self._reads |= self._fingerprints_of_files()
         autoreload.note_imports(kernel.shell)
         self._seen = outside.record() if outside else None
 
@@ -70,6 +74,11 @@ class Transaction:
         result = replace(
             result, images=tuple(capture.images), output=capture.text, reads=self._reads
         )
+        if run.failure and (denial := self.opened.denial):
+            said = f"{denial.text} The script stopped at that read."
+            text = f"{said}\n{result.text}"
+            result = replace(result, text=text, summary=denial.summary or said, schema_text=said)
+            result = replace(result, outcome=denial.outcome, fingerprint=denial.fingerprint)
         if isinstance(run.ending, KeyboardInterrupt):
             raise Interrupted(replace(result, outcome=Outcome.STOPPED))
         if run.ending:
@@ -84,6 +93,14 @@ class Transaction:
         reads = fingerprints(self._python, kernel.namespace, files)
         # IPython puts its own `open` among the variables.
         return {k: v for k, v in reads.items() if not (k == "open" and kernel.is_hidden(k))}
+
+    def _fingerprints_of_files(self) -> dict[str, str]:
+        """Of those whose paths were computed. A script that is guarded writes no file."""
+        from jupyter_agent.kernel.objects.fingerprints import fingerprints
+
+        known = {self._ctx.workspace / path for path in self.verdict.files_read}
+        files = [path for path in self.opened.files if path not in known][:MOST_FINGERPRINTS]
+        return fingerprints("", {}, files) if files else {}
 
     def _commit(self) -> Result:
         ctx, committed = self._ctx, self.snapshot.commit()

@@ -33,10 +33,13 @@ class Trials(Hook):
         tried = Transaction(ctx, source, python, verdict)
         with stop_held(), tried.watching():
             with displays_held(ctx.kernel.shell.display_pub):
-                tried.execute(show=False)
+                tried.execute(show=False, may_ask=False)
             if ending := tried.run.ending:
                 tried.snapshot.rollback(salvage=False)
                 raise ending
+            if tried.opened.denial:  # it reads what needs a card of its own, so it cannot go first
+                tried.snapshot.rollback(salvage=False)
+                return Trial()
             if tried.run.failure:
                 result = self._finish(tried, not ctx.agent.delegating)
                 self._endings[step.id] = lambda _: result
@@ -52,7 +55,8 @@ class Trials(Hook):
     def _held(self, step: Step, tried: Transaction, effect: Measured) -> Trial:
         from jupyter_agent.files.watching import located, stamp
 
-        files = {path: stamp(path) for path in map(located, tried.verdict.files_read)}
+        read = [*tried.verdict.files_read, *map(str, tried.opened.files)]
+        files = {path: stamp(path) for path in map(located, read)}
 
         def still_holds() -> bool:
             same_files = all(stamp(path) == then for path, then in files.items())

@@ -12,7 +12,7 @@ from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import Step, Turn
 from jupyter_agent.core.undo import Change
-from jupyter_agent.files import paths
+from jupyter_agent.files import reads
 from jupyter_agent.kernel.analysis.salvage import uses_salvage, without_package
 from jupyter_agent.kernel.analysis.words import WORD
 
@@ -55,8 +55,8 @@ class Scripts(Hook):
         if uses_salvage(source):
             ctx.kernel.offer_salvage()
         python, scratch = ctx.kernel.python(without_package(source)), ctx.kernel.ownership.scratch()
-        readable = partial(paths.is_readable, ctx)
-        verdict = judge(python, ctx.kernel.namespace, scratch, readable, self._passing_names)
+        unreadable = partial(reads.objection, ctx)
+        verdict = judge(python, ctx.kernel.namespace, scratch, unreadable, self._passing_names)
         self._judged = source, python, verdict
         return python, verdict
 

@@ -1,7 +1,9 @@
 """What a call of `run_sql` would do, and its card. Nothing here writes or keeps a lock."""
 
+import builtins
 import keyword
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +20,7 @@ from jupyter_agent.kernel.objects.kinds import CONNECTIONS, EAGER_TABLES, kind_o
 from jupyter_agent.kernel.sql.connections import dialect_of, opened
 from jupyter_agent.kernel.sql.database import Cancelled, Check, Database
 from jupyter_agent.kernel.sql.files import files_read
-from jupyter_agent.kernel.sql.statement import Statement, parse
+from jupyter_agent.kernel.sql.statement import Statement, parse, split
 from jupyter_agent.kernel.sql.writes import (
     Write,
     is_atomic,
@@ -31,6 +33,7 @@ from jupyter_agent.tools.sql.tables import cell
 
 COUNT_SECONDS = 10
 EXAMPLES = 3
+MOST_WRITES = 6
 FRAMES = EAGER_TABLES | {"polars lazy", "duckdb relation"}
 IN_PROCESS = ("sqlite", "duckdb")
 
@@ -70,7 +73,7 @@ class Plans:
             language="sql",
         )
         outside = [
-            why for p in files_read(plan.statement) if (why := reads.objection(ctx, p, True))
+            why for p in files_read(plan.statement) if (why := reads.objection(ctx, p, "paths"))
         ]
         if secrets := [why for why in outside if why.endswith(reads.SECRET)]:
             return replace(shown, refusal=f"it {secrets[0]}, so no tool reads it.")
@@ -101,8 +104,6 @@ def _overwrites(ctx: ToolContext, name: str) -> bool:
 
 
 def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
-    import builtins
-
     variables = ctx.kernel.variables()
     if name and (not name.isidentifier() or keyword.iskeyword(name) or hasattr(builtins, name)):
         raise ToolError(f"{one_line(name, 40)!r} cannot name the result. Choose a plain, new name.")
@@ -174,6 +175,36 @@ def _assess_write(
     )
 
 
+def writes_in_script(
+    ctx: ToolContext, found: Iterable[tuple[str, str, str]]
+) -> tuple[list[str], bool]:
+    """Notes on the SQL that a script spells out, and whether it writes to a lasting database.
+
+    Each one found is the connection's variable if that is known, its dialect, and the SQL.
+    """
+    notes: list[str] = []
+    lasts = False
+    for variable, dialect, text in found:
+        for sql in split(text, dialect):
+            try:
+                statement = parse(sql, dialect)
+            except ToolError:
+                continue
+            if not statement.doubt or (write := write_of(statement)).is_unknown:
+                continue
+            said = [write.said()]
+            if kind_of(connection := ctx.kernel.namespace.get(variable)) in CONNECTIONS:
+                with suppress(Exception), opened(connection, {}) as database:  # it may be closed
+                    lasts |= not (is_temporary(statement) or database.in_memory())
+                    if not notes and write.table:  # what comes later depends on what came before
+                        count, _ = _count(ctx, database, write)
+                        said = [write.said(count), *_consequences(database, write)]
+            notes += said
+    if len(notes) > MOST_WRITES:
+        notes[MOST_WRITES:] = ["It has more SQL that writes."]
+    return [*notes, "/undo cannot take back what SQL does."] if notes else [], lasts
+
+
 def _counting(rows: exp.Select, dialect: str) -> str:
     return rows.select("COUNT(*)", append=False).sql(dialect)
 
@@ -189,7 +220,7 @@ def _count(ctx: ToolContext, database: Database, write: Write) -> tuple[int | No
         return None, []
     try:
         counting = parse(_counting(write.rows, database.dialect), database.dialect)
-        if counting.doubt or any(reads.objection(ctx, p, True) for p in files_read(counting)):
+        if counting.doubt or any(reads.objection(ctx, p, "paths") for p in files_read(counting)):
             return None, []
         sampling = parse(write.rows.limit(EXAMPLES).sql(database.dialect), database.dialect)
         count, sample = database.within(

@@ -29,7 +29,7 @@ def run(ctx: ToolContext, plan: Plan) -> Result:
     limit = (MOST_BOUND if plan.name else SHOWN_ROWS) + 1
     with opened(plan.connection, plan.frames) as database:
         if plan.write:
-            database.before_write()
+            database.discard_result()
             if database.in_transaction() != plan.joins_transaction:
                 raise ToolError("Not run: the user's transaction is not as the card said. Retry.")
         atomic = is_atomic(plan.statement)
@@ -153,12 +153,10 @@ def _bind(
     kernel, scripts, assignment = ctx.kernel, ctx.state(Scripts), f"{name} = None"
     scripts.judge(assignment)
     _, verdict = scripts.as_judged(assignment)
-    users = frozenset(kernel.namespace) - kernel.ownership.scratch()
     with kernel.labels.watching(kernel.variables, code):
         snapshot = kernel.snapshots.begin(assignment, verdict.looks_only, ctx.turn.id, frozenset())
         kernel.namespace[name] = frame
         committed = snapshot.commit()
-    kernel.ownership.claim(committed.bound, users)
     if committed.change:
         scripts.keep(committed.change, committed.bound, code, verdict)
     return committed.receipts, committed.schema_receipts

@@ -372,7 +372,9 @@ def test_the_loading_line_reads_next_months_longer_file(load, workspace):
     rows = re.sub(r"(?m)^(\d.*)", r"\1,$2", rows).replace("amount", "amount,fee")
     (workspace / "a.csv").write_text(rows + footer)
     line = re.search(r"Load with: (.*)", load("a.csv")[1])[1]
-    assert judge(line, {}, set(), "a.csv".__eq__).looks_only
+    assert judge(
+        line, {}, set(), lambda path, _: "" if path == "a.csv" else "reads another"
+    ).looks_only
     (workspace / "a.csv").write_text(f"{rows}4,Cy,2024-12-01,$5,$3\n{footer}")
     exec(line, names := {})
     assert (names["df"].amount.tolist()[-2:], names["df"].fee.sum()) == ([-7.75, 5], 9)

@@ -10,13 +10,15 @@ from types import SimpleNamespace
 
 import duckdb
 import pandas as pd
+import psycopg
+import psycopg2
 import pytest
 import sqlalchemy
 
 from jupyter_agent.core.turn import CODE, Outcome
+from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.describe.catalogs import read_catalog
-
-psycopg, psycopg2 = pytest.importorskip("psycopg"), pytest.importorskip("psycopg2")
+from jupyter_agent.tools.script.reading import reads_guarded
 
 ORDERS = [
     "CREATE TABLE orders (id INTEGER PRIMARY KEY, city TEXT, total INTEGER)",
@@ -308,3 +310,46 @@ def test_a_psycopg_connection_is_described_by_its_tables(shop):
         "orders": [("id", "integer"), ("city", "text"), ("total", "integer")]
     }
     assert shop.con.info.transaction_status == 0
+
+
+def run_proved(desk, source):
+    """As `run_script` runs a script that needs no card."""
+    verdict = judge(source, desk.namespace, set(), lambda *_: "")
+    assert verdict.why == ""
+    with reads_guarded(desk.context, verdict):
+        exec(source, desk.namespace)
+
+
+@on("psycopg2", "engine postgres", "connection postgres")
+@pytest.mark.filterwarnings("ignore:pandas only supports")
+def test_a_scripts_literal_sql_is_held_to_reading_by_the_server(desk, shop):
+    desk.namespace["pd"] = pd
+    shop.other.execute("CREATE SEQUENCE ids; CREATE VIEW innocent AS SELECT nextval('ids')")
+    with pytest.raises(Exception, match="read-only transaction"):
+        run_proved(desk, "pd.read_sql('SELECT * FROM innocent', con)")
+    run_proved(desk, "n = len(pd.read_sql('SELECT * FROM orders', con))")
+    assert desk.namespace["n"] == 300
+    left_open = "SELECT 1 FROM pg_stat_activity WHERE state LIKE 'idle in%'"
+    assert not shop.other.execute(left_open).fetchall()
+    assert desk.sql("DELETE FROM orders", "once").text == "Deleted 300 rows."
+
+
+@on("psycopg2")
+@pytest.mark.filterwarnings("ignore:pandas only supports")
+def test_a_scripts_failing_query_leaves_the_users_transaction_as_it_was(desk, shop):
+    desk.namespace["pd"] = pd
+    shop.as_user("INSERT INTO orders VALUES (900, 'Bern', 1)")
+    with pytest.raises(Exception, match="typo"):
+        run_proved(desk, "pd.read_sql('SELECT typo FROM orders', con)")
+    shop.as_user("INSERT INTO orders VALUES (901, 'Bern', 1)")
+    shop.con.commit()
+    assert shop.count() == 302
+
+
+@on("duckdb")
+def test_a_script_reads_duckdb_unasked_unless_a_transaction_is_open(desk, shop):
+    run_proved(desk, "n = con.execute('SELECT count(*) FROM orders').fetchone()[0]")
+    assert desk.namespace["n"] == 300
+    shop.con.begin()
+    why = judge("con.sql('SELECT 1')", desk.namespace, set(), lambda *_: "").why
+    assert why == "uses con, whose open transaction a query could end"

@@ -20,6 +20,7 @@ class Table:
     """What the functions of some modules, or the methods of some kinds, have in common."""
 
     name: str
+    owners: tuple[str, ...]
     keywords: Mapping[str, str]  # each with its role
     accepts: Names  # kinds that may be passed besides data
     draws: bool
@@ -34,6 +35,11 @@ class Entry:
     positional: tuple[str, ...] = ()  # roles
     rest: str = ""  # the role of further positional arguments, if it takes them
     keywords: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def lists_receiver(self) -> bool:
+        """Whether its first parameter is `self`, as where the receiver is the path to be read."""
+        return bool(self.keywords) and self.keywords[0][0] == "self"
 
     def role_at(self, position: int) -> str:
         return self.positional[position] if position < len(self.positional) else self.rest
@@ -87,7 +93,8 @@ class _Section:
         keywords = f"{self._shared_keywords} {written.get('keywords', '')}".split()
         accepts = frozenset(written.get("accepts", "").split())
         draws = written.get("draws", False)
-        table = Table(self._name, dict(map(_with_role, keywords)), accepts, draws)
+        owners = tuple(written["of"].split())
+        table = Table(self._name, owners, dict(map(_with_role, keywords)), accepts, draws)
         return {part: dict(_entries(table, written.get(part, {}))) for part in PARTS}
 
 

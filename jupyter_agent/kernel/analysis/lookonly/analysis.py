@@ -27,6 +27,7 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
 )
 from jupyter_agent.kernel.objects.adapters.pandas import copies_on_write
 from jupyter_agent.kernel.objects.introspection import library_of
+from jupyter_agent.kernel.run.readers import Reader
 
 # A container that went through a library comes back as "any", with its site forgotten.
 STORED_BLINDLY = "stored into a container that could be any"
@@ -34,15 +35,20 @@ STORED_ANYWHERE = "owners of all that was stored"
 CHARTS = frozenset({"matplotlib", "seaborn", "plotly"})
 # Other settings start LaTeX, switch the backend, or are evaluated.
 CHART_STYLE = re.compile(r"(?!axes\.prop_cycle)(?:figure|font|axes|[xy]tick|legend|lines|grid)\..+")
+Unreadable = Callable[[str, str], str]  # why reading a path, in a role, asks
+
+
+class NeedsPandas(Exception):
+    """Only pandas can tell a column from an attribute, and the script is about to import it."""
 
 
 class Analysis:
     def __init__(
-        self, namespace: Mapping[str, object], scratch: Set[str], readable: Callable[[str], bool]
+        self, namespace: Mapping[str, object], scratch: Set[str], unreadable: Unreadable
     ) -> None:
         self.namespace = namespace
         self.scratch = scratch
-        self.readable = readable
+        self.unreadable = unreadable
         self.allowed = allow_list()
         self.heap = Heap()
         self.top = Scope()
@@ -55,8 +61,15 @@ class Analysis:
         self.overwrites: dict[str, None] = {}
         self.rebinds: set[str] = set()
         self.changes_own: set[str] = set()
+        self.changes_unowned = False
         self.restyles = False
         self.files_read: dict[str, None] = {}
+        self.computes_paths = False
+        self.readers: dict[Reader, None] = {}
+        self.queries: set[str] = set()  # through "pandas", or on DuckDB's "default" connection
+        self.sql_writes: dict[tuple[str, str, str], None] = {}  # variable, dialect, text
+        self.imports: set[str] = set()
+        self.in_text = False  # in a query or a formula, which a library evaluates
         self.has_own_figure = False
 
     def ask(self, why: str) -> Value:
@@ -77,8 +90,12 @@ class Analysis:
 
     def change(self, value: Value) -> None:
         """The script changes this value in place."""
-        shared = sorted(root for root in value.roots if not self._sharing.is_private(root))
-        self.changes_own |= value.roots.difference(shared)
+        roots = value.roots
+        if not self.objects.has_met_data():  # so far, all that there is was made by this script
+            self.changes_unowned |= roots >= SOMEBODY
+            roots -= SOMEBODY
+        shared = sorted(root for root in roots if not self._sharing.is_private(root))
+        self.changes_own |= roots.difference(shared)
         if not shared:
             return
         users = [name for name in shared if self.is_users(name)]
@@ -154,7 +171,12 @@ class Analysis:
     def piece(self, value: Value, copied: bool = False) -> Value:
         """An item or a slice of anything but a container whose contents are followed."""
         kinds = value.kinds - CONTAINERS
-        found = [Value(kinds - DATA, value.roots)] if kinds - DATA else []
+        found = []
+        for kind in kinds - DATA:
+            if item := self.allowed.attributes(f"<{kind}>").get("__iter__"):
+                found.append(Value(frozenset(item.result.split("|"))))
+            else:
+                found.append(of(kind, value.roots))
         if kinds & {"module", "function"}:
             return self.ask("takes an item of a module or a function")
         if kinds & ATOMS:

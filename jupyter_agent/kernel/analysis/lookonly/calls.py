@@ -9,6 +9,7 @@ from typing import Protocol
 from jupyter_agent.kernel.analysis.lookonly.allowlist import Entry
 from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis
 from jupyter_agent.kernel.analysis.lookonly.results import Use, entries_of, result_of
+from jupyter_agent.kernel.analysis.lookonly.sources import AT_ONCE, SOURCE_ROLES, Sources
 from jupyter_agent.kernel.analysis.lookonly.strings import is_plain_template
 from jupyter_agent.kernel.analysis.lookonly.values import (
     ATOMS,
@@ -27,7 +28,6 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
     of,
 )
 
-NOT_ONE_LOCAL_FILE = re.compile(r"://|::|[*?\[]|^~")
 DISPLAY_OPTION = re.compile(r"display\.\w+")  # pandas reads the name as a pattern
 # Text that IPython, the browser or matplotlib would fetch. "(0" stands for text that is computed.
 FETCHES = {"markup": re.compile(r"^http|^\(0|<|!\["), "style": re.compile(r"[^\w-]")}
@@ -40,6 +40,11 @@ class Evaluator(Protocol):
 
     def check_code(self, text: str, language: str) -> None:
         """Check a query or a formula."""
+
+    def is_defined(self, name: str) -> bool: ...
+
+    def variable_in_text(self, name: str) -> Value:
+        """What a library finds when it looks for that name in its caller's frame."""
 
 
 def has_open_figures() -> bool:
@@ -65,10 +70,12 @@ class LibraryCall:
         self._origin = origin
         self._use = Use(origin, callee.receiver, arguments)
         self._returned: list[Value] = []
+        self._sources = Sources(analysis, evaluator, callee, arguments, origin)
 
     def check(self) -> Value:
         for entry in self._entries:
             self._check_flags(entry)
+            self._sources.guard(entry)
         for roles, value in self._roles():
             # A role that checks more than plain data stands for the entries that expect data.
             for role in roles - {"data"} or roles:
@@ -111,7 +118,7 @@ class LibraryCall:
         if starred and any(entry.positional or not entry.rest for entry in self._entries):
             self._ask(f"unpacks arguments into {self._name}")
         for place, value in enumerate(positional):
-            roles = {entry.role_at(place) for entry in self._entries}
+            roles = {entry.role_at(place + entry.lists_receiver) for entry in self._entries}
             if "" in roles:
                 self._ask(f"gives {self._name} more arguments than are known to be harmless")
                 if value.only("array") and not self._receiver:  # most likely an `out`
@@ -151,6 +158,11 @@ class LibraryCall:
                 if value != literal(False):
                     analysis.change(receiver)
                     analysis.store(receiver, of("any", holds=analysis.held_by(*self._use.inputs)))
+            case "false":
+                if value != literal(False):
+                    self._ask(f"lets {self._name} run code that a file holds")
+            case _ if role in SOURCE_ROLES:
+                self._sources.check(role, value)
             case "true":
                 if value != literal(True):
                     self._ask(f"lets {self._name} share or overwrite its input")
@@ -187,6 +199,14 @@ class LibraryCall:
                 if not names <= analysis.allowed.words["statistics"]:
                     self._ask(f"gives {self._name} a function that cannot be checked")
                 self._callbacks(value, 1)
+            case "plotter":  # a grid calls it with columns, and with its own keywords
+                libraries = [callee for callee in value.callees if isinstance(callee, Library)]
+                draws = all(entry.table.draws for each in libraries for entry in each.entries)
+                if not (draws and value.only("function") and len(libraries) == len(value.callees)):
+                    self._ask(f"gives {self._name} a function that cannot be checked")
+            case "traces":  # as a dict, one could be a map or an image
+                if not all(v.only("chart", "list", "tuple") for v in analysis.within(value)):
+                    self._ask(f"gives {self._name} a trace that cannot be checked")
             case "factory":
                 self._returned.append(self._call(value, Arguments()))
             case "each":
@@ -206,7 +226,9 @@ class LibraryCall:
         for callee in function.callees:  # `pipe` and `apply` pass their keywords on
             if isinstance(callee, Library) and "inplace" in dict(self._arguments.keywords):
                 self._analysis.change(callee.receiver or NOTHING)
-        return self._evaluator.call_back(function, arguments, (self._origin, "callback"))
+        is_built_in = all(entry.table.owners == ("builtins",) for entry in self._entries)
+        how = AT_ONCE if is_built_in and self._name in ("sorted", "min", "max") else "callback"
+        return self._evaluator.call_back(function, arguments, (self._origin, how))
 
     def _callbacks(self, value: Value, arity: int, may_return_it: bool = True) -> None:
         given = self._analysis.borrowed(self._use.inputs)
@@ -268,12 +290,7 @@ class LibraryCall:
                 self._known_text(role, text)
 
     def _known_text(self, role: str, text: str) -> None:
-        if role == "path":
-            if "://" not in text:
-                self._analysis.files_read[text] = None
-            if NOT_ONE_LOCAL_FILE.search(text) or not self._analysis.readable(text):
-                self._ask("reads a file that is secret or outside the workspace")
-        elif role == "option":
+        if role == "option":
             if not DISPLAY_OPTION.fullmatch(text):
                 self._ask("sets an option that is not about display")
         elif role in FETCHES:

@@ -35,10 +35,12 @@ class EmbeddedCode:
             walker.scope.names = frozenset()
             values = self._formula_names(trees, nodes) if is_formula else self._query_names(nodes)
             walker.scope.names, walker.scope.values = frozenset(values), values
+            outer, self._analysis.in_text = self._analysis.in_text, True
             for tree in trees:
                 self._analysis.require_data(walker.value(tree), "evaluates")
+            self._analysis.in_text = outer
 
-    def _variable(self, name: str) -> Value:
+    def variable(self, name: str) -> Value:
         """A library looks in its caller's frame, which lacks what a closure would have kept."""
         value = self._walker.read(name)
         with self._walker.inside("globals", Scope(self._analysis.top), later=True):
@@ -48,7 +50,7 @@ class EmbeddedCode:
 
     def _query_names(self, nodes: list[ast.AST]) -> dict[str, Value]:
         return {
-            name: self._variable(name.removeprefix(VARIABLE)) if VARIABLE in name else COLUMN
+            name: self.variable(name.removeprefix(VARIABLE)) if VARIABLE in name else COLUMN
             for name in {node.id for node in nodes if isinstance(node, ast.Name)}
         }
 
@@ -76,7 +78,7 @@ class EmbeddedCode:
             or name == "np"
             or (name in vars(builtins) and not is_term)
         ):
-            value = self._variable(name)
+            value = self.variable(name)
             return join((value, COLUMN)) if value.kinds <= DATA and not value.callees else value
         if entry := self._analysis.allowed.calls("<formula>").get(name):
             return SCALAR._replace(callees=frozenset({Library(name, (entry,))}))

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis
 from jupyter_agent.kernel.analysis.lookonly.calls import LibraryCall
 from jupyter_agent.kernel.analysis.lookonly.embedded import EmbeddedCode
-from jupyter_agent.kernel.analysis.lookonly.members import attribute, subscript
+from jupyter_agent.kernel.analysis.lookonly.members import as_operand, attribute, subscript
 from jupyter_agent.kernel.analysis.lookonly.objects import member_value
 from jupyter_agent.kernel.analysis.lookonly.operators import combine, compare, concatenate, negate
 from jupyter_agent.kernel.analysis.lookonly.scopes import Scope, bound_names
+from jupyter_agent.kernel.analysis.lookonly.sources import note_sql_writes
 from jupyter_agent.kernel.analysis.lookonly.strings import NEVER_HARMLESS
 from jupyter_agent.kernel.analysis.lookonly.values import (
     ATOMS,
@@ -134,7 +135,8 @@ class Expressions(ABC):
                     analysis.require_data(self.value(bound), "slices by")
                 return SCALAR
             case ast.BinOp():
-                return combine(analysis, self.value(node.left), self.value(node.right), node)
+                left, right = (as_operand(analysis, self.value(n)) for n in (node.left, node.right))
+                return combine(analysis, left, right, node)
             case ast.UnaryOp():
                 return negate(analysis, self.value(node.operand), node)
             case ast.Compare():
@@ -262,6 +264,8 @@ class Expressions(ABC):
                 analysis.ask("unpacks arguments whose names are not written out")
         if "unknown" in function.kinds:
             self._guess_changes(node, receiver, dict(keywords))
+            if isinstance(node.func, ast.Attribute) and node.func.attr.startswith("execute"):
+                note_sql_writes(analysis, receiver, join(positional[:1]))
         starred = any(isinstance(each, ast.Starred) for each in node.args)
         return self.invoke(function, Arguments(positional, tuple(keywords), starred), node)
 
@@ -298,6 +302,9 @@ class Expressions(ABC):
             return self.invoke(function._replace(kinds=frozenset({"function"})), arguments, origin)
         finally:
             self._runs_later = outer
+
+    def variable_in_text(self, name: str) -> Value:
+        return self._embedded.variable(name)
 
     def check_code(self, text: str, language: str) -> None:
         self._embedded.check(text, language)

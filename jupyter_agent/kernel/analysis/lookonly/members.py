@@ -3,7 +3,8 @@
 import ast
 import sys
 
-from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis
+from jupyter_agent.kernel.analysis.lookonly.allowlist import Entry
+from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis, NeedsPandas
 from jupyter_agent.kernel.analysis.lookonly.objects import member_value
 from jupyter_agent.kernel.analysis.lookonly.results import Use, result_of
 from jupyter_agent.kernel.analysis.lookonly.values import (
@@ -27,13 +28,17 @@ LABELS = frozenset({"columns", "index", "name"})
 
 
 def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: bool) -> Value:
-    name, allowed = node.attr, analysis.allowed
+    name, allowed, owner = node.attr, analysis.allowed, as_operand(analysis, owner)
     if not owner.kinds:
         return NOTHING
     refused = UNKNOWN._replace(roots=owner.roots)
+    if owner.only("function") and (statics := _of_class(analysis, owner, name)):
+        return Value(frozenset({"function"}), callees=frozenset({Library(name, statics)}))
     if name == "__version__" and owner.only("module"):
         return TEXT
-    if name.startswith("_") and not owner.only("class"):
+    if name == "_merge" and owner.only("frame") and not called:  # merge's indicator column
+        return analysis.piece(owner)
+    if name.startswith("_") and not (owner.only("class") and name == "__name__"):
         analysis.ask(f"uses {name}")
         return refused
     found = [
@@ -52,6 +57,27 @@ def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: boo
     return join(found)
 
 
+def as_operand(analysis: Analysis, value: Value) -> Value:
+    """`row.total` may be a column or a Counter's method, but a method would only raise here."""
+    owners = [
+        callee.receiver
+        for callee in value.callees
+        if isinstance(callee, Library) and callee.receiver and callee.receiver.kinds & LABELLED
+    ]
+    if not owners or len(owners) < len(value.callees) or not value.only("function"):
+        return value
+    return analysis.borrowed(owners)
+
+
+def _of_class(analysis: Analysis, owner: Value, name: str) -> tuple[Entry, ...]:
+    """A method such as `Path.cwd`, which is listed under `<pathlib.Path>`."""
+    match list(owner.callees):
+        case [Library(cls, (entry,), None)]:
+            kinds = frozenset(f"{module}.{cls}" for module in entry.table.owners)
+            return analysis.allowed.members(kinds, name, called=True)
+    return ()
+
+
 def _member(analysis: Analysis, owner: Value, node: ast.Attribute, called: bool) -> Value | None:
     name, kinds = node.attr, owner.kinds
     may_be_label = not called and bool(kinds & LABELLED) and not _frames_have(name)
@@ -59,6 +85,8 @@ def _member(analysis: Analysis, owner: Value, node: ast.Attribute, called: bool)
         return analysis.piece(owner)
     methods = analysis.allowed.members(kinds, name, called=True)
     attributes = analysis.allowed.members(kinds, name, called=False)
+    if may_be_label and not (methods or attributes):  # `grouped.kind`, which a dtype has too
+        attributes = analysis.allowed.members(frozenset({"any"}), name, called=False)
     if attributes and not (called and methods):
         found = [result_of(analysis, entry, Use(node, owner)) for entry in attributes]
         is_accessor = any(entry.ownership == "alias" for entry in attributes)
@@ -79,6 +107,8 @@ def _frames_have(name: str) -> bool:
 
 def _is_a_label(analysis: Analysis, name: str, owner: Value) -> bool:
     """Whether `df.name` can only be a column. Before pandas is imported, there is no telling."""
+    if "pandas" not in sys.modules and "pandas" in analysis.imports:
+        raise NeedsPandas
     if "pandas" not in sys.modules or name.startswith("_"):
         return False
     if owner.only("frame"):
@@ -90,6 +120,7 @@ def _is_a_label(analysis: Analysis, name: str, owner: Value) -> bool:
 
 
 def subscript(analysis: Analysis, owner: Value, key: Value, node: ast.Subscript) -> Value:
+    owner = as_operand(analysis, owner)
     if owner.kinds == {"slicer"}:  # pd.IndexSlice
         return key
     if owner.kinds == {"stacker"} and not key.kinds & {"text", "any"}:  # np.r_["x"] reads x
@@ -143,7 +174,7 @@ def set_attribute(analysis: Analysis, owner: Value, name: str, item: Value) -> N
     if not is_data or not (name in LABELS or is_column):
         analysis.ask(f"sets the attribute {name}")
     analysis.change(owner)
-    if is_column and not owner.roots:
+    if is_column and not owner.roots and (item.roots or item.holds or not item.kinds <= LABELLED):
         analysis.ask(f"sets the attribute {name}")  # a new name would be kept as it is, uncopied
     analysis.require_data(item, "stores")
     analysis.note_stored(analysis.held_by(item._replace(roots=NONE)))  # labels are copied

@@ -19,6 +19,7 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
     DATA,
     MAPPINGS,
     NONE,
+    PATH_ROLES,
     REAL_CELLS,
     Closure,
     Heap,
@@ -33,6 +34,7 @@ from jupyter_agent.kernel.objects.adapters.numpy import is_array
 from jupyter_agent.kernel.objects.adapters.pandas import block_arrays, is_pandas
 from jupyter_agent.kernel.objects.adapters.polars import is_polars
 from jupyter_agent.kernel.objects.introspection import is_a, library_of, of_class
+from jupyter_agent.kernel.objects.kinds import kind_of
 
 FEW = 64  # a container of up to this many items is described item by item
 DEEPEST = 12
@@ -75,6 +77,7 @@ class Objects:
         self._top = top
         self._values: dict[str, Value] = {}
         self._described = 0
+        self.connections: dict[str, object] = {}
         self.with_mutable_cells: set[str] = set()
         self.formulas: dict[str, set[str]] = {}  # which a fitted model evaluates to predict
 
@@ -89,6 +92,10 @@ class Objects:
                 unknown = of("unknown", frozenset({name}))
                 self._values[name] = unknown._replace(problem=f"uses {name}, {unfit}")
         return self._values[name]
+
+    def has_met_data(self) -> bool:
+        """Whether the script has named a variable that it could change something through."""
+        return any(value.roots or _is_closure(value) for value in self._values.values())
 
     def is_data(self, name: str) -> bool:
         return self._types.get(type(self._namespace[name])) in DATA
@@ -128,6 +135,8 @@ class Objects:
             return literal(thing) if len(thing) <= LONGEST_TEXT else of(kind)
         if kind == "scalar":
             return literal(thing.item() if is_a(thing, "numpy", "number") else thing)
+        if kind == "path":
+            return of(kind)
         if kind in CONTAINERS:
             return self._container(thing, kind, name, depth)
         if kind == "estimator":
@@ -150,7 +159,21 @@ class Objects:
                     return Value(frozenset({"module"}), modules=frozenset({module}))
             raise Unfit("a module that is not on the look-only list")
         if id(thing) in self._members:
-            return member_value(self._allowed, *self._members[id(thing)]) or of("unknown")
+            module, member = self._members[id(thing)]
+            entry = self._allowed.calls(module).get(member)
+            if depth and entry and PATH_ROLES.intersection(entry.positional):
+                raise Unfit("which holds a reader whose paths cannot be checked")
+            return member_value(self._allowed, module, member) or of("unknown")
+        if name == "open" and not depth and _is_ipythons_open(thing):
+            return member_value(self._allowed, "builtins", name) or of("unknown")
+        if kind := _connection_kind(thing):
+            from jupyter_agent.kernel.sql.scripts import objection
+
+            if why := objection(thing):
+                self.connections.setdefault(name, thing)
+                raise Unfit(why)
+            self.connections[name if not depth else f"{name} {id(thing)}"] = thing
+            return of(kind, frozenset({name}))
         if is_a(thing, "numpy", "dtype") or (
             library_of(thing) == "pandas" and is_a(thing, "pandas.api.extensions", "ExtensionDtype")
         ):
@@ -191,6 +214,8 @@ class Objects:
             return join([self._describe(item, name, depth + 1) for item in items])
         for item in islice(items, 4):
             self._describe(item, name, depth + 1)
+        if all(self._types.get(type(item)) == "path" for item in items):
+            return of("path")
         if self._check_many(items, name, depth):
             self._heap.add(REAL_CELLS, of("any"))
             return of("any", frozenset({name}), frozenset({name}))
@@ -291,6 +316,25 @@ class Objects:
                     self._heap.add((node, parameter), self._describe(default, name, depth + 1))
                 return Value(frozenset({"function"}), callees=frozenset({Closure(node, self._top)}))
         return None
+
+
+def _is_closure(value: Value) -> bool:
+    return any(isinstance(callee, Closure) for callee in value.callees)  # it may have defaults
+
+
+def _is_ipythons_open(thing: object) -> bool:
+    return thing is getattr(
+        sys.modules.get("IPython.core.interactiveshell"), "_modified_open", open
+    )
+
+
+def _connection_kind(thing: object) -> str:
+    """A subclass of a connection could do anything, so only the libraries' own classes count."""
+    if library_of(thing) not in ("sqlite3", "duckdb", "psycopg", "psycopg2", "sqlalchemy"):
+        return ""
+    if (kind := kind_of(thing)) == "sqlalchemy":
+        return "alchemy_engine" if is_a(thing, "sqlalchemy", "Engine") else "alchemy_connection"
+    return {"sqlite": "sqlite", "duckdb": "duckdb", "psycopg": "postgres"}.get(kind, "")
 
 
 def _compiles_to(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:

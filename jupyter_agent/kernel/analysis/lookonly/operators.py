@@ -51,6 +51,10 @@ def combine(
     kinds = left.kinds | right.kinds
     if kinds == {"text"} and isinstance(node.op, ast.Add):
         return concatenate((left, right))
+    if isinstance(node.op, ast.Div) and any(side.only("path") for side in (left, right)):
+        # A column makes a column of paths, but none of a path's methods does harm there.
+        analysis.require_data(join((left, right))._replace(kinds=kinds - {"path"}), "joins")
+        return of("path")
     if "defaultdict" in right.kinds:
         analysis.change(right)  # "%(key)s" looks it up
     if kinds <= ATOMS or (left.only("text") and isinstance(node.op, ast.Mod)):

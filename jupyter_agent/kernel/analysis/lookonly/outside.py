@@ -15,6 +15,7 @@ INSTALLS = re.compile(
 )
 DOWNLOADS = re.compile(r"\b(?:curl|wget|ssh|scp|git (?:clone|pull|push|fetch))\b")
 ADDRESS = re.compile(r"\s*(?:https?|s?ftp|s3|gs|abfss?|hf|postgres\w*|mysql)[\w+]*://")
+WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*")
 SHELL_CALLS = ("system", "getoutput")
 PATH_WRITERS = ("write_text", "write_bytes")
 MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
@@ -59,6 +60,8 @@ def apparent_effects(tree: ast.AST, namespace: Mapping[str, object]) -> set[Effe
         elif isinstance(node, ast.Call):
             name = _called_name(node, imported)
             found = {effect for effect in OUTSIDE if name in words[f"{effect}_calls"]}
+            if _opens_to_write(node, name):
+                found.add(Effect.FILES)
             has_target = node.args or any(k.arg in words["targets"] for k in node.keywords)
             if name in words["files_calls_given_a_target"] and has_target:
                 found.add(Effect.FILES)
@@ -78,16 +81,22 @@ def files_written(tree: ast.AST) -> Iterator[str]:
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
         name = _called_name(call, {})
         given = [*call.args, *(k.value for k in call.keywords if k.arg in words["targets"])]
-        modes = [*call.args[1:2], *(k.value for k in call.keywords if k.arg == "mode")]
         match call.func, given:
             case ast.Attribute(ast.Call(args=[ast.Constant(str(path))])), _ if name in PATH_WRITERS:
                 yield path
             case ast.Name("open"), [ast.Constant(str(path)), *_]:
-                if any(set("wax+") & set(str(getattr(mode, "value", ""))) for mode in modes):
+                if _opens_to_write(call, name):
                     yield path
             case _, [ast.Constant(str(path)), *_] if name in writers:
                 if "." in path and "://" not in path:  # some add the suffix themselves
                     yield path
+
+
+def _opens_to_write(call: ast.Call, name: str) -> bool:
+    first = 1 if isinstance(call.func, ast.Name) else 0  # a Path's method takes no path
+    given = [*call.args[first:2], *(k.value for k in call.keywords if k.arg == "mode")]
+    texts = (str(each.value) for each in given if isinstance(each, ast.Constant))
+    return name == "open" and any(WRITING_MODE.fullmatch(text) for text in texts)
 
 
 def _texts(call: ast.Call) -> list[str]:

@@ -27,6 +27,7 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
 )
 
 BECOME_CELLS = frozenset({"fill_value", "fillvalue", "initial", "default"})  # even if a table
+LISTS_OF = {"words": "text", "paths": "path", "frames": "frame"}
 TERM_SEPARATOR = re.compile(r" *[+*:] *")
 
 
@@ -47,17 +48,36 @@ class Use(NamedTuple):
 def result_of(analysis: Analysis, entry: Entry, use: Use) -> Value:
     if entry.ownership == "follows":
         return _followed(analysis, entry, use)
+    if entry.result == "cursor" and use.receiver:
+        return of(min(use.receiver.kinds), holds=use.receiver.roots | use.receiver.holds)
+    if shaped := _shaped_by_arguments(analysis, entry, use):
+        return shaped
     if "," in entry.result:
         places = [_made(analysis, entry, kind, use) for kind in entry.result.split(",")]
         return analysis.tuple_of((use.origin, entry), places)
     return join([_made(analysis, entry, kind, use) for kind in entry.result.split("|")])
 
 
+def _shaped_by_arguments(analysis: Analysis, entry: Entry, use: Use) -> Value | None:
+    """Readers that give several tables, or plain values, when they are asked to."""
+    positional, named = use.arguments.positional, dict(use.arguments.keywords)
+    if "chunks" in entry.flags and named.get("chunksize", NO_RESULT) != NO_RESULT:
+        return of("chunks")
+    if "values" in entry.flags and named.get("values_only") == literal(True):
+        return _made(analysis, entry, "list", use)
+    if "sheets" in entry.flags:
+        sheet = [*positional[0 if use.receiver else 1 :], named.get("sheet_name", literal(0))][0]
+        if not (sheet.only("text") or (sheet.texts and "None" not in sheet.texts)):
+            several = analysis.container("dict", (use.origin, "sheets"), of("frame"), TEXT)
+            return several if sheet == NO_RESULT or sheet.only("list") else of("any")
+    return None
+
+
 def _made(analysis: Analysis, entry: Entry, kind: str, use: Use) -> Value:
     if kind in ATOMS:
         return of(kind)
-    if kind == "words":
-        return analysis.container("list", (use.origin, kind), TEXT)
+    if kind in LISTS_OF:
+        return analysis.container("list", (use.origin, kind), of(LISTS_OF[kind]))
     inputs = use.inputs
     first = inputs[0] if inputs else NOTHING
     if kind == "same":
@@ -104,6 +124,8 @@ def _followed(analysis: Analysis, entry: Entry, use: Use) -> Value:
     subject = use.receiver or join(given)
     stored = join((analysis.contents(subject), analysis.piece(subject)))
     match result:
+        case "clause":  # SQL, wrapped by SQLAlchemy
+            return of("clause")._replace(texts=subject.texts if subject.only("text") else None)
         case "list" | "set" | "tuple":
             sources = [subject, *given]
             return analysis.container(result, origin, join(map(analysis.element, sources)))

@@ -26,6 +26,7 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
     Closure,
     Value,
     join,
+    literal,
     of,
 )
 
@@ -46,7 +47,9 @@ class Statements(Expressions):
             self.analysis.has_own_figure = False
             self.scope.values = {}
             self._block(script.body)
-            if self.analysis.heap.settled:
+            if self.analysis.changes_unowned and self.analysis.objects.has_met_data():
+                self.analysis.changes_unowned = False  # that change must be judged again
+            elif self.analysis.heap.settled:
                 return
         raise TooInvolved
 
@@ -151,7 +154,13 @@ class Statements(Expressions):
                     value = join((value, analysis.element(value)))
                 set_item(analysis, owner, key, value)
             case ast.Attribute():
-                set_attribute(analysis, self.value(target.value), target.attr, value)
+                owner = self.value(target.value)
+                if owner.kinds == {"display"}:  # pd.options.display
+                    setter = member_value(analysis.allowed, "pandas", "set_option") or UNKNOWN
+                    option = literal(f"display.{target.attr}")
+                    self.invoke(setter, Arguments((option, value)), target)
+                else:
+                    set_attribute(analysis, owner, target.attr, value)
 
     def _augment(self, node: ast.AugAssign) -> None:
         analysis = self.analysis
@@ -229,10 +238,13 @@ class Statements(Expressions):
 
     def _with(self, node: ast.With) -> None:
         for item in node.items:
-            if not self.value(item.context_expr).only("context"):
+            entered = self.value(item.context_expr)
+            # Leaving a connection of the user's would commit their work, or close it.
+            is_own = entered.kinds <= self.analysis.allowed.words["contexts"] and not entered.roots
+            if not (is_own or entered.only("context")):
                 self.analysis.ask("enters a context that is not known to only look")
             if item.optional_vars:
-                self.assign(item.optional_vars, UNKNOWN)
+                self.assign(item.optional_vars, entered if is_own else UNKNOWN)
         self._block(node.body)
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
@@ -245,6 +257,7 @@ class Statements(Expressions):
             )
             package, value = module.partition(".")[0], None
             if module != "builtins" and module in allowed.modules and not _is_shadowed(package):
+                self.analysis.imports.add(package)
                 if isinstance(node, ast.ImportFrom):
                     is_built_in = (module, alias.name) == ("IPython.display", "display")
                     value = member_value(allowed, "builtins" if is_built_in else module, alias.name)
@@ -289,16 +302,20 @@ class Statements(Expressions):
 
     def run(self, closure: Closure, arguments: Arguments) -> Value:
         node = closure.node
-        if node in self._returns:
-            return self.analysis.ask("has a function that calls itself")
+        heap = self.analysis.heap
+        if node in self._returns:  # it calls itself: the next walk starts it with these too
+            for name, value in self._passed(node, arguments):
+                heap.add((node, "again", name), value)
+            return heap.read((node, "returns", ""))
         body = node.body if isinstance(node, ast.FunctionDef) else [ast.Return(node.body)]
         names = frozenset([*(each.arg for each in _parameters(node.args)), *bound_names(body)])
         self._returns[node] = [NO_RESULT] if not isinstance(body[-1], ast.Return) else []
         with self.inside(node, Scope(closure.scope, names, is_function=True)):
             for name, value in self._passed(node, arguments):
-                self._bind(name, value)
+                self._bind(name, join((value, heap.read((node, "again", name)))))
             self._block(body)
-        return join(self._returns.pop(node))
+        heap.add((node, "returns", ""), returned := join(self._returns.pop(node)))
+        return returned
 
     def _passed(
         self, node: ast.FunctionDef | ast.Lambda, arguments: Arguments
@@ -318,8 +335,11 @@ class Statements(Expressions):
         if spec.vararg:
             yield spec.vararg.arg, analysis.container("tuple", spec.vararg, join(positional))
         if spec.kwarg:
-            passed = join([*anywhere, *(value for _, value in keywords)])
-            yield spec.kwarg.arg, analysis.container("dict", spec.kwarg, passed, TEXT)
+            taken = {parameter.arg for parameter in (*spec.args, *spec.kwonlyargs)}
+            others = [(name, value) for name, value in keywords if name not in taken]
+            passed = join([*anywhere, *(value for _, value in others)])
+            names = TEXT if more else join(literal(name) for name, _ in others)
+            yield spec.kwarg.arg, analysis.container("dict", spec.kwarg, passed, names)
 
 
 def _parameters(spec: ast.arguments) -> list[ast.arg]:

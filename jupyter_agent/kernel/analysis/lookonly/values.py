@@ -19,6 +19,7 @@ PANDAS = frozenset({"frame", "pandas"})
 # "any" stands for one of these. Nothing else is let into a place that gives "any" back.
 DATA = ATOMS | CONTAINERS | PANDAS | {"array", "polars", "record", "any"}
 NEVER_TEXT = CONTAINERS | {"function"}
+PATH_ROLES = frozenset({"path", "paths", "folder", "pattern", "database"})
 MOST_TEXTS = 64
 REAL_CELLS = "a real container may be reached as any"  # a key of the heap
 

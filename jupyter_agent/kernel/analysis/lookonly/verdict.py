@@ -2,11 +2,12 @@
 
 import ast
 import warnings
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
+from importlib import import_module
 
 from jupyter_agent.core.effects import ONLY_LOOKS, Effect
 from jupyter_agent.core.loading import frozen
-from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis
+from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis, NeedsPandas, Unreadable
 from jupyter_agent.kernel.analysis.lookonly.expressions import TooInvolved
 from jupyter_agent.kernel.analysis.lookonly.outside import (
     apparent_effects,
@@ -15,6 +16,7 @@ from jupyter_agent.kernel.analysis.lookonly.outside import (
 )
 from jupyter_agent.kernel.analysis.lookonly.sharing import Sharing
 from jupyter_agent.kernel.analysis.lookonly.statements import Statements
+from jupyter_agent.kernel.run.readers import Reader
 
 LONGEST_SCRIPT = 100_000
 IN_MEMORY = frozenset({Effect.MEMORY})
@@ -35,20 +37,27 @@ class Verdict:
     effects: frozenset[Effect] = ONLY_LOOKS
     files_read: tuple[str, ...] = ()
     files_written: tuple[str, ...] = ()
+    computes_paths: bool = False  # some can be checked only while it runs
+    # The verdict holds only while these are guarded: see `tools/script/reading.py`.
+    readers: tuple[Reader, ...] = ()
+    connections: tuple[object, ...] = ()
+    queries_with_pandas: bool = False
+    queries_duckdb: bool = False  # on its default connection
+    sql_writes: tuple[tuple[str, str, str], ...] = ()  # the variable if known, dialect and text
 
 
 def judge(
     python: str,
     namespace: Mapping[str, object],
     scratch: Set[str],
-    readable: Callable[[str], bool],
+    unreadable: Unreadable,
     passing: Set[str] = frozenset(),
 ) -> Verdict:
     """Decide whether a script only looks, without running any of it.
 
     `python` must be the very text that will be compiled, with magics, macros and autocalls made
     into calls by the live shell. `scratch` are the agent's own names, which may be rebound.
-    `readable` says whether a path is a file of the workspace that holds no secret.
+    `unreadable` says why reading a path asks, or is empty for a plain file of the workspace.
     `passing` are the scratch names that will be dropped when the turn ends.
     """
     if len(python) > LONGEST_SCRIPT:
@@ -60,11 +69,15 @@ def judge(
     if tree is None:
         return Verdict(True)
 
-    analysis = Analysis(namespace, scratch, readable)
+    analysis = Analysis(namespace, scratch, unreadable)
     try:
         if "get_ipython" in python:
             _note_magics(analysis, tree)
         Statements(analysis).walk(tree)
+    except NeedsPandas:
+        if _imported("pandas"):
+            return judge(python, namespace, scratch, unreadable, passing)
+        analysis.ask("imports pandas, which is not installed")
     except (TooInvolved, RecursionError):
         analysis.ask("is too involved to check")
     except Exception as error:  # a library laid out as no known version is: fail closed
@@ -83,9 +96,22 @@ def judge(
         lasting=tuple(sorted(n for n in analysis.changes_own if not brief.is_private(n))),
         restyles=analysis.restyles,
         effects=IN_MEMORY | outside if why else ONLY_LOOKS,
+        computes_paths=analysis.computes_paths,
+        readers=tuple(analysis.readers),
+        connections=tuple(analysis.objects.connections.values()),
+        queries_with_pandas="pandas" in analysis.queries,
+        queries_duckdb="default" in analysis.queries,
+        sql_writes=tuple(analysis.sql_writes),
         files_read=tuple(analysis.files_read),
         files_written=tuple(dict.fromkeys(files_written(tree))) if outside else (),
     )
+
+
+def _imported(module: str) -> bool:
+    try:
+        return bool(import_module(module))
+    except Exception:
+        return False
 
 
 def _parse(python: str) -> ast.Module | None:

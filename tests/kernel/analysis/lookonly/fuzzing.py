@@ -36,6 +36,7 @@ MODULES = {
     "polars": "pl.",
     **{name: f"{name}." for name in ("math", "statistics", "itertools", "collections", "random")},
     **{name: f"{name}." for name in ("json", "re", "numpy.linalg", "numpy.random", "scipy.stats")},
+    **{name: f"{name}." for name in ("copy", "functools", "heapq", "difflib")},
 }
 SUBJECTS = listed("""
     numbers; other; tagged; vectors; s; words; dated; graded; layered; labels; days; kinds; a

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.run.preferences import preferences_kept
 from tests.kernel.analysis.lookonly.fuzzing import Fuzzer
+from tests.kernel.analysis.lookonly.fuzzing_reads import ReadFuzzer
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,7 @@ from tests.kernel.analysis.lookonly.fuzzing import Fuzzer
         ("from shutil import rmtree as gone\ngone('x')", "memory files"),
         ("%%writefile f\nx", "memory files"),
         ("import requests as r\nr.get(address)", "memory network"),
-        ("pd.read_csv('https://example.invalid/a')", "memory files network"),
+        ("pd.read_csv('https://example.invalid/a')", "memory network"),
         ("!echo hi", "memory process"),
         ("!curl example.invalid", "memory process network"),
         ("os.system('true')", "memory process"),
@@ -71,7 +72,7 @@ def test_overwritten_variables_are_named_for_any_script(world, source, overwrite
         ("api_key", "uses api_key, which looks like a secret"),
         ("list(stream)", "uses stream, an iterator that reading would use up"),
         ("lazy.collect()", "uses lazy, which runs on a lazy or remote engine"),
-        ("connection.commit()", "uses connection, which runs on a lazy or remote engine"),
+        ("connection.commit()", "calls commit, which is not known to only look"),
         ("df = 1\ndf.to_pickle('f')", "calls to_pickle, which is not known to only look"),
         ("import requests", "imports requests"),
         ("!ls", "runs a shell command"),
@@ -98,6 +99,8 @@ def test_bound_names_and_files_are_reported(world):
     verdict = world.judge("path = 'table.csv'\nfor n in [1]: t = pd.read_csv(path)\n[k for k in t]")
     assert verdict.looks_only
     assert (verdict.binds, verdict.files_read) == ({"path", "n", "t"}, ("table.csv",))
+    assert not verdict.computes_paths
+    assert world.judge("pd.read_csv(df.name[0])").computes_paths
 
 
 @pytest.mark.parametrize(
@@ -125,7 +128,7 @@ def test_scratch_value_that_the_user_has_kept_is_the_users(world):
 def test_change_through_a_passing_name_lasts_if_it_reaches_an_earlier_one(made, lasting):
     namespace = {"d": np.ones(3)}
     namespace["e"] = eval(made, {}, namespace)
-    assert judge("e[0] = 0", namespace, {"d", "e"}, bool, passing={"e"}).lasting == lasting
+    assert judge("e[0] = 0", namespace, {"d", "e"}, lambda *_: "", passing={"e"}).lasting == lasting
 
 
 def test_underscore_may_be_a_loop_variable_though_ipython_keeps_one(world):
@@ -151,7 +154,7 @@ def test_judging_calls_nothing_on_unknown_objects():
     namespace = {"trap": Trap(), "box": [Trap()], "mine": [], "kind": Trap}
     calls.clear()
     for source in ("trap.x", "box[0]", "kind()", "trap = 1", "mine.append(1); trap()"):
-        assert not judge(source, namespace, {"mine"}, bool).looks_only
+        assert not judge(source, namespace, {"mine"}, lambda *_: "").looks_only
     assert calls == []
 
 
@@ -159,7 +162,7 @@ def test_judging_imports_no_data_library():
     program = (
         "import sys\nfrom jupyter_agent.kernel.analysis.lookonly import judge\n"
         "source = 'import pandas as pd, seaborn, scipy.stats; pd.read_csv(\"t\").head()'\n"
-        "print(judge(source, {}, set(), bool).looks_only,"
+        "print(judge(source, {}, set(), lambda *_: '').looks_only,"
         " {'pandas', 'numpy', 'scipy', 'matplotlib', 'polars'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
@@ -185,7 +188,7 @@ def test_file_in_the_folder_that_shadows_a_listed_module_asks(world, monkeypatch
     ids=["long", "deep", "exponential"],
 )
 def test_script_past_the_limits_asks(source):
-    verdict = judge(source, {}, set(), bool)
+    verdict = judge(source, {}, set(), lambda *_: "")
     assert not verdict.looks_only
     assert verdict.why.startswith("is too")
 
@@ -198,8 +201,8 @@ def test_large_and_circular_data_is_judged_without_hanging():
         "long": list(range(500_000)),
         "circle": circle,
     }
-    assert judge("wide.shape, sum(long)", namespace, set(), bool).looks_only
-    assert "too deeply nested" in judge("len(circle)", namespace, set(), bool).why
+    assert judge("wide.shape, sum(long)", namespace, set(), lambda *_: "").looks_only
+    assert "too deeply nested" in judge("len(circle)", namespace, set(), lambda *_: "").why
 
 
 SOURCES = ["items", "nested", "matrix", "numbers", "tagged", "s", "pair", "[]", "{}", "x", "y"]
@@ -248,7 +251,7 @@ def test_conversation_in_a_real_kernel_needs_no_card(kernel):
     kernel.run(earlier)
     check = (
         "from jupyter_agent.kernel.analysis.lookonly import judge\n"
-        f"print(repr(judge({later!r}, globals(), {{'d', 'double'}}, bool).why))"
+        f"print(repr(judge({later!r}, globals(), {{'d', 'double'}}, lambda *_: '').why))"
     )
     assert kernel.run(check).text.strip() == "''"
     kernel.run("kept = [d]")
@@ -264,7 +267,7 @@ def test_line_that_only_the_live_shell_can_read_is_judged_as_it_will_run(kernel)
     kernel.run(
         "from jupyter_agent.kernel.analysis.lookonly import judge\n"
         f"run = map(get_ipython().transform_cell, {lines})\n"
-        "passed = [judge(python, globals(), set(), bool).looks_only for python in run]"
+        "passed = [judge(python, globals(), set(), lambda *_: '').looks_only for python in run]"
     )
     assert kernel.value("passed") == [False] * len(lines)
 
@@ -295,3 +298,10 @@ def test_scripts_made_from_the_allow_list_change_nothing_if_they_pass(tmp_path, 
     fuzzer = Fuzzer(seed=0)
     assert fuzzer.run(expressions=1000) == []
     assert fuzzer.tally["valid"] > 100 and fuzzer.tally["aliases"] > 0
+
+
+def test_no_script_made_of_readers_writes_or_reads_past_the_workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "out"))
+    fuzzer = ReadFuzzer(0, tmp_path)
+    assert fuzzer.run(300) == []
+    assert min(fuzzer.tally["stopped"], fuzzer.tally["valid"]) > 5

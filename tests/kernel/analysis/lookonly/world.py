@@ -37,6 +37,10 @@ def scripts(name):
     return found
 
 
+def unreadable(path, role):
+    return "" if path in ("table.csv", ".", ":memory:") else f"reads {path}, which is not allowed"
+
+
 class Account:
     """Anything at all that is done with it leaves a trace."""
 
@@ -199,7 +203,7 @@ class World:
     def judge(self, source):
         is_magic = not {"!", "%", "?"}.isdisjoint(source)
         python = TransformerManager().transform_cell(source) if is_magic else source
-        return judge(python, self.namespace, self.scratch, lambda path: path == "table.csv")
+        return judge(python, self.namespace, self.scratch, unreadable)
 
     def run(self, source):
         before, name = set(self.namespace), f"<script-{next(self._runs)}>"
