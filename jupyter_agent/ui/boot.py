@@ -7,6 +7,7 @@ from IPython.core.inputtransformer2 import EscapedCommand
 from IPython.core.magic import no_var_expand
 
 from jupyter_agent.history.recorder import Recorder
+from jupyter_agent.kernel.drawn import Drawn
 
 
 class PromptLine(EscapedCommand):
@@ -47,6 +48,7 @@ def install(shell: Any) -> None:
     if whole_prompt in shell.input_transformers_cleanup:
         return
     Recorder.of(shell)
+    Drawn(shell).listen()
     shell.input_transformers_cleanup.insert(0, whole_prompt)
     shell.input_transformer_manager.token_transformers.append(PromptLine)
     # The workspace is where the kernel began, whatever a cell does before the first prompt.
