@@ -22,6 +22,7 @@ ALL_DISPLAYS = 24_000_000
 MOST_DISPLAYS = 100
 MOST_SWITCHES = 100  # between stdout and stderr; each is a message, and servers limit their rate
 OWN_DISPLAY = "ja-"  # the start of the view's display ids
+DRAWS = re.compile(r"<(?:img|svg|canvas|iframe|script|video|audio|object|embed)\b", re.IGNORECASE)
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # Threads of these do work that a script hands them, whenever they were started.
 WORKERS = frozenset({"asyncio", "concurrent", "distributed", "ipykernel", "multiprocessing"})
@@ -198,6 +199,8 @@ class Capture:
         if WIDGET in data:  # a progress bar, for one, says 0% here
             return f"[A live widget, which began as: {text}]"
         forms = sorted(data.keys() - {"text/plain"})
+        if forms == ["text/html"] and not DRAWS.search(str(data["text/html"])):
+            return text  # rich, for one, displays an empty <pre>
         if forms and (is_chart(data) or not text):
             return f"[Displayed as {forms[0]}, which you cannot see] {text}".rstrip()
         return text
