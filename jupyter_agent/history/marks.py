@@ -35,9 +35,10 @@ class Marks:
 
         with self._steps.reading:
             try:
+                give_way(None)
                 check = self._status.check(cells, give_way)[0]
                 give_way(None)
-            except _Overtaken:
+            except (_Overtaken, RuntimeError):  # the latter: the history changed meanwhile
                 return
             self.stale_answers = self._status.stale_answers(check)
             marks = {"cells": check.stale_cells, "turns": self.stale_answers}

@@ -1,13 +1,19 @@
 /** The buttons in a turn's output: Undo, Ask again, and those that make cells of it. */
 import { Clipboard, Notification } from '@jupyterlab/apputils';
-import type { CellType } from '@jupyterlab/nbformat';
+import type { ICell } from '@jupyterlab/nbformat';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
-import { beginUndoStep, endIndex, findCell, indexOfCell, insertCell } from './notebook/cells';
+import {
+  type NewCell,
+  beginUndoStep,
+  endIndex,
+  findCell,
+  indexOfCell,
+  insertCell
+} from './notebook/cells';
 import type { Conversation } from './notebook/conversation';
 import type { Conversations } from './notebook/conversations';
-import { withPrices } from './sidebar/storedTurn';
+import { RERUN } from './staleMarks';
 
-const PLAIN_DOLLAR = String.raw`\\$`; // Markdown takes one backslash, and MathJax the other.
 // A script may have comments there, and a cell may not.
 const ABOVE_CELL_MAGIC = /^(?:[ \t]*(?:#.*)?\n)+(?=%%)/;
 const NO_KERNEL = 'Start a Python kernel that has the agent, and try again.';
@@ -32,7 +38,7 @@ function askAgain({ link }: Conversation, panel: NotebookPanel, cell: string): v
 async function replaceWithCode({ link, panel }: Conversation, cell: string): Promise<void> {
   const source = () => findCell(panel, cell)?.sharedModel.getSource();
   const before = source();
-  type Plain = { cells?: { cell_type: CellType; source: string }[]; problem?: string };
+  type Plain = { cells?: ICell[]; problem?: string };
   const { cells, problem } = (await link.ask<Plain>('plain', { cell, source: before })) ?? {};
   if (!cells) {
     return warn(problem ?? NO_KERNEL);
@@ -51,7 +57,7 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
 
 function insertScript(panel: NotebookPanel, action: HTMLElement, cell: string | undefined): void {
   const source = action.closest('details')?.querySelector('pre')?.textContent?.trimEnd() ?? '';
-  addBelow(panel, cell, 'code', source.replace(ABOVE_CELL_MAGIC, ''));
+  addBelow(panel, cell, { cell_type: 'code', source: source.replace(ABOVE_CELL_MAGIC, '') });
 }
 
 function codeAbove(action: HTMLElement): string {
@@ -59,23 +65,18 @@ function codeAbove(action: HTMLElement): string {
 }
 
 async function keepAnswer({ link, memory, panel }: Conversation, turn: string): Promise<void> {
-  const source = await link.ask<string>('answer', { turn });
-  if (!source) {
+  const answer = await link.ask<NewCell>('answer', { turn });
+  if (!answer) {
     return warn(memory.turn(turn) ? NO_KERNEL : 'That turn is no longer in the conversation.');
   }
   const made = memory.turn(turn)?.steps.filter(step => findCell(panel, step.cell));
-  addBelow(panel, made?.at(-1)?.cell ?? undefined, 'markdown', withPrices(source, PLAIN_DOLLAR));
+  addBelow(panel, made?.at(-1)?.cell ?? undefined, answer);
 }
 
-function addBelow(
-  panel: NotebookPanel,
-  above: string | undefined,
-  kind: CellType,
-  source: string
-): void {
+function addBelow(panel: NotebookPanel, above: string | undefined, cell: NewCell): void {
   const index = above ? indexOfCell(panel, above) + 1 : endIndex(panel);
   beginUndoStep(panel);
-  insertCell(panel, index, { cell_type: kind, source });
+  insertCell(panel, index, cell);
   panel.content.activeCellIndex = index;
   void panel.content.scrollToItem(index);
 }
@@ -110,11 +111,13 @@ export function handleActions(conversations: Conversations, ask: Ask): void {
       Clipboard.copyToSystem(codeAbove(action));
       Notification.success('Copied.', { autoClose: 1500 });
     } else if (label === 'Insert') {
-      addBelow(panel, cell, 'code', codeAbove(action));
+      addBelow(panel, cell, { cell_type: 'code', source: codeAbove(action) });
     } else if (label === 'Undo' && /^[\w-]+$/.test(action.value)) {
       undo(conversation, action.value, around, ask);
     } else if (label === 'Run' && /^\w+$/.test(action.value)) {
       ask(`/run ${action.value}`, 'Run the code from the answer.');
+    } else if (label === RERUN) {
+      conversation.marks.rerun();
     } else if (label === 'Keep as Markdown') {
       void keepAnswer(conversation, action.value);
     } else if (label === 'Ask again' && cell) {

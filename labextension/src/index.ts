@@ -13,10 +13,12 @@ import { followEvidence } from './evidence';
 import { addFixButtons } from './fixButtons';
 import { Conversations, IConversations } from './notebook/conversations';
 import { closeDeadCards } from './notebook/deadCards';
+import { Marks } from './notebook/marks';
 import { Reminders } from './notebook/reminders';
 import { handleCardInput } from './sidebar/cardInput';
 import { Sidebar } from './sidebar/sidebar';
 import { revealWaitingCards } from './sidebar/waitingCards';
+import { drawStaleMarks } from './staleMarks';
 
 /** The kernel does not know the server's paths, and reloading a saved namesake does no harm. */
 function reloadEditors({ shell, serviceManager }: JupyterFrontEnd, name: string): void {
@@ -45,6 +47,7 @@ const memory: JupyterFrontEndPlugin<Conversations> = {
     conversations.added.connect((_, conversation) => {
       const { link, panel } = conversation;
       closeDeadCards(conversation);
+      drawStaleMarks(conversation);
       link.fileChanged.connect((_, name) => reloadEditors(app, name));
       link.reminded.connect((_, list) => reminders.set(link, list));
       reminders.watch(link);
@@ -87,6 +90,8 @@ const sidebar: JupyterFrontEndPlugin<void> = {
       widget.composer.enterSends = composite.enterSends as boolean;
       widget.turnsShown = composite.turnsShown as number;
       document.body.classList.toggle('ja-without-fix', !composite.fixButton);
+      Marks.enabled = composite.staleMarks as boolean;
+      conversations.tracker.forEach(panel => conversations.of(panel)?.marks.refresh());
     };
     if (settings) {
       apply(settings);

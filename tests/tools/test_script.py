@@ -165,7 +165,7 @@ def test_undo_takes_back_turns_but_not_the_users_later_work(kernel, model):
     told(kernel, model, "df['c'] = 0")
     kernel.run("limit = 50")
     kernel.run("%agent /undo")
-    assert "Left alone: limit" in kernel.run("%agent /undo").text
+    assert "Not put back: limit" in kernel.run("%agent /undo", headless=True).text
     kernel.run("%agent /undo")
     assert kernel.value("(df.to_dict('list'), limit)") == ({"a": [1, 2, 3]}, 50)
     assert "no turn" in kernel.run("%agent /undo").text

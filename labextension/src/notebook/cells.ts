@@ -66,16 +66,19 @@ export function beginUndoStep({ context }: NotebookPanel): void {
   shared.undoManager?.stopCapturing();
 }
 
-export function insertCell(
-  panel: NotebookPanel,
-  index: number,
-  cell: { id?: string; cell_type: CellType; source: string }
-): ICellModel {
+export interface NewCell {
+  id?: string;
+  cell_type: CellType;
+  source: string | string[];
+  metadata?: { tags?: string[] };
+}
+
+export function insertCell(panel: NotebookPanel, index: number, cell: NewCell): ICellModel {
   const { sharedModel, cells } = panel.context.model;
   const active = panel.content.activeCell;
   sharedModel.insertCell(index, {
     ...cell,
-    metadata: cell.cell_type === 'code' ? { trusted: true } : {}
+    metadata: cell.cell_type === 'code' ? { trusted: true } : (cell.metadata ?? {})
   });
   // The user may be typing, and the notebook would move them to the new cell.
   if (active) {

@@ -2,6 +2,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Signal } from '@lumino/signaling';
 import { Link } from './link';
+import { Marks } from './marks';
 import { Memory } from './memory';
 import { type Image, MODES, type State } from './protocol';
 
@@ -24,13 +25,16 @@ export class Conversation {
   readonly changed = new Signal<this, void>(this);
   readonly memory: Memory;
   readonly link: Link;
+  readonly marks: Marks;
   readonly runs: Run[] = [];
   draft = '';
 
   constructor(readonly panel: NotebookPanel) {
     this.memory = new Memory(panel.context.model);
     this.link = new Link(panel, this.memory);
+    this.marks = new Marks(panel, this.link, this.memory);
     const relay = () => this.changed.emit();
+    this.marks.changed.connect(relay, this);
     this.memory.changed.connect(relay, this);
     panel.context.pathChanged.connect(relay, this);
     panel.context.model.contentChanged.connect(relay, this);
@@ -49,7 +53,7 @@ export class Conversation {
     });
     panel.disposed.connect(() => {
       this.runs.forEach(run => run.area.dispose());
-      [this, this.link, this.memory].forEach(owner => Signal.clearData(owner));
+      [this, this.link, this.memory, this.marks].forEach(owner => Signal.clearData(owner));
     });
   }
 

@@ -13,6 +13,9 @@ import {
 } from './cells';
 import { chartsIn, countCharts } from './charts';
 
+/** Of a Markdown cell that holds an answer, which `share=schema` withholds. */
+const ANSWER_TAG = 'agent-answer';
+
 export type CellRequest =
   | { action: 'cells' }
   | { action: 'charted' }
@@ -46,6 +49,7 @@ export class Editor {
         source: widget.model.sharedModel.getSource(),
         output: isCode(widget.model) ? outputText(widget.model) : '',
         selected: content.isSelectedOrActive(widget),
+        is_answer: [widget.model.getMetadata('tags') as unknown].flat().includes(ANSWER_TAG),
         charts: countCharts(widget.model)
       }));
     }

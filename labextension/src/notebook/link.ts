@@ -5,7 +5,14 @@ import { Signal } from '@lumino/signaling';
 import manifest from '../../package.json';
 import { Editor } from './editor';
 import type { Memory } from './memory';
-import { CHANNEL, type FromKernel, type Reminder, type State, type Summons } from './protocol';
+import {
+  CHANNEL,
+  type FromKernel,
+  type Outdated,
+  type Reminder,
+  type State,
+  type Summons
+} from './protocol';
 import { VERSION, isEntry, isStored } from './record';
 
 const SIDEBAR = '__import__("jupyter_agent.ui.sidebar", fromlist=["_"])';
@@ -24,6 +31,7 @@ export class Link {
   readonly fileChanged = new Signal<this, string>(this);
   readonly reminded = new Signal<this, Reminder[]>(this);
   readonly summoned = new Signal<this, Summons>(this);
+  readonly marked = new Signal<this, Outdated & { serial: number }>(this);
   state: State | null = null;
   language = '';
   /** Why the kernel could not load the package. */
@@ -34,7 +42,7 @@ export class Link {
   private readonly page = UUID.uuid4();
   private readonly waiting = new Map<string, (value: unknown) => void>();
   private readonly editor: Editor;
-  private marked: Kernel.IKernelConnection | null = null;
+  private adopted: Kernel.IKernelConnection | null = null;
   private served = '';
   private open = false;
   private attached: Promise<void> | null = null;
@@ -154,7 +162,7 @@ export class Link {
       return;
     }
     // A restart announces the same connection again.
-    if (kernel !== this.marked) {
+    if (kernel !== this.adopted) {
       this.markRequests(kernel);
     }
     void kernel.info.then(info => {
@@ -167,7 +175,7 @@ export class Link {
   }
 
   private markRequests(kernel: Kernel.IKernelConnection): void {
-    this.marked = kernel;
+    this.adopted = kernel;
     kernel.registerCommTarget(CHANNEL, () => undefined);
     const requestExecute = kernel.requestExecute.bind(kernel);
     kernel.requestExecute = (content, disposeOnDone, metadata = {}) => {
@@ -247,6 +255,8 @@ export class Link {
       case 'turns':
         this.memory.merge(data.history);
         return this.send('ack', holdings(data.history));
+      case 'marks':
+        return this.marked.emit(data);
       case 'file':
         return this.fileChanged.emit(data.name);
       case 'reminders':

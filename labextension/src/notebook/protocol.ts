@@ -1,4 +1,4 @@
-/** What the page and `ui/link.py` say to each other. */
+/** What the page and `link/link.py` say to each other. */
 import type { CellRequest } from './editor';
 import type { Stored, Usage } from './record';
 
@@ -50,6 +50,13 @@ export interface Summons {
   title: string;
 }
 
+/** Why each cell and each turn is out of date, by id; and the cells that would mend that. */
+export interface Outdated {
+  cells: Record<string, string>;
+  turns: Record<string, string>;
+  rerun: string[];
+}
+
 export interface Completion {
   text: string;
   help: string;
@@ -59,6 +66,7 @@ export type FromKernel = { notebook: string } & (
   | { type: 'state'; state: State }
   | { type: 'turns'; history: Stored }
   | { type: 'file'; name: string }
+  | ({ type: 'marks'; serial: number } & Outdated)
   | { type: 'reminders'; reminders: Reminder[] }
   | ({ type: 'summon'; page: string | null } & Summons)
   | { type: 'reply'; id: string; value: unknown }

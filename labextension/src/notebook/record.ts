@@ -33,6 +33,8 @@ export interface Turn {
   /** The answer's numbers that no output of the turn held. */
   unfound?: string[];
   reason?: string;
+  /** Why its last replay did not bear out its answer. */
+  stale?: string;
   model?: string;
   usage?: Usage;
 }

@@ -30,7 +30,7 @@ function textOnly(html: string): string {
 }
 
 /** Markdown in which `sign` stands for each dollar that is no mark of maths. */
-export function withPrices(text: string, sign: string): string {
+function withPrices(text: string, sign: string): string {
   return text.replace(DOLLARS, (_, kept?: string) => kept ?? sign);
 }
 

@@ -6,6 +6,7 @@ import { bundles, indexOfCard, indexOfCell, isCode } from '../notebook/cells';
 import type { Conversation, Run } from '../notebook/conversation';
 import { type Image, type Running, WIDGET_VIEW } from '../notebook/protocol';
 import type { Turn } from '../notebook/record';
+import { whyOutdated } from '../staleMarks';
 import { drawStoredTurn } from './storedTurn';
 
 const RUN_NOTES: Record<Run['phase'], string> = {
@@ -21,6 +22,7 @@ const CELL_ID = /(?<=\bcell \d+) \([\da-f]{8}\)/g;
 interface Item {
   /** An item is drawn again only when its key changes. */
   key: string;
+  turn?: string;
   time: number;
   prompt: string;
   origin?: string | null;
@@ -34,6 +36,8 @@ interface Item {
 
 class Exchange extends Panel {
   private readonly note = new Widget({ node: element('p', { class: 'ja-exchange-note' }) });
+  private readonly stale = new Widget({ node: element('div', { class: 'ja-stale' }) });
+  private reason = '';
   private readonly cellLink: HTMLButtonElement;
 
   constructor(
@@ -55,11 +59,16 @@ class Exchange extends Panel {
     );
     const words = item.prompt.replace(CELL_ID, '');
     const prompt = element('div', { class: 'ja-asked' }, this.cellLink, words, ...images);
-    [new Widget({ node: prompt }), item.body(), this.note].forEach(part => this.addWidget(part));
+    const parts = [new Widget({ node: prompt }), item.body(), this.stale, this.note];
+    parts.forEach(part => this.addWidget(part));
   }
 
   /** `index` is that of the item's cell, if it has one. */
-  refresh({ note, origin, made, busy }: Item, index = -1): void {
+  refresh({ note, origin, made, busy }: Item, index = -1, outdated = ''): void {
+    if (outdated !== this.reason) {
+      this.stale.node.replaceChildren((this.reason = outdated) && whyOutdated(outdated));
+      this.stale.node.normalize();
+    }
     this.node.setAttribute('aria-busy', `${busy ?? false}`);
     this.item.origin = origin;
     this.cellLink.hidden = index < 0;
@@ -118,7 +127,7 @@ export class Transcript extends Panel {
   }
 
   refresh(): void {
-    const { runs, memory, link, panel } = this.conversation;
+    const { runs, memory, link, marks, panel } = this.conversation;
     const places = new Map(Array.from(panel.context.model.cells, ({ id }, index) => [id, index]));
     const running = link.state?.running;
     const live = new Set([...runs.map(run => run.turn), !running?.replay && running?.id]);
@@ -138,7 +147,7 @@ export class Transcript extends Panel {
       const exchange = this.drawn.get(item.key) ?? new Exchange(item, this.conversation);
       this.drawn.set(item.key, exchange);
       this.list.insertWidget(index, exchange);
-      exchange.refresh(item, places.get(item.origin ?? ''));
+      exchange.refresh(item, places.get(item.origin ?? ''), marks.outdated.turns[item.turn ?? '']);
     });
   }
 
@@ -219,9 +228,9 @@ export class Transcript extends Panel {
 }
 
 /** A sidebar turn links to the first cell that one of its scripts became. */
-function placeOf({ time, prompt, origin, steps }: Turn): Omit<Item, 'key' | 'body'> {
+function placeOf({ id, time, prompt, origin, steps }: Turn): Omit<Item, 'key' | 'body'> {
   const made = origin === 'sidebar';
-  return { time, prompt, made, origin: made ? steps.find(s => s.cell)?.cell : origin };
+  return { turn: id, time, prompt, made, origin: made ? steps.find(s => s.cell)?.cell : origin };
 }
 
 /** Whether the cell's outputs are still this turn's, tables and plots included, and no other's. */

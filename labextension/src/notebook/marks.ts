@@ -1,0 +1,104 @@
+import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import type { KernelMessage } from '@jupyterlab/services';
+import { Signal } from '@lumino/signaling';
+import type { Link } from './link';
+import type { Memory } from './memory';
+import type { Outdated } from './protocol';
+
+const PAUSE = 300; // milliseconds without a run or a keystroke
+const NOTHING: Outdated = { cells: {}, turns: {}, rerun: [] };
+
+/** Which cells and answers are out of date. The kernel works it out while it is idle. */
+export class Marks {
+  /** The user's setting, for all notebooks. */
+  static enabled = true;
+
+  readonly changed = new Signal<this, void>(this);
+  outdated = NOTHING;
+
+  private serial = 0;
+  private timer = 0;
+  private hasRun = false;
+  private runsNext = false;
+
+  constructor(
+    private readonly panel: NotebookPanel,
+    private readonly link: Link,
+    private readonly memory: Memory
+  ) {
+    const { sessionContext: session, context } = panel;
+    session.iopubMessage.connect(this.afterRun, this);
+    session.statusChanged.connect((_, status) => {
+      if (['restarting', 'autorestarting', 'dead'].includes(status)) {
+        this.hasRun = this.runsNext = false;
+        this.show(NOTHING);
+      }
+    }, this);
+    context.model.contentChanged.connect(this.refresh, this);
+    link.marked.connect((_, marks) => this.take(marks), this);
+    // A file may have been changed in another program.
+    const onFocus = () => this.refresh();
+    window.addEventListener('focus', onFocus);
+    panel.disposed.connect(() => {
+      window.removeEventListener('focus', onFocus);
+      window.clearTimeout(this.timer);
+    });
+  }
+
+  refresh(): void {
+    window.clearTimeout(this.timer);
+    if (!Marks.enabled && !this.runsNext) {
+      this.show(NOTHING);
+    } else if (this.hasRun && (this.link.state || this.memory.turns.length)) {
+      this.timer = window.setTimeout(() => void this.request(), PAUSE);
+    }
+  }
+
+  /** Run the cells that are out of date, and those that they need, from the top down. */
+  rerun(): void {
+    this.runsNext = true;
+    void this.request();
+  }
+
+  private afterRun(_: unknown, { header, parent_header }: KernelMessage.IMessage): void {
+    const parent = (parent_header as Partial<KernelMessage.IHeader>).msg_type;
+    if (header.msg_type === 'execute_input') {
+      this.hasRun = true;
+    } else if (header.msg_type === 'status' && parent === 'execute_request') {
+      this.refresh();
+    }
+  }
+
+  private async request(): Promise<void> {
+    if (this.link.kernel?.status === 'busy') {
+      return this.refresh();
+    }
+    await this.link.attach();
+    const cells = Array.from(this.panel.context.model.cells, ({ id, type, sharedModel }) => [
+      id,
+      type,
+      type === 'code' ? sharedModel.getSource() : ''
+    ]);
+    this.link.send('marks', { serial: ++this.serial, cells });
+  }
+
+  private take(marks: Outdated & { serial: number }): void {
+    if (marks.serial !== this.serial) {
+      return;
+    }
+    this.show(Marks.enabled ? marks : NOTHING);
+    if (this.runsNext) {
+      this.runsNext = false;
+      const { content, sessionContext } = this.panel;
+      const cells = content.widgets.filter(({ model }) => marks.rerun.includes(model.id));
+      void (cells.length && NotebookActions.runCells(content, cells, sessionContext));
+    }
+  }
+
+  private show({ cells, turns, rerun }: Outdated): void {
+    if (JSON.stringify({ cells, turns, rerun }) !== JSON.stringify(this.outdated)) {
+      this.outdated = { cells, turns, rerun };
+      this.changed.emit();
+    }
+  }
+}

@@ -1,0 +1,61 @@
+"""Marks on what is out of date, and where a sidebar's cells go."""
+
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.model_server import Reply, script
+
+pytestmark = pytest.mark.browser
+
+
+def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
+    tab = lab.open("rate = 2", "xs = [rate]", "xs.append(1)", "%agent sum them", "other = 1")
+    model.will(script("print(sum(xs))"), "They sum to 3.", script("print(max(xs))"), "It is 2.")
+    for index in range(5):
+        tab.run(index)
+    tab.say("the largest?")
+    marks = tab.notebook.locator(".ja-stale")
+
+    tab.write(0, "rate = 5")
+    tab.run(0)
+    expect(marks).to_contain_text(["ran before cell 1 changed rate", "from cell 2", "uses xs"])
+    expect(tab.exchanges.last).to_contain_text("Out of date. xs is no longer")
+    if picture := os.environ.get("TEST_SCREENSHOT"):
+        tab.page.screenshot(path=picture)
+
+    marks.first.get_by_role("button", name="Run out-of-date cells").click()
+    expect(tab.cells.nth(3)).to_contain_text("This answer is stale")
+    expect(marks).to_have_count(0)
+    assert (tab.value("xs"), len(model.requests)) == ("[5, 1]", 4)
+
+    tab.run(2)
+    expect(marks).to_contain_text(["ran more than once"])
+    tab.say("/check")
+    tab.sidebar.get_by_role("button", name="Run out-of-date cells").click()
+    expect(marks).to_have_count(0)
+    tab.until(lambda: tab.value("xs") == "[5, 1]")
+
+
+def test_a_sidebars_cell_goes_where_run_all_gives_the_same(lab, model):
+    tab = lab.open("x = 5", "root = math.sqrt(x)", "x = 100")
+    tab.run(0)
+    tab.run(1)
+    ids = [cell["id"] for cell in tab.json()["cells"]]
+    model.will(script("import math"), script("z = x * 10"), "Done, for $67,942.42 and $56,664.38.")
+    model.will("No code printed them: $67,942.42 and $56,664.38.")
+    tab.say("mend it")
+    assert tab.sources() == ["x = 5", "import math", "root = math.sqrt(x)", "z = x * 10", "x = 100"]
+
+    tab.sidebar.get_by_role("button", name="Keep as Markdown").click()
+    expect(tab.notebook.locator(".jp-MarkdownCell")).to_have_count(1)
+    (kept,) = (cell for cell in tab.json()["cells"] if cell["cell_type"] == "markdown")
+    assert r"\\$67,942.42" in kept["source"] and "made" in kept["source"]
+
+    tab.say("/set share schema")
+    tab.write(0, "x = 1 / 0")
+    model.replies[:] = [Reply(calls=[("run_cell", {"id": cell}) for cell in ids[::2]]), "It fails."]
+    tab.say("run them", "Allow once")
+    assert "Skipped" in model.last_message() and tab.value("x") == "5"
+    assert "An earlier answer" in model.sent() and "67,942" not in model.sent()

@@ -1,0 +1,108 @@
+"""What `check` says of each way in which a kernel leaves its page, and what it leaves alone."""
+
+import pytest
+
+from tests.history.in_process import Bench, own_random_state
+from tests.history.walks import PageCell
+
+FRAME = "import pandas as pd\ndf = pd.DataFrame({'a': [1, 2], 'b': [3, 4]})"
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with own_random_state():
+        yield Bench()
+
+
+def edit(bench, number, source, run=False):
+    bench.page[number - 1].source = source
+    return run and bench.run(bench.page[number - 1])
+
+
+@pytest.mark.parametrize(
+    ("act", "cell", "name", "reason"),
+    [
+        (lambda b: b.page.append(PageCell("new", "n = 0")), "new", "n", "Cell 4 has not been run"),
+        (lambda b: edit(b, 3, "n = len(xs)"), "c3", "n", "Cell 3 was edited after it ran"),
+        (lambda b: edit(b, 1, "xs = [5]", run=True), "c2", "xs", "ran before cell 1 changed `xs`"),
+        (lambda b: b.run(b.page[1]), "c2", "xs", "Cell 2 ran more than once"),
+        (lambda b: b.page.pop(1), "c3", "n", "used `xs` from a deleted cell (`xs.append(2)`)"),
+        (lambda b: b.page.pop(2), "c3", "n", "the kernel holds the result of a deleted cell"),
+        (lambda b: b.page.pop(0), "c2", "n", "no cell above it makes, so Run All would stop"),
+        (lambda b: b.page.append(b.page.pop(1)), "c3", "n", "from cell 3, which is below it"),
+        (lambda b: b.do("n / 0"), "c4", None, "fails with ZeroDivisionError"),
+        (lambda b: b.page.append(PageCell("new", "n =")), "new", None, "has a syntax error"),
+        (lambda b: b.page.append(PageCell("new", "%agent hi")), "new", None, "would ask a model"),
+        (lambda b: (b.names.update(n=9), b.do("pass")), None, "n", "a widget, a thread or a tool"),
+    ],
+)
+def test_each_difference_has_its_cell_variable_and_cause(bench, act, cell, name, reason):
+    bench.do("xs = [1]", "xs.append(2)", "n = sum(xs)")
+    assert bench.check() == []
+    act(bench)
+    found_cell, names, found_reason = bench.check()[0]
+    assert found_cell == cell and reason in found_reason and (name is None or name in names)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "df['c'] = df['a'] * 2\ndf['d'] = df.c + df.b",
+        "for i in range(3):\n    total = i",
+        "ax = df.plot()\nax.set_title('a')",
+        "top = df.groupby('a').size().add(1).sort_values()",
+        "def clean(d):\n    d = d.copy()\n    d['x'] = 1\n    return d\nout = clean(df)",
+        "import numpy as np\nnp.random.seed(0)\npart = df.sample(1)",
+        "df.to_csv('out.csv')\nback = pd.read_csv('out.csv')",
+        "rows = [list(row) for row in df.values]\nrows[0].append(1)",
+    ],
+)
+def test_running_an_everyday_cell_again_is_no_difference(bench, source):
+    bench.do(FRAME, source, "print(df.shape)")
+    bench.run(bench.page[1])
+    assert bench.check() == [] and not bench.checked().stale_cells
+
+
+def test_a_typo_that_is_mended_and_a_comment_leave_nothing_behind(bench):
+    bench.do(FRAME, "df['c'] = df['typo']", "mean = df['a'].mean()")
+    edit(bench, 2, "df['c'] = df['b']", run=True)
+    edit(bench, 3, "# The mean\nmean = df['a'].mean()")
+    assert bench.check() == []
+
+
+def test_a_changed_file_is_followed_through_a_variable_and_a_function(bench, tmp_path):
+    (tmp_path / "a.txt").write_text("1")
+    bench.do("path = 'a.txt'", "def load():\n    return open('a.txt').read()")
+    bench.do("one = open(path).read()", "two = load()")
+    (tmp_path / "a.txt").write_text("22")
+    assert [names for _, names, reason in bench.check() if "`a.txt`" in reason] == [
+        ("one",),
+        ("two",),
+    ]
+
+
+def test_what_reads_the_outside_is_not_verified_and_makes_its_readers_stale(bench):
+    bench.do(
+        "import time, random", "now = time.time_ns()", "later = now + 1", "r = random.random()"
+    )
+    assert bench.check() == [] and bench.checked().unverified == [(2, "the clock"), (4, "chance")]
+    bench.run(bench.page[1])
+    assert list(bench.checked().stale_cells) == ["c3"]
+
+
+def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
+    bench.do("rate = 2", "xs = [1]", "other = 0", "xs.append(rate)", "xs.append(0)")
+    edit(bench, 1, "rate = 3", run=True)
+    assert (cells := bench.checked().cells_to_mend()) == ["c2", "c4", "c5"]
+    for cell in bench.page:
+        if cell.id in cells:
+            bench.run(cell)
+    assert (bench.check(), bench.names["xs"]) == ([], [1, 3, 0])
+
+
+def test_code_is_only_what_made_the_variable(bench):
+    bench.do(
+        FRAME, "import os\nunused = 1\nk = 2", "df['c'] = df.a * k\ndf['d'] = 0", "n = df.c.sum()"
+    )
+    assert bench.code("n") == f"{FRAME}\nk = 2\ndf['c'] = df.a * k\nn = df.c.sum()"

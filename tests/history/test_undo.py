@@ -1,0 +1,147 @@
+"""Undo, stale answers, `/check` and `/code`, as a user meets them in a real kernel."""
+
+import runpy
+
+import pytest
+
+from tests.history.in_process import own_random_state
+from tests.history.test_walks import User
+from tests.support.model_server import Reply, script
+
+FRAME = "import pandas as pd\ndf = pd.DataFrame({'a': [1, 1, 2, 3]})"
+
+
+@pytest.fixture
+def user(start_kernel, model, workspace):
+    return User(start_kernel, model, workspace)
+
+
+def prompts(user):
+    return user.kernel.value(
+        "[t.prompt for t in get_ipython().meta['jupyter_agent'].history.turns()]"
+    )
+
+
+def test_an_undo_asks_before_it_loses_work_and_names_what_it_outdates(user):
+    kernel = user.kernel
+    user.add(FRAME)
+    user.add("%agent dedupe", script="df = df.drop_duplicates()")
+    user.add("df['note'] = 'x'")
+    cancelled = kernel.run("%agent /undo", click=["Cancel"])
+    assert "`df` was changed after this turn in cell 3" in cancelled.cards[0]
+    assert "stays as it was" in kernel.run("%agent /undo", headless=True).text
+    assert (prompts(user), kernel.value("df.shape")) == (["dedupe"], (3, 2))
+    assert "df: 3 → 4 rows" in kernel.run("%agent /undo", click=["Restore anyway"]).text
+    assert (prompts(user), kernel.value("df.shape")) == ([], (4, 1))
+
+    user.add("%agent double", script="ys = [2 * x for x in df.a]")
+    user.add("total = sum(ys)")
+    assert "cell 5 (total)" in kernel.run("%agent /undo").text
+    asked = len(user.model.requests)
+    kernel.run("%agent double", cell=user.page[3].id, click=["Leave it undone"])
+    assert len(user.model.requests) == asked
+
+    user.add("%agent first", script="p = 1")
+    user.add("%agent second", script="q = 1\ndf['a'] *= 2")
+    user.page.pop()
+    assert any("df" in names and "no cell holds" in why for _, names, why in user.check())
+    assert "Undid “second”" in kernel.run("%agent /undo").text
+    assert (prompts(user), kernel.value("int(df.a.sum())")) == (["first"], 7)
+
+
+def test_asking_again_never_applies_a_change_twice_unasked(user):
+    user.add("xs = [1006]")
+    user.add("%agent double", script="xs[0] *= 2")
+    user.add("%agent add", script="xs.append(1)")
+    user.model.replies = [script("xs[0] *= 2"), "Doubled."]
+    again = {"code": "%agent --fresh double", "cell": user.page[1].id}
+    assert "No model was asked" in user.kernel.run(**again, headless=True).text
+    assert user.kernel.value("xs") == [2012, 1]
+    assert "by the turn “add”" in user.kernel.run(**again, click=["Restore anyway"]).cards[0]
+    assert user.kernel.value("xs") == [2012]
+
+
+def test_a_stale_answer_and_its_follow_up_are_marked_everywhere(user, workspace):
+    (workspace / "a.csv").write_text("a\n1\n")
+    user.add("import pandas as pd\ndf = pd.read_csv('a.csv')")
+    user.add("%agent total?", script="df.a.sum()")
+    user.page.append(follow_up := type(user.page[0])("follow", "%agent is that much?"))
+    user.model.replies = ["No."]
+    user.outputs["follow"] = user.kernel.run(follow_up.source, cell="follow").outputs
+
+    (workspace / "a.csv").write_text("a\n50\n")
+    assert user.kernel.run("%agent /history").text.count("This answer is stale") == 2
+    user.restart()
+    last = [user.run(cell) for cell in user.page][-1].text
+    assert "This answer is stale" in last and "No code was run" in last
+    user.restart()
+    for form in ("md", "html", "py", "ipynb"):
+        for _ in range(2):
+            assert user.kernel.run(f"%agent /export out.{form}", cell=form).status == "ok"
+        assert (workspace / f"out.{form}").read_text().count("This answer is stale") == 2
+    assert "displayhook(df.a.sum())" in (workspace / "out.py").read_text()
+    user.add("%agent and now?")
+    assert user.model.sent().count("Stale, so do not rely on it") == 2
+
+
+def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lines(user, workspace):
+    user.add(f"import numpy as np\nnp.random.seed(0)\n{FRAME}\nxs = [1]")
+    user.add("%agent some rows", script="one = df.sample(2).index.tolist()\none")
+    user.add("%agent other rows", script="two = df.sample(4).index.tolist()")
+    user.add("mine = np.random.randint(1000)")
+    user.page.append(fit := type(user.page[0])("fit", "%agent fit it"))
+    taking = "import jupyter_agent\nfit = jupyter_agent.salvage['fit']"
+    user.model.replies = [
+        script("xs.append(2)\nfit = sum(xs)\nprint(fti)"),
+        script(taking),
+        "Done.",
+    ]
+    user.kernel.run("%agent /set approve ask")
+    run = user.kernel.run(fit.source, cell="fit")
+    user.outputs["fit"] = run.outputs
+    assert "reproducible" not in run.text and user.check() == []
+
+    names = "(one, two, mine, fit, xs)"
+    live = user.kernel.value(names)
+    assert live[3:] == (3, [1])
+    user.kernel.run("%agent /export all.py")
+    user.kernel.run("%agent /code one two mine fit xs --save some.py")
+    for name in ("all.py", "some.py"):
+        assert "jupyter_agent" not in (workspace / name).read_text()
+        with own_random_state():
+            assert eval(names, runpy.run_path(str(workspace / name))) == live
+    assert user.kernel.value("__import__('jupyter_agent').check(run=True)") == []
+
+
+def test_check_run_finds_what_the_record_cannot_and_asks_before_side_effects(user, workspace):
+    user.add("import operator\nxs = [1]")
+    user.add("operator.iadd(xs, [2])")
+    user.run(user.page[1])
+    assert user.check() == []
+    user.add("open('log.txt', 'a').write('x')")
+    user.kernel.run("%agent /set approve ask")
+    assert "approve=all" in user.kernel.run("%agent /check --run", headless=True).error
+    assert (workspace / "log.txt").read_text() == "x"
+    text = user.kernel.run("%agent /check --run", click=["Run it"]).text
+    assert "`xs` is list 3 in this kernel, and list 2 after Run All" in text
+
+    user.page.append(type(user.page[0])("wait", "import threading\nthreading.Event().wait()"))
+    user.save()
+    user.kernel.run("%agent /set approve all")
+    run = user.kernel.start("%agent /check --run")
+    user.kernel.until(run, lambda: "Running cell 4" in run.text)
+    user.kernel.interrupt()
+    assert "Stopped" in user.kernel.finish(run).error
+    assert user.kernel.value("__import__('psutil').Process().children()") == []
+
+
+def test_running_a_denied_or_continued_cell_again_still_shows_what_happened(kernel, model):
+    kernel.run("xs = [1]")
+    model.will(script("xs.clear()"), "Done.")
+    kernel.run("%agent empty it", cell="a", click=["Deny"])
+    assert "denied" in kernel.run("%agent empty it", cell="a").text
+
+    model.will(script("print(xs)"), Reply("Half", finish="length"), "The other half.")
+    kernel.run("%agent explain", cell="b")
+    for _ in range(2):
+        assert "The other half." in kernel.run("%agent /continue", cell="c").text
