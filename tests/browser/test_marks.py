@@ -56,6 +56,6 @@ def test_a_sidebars_cell_goes_where_run_all_gives_the_same(lab, model):
     tab.say("/set share schema")
     tab.write(0, "x = 1 / 0")
     model.replies[:] = [Reply(calls=[("run_cell", {"id": cell}) for cell in ids[::2]]), "It fails."]
-    tab.say("run them", "Allow once")
+    tab.say("run them")
     assert "Skipped" in model.last_message() and tab.value("x") == "5"
     assert "An earlier answer" in model.sent() and "67,942" not in model.sent()

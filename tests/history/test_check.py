@@ -94,7 +94,8 @@ def test_what_reads_the_outside_is_not_verified_and_makes_its_readers_stale(benc
 def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
     bench.do("rate = 2", "xs = [1]", "other = 0", "xs.append(rate)", "xs.append(0)")
     edit(bench, 1, "rate = 3", run=True)
-    assert (cells := bench.checked().cells_to_mend()) == ["c2", "c4", "c5"]
+    cells = bench.checked().cells_to_mend()
+    assert cells == ["c2", "c4", "c5"]
     for cell in bench.page:
         if cell.id in cells:
             bench.run(cell)
