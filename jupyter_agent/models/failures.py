@@ -113,7 +113,6 @@ SIGNS = (
         r"|your api key is valid|invalid access token|(security|bearer) token .{0,30}"
         r"(invalid|expired)",
     ),
-    (Cause.NO_STREAM_OPTIONS, r"stream_options|include_usage"),
     (
         Cause.NO_REASONING,
         r"unsupported parameter\W+reasoning|encrypted content is not supported",
@@ -151,6 +150,8 @@ SIGNS = (
         r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}not (found|exist)"
         r"|model identifier is invalid",
     ),
+    # Last, since some servers repeat the whole request in any error.
+    (Cause.NO_STREAM_OPTIONS, r"stream_options|include_usage"),
 )
 # An error inside a stream has no status of its own.
 PASSING = r"overloaded|api_error|server_error|unavailable|time.?d?.?out|internal|StreamError"

@@ -59,5 +59,8 @@ def test_an_own_server_is_saved_with_its_address(start_kernel, model):
     assert "/set base_url" in kernel.run("%agent /model choose", click=typed).error
     kernel.run(f"%agent /set base_url {model.url}")
     assert "is saved too" in kernel.run("%agent /model choose", click=typed).text
+    kernel.run("%agent /set base_url unset --save")
+    kernel.run(f"%agent /set base_url {model.url}")
+    assert "is saved too" in kernel.run("%agent /model compatible:scripted --save").text
     model.will("Still here.")
     assert "Still here." in start_kernel(nothing).run("%agent hi").text

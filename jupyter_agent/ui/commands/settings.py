@@ -4,11 +4,12 @@ import json
 import re
 from typing import TYPE_CHECKING
 
+from jupyter_agent.core.events import Notice
 from jupyter_agent.core.guards import ROUNDS
 from jupyter_agent.settings import FIELDS, UNSET, expected, parse
 from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.markup import literal
-from jupyter_agent.ui.setup import choose_model, gateway_warning
+from jupyter_agent.ui.setup import choose_model, gateway_warning, keep_address
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -68,6 +69,8 @@ def _change_model(session: "Session", name: str, save: bool) -> str:
     """Returns any warning."""
     warning = gateway_warning(session, name := session.models.get(name).name)
     session.settings.set("model", name, save)
+    if remark := save and not warning and keep_address(session):
+        session.emit(Notice(remark.strip()))
     return warning and with_code(f"The model is {name}{_where(save)}. {warning}")
 
 
