@@ -83,7 +83,9 @@ def test_terminal_ipython_asks_in_text(home, workspace, model):
 
 
 def test_papermill_records_and_nbconvert_replays_and_shows_the_turn(home, workspace, model):
-    cells = map(nbformat.v4.new_code_cell, ["rows = [1]", "%agent add?", "assert rows == [1, 20]"])
+    cells = map(
+        nbformat.v4.new_code_cell, ["rows = [1]", "%agent add 3 to 7?", "assert rows == [1, 20]"]
+    )
     kernelspec = {"name": "python3", "display_name": "Python", "language": "python"}
     notebook = nbformat.v4.new_notebook(cells=list(cells), metadata={"kernelspec": kernelspec})
     nbformat.write(notebook, workspace / "in.ipynb")

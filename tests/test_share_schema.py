@@ -126,7 +126,7 @@ def test_no_tool_reads_values_out_of_a_file(guarded, model, workspace):
         script("import jupyter_agent\njupyter_agent.workspace.read_code('staff.csv')"),
     )
     assert leaks(model) == {}
-    assert "Refused" in model.sent() and "read_code" not in model.tools()
+    assert "Refused" in model.sent() and "read_code" not in model.sent(0)
 
 
 def test_files_that_a_script_named_after_values_are_not_listed_by_name(guarded, model, workspace):
