@@ -124,8 +124,11 @@ class WatchedFiles:
                     self._copies[str(path)] = FileChange(ctx, path)
                     room -= found.size if found else 0
 
-    def record(self) -> list[SeenFile]:
-        """What has changed. Whatever was copied first goes into the journal."""
+    def record(self, failed: bool) -> list[SeenFile]:
+        """What has changed. Whatever was copied first goes into the journal.
+
+        The new files of a script that `failed` stay: one may be the checkpoint of a long run.
+        """
         after, complete = _scan(self._ctx.workspace)
         after |= {path: stamp(path) for path in self._before.keys() - after.keys()}
         by_tools = {  # which the script called, and which have their own way back
@@ -140,7 +143,8 @@ class WatchedFiles:
             unwatched = path not in self._before and not self.complete and self._is_old(now)
             if now == then or path in by_tools or unwatched:
                 continue
-            undoable = path in self._copies and not self._was_moved_here(then, now)
+            stays = (failed and then is None) or self._was_moved_here(then, now)
+            undoable = path in self._copies and not stays
             try:
                 if undoable and not self._copies[path].record():
                     continue

@@ -54,7 +54,7 @@ class Outside:
         named = texts.union(*map(BETWEEN_NAMES.split, texts))
         self._files = WatchedFiles(ctx, verdict.files_written, named, set(_patterns(nodes)))
 
-    def record(self) -> SeenOutside:
+    def record(self, failed: bool) -> SeenOutside:
         """Whatever can be put back goes into the journal."""
         process = self._process.changes()
         recorded = self._ctx.journal.changes(self._ctx.turn.id)
@@ -63,7 +63,7 @@ class Outside:
             if change.name in latest:
                 latest[change.name].next = change
             self._ctx.record(change)
-        files = self._files.record()
+        files = self._files.record(failed)
         return SeenOutside(files, [change.name for change in process], self._files.complete)
 
 

@@ -66,7 +66,7 @@ class Transaction:
         self._was_slow = time.monotonic() - began >= WORTH_SALVAGING
         self._reads |= self._fingerprints_of_files()
         autoreload.note_imports(kernel.shell)
-        self._seen = outside.record() if outside else None
+        self._seen = outside.record(failed=bool(self.run.failure)) if outside else None
 
     def finish(self, show: bool) -> Result:
         run, capture = self.run, self.run.capture

@@ -64,6 +64,9 @@ def test_files_that_a_script_names_are_put_back_and_others_are_named(trusting, s
     trusting.run("%agent /undo")
     assert old.read_text() == "mine"
 
+    assert "new.txt (created)" in send(trusting, "open('new.txt', 'w').close()\n1/0")[1]
+    assert (workspace / "new.txt").exists()
+
     # The moved file is the only copy of its content, so nothing may be put back over it.
     (workspace / "only.txt").write_text("precious")
     result = send(trusting, "os.replace('only' + '.txt', target)\n1/0")[1]
