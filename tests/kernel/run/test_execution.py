@@ -159,10 +159,7 @@ def test_what_children_print_reaches_the_model_in_order(bench):
         ("open('a.py', 'w').write('b = 6 * 7')\n%load a.py", "not run]\n# %load a.py\nb = 6 * 7"),
         ("raise ValueError('bad') from KeyError('zz')", "bad\nCaused by KeyError: 'zz'"),
         ("try: {}['zz']\nexcept KeyError: 1 / 0", "zero\nWhile handling KeyError: 'zz'"),
-        (
-            "try: {}['zz']\nexcept KeyError: raise OSError('bad') from None",
-            "bad\nIts variables were",
-        ),
+        ("try: {}['zz']\nexcept KeyError: raise OSError('bad') from None", "bad\nIt was rolled"),
         ("display({'application/vnd.plotly.v1+json': {}}, raw=True)", "plotly.v1+json, which you"),
         ("display({'image/svg+xml': '<svg/>', 'text/plain': 'Fig'}, raw=True)", "cannot see] Fig"),
         ("!sleep 600 &", "use subprocess.Popen"),
