@@ -195,10 +195,11 @@ def test_labels_made_from_values_stay_hidden_in_a_document_and_after_a_rename(gu
     ask(guarded, model, "pivot", script("wide = staff.pivot(columns='name', values='pay')"))
     guarded.run("wide.columns = [name + 'x' for name in wide]")
     document = call("create_document", path="wide.xlsx", frames=["wide"])
-    _, (made, seen, _) = ask(
+    _, (_, made, seen, _) = ask(
         guarded,
         model,
         "save it",
+        script("len(wide)"),
         document,
         call("inspect_file", path="wide.xlsx"),
         call("inspect_file", path="."),

@@ -58,6 +58,7 @@ class LiveKernel:
         self.last_error: BaseException | None = getattr(sys, "last_value", None)
         self.errors_seen = 0
         self._failed_cell: str | None = None
+        shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
 
     @property
@@ -69,7 +70,9 @@ class LiveKernel:
     def snapshots(self) -> "SnapshotStore":
         from jupyter_agent.kernel.snapshots import SnapshotStore
 
-        return SnapshotStore(self.namespace, self._undo_memory, self.is_hidden)
+        return SnapshotStore(
+            self.namespace, self._undo_memory, self.is_hidden, self.ownership.scratch
+        )
 
     @property
     def snapshots_if_any(self) -> "SnapshotStore | None":
@@ -87,6 +90,10 @@ class LiveKernel:
 
     def variables(self) -> dict[str, object]:
         return {n: v for n, v in list(self.namespace.items()) if not self.is_hidden(n)}
+
+    def temporaries(self) -> frozenset[str]:
+        """The agent's loop variables and scratch names."""
+        return store.temporaries.names() if (store := self.snapshots_if_any) else frozenset()
 
     def agent_ran_cell(self, cell_id: str) -> None:
         self._succeeded(cell_id)
@@ -138,9 +145,13 @@ class LiveKernel:
         if data:
             self.shell.display_pub.publish(data, metadata)
 
+    def _before_cell(self, info: Any) -> None:
+        self.labels.cell_starts(info.raw_cell, self.namespace)
+
     def _after_cell(self, result: Any) -> None:
         if result is None or result.info is None:
             return
+        self.labels.cell_ended(result.info.raw_cell, self.namespace)
         error = result.error_in_exec or result.error_before_exec
         if error is None:
             self._succeeded(result.info.cell_id)

@@ -41,7 +41,9 @@ def inspect_variable(ctx: ToolContext, name: str) -> Result:
 class Variables(describe.Variables):
     def __init__(self, ctx: ToolContext) -> None:
         kernel = ctx.kernel
-        super().__init__(kernel.variables, kernel.ownership.agent_made, kernel.labels)
+        super().__init__(
+            kernel.variables, kernel.ownership.agent_made, kernel.labels, kernel.temporaries
+        )
 
 
 class LastError:

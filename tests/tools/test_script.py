@@ -275,3 +275,16 @@ def test_wide_tables_reach_the_model_whole_and_repeated_warnings_once(trusting, 
         True,
         True,
     )
+
+
+def test_loop_variables_stay_out_of_sight_until_tidy_drops_them(trusting, model):
+    source = "sums = []\nfor step_no in range(3):\n    partial = step_no * 2\n    kept = 1\n"
+    _, result = told(trusting, model, source + "    sums.append(partial)")
+    assert "sums" in result and "step_no" not in result and "partial" not in result
+    trusting.run("kept")  # which makes it the user's
+    model.will("Yes.")
+    trusting.run("%agent --fresh ready?")
+    assert "- sums:" in model.last_message() and "step_no" not in model.last_message()
+    assert "Deleted 2 scratch names" in trusting.run("%agent /tidy").text
+    assert trusting.value("sorted({'sums', 'kept', 'partial'} & {*globals()})") == ["kept", "sums"]
+    assert "no loop variables" in trusting.run("%agent /tidy").text

@@ -1,6 +1,6 @@
 """The part of a message that tells the model what is in the namespace, or what changed there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.loading import frozen
@@ -50,7 +50,9 @@ class Variables:
         variables: Callable[[], dict[str, object]],
         agent_made: Callable[[str], bool],
         labels: Labels,
+        temporaries: Callable[[], Set[str]] = frozenset,
     ) -> None:
+        self._temporaries = temporaries
         self._variables, self._agent_made, self._labels = variables, agent_made, labels
         self._seen: dict[str, Seen] = {}
         self._share: Share | None = None
@@ -64,6 +66,8 @@ class Variables:
         seen = {} if fresh else self._seen
         mentioned = variables.keys() & WORD.findall(occasion.turn.prompt)
         gone = [] if occasion.fresh else [name for name in self._seen if name not in variables]
+        left_out = self._temporaries() - mentioned - self._seen.keys()
+        variables = {name: value for name, value in variables.items() if name not in left_out}
         kept = {
             name: seen[name]
             for name, value in variables.items()

@@ -4,7 +4,7 @@ import functools
 import types
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import Any
 
 from jupyter_agent.kernel.objects.introspection import SCALARS
@@ -52,22 +52,23 @@ def walk(
 def _unseen_groups(
     level: list[Any], wanted: Callable[[type], bool], seen: set[int]
 ) -> dict[type, list[Any]]:
+    each_type = list(map(type, level))
     try:
-        present = set(map(type, level))
+        present = set(each_type)
     except TypeError:  # a metaclass can make its classes unhashable
         hashable = [value for value in level if type(type(value)).__hash__ is not None]
         return _unseen_groups(hashable, wanted, seen)
     kinds = set(filter(wanted, present))
     if kinds != present:
-        level = [value for value in level if type(value) in kinds] if kinds else []
-    fresh = dict(zip(map(id, level), level, strict=True))
-    for known in fresh.keys() & seen:
-        del fresh[known]
-    seen.update(fresh)
-    if len(kinds) == 1 and fresh:
-        return {kinds.pop(): list(fresh.values())}
+        level = list(compress(level, map(kinds.__contains__, each_type))) if kinds else []
+    ids = set(map(id, level))
+    if len(ids) < len(level) or not ids.isdisjoint(seen):
+        level = list({id(value): value for value in level if id(value) not in seen}.values())
+    seen |= ids
+    if len(kinds) == 1 and level:
+        return {kinds.pop(): level}
     groups: dict[type, list[Any]] = {}
-    for value in fresh.values():
+    for value in level:
         groups.setdefault(type(value), []).append(value)
     return groups
 

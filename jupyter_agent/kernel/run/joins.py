@@ -28,7 +28,7 @@ class Observed:
 
     def __init__(self) -> None:
         self.joins: list[JoinReport] = []
-        self.seconds = 0.0  # from its start to its end
+        self.seconds = 0.0  # not counting any that it spent waiting
         self.spent = 0.0  # processor seconds of that, on measuring its joins
 
     @property
@@ -46,11 +46,11 @@ class Observed:
                 if join := getattr(cls, method, None):
                     watched = self._watched(join, library, namespace)
                     patches.enter_context(replaced(cls, method, watched))
-            began = time.perf_counter()
+            began, busy = time.perf_counter(), time.process_time()
             try:
                 yield
             finally:
-                self.seconds = time.perf_counter() - began
+                self.seconds = min(time.perf_counter() - began, time.process_time() - busy)
 
     def _watched(
         self, join: Callable[..., Any], library: str, namespace: dict[str, Any]

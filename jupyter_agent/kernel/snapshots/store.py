@@ -10,6 +10,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Change, Undone
 from jupyter_agent.kernel.analysis.reading import read_source
+from jupyter_agent.kernel.analysis.temporaries import Temporaries
 from jupyter_agent.kernel.analysis.usage import Touch, Usage
 from jupyter_agent.kernel.describe.effect import MeasuredEffect
 from jupyter_agent.kernel.describe.receipts import Difference, measure
@@ -59,10 +60,11 @@ class SnapshotStore:
         namespace: dict[str, Any],
         budget: Callable[[], int | None],
         hidden: Callable[[str], bool],
+        scratch: Callable[[], Set[str]] = frozenset,
     ) -> None:
         self.namespace, self._setting, self._hidden = namespace, budget, hidden
         self.salvage: dict[str, object] = {}
-        self.draws = Draws()
+        self.draws, self.temporaries = Draws(), Temporaries(scratch)
         self.ledger = Ledger(namespace, lambda: [n for n in list(namespace) if not self.hidden(n)])
         self._default: int | None = None
 
@@ -177,6 +179,7 @@ class Snapshot:
         self._drawn: list[SavedCopy] = []
         self._effect: MeasuredEffect | None = None
         self._observed = Observed()
+        self._temporaries = snapshots.temporaries.of_script(python, self._namespace)
 
     def observing(self) -> AbstractContextManager[None]:
         """Wrap the script in this, so that its receipts know of its joins and its time."""
@@ -245,6 +248,7 @@ class Snapshot:
         with stop_held():
             entries = self._entries(succeeded=True)
             effect = self._effect or self._measure(entries)
+            self._snapshots.temporaries.script_succeeded(self._python, self._temporaries)
             bound = frozenset(e.name for e in entries if e.new is not e.old and e.new is not ABSENT)
             left = [entry.lost for entry in entries if entry.lost]
             left += _module_caveats(self._usage, self._namespace)
@@ -295,7 +299,8 @@ class Snapshot:
         return entries
 
     def _measure(self, entries: list[Entry]) -> MeasuredEffect:
-        return measure(map(self._difference, entries), self._python, self._observed)
+        lasting = (entry for entry in entries if entry.name not in self._temporaries)
+        return measure(map(self._difference, lasting), self._python, self._observed)
 
     def _difference(self, entry: Entry) -> Difference:
         before = entry.old

@@ -12,6 +12,7 @@ FAMILIES = (
     "run",
     "history",
     "checks",
+    "tidy",
     "folder",
     "knowledge",
     "plugins",

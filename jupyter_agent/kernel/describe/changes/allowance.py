@@ -8,7 +8,7 @@ SAMPLE_ROWS = 50_000
 ALWAYS_WHOLE = 200_000  # rows
 LARGE = 2_000_000  # rows, from which measuring may take no longer than the work measured
 LEAST_SECONDS = 0.5  # for a smaller table
-SHARE = 0.6  # of the work's own time; the snapshot needs the rest
+SHARE = 0.5  # of the work's own time; the snapshot needs the rest
 MARGIN = 1.5  # a whole table is slower for each row than a sample, which fits in a cache
 
 Found = TypeVar("Found")
