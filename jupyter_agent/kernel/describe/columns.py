@@ -9,7 +9,7 @@ from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.literals import MISSING, is_secret_label, literal
 from jupyter_agent.kernel.objects.adapters import failures
-from jupyter_agent.kernel.objects.adapters.contract import RUNS, Adapter, Column
+from jupyter_agent.kernel.objects.adapters.contract import RUNS, Adapter, Column, Nested
 
 # A table is read whole within both limits. Past either, its sample costs next to nothing.
 WHOLE_ROWS, WHOLE_CELLS, SAMPLE_ROWS = 100_000, 1_000_000, 1_000
@@ -77,7 +77,7 @@ def _facts(adapter: Adapter, column: Column, sampled: bool) -> ColumnFacts:
 def _examples(values: list[object], length: int) -> tuple[str, ...]:
     found: dict[str, None] = {}
     for value in map(values.__getitem__, SPREAD) if length > RUNS else values:
-        if (text := literal(value, 40, 3, 1)) not in MISSING:
+        if (text := literal(value, 40, 3, 1)) not in MISSING and type(value) is not Nested:
             found[text] = None
             if len(found) == MOST_EXAMPLES:
                 break

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jupyter_agent.kernel.describe.changes.joins import JoinReport
 
 LIBRARIES: dict[str, Joining] = {"pandas": pandas, "polars": polars}
+PASSING = ("wrapper", "pipe")  # a library's functions that only hand a call on
 MOST_JOINS = 20  # of one script, which may join in a loop
 
 
@@ -78,8 +79,9 @@ class Observed:
 
 
 def _caller(frame: FrameType | None, library: str) -> dict[str, Any] | None:
-    """The globals of the code that called the library. seaborn's own joins are of no interest."""
-    passed = (library, "functools")
-    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] in passed:
+    """The globals of the code that asked for a join. `explode` and seaborn make their own."""
+    called = "join"
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == library:
+        called = called if frame.f_code.co_name in PASSING else frame.f_code.co_name
         frame = frame.f_back
-    return frame.f_globals if frame else None
+    return frame.f_globals if frame and called in ("join", "merge") else None

@@ -89,6 +89,10 @@ class SnapshotStore:
 
     def caveats(self, python: str) -> tuple[str, ...]:
         """What the script may change that could not be put back, each with the reason."""
+        return self.foresee(python, frozenset())[0]
+
+    def foresee(self, python: str, in_place: Set[str]) -> tuple[tuple[str, ...], bool]:
+        """The caveats, and whether any change in place to these variables could be put back."""
         usage, states = survey(python, self.namespace, self.hidden)
         self._fit(states)
         found = _module_caveats(usage, self.namespace)
@@ -99,12 +103,9 @@ class SnapshotStore:
             size = sum(weigh([self.namespace[name]]).values())
             if size > self.budget(size):
                 found.append(f"the old {name}, once the script succeeds ({over_budget(size)})")
-        return tuple(found)
-
-    def can_put_back(self, names: Set[str]) -> bool:
-        """Whether any change to these, in place, could be put back."""
-        state = State([self.namespace[n] for n in names if n in self.namespace], self.namespace)
-        return not any(saved_copy.obstacle for saved_copy in state.copies)
+        unread = [self.namespace[n] for n in in_place - states.keys() if n in self.namespace]
+        changing = [State(unread, self.namespace), *(states[n] for n in in_place & states.keys())]
+        return tuple(found), not any(each.obstacle for each in distinct_copies(changing))
 
     def begin(
         self, python: str, looks_only: bool, turn: str = "", changes_own: Set[str] = frozenset()

@@ -42,11 +42,10 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
     if verdict.why and not (notes and verdict.in_memory):
         notes.append(f"It {verdict.why}.")
-    snapshots = ctx.kernel.snapshots
-    if caveats := snapshots.caveats(python):
+    caveats, restorable = ctx.kernel.snapshots.foresee(python, {*changed, *verdict.changes_own})
+    if caveats:
         notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
-    in_place = {*changed, *verdict.changes_own}
-    if verdict.in_memory and not caveats and snapshots.can_put_back(in_place):
+    if verdict.in_memory and not caveats and restorable:
         shown = replace(shown, trial=partial(ctx.state(Trials).run, source))
     return replace(
         shown,

@@ -70,6 +70,9 @@ def test_changed_values_are_reported_when_rows_were_dropped_too(make, script):
         ("e = e.assign(x=e.x.astype(float))", "x int64 → float64\n"),
         ("e = e.assign(g=e.g + ' ')", "4 values changed in g ('a' → 'a ', 'b' → 'b ', …)"),
         ("e = e.groupby('g').sum().reset_index()", "4 → 3 rows (2 removed, 1 added)"),
+        ("e = e.set_index('g').sort_index()", "rows reordered, − g"),
+        ("e = e.assign(x=[[1, 2]] * 4).explode('x')[['g']]", "4 → 8 rows, − x\n"),
+        ("e = e[['x']].where(e.x > 1).shift()[['x']] * 1", "− g, x int64 → float64, 4 values ch"),
         ("e = e[:0]", "4 → 0 rows\n"),
     ],
 )

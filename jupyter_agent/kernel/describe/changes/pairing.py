@@ -72,9 +72,7 @@ class Rows:
         self._lengths = len(before), len(after)
         self._old_labels, self._new_labels = map(self._adapter.row_labels, (before, after))
         self._may_move = bool(MOVES.search(python))
-        self._may_renumber = (
-            self._may_move if self._new_labels is None else bool(RENUMBERS.search(python))
-        )
+        self._may_renumber = bool(RENUMBERS.search(python))
 
     def pair(self, allowance: Allowance) -> Pairing:
         if self._lengths[0] == self._lengths[1] and any(
@@ -90,13 +88,16 @@ class Rows:
         if distinct > 0.9 or (shares and min(shares) == 1):
             return by_label
         same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
-        renumbered = numbered and self._counts_from_zero()
-        doubtful = (numbered and self._may_renumber) or (renumbered and not same_length)
+        if by_label is IN_PLACE and not self._has_same_labels():  # positions are all there is
+            renumbered, doubtful = True, self._may_move
+        else:
+            renumbered = numbered and self._counts_from_zero()
+            doubtful = (numbered and self._may_renumber) or (renumbered and not same_length)
         if not doubtful and (distinct or not renumbered):
             return by_label
         by_values = self._measured(allowance, self._by_values)
         is_better = self._score(by_values) > self._score(by_label)
-        explains_all = not (len(by_values.added) or len(by_values.unsure_new))
+        explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
         if same_length and not (doubtful and len(shares) > 1):
             # `x + 1` also leaves most values in the column, but in other rows.
             return by_values if is_better and explains_all else by_label
@@ -105,6 +106,9 @@ class Rows:
     def _measured(self, allowance: Allowance, work: Callable[[int], Pairing]) -> Pairing:
         pairing, sampled = allowance.measure(max(self._lengths), work)
         return replace(pairing, sampled=sampled)
+
+    def _has_same_labels(self) -> bool:
+        return self._new_labels is not None and bool(self._old_labels.equals(self._new_labels))
 
     def _is_numbered(self) -> bool:
         labels = self._new_labels

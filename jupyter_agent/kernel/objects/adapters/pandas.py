@@ -106,19 +106,23 @@ def traits(table: Any) -> dict[str, object]:
     index = table.index
     own = {name: value for name, value in attributes_of(table).items() if name[:1] != "_"}
     return {
-        "index name": index.name if index.nlevels == 1 else tuple(index.names),
+        "index name": _name(index),
         "index type": "MultiIndex" if index.nlevels > 1 else type_name(index),
         "index frequency": getattr(index, "freqstr", None),
         "index categories": column_traits(index._data).get("categories")
         if is_a(index, "pandas", "CategoricalIndex")
         else None,
         "name": table.name if table.ndim == 1 else None,
-        "name of the columns": tuple(table.columns.names) if table.ndim == 2 else None,
+        "name of the columns": _name(table.columns) if table.ndim == 2 else None,
         "active geometry": attributes_of(table).get("_geometry_column_name"),
         "duplicate labels allowed": table.flags.allows_duplicate_labels,
         "attrs": table.attrs,
         "attributes": {k: v for k, v in own.items() if not hasattr(type(table), k)},
     }
+
+
+def _name(axis: Any) -> object:
+    return axis.name if axis.nlevels == 1 else tuple(axis.names)
 
 
 def column_traits(column: Column) -> dict[str, object]:
@@ -189,7 +193,10 @@ def distinct(column: Column) -> Column:
     present = column[~missing(column)]
     if holds_objects(column) and not set(map(type, present)) <= SCALARS:
         return present  # hashing would run the objects' own code
-    return sys.modules["pandas"].unique(present) if is_array(present) else present.unique()
+    try:
+        return sys.modules["pandas"].unique(present) if is_array(present) else present.unique()
+    except NotImplementedError:  # Arrow's lists and records
+        return present
 
 
 def texts(column: Column) -> list[str]:
