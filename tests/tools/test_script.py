@@ -288,3 +288,4 @@ def test_loop_variables_stay_out_of_sight_until_tidy_drops_them(trusting, model)
     assert "Deleted 2 scratch names" in trusting.run("%agent /tidy").text
     assert trusting.value("sorted({'sums', 'kept', 'partial'} & {*globals()})") == ["kept", "sums"]
     assert "no loop variables" in trusting.run("%agent /tidy").text
+    assert "sums" in trusting.run("%agent /undo\n%agent /undo").text  # with nothing to ask

@@ -87,6 +87,18 @@ class SnapshotStore:
         """The bytes that only snapshots keep alive."""
         return self.ledger.held()
 
+    def drop_temporaries(self) -> list[str]:
+        """Delete them, and leave an undo nothing to do about them. Returns their names."""
+        names = sorted(self.temporaries.names() & self.namespace.keys())
+        for name in names:
+            del self.namespace[name]
+        for entry in self.ledger.entries():
+            if entry.name in names and not entry.copies:
+                entry.old = entry.new = ABSENT
+                entry.lost, entry.touched = "", False
+                entry.watch(State([], self.namespace))
+        return names
+
     def caveats(self, python: str) -> tuple[str, ...]:
         """What the script may change that could not be put back, each with the reason."""
         return self.foresee(python, frozenset())[0]

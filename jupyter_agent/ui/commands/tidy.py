@@ -18,10 +18,8 @@ def tidy(session: "Session", argument: str) -> str:
     if argument:
         raise AgentError("Type /tidy alone. To delete a variable of your choice, use `del`.")
     kernel = session.context.kernel
-    if not (names := sorted(kernel.temporaries())):
+    if not (names := kernel.snapshots.drop_temporaries()):
         return "The agent has left no loop variables or scratch names."
-    for name in names:
-        kernel.namespace.pop(name, None)
     # Nothing reads them, so /check has no reason to call this a difference from Run All.
     Recorder.of(kernel.shell).skip()
     return f"Deleted {counted(len(names), 'scratch name')}: {literal(', '.join(names))}."
