@@ -20,7 +20,7 @@ function outputsOf(step: Element): Element[] {
 }
 
 function rangesOf(value: string, within: Element[]): Range[] {
-  const whole = new RegExp(`(?<![\\d.])${value.replace(/[.+]/g, '\\$&')}(?!\\.?\\d)`, 'g');
+  const whole = new RegExp(`(?<![\\d.])${value.replace(/\W/g, '\\$&')}(?!\\.?\\d)`, 'g');
   const ranges = [];
   for (const root of within) {
     const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
@@ -70,7 +70,7 @@ async function follow(link: HTMLAnchorElement, conversations: Conversations): Pr
     }
     outputs = fold ? outputsOf(fold) : [];
   }
-  const value = / printed ([-+\d.,_eE]+)$/.exec(link.title)?.[1];
+  const value = / printed (\S.*)$/.exec(link.title)?.[1];
   const ranges = value ? rangesOf(value, outputs) : [];
   CSS.highlights?.set(HIGHLIGHT, new Highlight(...ranges));
   const target = ranges.at(-1)?.startContainer.parentElement ?? outputs[0];

@@ -4,7 +4,6 @@
 .ja.ja-text { padding: 4px 0; }
 .ja.ja-text table { display: block; margin-left: 0; overflow-x: auto; overflow-wrap: normal; }
 .ja.ja-text :is(td, th) { max-width: none; }
-.ja.ja-text pre { overflow-x: auto; white-space: pre; }
 .ja-quiet, .ja-result, .ja-step > summary, .ja-footer {
   color: var(--jp-ui-font-color2, #777);
   font-size: var(--jp-ui-font-size1, 13px);
@@ -15,14 +14,16 @@
 .ja-footer > details[open] { flex-basis: 100%; }
 .ja-result, .ja-group, .ja-footer > details > :not(summary) { margin-left: 1.1em; }
 .ja-bad { color: var(--jp-error-color1, #d32f2f); }
-.ja-warning { border-left: 3px solid var(--jp-warn-color1, #f57c00); padding-left: 8px; }
-.ja pre, .ja pre.ja-code {
-  background: var(--jp-cell-editor-background, #8881);
+.ja-warning { color: inherit; border-left: 3px solid var(--jp-warn-color1, #f57c00); padding-left: 8px; }
+.ja.ja.ja pre {
+  background: #8882;
   margin: 4px 0;
   padding: 6px 8px;
   white-space: pre-wrap;
   word-break: normal;
 }
+/* On a card code still wraps, so that none of it is out of sight. */
+.ja.ja.ja-text pre, .ja.ja .ja-step > pre.ja-code { overflow-x: auto; white-space: pre; }
 .ja.ja pre code { background: none; padding: 0; white-space: inherit; }
 .ja-k { color: var(--jp-mirror-editor-keyword-color, #2a8a2a); font-weight: bold; }
 .ja-b { color: var(--jp-mirror-editor-builtin-color, #2a8a2a); }
@@ -446,7 +447,7 @@ button.ja-action[value]:hover {
   height: auto;
 }
 
-.ja-exchange :is(.ja-footer, .ja-quiet, button.ja-action[value]) {
+.ja-exchange :is(.ja-footer, .ja-quiet:not(.ja-warning), button.ja-action[value]) {
   font-size: 11px;
 }
 
@@ -501,10 +502,14 @@ button.ja-action[value]:hover {
 
 .ja-stored .ja-stored-answer pre {
   margin: 4px 0;
+  padding: 6px 8px;
   overflow-x: auto;
+  background: #8882;
 }
 
 .ja-stored .ja-stored-answer pre code {
+  padding: 0;
+  background: none;
   white-space: pre;
 }
 
