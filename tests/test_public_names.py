@@ -10,6 +10,7 @@ import pytest
 import jupyter_agent
 from jupyter_agent import cli
 from jupyter_agent.core.turn import Status
+from jupyter_agent.history.check_tool import check_tool
 from jupyter_agent.models.providers import provider_named
 from jupyter_agent.settings import FIELDS, parse
 from jupyter_agent.tools import FAMILIES
@@ -79,6 +80,7 @@ def test_the_command_line_keeps_its_names(capsys):
 def test_tools_keep_their_names_and_the_reference_lists_them():
     families = (import_module(f"jupyter_agent.tools.{name}") for name in FAMILIES)
     tools = [tool for family in families for tool in getattr(family, "TOOLS", ()) if tool.offered]
+    tools.append(check_tool(None, None, None))
     offered = {tool.name: list(tool.spec.parameters["properties"]) for tool in tools}
     core = set(re.findall(r"^\| `(\w+)\(.*?\)` \| yes \|", REFERENCE, re.MULTILINE))
     assert core == {tool.name for tool in tools if tool.core}

@@ -41,7 +41,10 @@ class Causes:
         for execution in self._log.executions:
             if execution.version not in self.on_page:
                 roots = (self._strays[e] for e in execution.inputs if e in self._strays)
-                self._strays[execution] = next(roots, execution)
+                # Code that has left the page is a cause by itself, whatever it ran on.
+                has_left = self.cell_of(execution) not in self.numbers
+                self._strays[execution] = execution if has_left else next(roots, execution)
+        self._told: set[Execution] = set()
 
     def cell_of(self, execution: Execution) -> str | None:
         return execution.cell or self.homes.get(execution.turn)
@@ -122,6 +125,12 @@ class Causes:
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells ran in another order than they stand in", FROM_THE_TOP
 
+    def has_untold_source(self, name: str) -> bool:
+        """Whether it comes from code that has left the page, and no cause has said so yet."""
+        makers = self._log.state.look(Read(name))[1]
+        stray = next((self._strays[e] for e in makers if e in self._strays), None)
+        return bool(stray and stray not in self._told and self.cell_of(stray) not in self.numbers)
+
     def _missing(self, would: Execution, did: Execution | None = None) -> Cause | None:
         for read, version in would.reads.items():
             was_there = did.reads.get(read) if did else self._log.state.version(read.name)
@@ -147,6 +156,7 @@ class Causes:
     def _source(self, execution: Execution, reader: Execution | None = None) -> str:
         """Names what ran in the kernel, with what keeps Run All from doing the same."""
         cell, text = self.cell_of(execution), execution.statement.text
+        self._told |= {execution} if reader else set()
         code = f" (`{one_line(text.replace('`', ''), 50)}`)" if text else ""
         number = self.numbers.get(cell or "")
         if execution.observed.error:

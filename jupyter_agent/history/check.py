@@ -68,7 +68,7 @@ class Check:
         named = {name for difference in found for name in difference.names}
         by_cause: dict[tuple[str | None, str, str], list[str]] = {}
         for name in self.differing:
-            if name not in named:
+            if name not in named or self.causes.has_untold_source(name):
                 by_cause.setdefault(self.causes.of_variable(name), []).append(name)
         for (home, cause_text, remedy), names in by_cause.items():
             reason = f"{listed(names)} would differ: {cause_text}. {remedy}"

@@ -1,5 +1,6 @@
 """What a statement reads and may change in a given state, through the user's functions too."""
 
+import builtins
 import re
 import sys
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ FRAME_LIBRARIES = ("pandas", "polars", "geopandas")
 WRITES_SQL = re.compile(
     r"\b(?:create|insert|update|delete|drop|alter|attach|register|to_sql|executescript)\b", re.I
 )
+BUILT_IN = frozenset(vars(builtins))
 PLAIN_DATA = (natures.FLAT, natures.TABLE, natures.VIEW, natures.LAZY)
 
 
@@ -93,6 +95,8 @@ class Intent:
 
     def _changed_by(self, call: Call) -> Iterator[tuple[str, int]]:
         objects = self._state.objects
+        if call.dotted in BUILT_IN and call.dotted not in self._state.names:
+            return
         if not ONLY_LOOKS.fullmatch(call.name):
             for name, target in self._targets(call.callee | call.keywords.get("ax", NOWHERE)):
                 content = objects[target]

@@ -1,6 +1,7 @@
 """What a statement has to do with the world outside the variables: files, chance, the clock."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from jupyter_agent.history import natures
@@ -92,18 +93,19 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
     if intent.dynamic:
         return "variables by computed names"
     for call in intent.calls:
-        for source, names in SOURCES.items():
-            if names.fullmatch(call.name):
-                return source
+        if source := _source_behind(call.name):
+            return source
         if intent.library_of(call) in NETWORK_LIBRARIES:
             return "the network"
         if _makes_unseeded_generator(intent, call):
             return "chance"
-        in_memory = any(other.name in ("StringIO", "BytesIO") for other in intent.calls)
-        if READS_FILE.fullmatch(call.name) and not (has_file or in_memory):
+        reads_unknown = not has_file and READS_FILE.fullmatch(call.name)
+        if reads_unknown and all(
+            other.name not in ("StringIO", "BytesIO") for other in intent.calls
+        ):
             return "a file or address that is worked out as it runs"
     for read in intent.reads:
-        if OLD_OUTPUT.fullmatch(read.name) and read.name not in state.names:
+        if read.name not in state.names and OLD_OUTPUT.fullmatch(read.name):
             return "an earlier output"
         if intent.calls and any(c.nature == natures.CONNECTION for c in state.contents(read.name)):
             return "a database"
@@ -112,12 +114,19 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
 
 def is_setup(intent: Intent, state: State) -> bool:
     """Whether it changes the process or a module, as `sys.path.append` does."""
+    if not (intent.writes or intent.calls):
+        return False
     assigned = (state.names.get(n) for w in intent.writes if not w.method for n, _ in w.target)
     return (
         intent.statement.magic in SETUP_MAGICS
         or any(SETUP_CALLS.fullmatch(intent.full_name(call)) for call in intent.calls)
         or any(binding and binding.imported for binding in assigned)
     )
+
+
+@lru_cache(maxsize=4096)
+def _source_behind(called: str) -> str:
+    return next((source for source, names in SOURCES.items() if names.fullmatch(called)), "")
 
 
 def _has_seed(call: Call) -> bool:

@@ -7,6 +7,8 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from itertools import compress
+from operator import ne
 from stat import S_ISREG
 from typing import Any, NamedTuple
 
@@ -130,7 +132,8 @@ class Recorder:
         self._shell = shell
         self.entries: list[Entry] = []
         self.deleted: set[str] = set()  # the cells that a front end has said are gone
-        self._addresses: dict[str, int] = {}
+        self._names: list[str] = []
+        self._addresses: list[int] = []  # of the object that each name had
         self._paths: dict[str, list[str]] = {}  # the files that a variable or a function names
         self._serial = 0
         self._cell: Watch | None = None
@@ -209,17 +212,23 @@ class Recorder:
             self._cell.restart()
 
     def _bindings(self) -> tuple[dict[str, Glance], tuple[str, ...]]:
-        namespace, before = dict(self._shell.user_ns), self._addresses
-        now = self._addresses = dict(zip(namespace, map(id, namespace.values()), strict=True))
-        if now == before:
-            return {}, ()
-        hidden, known = self._shell.user_ns_hidden, before.get
+        namespace, old_names, old = self._shell.user_ns.copy(), self._names, self._addresses
+        names = self._names = list(namespace)
+        addresses = self._addresses = list(map(id, namespace.values()))
+        gone: tuple[str, ...] = ()
+        if names[: len(old_names)] != old_names:  # else nothing was deleted, and lists will do
+            before = dict(zip(old_names, old, strict=True))
+            old = [before.get(name, 0) for name in names]
+            gone = tuple(filter(_is_variable, before.keys() - namespace.keys()))
+        if addresses == old:
+            return {}, gone
+        hidden = self._shell.user_ns_hidden
         bound = {
             name: glance(namespace[name])
-            for name in [name for name, address in now.items() if known(name) != address]
+            for name in (*compress(names, map(ne, addresses, old)), *names[len(old) :])
             if _is_variable(name) and hidden.get(name, self) is not namespace[name]
         }
-        return bound, tuple(filter(_is_variable, before.keys() - now.keys()))
+        return bound, gone
 
     def _note_others(self) -> dict[str, Glance]:
         bound, gone = self._bindings()

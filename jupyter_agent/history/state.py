@@ -139,8 +139,12 @@ class State:
         return found
 
     def contents(self, name: str) -> list[Content]:
-        binding = self.names.get(name)
-        return [self.objects[each] for each in self.reach(binding.objects)] if binding else []
+        if (binding := self.names.get(name)) is None or not binding.objects:
+            return []
+        own = self.objects[binding.objects[0]]
+        if len(binding.objects) == 1 and not own.holds:  # most are so, and this is asked often
+            return [own]
+        return [self.objects[each] for each in self.reach(binding.objects)]
 
     def is_table(self, name: str) -> bool:
         binding = self.names.get(name)

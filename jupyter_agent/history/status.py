@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.hooks import Occasion
+from jupyter_agent.core.loading import collector_paused
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Turn
@@ -48,15 +50,16 @@ class Status:
         if cells is None:
             self._steps.catch_up()
             cells, source = self._page.best_known()
-        rehearsal = Rehearsal(self._steps.read(pause), self._steps.recorder.running)
         page = plan(cells, self._history)
         for planned in page:
             for part in planned.parts if asking and planned.cell.id == asking.origin else ():
                 if asking and isinstance(part, Prompt) and asks(part.text, asking.prompt):
                     others = {*self._steps.in_effect()} - {asking.id}
                     part.turns = [*(turn for turn in part.turns if turn.id in others), asking]
-        rehearsal.walk(page, pause)
-        return Check(rehearsal, unsaved=source is Source.SAVED), source
+        # It makes many objects and no garbage. A thread leaves the user's collector alone.
+        with nullcontext() if pause else collector_paused():
+            rehearsal = Rehearsal(self._steps.read(pause), self._steps.recorder.running)
+            return Check(rehearsal.walk(page, pause), unsaved=source is Source.SAVED), source
 
     def stale_answers(self, check: "Check | None" = None) -> dict[str, str]:
         """Why each answer that is out of date is so, by its turn."""

@@ -6,6 +6,7 @@ import pytest
 
 from tests.history.in_process import own_random_state
 from tests.history.test_walks import User
+from tests.history.walks import PageCell
 from tests.support.model_server import Reply, script
 
 FRAME = "import pandas as pd\ndf = pd.DataFrame({'a': [1, 1, 2, 3]})"
@@ -65,7 +66,7 @@ def test_a_stale_answer_and_its_follow_up_are_marked_everywhere(user, workspace)
     (workspace / "a.csv").write_text("a\n1\n")
     user.add("import pandas as pd\ndf = pd.read_csv('a.csv')")
     user.add("%agent total?", script="df.a.sum()")
-    user.page.append(follow_up := type(user.page[0])("follow", "%agent is that much?"))
+    user.page.append(follow_up := PageCell("follow", "%agent is that much?"))
     user.model.replies = ["No."]
     user.outputs["follow"] = user.kernel.run(follow_up.source, cell="follow").outputs
 
@@ -89,7 +90,7 @@ def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lin
     user.add("%agent some rows", script="one = df.sample(2).index.tolist()\none")
     user.add("%agent other rows", script="two = df.sample(4).index.tolist()")
     user.add("mine = np.random.randint(1000)")
-    user.page.append(fit := type(user.page[0])("fit", "%agent fit it"))
+    user.page.append(fit := PageCell("fit", "%agent fit it"))
     taking = "import jupyter_agent\nfit = jupyter_agent.salvage['fit']"
     user.model.replies = [
         script("xs.append(2)\nfit = sum(xs)\nprint(fti)"),
@@ -97,7 +98,7 @@ def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lin
         "Done.",
     ]
     user.kernel.run("%agent /set approve ask")
-    run = user.kernel.run(fit.source, cell="fit")
+    run = user.kernel.run(fit.source, cell="fit", click=["Allow once"])
     user.outputs["fit"] = run.outputs
     assert "reproducible" not in run.text and user.check() == []
 
@@ -125,7 +126,7 @@ def test_check_run_finds_what_the_record_cannot_and_asks_before_side_effects(use
     text = user.kernel.run("%agent /check --run", click=["Run it"]).text
     assert "`xs` is list 3 in this kernel, and list 2 after Run All" in text
 
-    user.page.append(type(user.page[0])("wait", "import threading\nthreading.Event().wait()"))
+    user.page.append(PageCell("wait", "import threading\nthreading.Event().wait()"))
     user.save()
     user.kernel.run("%agent /set approve all")
     run = user.kernel.start("%agent /check --run")

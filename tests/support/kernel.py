@@ -63,11 +63,11 @@ class Run:
 
 
 class Kernel:
-    def __init__(self, folder, env, python=sys.executable):
+    def __init__(self, folder, env, python=sys.executable, module="ipykernel_launcher"):
         self.folder, self.widgets = folder, {}
         self.manager = KernelManager(kernel_name="")
         self.manager._kernel_spec = KernelSpec(
-            argv=[str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            argv=[str(python), "-m", module, "-f", "{connection_file}"]
         )
         self.manager.start_kernel(cwd=str(folder), env=env)
         self.client = self.manager.client()

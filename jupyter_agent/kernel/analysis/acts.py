@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from jupyter_agent.kernel.analysis.reading import COPIERS, STORERS
+from jupyter_agent.kernel.analysis.reading import COPIERS, STORERS, Visitor
 from jupyter_agent.kernel.analysis.usage import ARGUMENT_WRITERS, WRITERS, WRITING_KEYWORDS
 
 INDEXERS = frozenset({"loc", "iloc", "at", "iat"})
@@ -106,7 +106,7 @@ def _labels(node: ast.AST) -> list[str] | None:
     return labels if len(labels) == len(items) else None
 
 
-class _Walker(ast.NodeVisitor):
+class _Walker(Visitor):
     """Visiting an expression gives its origins."""
 
     def __init__(self, names: dict[str, Origins]) -> None:
@@ -118,7 +118,11 @@ class _Walker(ast.NodeVisitor):
         return self.union(ast.iter_child_nodes(node))
 
     def union(self, nodes: Iterable[ast.AST | None]) -> Origins:
-        return NOWHERE.union(*[self.visit(node) or NOWHERE for node in nodes if node])
+        found = NOWHERE
+        for node in nodes:
+            if node and (origins := self.visit(node)):
+                found = found | origins if found else origins
+        return found
 
     def visit_Name(self, node: ast.Name) -> Origins:
         self.acts.whole.add(node.id)

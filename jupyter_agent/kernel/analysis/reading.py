@@ -2,9 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from typing import Any, ClassVar
 
 from jupyter_agent.kernel.analysis.usage import (
     ANY_ARGUMENT,
@@ -80,7 +81,19 @@ def _stored(nodes: Iterable[ast.AST]) -> set[str]:
     return {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 
-class _Reader(ast.NodeVisitor):
+class Visitor(ast.NodeVisitor):
+    """Looks each method up once, which shortens the reading of a long notebook."""
+
+    _methods: ClassVar[dict[tuple[type, type], Callable[[Any, Any], Any]]] = {}
+
+    def visit(self, node: ast.AST) -> Any:
+        if (method := self._methods.get(key := (type(self), type(node)))) is None:
+            method = getattr(type(self), f"visit_{type(node).__name__}", type(self).generic_visit)
+            self._methods[key] = method
+        return method(self, node)
+
+
+class _Reader(Visitor):
     """Walks code in the order in which it runs."""
 
     def __init__(self, with_functions: bool) -> None:
