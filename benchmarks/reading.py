@@ -62,7 +62,8 @@ def problems(folder: Path, conversations: list[list[str]]) -> list[str]:
                 kernel.run("%agent /clear\n%reset -f")
                 for source in sources:
                     model.will(script(source), "Done.")
-                    run = kernel.start(f"%agent read {len(model.requests)}", cell=f"c{number}")
+                    cell = f"cell{len(model.requests)}"
+                    run = kernel.start(f"%agent read in {cell}", cell=cell)
                     while kernel.until(run, lambda: False):
                         kernel.click(run, "Allow once")
                     told = model.requests[-1]["messages"][-1]["content"]

@@ -58,6 +58,8 @@ def held_to_reads(connection: Any) -> Iterator[None]:
     if kind_of(connection) in DIRECT:
         database = direct(connection, {})
         database.discard_result()
+        if isinstance(database, DuckDB) and database.in_transaction():  # a result had hidden it
+            raise ToolError("Not run: a failing query would abort the user's DuckDB transaction.")
         stack.enter_context(database.read_only())
     try:
         yield

@@ -122,7 +122,9 @@ def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
     frames = {
         table: value
         for table, value in variables.items()
-        if table in query and kind_of(value) in FRAMES and not is_secret_name(table)
+        if statement.dialect == "duckdb"
+        and table in query
+        and kind_of(value) in FRAMES and not is_secret_name(table)
     }
     if name and statement.doubt and not isinstance(statement.tree, exp.Query):
         raise ToolError("Only the rows of a query can be bound. Leave `name` out.")

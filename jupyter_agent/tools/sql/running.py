@@ -11,6 +11,7 @@ from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import CODE, Outcome, Result
 from jupyter_agent.core.undo import Irreversible
+from jupyter_agent.kernel.objects.fingerprints import fingerprints
 from jupyter_agent.kernel.objects.kinds import CONNECTIONS, kind_of
 from jupyter_agent.kernel.sql.connections import opened
 from jupyter_agent.kernel.sql.database import Cancelled, Database, Rows
@@ -88,6 +89,8 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
         _remember_write(ctx, plan)
         receipts.append(_done(plan, result))
     schema_receipts += receipts
+    tables_read = [name for name in plan.statement.names if name in plan.frames]
+    reads = fingerprints("\n".join(tables_read), plan.frames)
     if plan.name:
         if total > MOST_BOUND:
             raise ToolError(
@@ -114,6 +117,7 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
         receipts=tuple(receipts),
         output=text,
         outputs=tuple(outputs),
+        reads=reads,
         facts={CODE: code},
     )
 

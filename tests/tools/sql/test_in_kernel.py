@@ -63,9 +63,12 @@ def test_a_replay_repeats_reads_and_asks_before_a_lasting_write(start_kernel, mo
     )
     kernel.run("%agent add a row", cell="one")
     kernel.run("del r")
-    run = kernel.run("%agent add a row", cell="one", click=["Run on current data", "Allow once"])
-    assert "Inserts 1 row into t." in run.cards[1]
+    run = kernel.run("%agent add a row", cell="one", click=["Allow once"])
+    assert "Inserts 1 row into t." in run.cards[0]
     assert (count(), kernel.value("len(r)"), len(model.requests)) == (4, 4, 3)
+    run = kernel.run("%agent add a row", cell="one", headless=True)
+    assert "skipped" in run.text.lower()
+    assert (count(), kernel.value("len(r)")) == (4, 4)
 
 
 @pytest.mark.heavy

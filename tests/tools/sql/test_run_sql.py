@@ -15,6 +15,7 @@ import psycopg2
 import pytest
 import sqlalchemy
 
+from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.turn import CODE, Outcome
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.describe.catalogs import read_catalog
@@ -353,3 +354,7 @@ def test_a_script_reads_duckdb_unasked_unless_a_transaction_is_open(desk, shop):
     shop.con.begin()
     why = judge("con.sql('SELECT 1')", desk.namespace, set(), lambda *_: "").why
     assert why == "uses con, whose open transaction a query could end"
+    shop.con.execute("SELECT id FROM orders").fetchone()  # which hides the transaction
+    with pytest.raises(ToolError, match="would abort"):
+        run_proved(desk, "con.sql('SELECT city::INT FROM orders').fetchall()")
+    shop.con.commit()
