@@ -124,7 +124,8 @@ def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
         for table, value in variables.items()
         if statement.dialect == "duckdb"
         and table in query
-        and kind_of(value) in FRAMES and not is_secret_name(table)
+        and kind_of(value) in FRAMES
+        and not is_secret_name(table)
     }
     if name and statement.doubt and not isinstance(statement.tree, exp.Query):
         raise ToolError("Only the rows of a query can be bound. Leave `name` out.")
