@@ -17,6 +17,7 @@ from jupyter_agent.history.recorder import (
     TakenBack,
 )
 from jupyter_agent.history.state import Execution, Read, Slot, State, ancestry, is_variable
+from jupyter_agent.history.step_code import OWN_NAMES
 from jupyter_agent.kernel.analysis.statements import Statement
 from jupyter_agent.kernel.analysis.words import WORD
 
@@ -133,7 +134,8 @@ class Log:
         """Whether a run's code would find the same inputs now as it did."""
         own = [each for each in self.executions if each.run is run]
         reads = (pair for each in own for pair in each.reads.items() if is_variable(pair[0].name))
-        return all(self.state.look(read)[0] == version for read, version in reads)
+        inputs = (pair for pair in reads if not pair[0].name.startswith(OWN_NAMES))
+        return all(self.state.look(read)[0] == version for read, version in inputs)
 
     def file_as_of(self, path: str, state: FileState) -> tuple[int | None, Execution | None]:
         writer = self.written.get((path, state))

@@ -11,6 +11,8 @@ from jupyter_agent.kernel.analysis.acts import Acts, Definition, acts_of
 from jupyter_agent.kernel.analysis.reading import read_tree
 
 LEADING_BLANKS = re.compile(r"\A\s*\n")
+PROMPT = re.compile(r"^([ \t]*)%agent(?!\S)(.*)", re.MULTILINE)
+WHOLE_PROMPT = re.compile(r"\s*%%agent(?!\S)")
 MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
 
 
@@ -68,7 +70,13 @@ def _parsed(source: str) -> tuple[str, ast.Module]:
         try:
             return source, ast.parse(source)  # most cells, and far quicker than IPython
         except SyntaxError:
-            return (python := as_python(source)), ast.parse(python)
+            pass
+        # IPython alone would take a prompt that ends in `?` for a request for help.
+        prompts = PROMPT.sub(
+            lambda m: f"{m[1]}get_ipython().run_line_magic('agent', {m[2]!r})", source
+        )
+        python = "" if WHOLE_PROMPT.match(source) else as_python(prompts)
+        return python, ast.parse(python)
 
 
 def _placed(node: ast.stmt, lines: list[str]) -> list[Placed]:
