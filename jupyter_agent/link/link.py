@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
+from jupyter_agent import completion
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import (
     Event,
@@ -198,6 +199,7 @@ class Link:
         state = {
             "model": options.model,
             "models": self._models,
+            "completion_model": completion.model_of(options),
             "mode": options.mode,
             "agent_mode": options.agent_mode,
             "running": self._describe_turn(),

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
+from jupyter_agent import completion
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.link.channel import Message
@@ -25,6 +26,13 @@ def answer(session: "Session", message: Message) -> object:
             session.link.push()
         case "complete":
             return _completions(session, message["text"])
+        case "inline":
+            from jupyter_agent.completion.completer import Completer
+
+            return session.context.state(Completer).answer(message, session.settings)
+        case "inline-switch":
+            completion.switch(session.settings, message["model"])
+            session.link.push()
         case "suggest":
             from jupyter_agent.kernel.describe import suggestions
 

@@ -10,6 +10,7 @@ import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { handleActions } from './actions';
 import { FIX, addCommands } from './commands';
 import { followEvidence } from './evidence';
+import { completion } from './completion/plugin';
 import { addFixButtons } from './fixButtons';
 import { Conversations, IConversations } from './notebook/conversations';
 import { closeDeadCards } from './notebook/deadCards';
@@ -100,4 +101,4 @@ const sidebar: JupyterFrontEndPlugin<void> = {
   }
 };
 
-export default [memory, sidebar];
+export default [memory, completion, sidebar];

@@ -29,6 +29,8 @@ export interface Running {
 export interface State {
   model: string;
   models: string[];
+  /** Empty if inline completion is off. */
+  completion_model: string;
   mode: Mode;
   agent_mode: boolean;
   running: Running | null;

@@ -2,6 +2,7 @@ import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { NotebookActions } from '@jupyterlab/notebook';
 import { Signal } from '@lumino/signaling';
 import { Panel, Widget } from '@lumino/widgets';
+import { CompletionSwitch } from '../completion/switch';
 import { button, element, setText } from '../dom';
 import { agentIcon } from '../icons';
 import type { Conversation } from '../notebook/conversation';
@@ -38,6 +39,7 @@ export class Sidebar extends Panel {
   private readonly notice = element('div', { class: 'ja-kernel-notice', role: 'status' });
   private readonly spoken = element('div', { class: 'ja-spoken', 'aria-live': 'polite' });
   private readonly models = element('select', { class: 'ja-models', 'aria-label': 'Model' });
+  private readonly completion = new CompletionSwitch();
   private readonly usage = element('span', { class: 'ja-usage', title: 'This conversation' });
   private busySince = 0;
   private suggested = false;
@@ -56,7 +58,7 @@ export class Sidebar extends Panel {
     this.node.setAttribute('role', 'region');
     this.node.setAttribute('aria-label', 'Agent');
     const header = element('header', {}, element('h2', {}, 'Agent'), this.name, this.spoken);
-    const footer = element('footer', {}, this.models, this.usage);
+    const footer = element('footer', {}, this.models, this.usage, this.completion.node);
     const part = (node: HTMLElement) => new Widget({ node });
     for (const widget of [
       part(header),
@@ -117,6 +119,7 @@ export class Sidebar extends Panel {
     this.welcome.setHidden(!empty);
     this.composer.refresh(conversation, notice.usable);
     this.drawNotice(notice);
+    this.completion.refresh(conversation?.link);
     this.drawFooter();
     this.announce();
     this.suggested &&= Boolean(conversation?.link.state);

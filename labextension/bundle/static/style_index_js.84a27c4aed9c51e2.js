@@ -34,6 +34,29 @@
 .ja-del { background: #e333; }
 .ja a.ja-found { color: inherit; text-decoration: underline dotted; }
 .ja-unfound { text-decoration: underline wavy var(--jp-warn-color1, #f57c00); }
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/completion.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar footer:has(> .ja-completion-switch) {
+  flex-wrap: wrap;
+  row-gap: 0;
+}
+
+.ja-completion-switch {
+  display: flex;
+  flex: none;
+  gap: 4px;
+  align-items: center;
+  min-height: 24px;
+  padding: 0;
+  border: 0;
+  background: none;
+  color: inherit;
+  font: inherit;
+  cursor: pointer;
+}
+
+.ja-completion-switch:disabled {
+  opacity: 0.45;
+  cursor: default;
+}
 `,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/composer.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar > .ja-composer {
   --ja-mode-color: var(--jp-brand-color1);
 
@@ -115,7 +138,7 @@
   font-weight: 500;
 }
 
-.ja-agent-switch::before {
+.ja-sidebar [role='switch']::before {
   width: 22px;
   height: 13px;
   border-radius: 7px;
@@ -124,7 +147,7 @@
   content: '';
 }
 
-.ja-agent-switch[aria-checked='true']::before {
+.ja-sidebar [role='switch'][aria-checked='true']::before {
   background-color: var(--jp-brand-color1);
   background-position: right;
 }
@@ -202,7 +225,7 @@
   margin-left: 8px;
   color: var(--jp-ui-font-color2);
 }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=r("./node_modules/css-loader/dist/cjs.js!./style/stale.css"),c=i()(t());c.i(s.A),c.i(l.A),c.i(d.A),c.i(p.A),c.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=r("./node_modules/css-loader/dist/cjs.js!./style/completion.css"),c=r("./node_modules/css-loader/dist/cjs.js!./style/stale.css"),u=i()(t());u.i(s.A),u.i(d.A),u.i(l.A),u.i(p.A),u.i(c.A),u.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
 
 /* A card that is scrolled to brings its prompt along. */
 .jp-Cell .ja-card {
@@ -267,7 +290,7 @@ button.ja-action[value]:hover {
 .ja-without-fix .ja-fix {
   display: none;
 }
-`,""]),r.d(o,{},{A:c})},"./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar {
+`,""]),r.d(o,{},{A:u})},"./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar {
   display: flex;
   flex-direction: column;
   min-width: 300px !important;
@@ -588,4 +611,4 @@ button.ja-action[value]:hover {
   text-decoration: underline;
   cursor: pointer;
 }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/runtime/api.js"(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",a=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),a&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),a&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,a,t,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var s=0;s<this.length;s++){var l=this[s][0];null!=l&&(i[l]=!0)}for(var d=0;d<e.length;d++){var p=[].concat(e[d]);a&&i[p[0]]||(void 0!==n&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=n),r&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=r),t&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=t):p[4]="".concat(t)),o.push(p))}},o}},"./node_modules/css-loader/dist/runtime/noSourceMaps.js"(e){e.exports=function(e){return e[1]}},"./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"(e){var o=[];function r(e){for(var r=-1,a=0;a<o.length;a++)if(o[a].identifier===e){r=a;break}return r}function a(e,a){for(var t={},n=[],i=0;i<e.length;i++){var s=e[i],l=a.base?s[0]+a.base:s[0],d=t[l]||0,p="".concat(l," ").concat(d);t[l]=d+1;var c=r(p),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var j=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,a);a.byIndex=i,o.splice(i,0,{identifier:p,updater:j,references:1})}n.push(p)}return n}e.exports=function(e,t){var n=a(e=e||[],t=t||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var l=a(e,t),d=0;d<n.length;d++){var p=r(n[d]);0===o[p].references&&(o[p].updater(),o.splice(p,1))}n=l}}},"./node_modules/style-loader/dist/runtime/insertBySelector.js"(e){var o={};e.exports=function(e,r){var a=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},"./node_modules/style-loader/dist/runtime/insertStyleElement.js"(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},"./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},"./node_modules/style-loader/dist/runtime/styleDomAPI.js"(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var a,t,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(t=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,t&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(a,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},"./node_modules/style-loader/dist/runtime/styleTagTransform.js"(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},"./style/index.js"(e,o,r){var a=r("./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"),t=r.n(a),n=r("./node_modules/style-loader/dist/runtime/styleDomAPI.js"),i=r.n(n),s=r("./node_modules/style-loader/dist/runtime/insertBySelector.js"),l=r.n(s),d=r("./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"),p=r.n(d),c=r("./node_modules/style-loader/dist/runtime/insertStyleElement.js"),u=r.n(c),j=r("./node_modules/style-loader/dist/runtime/styleTagTransform.js"),m=r.n(j),x=r("./node_modules/css-loader/dist/cjs.js!./style/index.css"),f={};f.styleTagTransform=m(),f.setAttributes=p(),f.insert=l().bind(null,"head"),f.domAPI=i(),f.insertStyleElement=u(),t()(x.A,f),x.A&&x.A.locals&&x.A.locals}}]);
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/runtime/api.js"(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",a=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),a&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),a&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,a,t,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var s=0;s<this.length;s++){var d=this[s][0];null!=d&&(i[d]=!0)}for(var l=0;l<e.length;l++){var p=[].concat(e[l]);a&&i[p[0]]||(void 0!==n&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=n),r&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=r),t&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=t):p[4]="".concat(t)),o.push(p))}},o}},"./node_modules/css-loader/dist/runtime/noSourceMaps.js"(e){e.exports=function(e){return e[1]}},"./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"(e){var o=[];function r(e){for(var r=-1,a=0;a<o.length;a++)if(o[a].identifier===e){r=a;break}return r}function a(e,a){for(var t={},n=[],i=0;i<e.length;i++){var s=e[i],d=a.base?s[0]+a.base:s[0],l=t[d]||0,p="".concat(d," ").concat(l);t[d]=l+1;var c=r(p),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var j=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,a);a.byIndex=i,o.splice(i,0,{identifier:p,updater:j,references:1})}n.push(p)}return n}e.exports=function(e,t){var n=a(e=e||[],t=t||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var d=a(e,t),l=0;l<n.length;l++){var p=r(n[l]);0===o[p].references&&(o[p].updater(),o.splice(p,1))}n=d}}},"./node_modules/style-loader/dist/runtime/insertBySelector.js"(e){var o={};e.exports=function(e,r){var a=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},"./node_modules/style-loader/dist/runtime/insertStyleElement.js"(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},"./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},"./node_modules/style-loader/dist/runtime/styleDomAPI.js"(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var a,t,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(t=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,t&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(a,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},"./node_modules/style-loader/dist/runtime/styleTagTransform.js"(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},"./style/index.js"(e,o,r){var a=r("./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"),t=r.n(a),n=r("./node_modules/style-loader/dist/runtime/styleDomAPI.js"),i=r.n(n),s=r("./node_modules/style-loader/dist/runtime/insertBySelector.js"),d=r.n(s),l=r("./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"),p=r.n(l),c=r("./node_modules/style-loader/dist/runtime/insertStyleElement.js"),u=r.n(c),j=r("./node_modules/style-loader/dist/runtime/styleTagTransform.js"),m=r.n(j),x=r("./node_modules/css-loader/dist/cjs.js!./style/index.css"),f={};f.styleTagTransform=m(),f.setAttributes=p(),f.insert=d().bind(null,"head"),f.domAPI=i(),f.insertStyleElement=u(),t()(x.A,f),x.A&&x.A.locals&&x.A.locals}}]);
