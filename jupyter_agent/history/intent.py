@@ -60,7 +60,7 @@ class Intent:
         if self.calls and statement.functions:
             self._follow_own_functions()
         if self.dynamic:
-            words = sorted({*WORD.findall(statement.text)} & state.names.keys())
+            words = sorted({*WORD.findall(statement.text)} & state.names.keys() - statement.binds)
             self._read(words, Acts())
             self.writes += [Write(frozenset({(word, Link.PART)})) for word in words]
 

@@ -179,6 +179,10 @@ class Log:
             self.in_turn.pop(entry.turn, None)
         else:
             executions = [e for e in executions if e.run and e.run.step in entry.steps]
+        for name in entry.forced if executions else ():  # it gets back the object that it had then
+            later = (e for e in self.executions if e.order > executions[-1].order)
+            if rebinding := next((e for e in later if name in e.writes), None):
+                self.state.put(name, rebinding.writes[name][0])
         left, forced = self._slots(entry.left), self._slots(entry.forced)
         for execution in reversed(executions):
             self.state.revert(execution, left, forced)

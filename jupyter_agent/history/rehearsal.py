@@ -123,7 +123,8 @@ class Rehearsal:
     def _turns(self, visit: Visit, turns: Chain) -> None:
         for turn in turns:
             visit.turns.append(turn)
-            twins = Twins(e for e in self.log.in_turn.get(turn.id, ()) if not e.cell)
+            ran = self.log.in_turn.get(turn.id, ())
+            twins = Twins(e for e in ran if e.run and e.run.step and not e.cell)
             passing = []
             for step in repeatable(turn):
                 for statement, _, _ in statements_of(plain_code(step)) or ():

@@ -13,6 +13,7 @@ from jupyter_agent.core.turn import CODE, Outcome, Step, Turn
 from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch, state_of
 from jupyter_agent.history.step_code import HANDED_BACK, RESUMED, plain_code
 from jupyter_agent.kernel.analysis import salvage
+from jupyter_agent.kernel.analysis.words import WORD
 
 if TYPE_CHECKING:
     from jupyter_agent.history.log import Log
@@ -29,6 +30,7 @@ class StepLog(Hook):
         self.reading = threading.RLock()  # the page's marks are worked out in a thread
         self._open: tuple[Step, Watch] | None = None
         self._good_lines: Run | None = None  # of the last script that failed
+        self._unfinished = frozenset[str]()  # what those lines do not make
 
     @cached_property
     def _log(self) -> "Log":
@@ -137,18 +139,19 @@ class StepLog(Hook):
         if not has_run or not (snapshots := kernel.snapshots_if_any):
             return
         source = salvage.without_package(source)
-        code = salvage.good_lines(
-            source, step.result, kernel.variables().keys(), snapshots.salvage.keys()
-        )
-        self._good_lines = run._replace(source=code, bound={}, gone=()) if code else None
-        if self._good_lines:
+        names = kernel.variables().keys(), snapshots.salvage.keys()
+        self._good_lines = None
+        if good := salvage.good_lines(source, step.result, *names):
+            self._good_lines = run._replace(source=good.code, step="", bound={}, gone=())
+            self._unfinished = good.lacks
             self.recorder.entries.append(self._good_lines)
 
     def _note_salvage(self, turn: Turn, step: Step) -> None:
         if not salvage.uses_salvage(step.code):
             return
         good = self._good_lines
-        if good and self.log.would_repeat(good):
+        is_whole = self._unfinished.isdisjoint(WORD.findall(step.code))
+        if good and is_whole and self.log.would_repeat(good):
             step.facts[CODE] = f"{good.source}\n{salvage.without_package(step.code)}"
         else:
             turn.irreproducible = NOT_SALVAGEABLE

@@ -111,6 +111,7 @@ def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lin
         assert "jupyter_agent" not in (workspace / name).read_text()
         with own_random_state():
             assert eval(names, runpy.run_path(str(workspace / name))) == live
+    user.kernel.run("%agent /set approve all")
     assert user.kernel.value("__import__('jupyter_agent').check(run=True)") == []
 
 

@@ -7,6 +7,7 @@ so that all else which they did stays rolled back.
 import ast
 import re
 from collections.abc import Set
+from typing import NamedTuple
 
 SALVAGE = "_salvage"
 THROUGH_PACKAGE = re.compile(r"\bjupyter_agent\.salvage\b")
@@ -36,29 +37,38 @@ def uses_salvage(source: str) -> bool:
     return with_local_salvage(source) != source
 
 
-def good_lines(source: str, report: str, existing: Set[str], saved: Set[str]) -> str:
-    """Code that fills the salvage as this failure did. Empty if there can be none.
+class GoodLines(NamedTuple):
+    code: str  # fills the salvage as the failure did
+    lacks: frozenset[str]  # but for these, which the failing statement had begun on
 
-    `existing` are the kernel's variables, and `saved` the names that the failure left in it.
-    """
+
+def good_lines(source: str, report: str, existing: Set[str], saved: Set[str]) -> GoodLines | None:
+    """`existing` are the kernel's variables, and `saved` the names that the failure salvaged."""
+    from jupyter_agent.kernel.analysis.reading import read_tree
     from jupyter_agent.kernel.analysis.statements import as_python
+    from jupyter_agent.kernel.analysis.usage import Touch
 
     if not saved or not (failed := FAILED_LINE.search(report)):
-        return ""
+        return None
     try:
         body = ast.parse(as_python(source)).body
         good = [node for node in body if (node.end_lineno or 0) < int(failed[1])]
-        if not good:
-            return ""
-        names = [n for node in good for n in ast.walk(node) if isinstance(n, ast.Name)]
-        stored = {name.id for name in names if not isinstance(name.ctx, ast.Load)}
-        own = sorted({name.id for name in names} & existing & (saved | stored))
+        begun = [node for node in body[len(good) :] if node.lineno <= int(failed[1])]
+        done, failing = (read_tree(ast.Module(nodes, [])) for nodes in (good, begun))
+        written = {name for name, how in failing.touches.items() if how & Touch.ALL_WRITES}
+        is_simple = len(begun) == 1 and not hasattr(begun[0], "body")  # then it bound nothing
+        made = saved & (done.binds | done.reads.keys()) - written - (
+            set() if is_simple else failing.binds
+        )
+        own = sorted(done.reads.keys() & existing & (saved | done.binds))
         copies = ", ".join(f"{name}=__import__('copy').deepcopy({name})" for name in own)
-        function = ast.parse(f"def _failed_script({copies}): return locals()").body[0]
+        values = ", ".join(f"{name!r}: {name}" for name in sorted(made))
+        function = ast.parse(f"def _failed_script({copies}): return {{{values}}}").body[0]
         assert isinstance(function, ast.FunctionDef)
         function.body[:0] = good
         code = f"{ast.unparse(function)}\n\n\n{SALVAGE} = _failed_script()"
         compile(code, "<script>", "exec")
     except (SyntaxError, ValueError, RecursionError):
-        return ""
-    return f"# The lines that succeeded in a script that then failed.\n{code}"
+        return None
+    remark = "# The lines that succeeded in a script that then failed."
+    return GoodLines(f"{remark}\n{code}", frozenset(saved - made)) if made else None
