@@ -41,17 +41,17 @@ def run_turn(tab, index):
 
 def record(weights, folder, screenshot):
     quickstart = nbformat.read(FOLDER / "quickstart.ipynb", 4).cells
-    sources = [c.source for c in quickstart if c.cell_type == "code" and "/help" not in c.source]
+    prompts = [i for i, cell in enumerate(quickstart) if cell.source.startswith("%agent")][:2]
+    cells = quickstart[: prompts[-1] + 1]
     settings = {"JUPYTER_AGENT_MODEL": f"local:{NAME}", "JUPYTER_AGENT_BASE_URL": ""}
     with running_lab(folder, settings) as lab:
         (lab.root / NAME).symlink_to(weights)
-        lab.tab.page.set_viewport_size({"width": 1280, "height": 2000})
-        path = lab.create(nbformat.v4.new_markdown_cell(ABOUT), *sources, CHECK)
-        tab = lab.tab.open(path)
+        lab.tab.page.set_viewport_size({"width": 1280, "height": 2400})
+        tab = lab.tab.open(path := lab.create(*cells, CHECK))
         tab.run(1)
-        for index in range(2, len(sources) + 1):
+        for index in prompts:
             run_turn(tab, index)
-        tab.run(len(sources) + 1)
+        tab.run(len(cells))
         if screenshot:
             tab.page.screenshot(path=screenshot)
         tab.save()
@@ -66,5 +66,7 @@ if __name__ == "__main__":
     assert [turn.status for turn in turns] == ["done", "done"], "A turn did not end well."
     assert "Gentoo" in turns[0].answer, "The answer does not name Gentoo."
     assert any("image/png" in output.get("data", ()) for output in outputs), "There is no chart."
+    assert not any(turn.get("unfound") for turn in turns), "An answer has an invented number."
     assert not notebook.cells[-1].outputs, "The table was not changed as asked."
+    notebook.cells[0].source = ABOUT
     nbformat.write(notebook, FOLDER / "real_model.ipynb")

@@ -1,9 +1,10 @@
-"""What small models get wrong: answering without looking, a stated format, and imports."""
+"""What small models get wrong: answering without looking, a format, imports and reloading."""
 
 import ast
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Withdrawn
@@ -26,6 +27,10 @@ LABEL = re.compile(r"""[@#$"'<]?[^\W\d](?:[\w.-]| (?=\w)){0,60}+["']? ?[\[(=:>]"
 FIELD = re.compile(r"(?<!\w)[@#$]\w{1,60}[\[(]|\b[^\W\d]\w{1,60}=(?=[(<\[{])")
 CLOSERS = {"[": "]", "(": ")"}
 IN_FORMAT = "Now give the answer from that output, with no code, in the stated format: {fields}"
+RELOAD = re.compile(
+    r"""(?m)^(?P<name>\w+) = pd\.read_csv\(["'](?P<file>(?P<table>\w{1,60})\.csv)["']\)"""
+    r" *(?:#.*)?\n"
+)
 IMPORTS = {
     "math": "import math",
     "plt": "import matplotlib.pyplot as plt",
@@ -128,8 +133,8 @@ def _stated_labels(line: str, prompt: str) -> list[str]:
     return found if found and line.lstrip("{[ ").startswith(found[0]) else []
 
 
-class AddImports(SmallModelHook):
-    """Told that `pd` is not defined, a small model sends the same script again."""
+class MendScript(SmallModelHook):
+    """Two errors after which a small model only sends the same script again."""
 
     def amend(self, turn: Turn, message: AssistantMessage) -> AssistantMessage:
         if len(message.calls) != 1 or self._ctx.agent.model.capabilities.loop != "code":
@@ -137,8 +142,22 @@ class AddImports(SmallModelHook):
         (call,) = message.calls
         if call.name != "run_script" or not isinstance(source := call.arguments.get("source"), str):
             return message
-        arguments = {**call.arguments, "source": with_imports(source, self._ctx.kernel.namespace)}
+        namespace = self._ctx.kernel.namespace
+        source = with_imports(without_reloading(source, turn.prompt, namespace), namespace)
+        arguments = {**call.arguments, "source": source}
         return replace(message, calls=(replace(call, arguments=arguments),))
+
+
+def without_reloading(source: str, prompt: str, namespace: Mapping[str, object]) -> str:
+    """Use the loaded table where the script reads a file that it has named after that table."""
+
+    def mended(line: re.Match[str]) -> str:
+        table, is_real = line["table"], line["file"] in prompt or Path(line["file"]).exists()
+        if is_real or kind_of(namespace.get(table)) != "pandas":
+            return line[0]
+        return "" if line["name"] == table else f"{line['name']} = {table}.copy()\n"
+
+    return RELOAD.sub(mended, source)
 
 
 def with_imports(source: str, defined: Container[str]) -> str:
@@ -155,4 +174,4 @@ def with_imports(source: str, defined: Container[str]) -> str:
     return "\n".join([*(IMPORTS[name] for name in missing), source])
 
 
-HOOKS = (CheckWithCode, KeepFormat, AddImports)
+HOOKS = (CheckWithCode, KeepFormat, MendScript)

@@ -1,6 +1,7 @@
+import pandas as pd
 import pytest
 
-from jupyter_agent.tools.small_models import with_format, with_imports
+from jupyter_agent.tools.small_models import with_format, with_imports, without_reloading
 from tests.support.model_server import call, script
 
 BLOCK = "Here is how:\n```python\nprint(6 * 7)\n```"
@@ -102,3 +103,16 @@ def test_a_name_that_is_defined_is_never_imported_over(source):
 )
 def test_a_stated_format_that_the_script_printed_is_kept(prompt, output, answer, kept):
     assert with_format(prompt, output, answer) == kept
+
+
+def test_only_an_imagined_file_of_a_loaded_table_is_not_read(tmp_path, monkeypatch):
+    def mended(name, file, prompt=""):
+        source = f'{name} = pd.read_csv("{file}")  # load\nx'
+        return without_reloading(source, prompt, {"birds": pd.DataFrame()}).replace(source, "kept")
+
+    monkeypatch.chdir(tmp_path)
+    assert mended("birds", "birds.csv") == "x"
+    assert mended("df", "birds.csv") == "df = birds.copy()\nx"
+    assert mended("birds", "other.csv") == mended("birds", "birds.csv", "load birds.csv") == "kept"
+    (tmp_path / "birds.csv").touch()
+    assert mended("birds", "birds.csv") == "kept"
