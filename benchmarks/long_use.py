@@ -63,6 +63,9 @@ def figures():
         _, costs = converse(Path(name), 500, context_window=32_000, undo_memory=1_000_000)
     share = 100 * repeated_share(model.requests)
     yield Figure("request bytes that repeat a prefix, 20 turns", share, "%", at_least=90)
+    first = model.requests[0]
+    size = len(first["messages"][0]["content"]) + len(json.dumps(first["tools"]))
+    yield Figure("system prompt and schemas", size / 1000, " thousand characters", at_most=6)
     early, late = medians(costs[50:100]), medians(costs[450:])
     name = f"time of turn 500 ({late[0] * 1000:.0f} ms) / turn 100"
     yield Figure(name, late[0] / early[0], at_most=1.5)
