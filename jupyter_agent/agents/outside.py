@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from jupyter_agent.agents.acp.model import AcpModel
     from jupyter_agent.agents.mcp import IncomingCall
 
-NOT_CALLING = "An MCP client cannot be asked anything: it calls when it likes. Use /model."
+NOT_CALLING = (
+    "A client of /serve cannot be prompted from the notebook. Ask it in its own window, or choose "
+    "a model with /model."
+)
 
 
 def is_outside(model: str) -> bool:

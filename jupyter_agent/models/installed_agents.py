@@ -13,7 +13,7 @@ def offers(options: Options) -> list[Offer]:
             f"acp:{product.name}",
             ready=True,
             needs_key=False,
-            note=f"{product.label} is installed. If you have not logged in: {product.login}",
+            note=f"{product.label} would use the model it is set to. To log in: {product.login}",
         )
         for product in PRODUCTS.values()
         if not product.is_custom and product.find()

@@ -156,6 +156,10 @@ def _quoted(name: str) -> str:
 
 
 def provider_named(name: str) -> Provider:
+    if name.lower() == "acp":
+        raise AgentError(
+            "An acp: agent has its own login and address, so this does not apply to it."
+        )
     if name.lower() not in PROVIDERS:
         raise AgentError(
             f"There is no provider {_quoted(name)}. Use one of: {', '.join(PROVIDERS)}, acp. "

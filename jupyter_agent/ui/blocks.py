@@ -131,6 +131,8 @@ def _dollars(cost: float) -> str:
 
 
 def spending(usage: Usage) -> str:
+    if usage.cost and not usage.input_tokens + usage.output_tokens:  # only a cost was reported
+        return _dollars(usage.cost)
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     tokens = f"{usage.input_tokens:,} in{cached}, {usage.output_tokens:,} out tokens"
     return f"{tokens} · {'price unknown' if usage.cost is None else _dollars(usage.cost)}"

@@ -93,7 +93,7 @@ def set_up_opencode(home, url):
 def set_up_copilot(home, url):
     return {
         "COPILOT_PROVIDER_BASE_URL": url,
-        "COPILOT_MODEL": "claude-sonnet-4",
+        "COPILOT_MODEL": "gpt-5.4",
         "COPILOT_OFFLINE": "true",
     }
 

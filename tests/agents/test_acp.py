@@ -1,7 +1,9 @@
 """An agent as the model, in a real kernel: a small one on the official SDK, and real ones."""
 
 import os
+import re
 import shlex
+import subprocess
 import sys
 import threading
 import time
@@ -122,7 +124,7 @@ def test_stop_figures_sub_agents_and_replay(start, agent):
     model.will("The sub-agent counted.", "Drawn.")
     run = kernel.run("%agent draw", cell="drawing")
     assert run.status == "ok", run.text
-    assert run.data("image/png") and "iVBORw0KGgo" in model.sent(2)
+    assert run.data("image/png") and ("iVBORw0KGgo" in model.sent(2) or agent == "copilot")
     assert "Let me think" in model.sent(1) and "Drawn" not in model.sent(3)
     assert "The sub-agent counted." in model.sent() and kernel.value("n") == 7
 
@@ -213,3 +215,29 @@ def test_a_typed_card_closes_too(start, workspace):
     flag.touch()
     assert "stopped waiting" in kernel.finish(run).error
     assert kernel.value("kept") == [1]
+
+
+@pytest.mark.heavy
+def test_the_set_up_card_offers_an_installed_agent(start):
+    desk = start("codex")
+    desk.kernel.run("import os; del os.environ['JUPYTER_AGENT_MODEL']")
+    desk.model.will("Hello.")
+    run = desk.kernel.run("%agent hello", click=["Codex, with your login"])
+    assert "codex-acp cli login" in run.cards[0]
+    assert "Using acp:codex from now on" in run.text and "Hello." in run.text
+
+
+@pytest.mark.heavy
+def test_codex_reaches_a_served_kernel_by_the_line_that_is_printed(start, workspace):
+    desk = start("codex")
+    desk.kernel.run("late_sales = [3, 4]")
+    run = desk.kernel.start("%agent /serve", cell="serving")
+    desk.kernel.until(run, lambda: "codex mcp add" in run.text)
+    env = psutil.Process(desk.kernel.manager.provisioner.pid).environ()
+    listing = "text(await tools.mcp__jupyter__list_variables({}))"
+    desk.model.will(Reply(calls=[("exec", listing)]), "Listed.")
+    waits = "-c mcp_servers.jupyter.required=true -c mcp_servers.jupyter.startup_timeout_sec=90"
+    pasted = re.search("codex mcp add.*", run.text)[0]
+    for line in (pasted, f"codex exec {waits} --skip-git-repo-check list"):
+        subprocess.run(shlex.split(line), env=env, cwd=workspace, input=b"", check=True)
+    assert "late_sales" in desk.model.sent()

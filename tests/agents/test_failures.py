@@ -65,6 +65,7 @@ def test_a_silent_agent_is_ended(monkeypatch):
     assert "did not answer" in failure_of(acp_command=answering(HELLO, SESSION))
     monkeypatch.setattr(connection, "AFTER_NONSENSE_SECONDS", 0)
     assert "sent '[1, 2]'" in failure_of(acp_command=answering("[1, 2]"))
+    assert "request 77" in failure_of(acp_command=answering('{"id": 77, "result": {}}'))
 
 
 def test_what_cannot_be_promised_is_refused(monkeypatch):

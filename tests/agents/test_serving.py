@@ -1,7 +1,6 @@
 """The official MCP client against a served kernel that has no extension."""
 
 import json
-import os
 import re
 import shlex
 import socket
@@ -42,6 +41,7 @@ def entries(home):
 def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
     kernel = start_kernel(env={"WAREHOUSE_PASSWORD": SECRET})
     kernel.run("import os; sales = [3, 4]; note = os.environ['WAREHOUSE_PASSWORD'] + '!'")
+    kernel.run("import sqlite3; shop = sqlite3.connect(':memory:')")
     assert "Nothing is served" in kernel.run("%agent /serve", headless=True).text
     assert not entries(home)
 
@@ -51,6 +51,7 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
         assert agent.tools().keys() >= {"list_variables", "read_cells", "run_script"}
         assert "sales" in agent.call("list_variables")
         assert agent.call("run_script", source="print(sum(sales), note)") == "7 [redacted]!"
+        assert "42" in agent.call("run_sql", query="select 6 * 7", connection="shop")
         assert "source" in agent.call("run_script", code="1")
 
         first, second = (agent.start("run_script", source="sales.clear()") for _ in range(2))
@@ -148,7 +149,8 @@ def test_the_client_chooses_collects_and_hears_of_a_restart(start_kernel, home, 
 
         later = agent.call("run_script", source=slow.format("never"))
         sales.until(run, lambda: run.text.count("begun\n") >= 2)
-        os.kill(sales.manager.provisioner.pid, 9)
+        sales.manager.provisioner.process.kill()
+        sales.manager.provisioner.process.wait()
         assert "cut off" in patiently(later)
         assert "sales.ipynb is not served" in agent.call("run_script", source="print(which)")
         assert len(entries(home)) == 1

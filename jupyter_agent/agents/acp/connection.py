@@ -3,6 +3,7 @@
 import queue
 import re
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from typing import IO
@@ -49,6 +50,7 @@ class Connection:
         self._uses = ToolUses(names := [spec.name for spec in tools])
         self._events: queue.SimpleQueue[Event | ModelError] = queue.SimpleQueue()
         self._session: object = None
+        self._asking, self._asked = threading.Lock(), 0  # the id of our one request under way
         self._heard, self._nonsense = time.monotonic(), list[str]()
         self._takes_images = self._closed = False
         self.calls: list[IncomingCall] = []  # of the current prompt
@@ -107,7 +109,7 @@ class Connection:
             self._events.get()  # what it said between prompts answers none of them
         self._lead, self.refused, self.calls, self.prompting = "", "", [], True
         blocks = [{"type": "text", "text": text}, *images]
-        self._sender.request("session/prompt", sessionId=self._session, prompt=blocks)
+        self._request("session/prompt", sessionId=self._session, prompt=blocks)
 
     def next_event(self) -> Event:
         """Raises if the agent has failed, or stays silent for too long."""
@@ -142,8 +144,12 @@ class Connection:
         self._process.end()
         self._listener.close()
 
+    def _request(self, method: str, /, **params: object) -> None:
+        with self._asking:
+            self._asked = self._sender.request(method, **params)
+
     def _ask(self, method: str, /, **params: object) -> Message:
-        self._sender.request(method, **params)
+        self._request(method, **params)
         while not isinstance(event := self.next_event(), Answered):
             pass
         return event.result
@@ -213,7 +219,11 @@ class Connection:
         return self._report_exit()
 
     def _take_answer(self, message: Message) -> None:
-        """We have one request under way at a time."""
+        with self._asking:
+            if message.get("id") not in (self._asked, None):
+                self._nonsense.append(f"an answer to request {message['id']}, which was not made")
+                return
+            self._asked = 0
         self.prompting = False
         if message.get("error") is not None:
             self._fail(self._error_from(part(message, "error")))

@@ -165,7 +165,7 @@ def _opencode(brief: Brief) -> Launch:
 
 
 def _copilot(brief: Brief) -> Launch:
-    server = {"type": "local", "command": brief.server[0], "args": brief.server[1:]}
+    server: Message = {"type": "local", "command": brief.server[0], "args": brief.server[1:]}
     server |= {"tools": ["*"], "timeout": CALL_SECONDS * 1000}
     # An empty list would leave it all of its own tools.
     available = ",".join(f"{SERVER_NAME}-{name}" for name in brief.tools or ["none"])

@@ -93,12 +93,16 @@ class Serving:
         return ""
 
     def in_this_cell(self, session: "Session") -> None:
+        from jupyter_agent.serving.calls import title
+
         server, calls = self.start(session)
         failure = ""
         with suppress(KeyboardInterrupt):
             while failure != STOPPED_BY_USER:
-                if (incoming := server.take_next(0.1)) and (failure := calls.take(incoming)):
-                    session.view.say(literal(failure))
+                if incoming := server.take_next(0.1):
+                    session.view.say(f"**{literal(title(incoming))}**")
+                    if failure := calls.take(incoming):
+                        session.view.say(literal(failure))
 
     def stop(self) -> bool:
         running, summoner, self._running, self._summoner = self._running, self._summoner, None, None
