@@ -104,7 +104,7 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
     if table.columns:
         caption = _caption(len(table.rows), total, is_whole=bool(plan.name) or total <= SHOWN_ROWS)
         text = head_and_tail(f"{tables.as_text(table)}\n({caption})", MODEL_CHARACTERS * 2)
-        page = {"text/plain": text, "text/html": tables.as_html(table, caption)}
+        page = {"text/plain": text, "text/html": tables.as_html(table)}
         data = {kind: ctx.secrets.scrub(content) for kind, content in page.items()}
         outputs.append({"output_type": "display_data", "data": data, "metadata": {}})
         if not ctx.agent.delegating:

@@ -46,7 +46,7 @@ def as_text(table: Rows) -> str:
     return "\n".join(" | ".join(line) for line in _lines(table))
 
 
-def as_html(table: Rows, caption: str) -> str:
+def as_html(table: Rows) -> str:
     header, *rows = _lines(table)
 
     def line(tag: str, texts: list[str]) -> str:
@@ -56,5 +56,5 @@ def as_html(table: Rows, caption: str) -> str:
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-height: 24em; overflow: auto">'
         f'<table class="dataframe"><thead>{line("th", header)}</thead><tbody>{body}</tbody></table>'
-        f"</div><p>{escape(caption)}</p>"
+        "</div>"
     )

@@ -182,6 +182,7 @@ def all_members():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["MPLCONFIGDIR"] = f"{sys.prefix}/matplotlib-cache"  # a chart would write one
         os.environ["HOME"] = f"{folder}/out"
         fuzzer = ReadFuzzer(int(sys.argv[1]), Path(folder).resolve())
         fuzzer.run(int(sys.argv[2]))
