@@ -37,6 +37,7 @@ def test_a_computed_path_is_checked_as_it_is_opened(kernel, model, workspace):
         run, result = told(kernel, model, source, click=["Deny"])
         assert f"It reads {reason}." in run.cards[0]
         assert "The user denied" in result
+        assert "Traceback" not in run.text + result
         assert not {"beyond", "hidden", "went on"} & set(run.text.splitlines() + result.split())
     assert "nobody is there" in told(kernel, model, "load('../B.CSV')", headless=True)[1]
 

@@ -74,11 +74,6 @@ class Transaction:
         result = replace(
             result, images=tuple(capture.images), output=capture.text, reads=self._reads
         )
-        if run.failure and (denial := self.opened.denial):
-            said = f"{denial.text} The script stopped at that read."
-            text = f"{said}\n{result.text}"
-            result = replace(result, text=text, summary=denial.summary or said, schema_text=said)
-            result = replace(result, outcome=denial.outcome, fingerprint=denial.fingerprint)
         if isinstance(run.ending, KeyboardInterrupt):
             raise Interrupted(replace(result, outcome=Outcome.STOPPED))
         if run.ending:
@@ -123,4 +118,14 @@ class Transaction:
         if self._seen:
             lasting = self._seen.lasting() or "files, databases or other programs"
             ctx.record(Irreversible(f"anything that a failed script did to {lasting}"))
-        return results.failed(ctx, self.run, failure, aftermath, show)
+        if not (denial := self.opened.denial):
+            return results.failed(ctx, self.run, failure, aftermath, show)
+        said = f"It stopped at {failure.place}, before a read. {denial.text} {aftermath.verdict}"
+        return replace(
+            denial,
+            text="\n".join([said, *aftermath.receipts]),
+            schema_text=said,
+            receipts=aftermath.receipts,
+            outputs=tuple(self.run.capture.outputs),
+            restored=aftermath.restored,
+        )

@@ -90,7 +90,7 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
         receipts.append(_done(plan, result))
     schema_receipts += receipts
     tables_read = [name for name in plan.statement.names if name in plan.frames]
-    reads = fingerprints("\n".join(tables_read), plan.frames, [])
+    reads = fingerprints("\n".join(tables_read), dict(plan.frames), [])
     if plan.name:
         if total > MOST_BOUND:
             raise ToolError(
