@@ -145,6 +145,13 @@ class RunReader:
 
     def _file(self, path: str) -> tuple[int | None, Execution | None]:
         file = next(file for file in self._run.files.values() if file.path == path)
-        made = self._log.state.names.get(FILE + file.path)
+        if file.before == file.after:
+            return self._log.file_as_of(path, file.after)
+        made = self._log.state.names.get(FILE + path)
         is_own = made and made.maker.run is self._run
-        return self._log.file_as_of(file.path, file.after if is_own else file.before)
+        # Unless a later statement names it too, it was changed by an earlier one.
+        texts = {text for text, other in self._run.files.items() if other.path == path}
+        texts |= {name for name, each in self._log.state.names.items() if each.path in texts}
+        later = self._statements[len(self._done) + 1 :]
+        is_older = not is_own and any(texts & {*each.acts.texts, *each.reads} for each in later)
+        return self._log.file_as_of(path, file.before if is_older else file.after)

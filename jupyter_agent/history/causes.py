@@ -9,8 +9,6 @@ from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, Read
 from jupyter_agent.history.step_code import OWN_NAMES
 
-FROM_THE_TOP = "Run the cells again from the one that makes it."
-
 
 class Cause(NamedTuple):
     text: str
@@ -34,6 +32,8 @@ class Causes:
         visits = rehearsal.visits
         self.numbers = {visit.planned.cell.id: visit.planned.number for visit in visits}
         self.homes = {turn.id: visit.planned.cell.id for visit in visits for turn in visit.turns}
+        never_run = (v.planned.cell for v in visits if v.planned.cell.id not in self._log.in_cell)
+        self._by_source = {cell.source: cell.id for cell in never_run if cell.source}
         self.on_page = {e.version: e for visit in visits for e in visit.executions}
         self._texts = {(e.cell, e.statement.text) for visit in visits for e in visit.executions}
         # For each execution in the kernel that Run All lacks, the first such that it comes from.
@@ -47,6 +47,8 @@ class Causes:
         self._told: set[Execution] = set()
 
     def cell_of(self, execution: Execution) -> str | None:
+        if execution.cell not in self.numbers and execution.run and not execution.turn:
+            return self._by_source.get(execution.run.source, execution.cell)
         return execution.cell or self.homes.get(execution.turn)
 
     def place(self, execution: Execution) -> str:
@@ -89,18 +91,19 @@ class Causes:
             return Cause(f"{here} read {what}, which has changed since. Run it again.")
         if did.reads.get(read) is None:
             return Cause(f"{here} ran before {what} existed. Run it again.")
+        remedy = self._run_from(above, would)
         versions = {e.version for e in then}
         later = [e for e in above if e.version not in versions]
         if later and self._rehearsal.match[later[-1]].order > did.order:
             return Cause(f"{here} ran before {self.place(later[-1])} changed {what}. Run it again.")
         if any(self._is_same_code(e, would) for e in then):
-            return Cause(f"{here} ran more than once, and changed {what} each time. {FROM_THE_TOP}")
+            return Cause(f"{here} ran more than once, and changed {what} each time. {remedy}")
         versions = {e.version for e in above}
         if not (others := [e for e in then if e.version not in versions]):
             where = self.place(later[-1]) if later else "a cell above"
-            return Cause(f"{here} ran without what {where} does to {what}. {FROM_THE_TOP}")
+            return Cause(f"{here} ran without what {where} does to {what}. {remedy}")
         source = self._source(self._strays.get(others[-1], others[-1]), would)
-        return Cause(f"{here} used {what} from {source}. {FROM_THE_TOP}")
+        return Cause(f"{here} used {what} from {source}. {remedy}")
 
     def of_variable(self, name: str) -> tuple[str | None, str, str]:
         """Why it would end otherwise: the cell at fault, the cause and the remedy."""
@@ -113,7 +116,7 @@ class Causes:
             if cell not in self.numbers or stray in self._log.taken_back:
                 remedy = "Put that code in a cell if you need it, or else restart and run all."
                 return cell, f"the kernel holds the result of {source}", remedy
-            return cell, f"the kernel holds the result of {source}", FROM_THE_TOP
+            return cell, f"the kernel holds the result of {source}", self._run_from(page)
         versions = {e.version for e in kernel}
         if lacking := [e for e in page if e.version not in versions]:
             last = lacking[-1]
@@ -121,9 +124,15 @@ class Causes:
                 return last.cell, f"the kernel lacks what {self.place(last)} makes", "Run it again."
             after = self.place(kernel[-1])
             text = f"the kernel has it from {after}, and not as {self.place(last)} leaves it"
-            return last.cell, text, FROM_THE_TOP
+            return last.cell, text, self._run_from(page)
         cell = self.cell_of(kernel[-1]) if kernel else None
-        return cell, "the cells ran in another order than they stand in", FROM_THE_TOP
+        return cell, "the cells ran in another order than they stand in", self._run_from(page)
+
+    def _run_from(self, makers: list[Execution], reader: Execution | None = None) -> str:
+        first = makers[0] if makers else reader
+        return (
+            f"Run the cells again from {self.place(first)} on." if first else "Restart and run all."
+        )
 
     def has_untold_source(self, name: str) -> bool:
         """Whether it comes from code that has left the page, and no cause has said so yet."""

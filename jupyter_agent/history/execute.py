@@ -38,7 +38,7 @@ class Executor:
         has_file = self._read_files(hint, files) if intent.calls else False
         execution.key = hash((intent.statement.text, *execution.reads.items()))
         if any(STREAM_OF + stream not in state.names for stream in drawn):
-            execution.outside = "chance"
+            execution.outside = outside.CHANCE
         else:
             execution.outside = outside.unversioned_input(intent, state, has_file)
 
@@ -48,7 +48,7 @@ class Executor:
             if path := hint.paths.get(text):
                 version, maker = files(path)
                 exists |= version is not None or path in hint.wrote
-                if path not in hint.wrote:
+                if path not in hint.wrote and outside.reads_files(self._intent):
                     self.execution.reads[Read(FILE + path)] = version
                     self.execution.makers[FILE + path] = [maker] if maker else []
         return exists
@@ -175,10 +175,22 @@ class Executor:
             place = state.version(STREAM_OF + stream) or UNSEEDED
             return Binding(place, execution, natures.FIXED, STREAM_OF + stream)
         seen = seen or (Glance(0, old.nature, old.library, old.path) if old else UNSEEN)
+        if seen.nature in (natures.STREAM, natures.OPAQUE):  # a file that is open for writing
+            written = (
+                text for text, path in self._observed.paths.items() if path in self._observed.wrote
+            )
+            seen = seen if seen is UNSEEN else seen._replace(path=next(written, seen.path))
+        if seen.nature == natures.TABLE and self._makes_empty_frame():
+            seen = seen._replace(nature=natures.FLAT)
         self._glances[name] = seen
         library = CHECK if execution.is_check else seen.library
         objects = () if seen.nature == natures.FIXED else self._objects(name, origins, seen)
         return Binding(version, execution, seen.nature, library, objects, "", seen.path, scratch)
+
+    def _makes_empty_frame(self) -> bool:
+        """It may have been filled by the time that it was seen."""
+        makers = (call for call in self._intent.calls if call.name == "DataFrame")
+        return any(not call.arguments and call.keywords.keys() <= {"columns"} for call in makers)
 
     def _objects(self, name: str, origins: Origins, seen: Glance) -> tuple[int, ...]:
         state, execution, intent = self._state, self.execution, self._intent
@@ -192,6 +204,14 @@ class Executor:
         if (twin := self._twin(name, seen, inputs)) is not None:
             self._twins[name] = twin
             return (inputs[twin],)
+        new = {s: after for s, (before, after) in execution.writes.items() if before is None}
+        made = {
+            s: after
+            for s, after in new.items()
+            if isinstance(s, int) and isinstance(after, Content)
+        }
+        if same_value := [slot for slot in made if 0 != made[slot].address == seen.address]:
+            return tuple(same_value)  # as in `a = b = []`
         own = next(NEW_OBJECTS)
         holds = self._held(origins, seen.nature, seen.library) if seen.nature in HOLDERS else ()
         functions = intent.statement.functions if seen.nature in HOLDERS else ()
@@ -202,11 +222,7 @@ class Executor:
             version, execution, seen.nature, seen.library, seen.address, holds, functions
         )
         # Figure and axes, made by one call, change together.
-        siblings = [
-            slot
-            for slot, (before, after) in execution.writes.items()
-            if isinstance(slot, int) and before is None and after and after.nature == natures.OPAQUE
-        ]
+        siblings = [slot for slot in made if made[slot].nature == natures.OPAQUE]
         together = siblings if seen.nature == natures.OPAQUE and seen is not UNSEEN else ()
         state.put(own, content, execution)
         return tuple(dict.fromkeys([own, *same, *together, *self._wholes(sources, seen)]))
@@ -247,7 +263,9 @@ class Executor:
                 may_be_view = seen.nature == natures.VIEW or (
                     seen is UNSEEN and only_takes and whole.library == "numpy"
                 )
-                if may_be_view and whole.nature in PLAIN_DATA:
+                if whole.nature == natures.CONNECTION:
+                    is_part = seen.nature == natures.CONNECTION  # a cursor
+                elif may_be_view and whole.nature in PLAIN_DATA:
                     is_part = link is not Link.HOLDS and whole.library != "builtins"
                 elif whole.nature == natures.OPAQUE and whole.library != "builtins":
                     is_part = link is Link.RESULT and seen.library == whole.library != ""

@@ -144,7 +144,7 @@ def _difference(check: Check, name: str, own: str | None, fresh: str | None) -> 
         return Difference(known.cell, (name,), f"{reason} {known.reason}")
     makers = check.rehearsal.state.look(Read(name))[1]
     if outside := next((each for each in makers if each.outside), None):
-        reason += f" {check.causes.place(outside).capitalize()} reads {outside.outside}."
+        reason += f" {check.causes.place(outside).capitalize()} depends on {outside.outside}."
     return Difference(makers[-1].cell if makers else None, (name,), reason)
 
 

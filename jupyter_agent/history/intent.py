@@ -85,6 +85,16 @@ class Intent:
                 is_frame = objects[target].library in FRAME_LIBRARIES
                 if not (is_frame and NOT_IN_PLACE.fullmatch(write.method)):
                     yield name, target, write
+            for name, link in write.target if not write.method else ():
+                # The rows of an array, in a loop, are views of it.
+                binding = self._state.names.get(name)
+                if (
+                    link is Link.RESULT
+                    and binding
+                    and binding.library == "numpy"
+                    and not self.followed
+                ):
+                    yield from ((name, target, write) for target in binding.objects)
         for call in self.calls:
             yield from ((name, target, None) for name, target in self._changed_by(call))
         for name in self._names:
@@ -105,6 +115,9 @@ class Intent:
         given = NOWHERE.union(*call.arguments, *call.keywords.values())
         if self.library_of(call) not in KNOWN_LIBRARIES and not COPIERS.fullmatch(call.name):
             yield from self._targets(relinked(given, Link.PART))
+        if not call.is_method and self.library_of(call) == natures.BOUND:
+            reached = self._targets(relinked(call.callee, Link.PART))
+            yield from (pair for pair in reached if objects[pair[1]].nature != natures.FUNCTION)
         for name, target in self._targets(call.callee | given):
             if objects[target].nature == natures.CONNECTION and any(
                 map(WRITES_SQL.search, (call.name, *self.texts))
@@ -205,4 +218,7 @@ class Intent:
         self.dynamic |= function.dynamic
         given = dict.fromkeys(function.parameters, NOWHERE) | keywords
         given |= zip(function.parameters, arguments, strict=False)
+        if function.rest:
+            others = arguments[function.parameters.index(function.rest) :]
+            given[function.rest] = relinked(NOWHERE.union(*others), Link.HOLDS)
         self._follow(function.acts, {parameter(name): each for name, each in given.items()})

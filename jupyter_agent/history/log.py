@@ -31,6 +31,7 @@ class Log:
         self.by_key: dict[int, Execution] = {}
         self.by_text: dict[str, Execution] = {}
         self.in_cell: dict[str, list[Execution]] = {}  # of each cell's latest run
+        self.in_source: dict[str, list[Execution]] = {}  # the same, for where cells have no ids
         self.in_turn: dict[str, list[Execution]] = {}  # the turns in effect, the newest last
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.taken_back: set[Execution] = set()
@@ -124,11 +125,17 @@ class Log:
                 readers.append(execution)
         return readers
 
+    def settings_by(self, turn: str) -> list[str]:
+        """Its statements that set something inside a library. The process's state is put back."""
+        setup = (each.statement.text for each in self.in_turn.get(turn, ()) if each.is_setup)
+        return [text for text in setup if not text.startswith(("os.", "sys.", "get_ipython"))]
+
     def still_in_use(self, executions: Iterable[Execution]) -> list[Execution]:
         """Those that a cell shows the output of, or that a variable has its value from."""
         shown = {each for run in (*self.in_cell.values(), *self.in_turn.values()) for each in run}
         held = {each for name in self.state.names for each in self.state.look(Read(name))[1]}
-        return [each for each in executions if each in shown or each in held]
+        in_use = (shown | held) - self.taken_back
+        return [each for each in executions if each in in_use]
 
     def would_repeat(self, run: Run) -> bool:
         """Whether a run's code would find the same inputs now as it did."""
@@ -151,6 +158,8 @@ class Log:
     def open(self, run: Run) -> None:
         if run.cell and self._serials.get(run.cell) != run.serial:
             self._serials[run.cell], self.in_cell[run.cell] = run.serial, []
+        if not run.turn and not run.lines[0]:
+            self.in_source[run.source] = []
         if run.turn:
             self.in_turn[run.turn] = self.in_turn.pop(run.turn, [])
 
@@ -164,6 +173,8 @@ class Log:
             self.in_cell[execution.cell].append(execution)
         if execution.turn:
             self.in_turn[execution.turn].append(execution)
+        elif execution.run:
+            self.in_source.setdefault(execution.run.source, []).append(execution)
 
     def _answer(self, entry: Answered) -> None:
         self.in_turn[entry.turn] = self.in_turn.pop(entry.turn, [])

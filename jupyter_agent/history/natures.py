@@ -4,7 +4,7 @@ import os
 import sys
 from itertools import islice
 from opcode import opmap
-from types import FunctionType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 # A value's nature:
@@ -18,6 +18,8 @@ OPAQUE = "opaque"  # any call may change it
 STREAM = "stream"  # any use changes it: an iterator, a random generator
 CONNECTION = "connection"  # what it gives comes from outside the kernel
 FUNCTION = "function"  # or a class, of the user's
+
+BOUND = "functools"  # the library of a partial or a bound method, which works on what it holds
 
 ITEMS_SEEN = 200
 LONGEST_PATH = 400
@@ -56,6 +58,8 @@ def _library(value: Any) -> str:
     kind = type(value)
     if kind is ModuleType:
         return str(value.__name__).partition(".")[0]
+    if kind in (MethodType, BuiltinMethodType) and type(value.__self__) is not ModuleType:
+        return BOUND
     owner = value if kind is FunctionType or issubclass(kind, type) else kind
     return str(owner.__module__).partition(".")[0]
 
@@ -67,6 +71,10 @@ def _nature(value: Any, deep: bool = True) -> str:
     library = _library(value)
     if kind is FunctionType:
         return OPAQUE if _keeps_state(value) else FUNCTION if library == "__main__" else FIXED
+    if kind.__name__ == "_lru_cache_wrapper":
+        return FUNCTION
+    if library == BOUND:
+        return OPAQUE
     if issubclass(kind, type):
         return FUNCTION if library == "__main__" else FIXED
     if issubclass(kind, ModuleType) or library in FIXED_LIBRARIES:
@@ -95,7 +103,8 @@ def _of_container(value: Any, base: Any) -> str:
 def _of_data(value: Any, library: str) -> str:
     name = type(value).__name__
     if name.endswith("DataFrame"):
-        return FLAT if library == "polars" else TABLE
+        # The first column of an empty frame sets its rows, and so matters to all the others.
+        return FLAT if library == "polars" or value.empty else TABLE
     if name.endswith("Series"):
         # Before pandas 3, a column that is taken from a frame shares its memory.
         is_old = library == "pandas" and sys.modules["pandas"].__version__ < "3"

@@ -10,14 +10,17 @@ from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis.acts import Call
 
 READS_FILE = re.compile(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
+MAY_READ_FILE = re.compile(r"\w*(?:load|read)\w*|from\w+|\w+File|parse|dataset")
 WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
+CHANCE = "random numbers with no seed"
 SOURCES = {
+    "the environment": re.compile(r"getenv"),
     "the clock": re.compile(r"time|time_ns|now|today|utcnow|perf_counter|monotonic"),
-    "chance": re.compile(r"urandom|uuid[14]|token_\w+|SystemRandom"),
-    "a folder": re.compile(r"listdir|i?glob|rglob|iterdir|scandir"),
-    "the shell": re.compile(r"system|getoutput|check_output|Popen"),
+    CHANCE: re.compile(r"urandom|uuid[14]|token_\w+|SystemRandom"),
+    "the files in a folder": re.compile(r"listdir|i?glob|rglob|iterdir|scandir"),
+    "a shell command": re.compile(r"system|getoutput|check_output|Popen"),
     "the keyboard": re.compile(r"input|getpass|read_clipboard"),
     "the network": re.compile(r"urlopen|urlretrieve"),
     "a database": re.compile(r"read_sql\w*|read_database\w*|read_gbq"),
@@ -27,7 +30,9 @@ OLD_OUTPUT = re.compile(r"_+|_\d+|Out")
 GENERATOR_MAKERS = re.compile(r"default_rng|[A-Z]\w*")
 MAY_DRAW = re.compile(r"sample|shuffle|choice|rvs|\w*split|fit\w*|resample|bootstrap|\w*plot")
 OWN_SEED = frozenset({"random_state", "seed", "rng"})
-SETUP_CALLS = re.compile(r"os\.(?:chdir|makedirs|mkdir|environ\.\w+)|sys\.path\.\w+|.*\.set_option")
+SETUP_CALLS = re.compile(
+    r"os\.(?:chdir|makedirs|mkdir|environ\.\w+)|sys\.path\.\w+|.*\.set_\w*options?"
+)
 SETUP_MAGICS = frozenset({"cd", "env", "load_ext", "set_env"})
 
 
@@ -75,30 +80,49 @@ def may_draw(intent: Intent) -> bool:
 
 def files_named(intent: Intent, state: State) -> list[str]:
     """The texts that may name a file which it opens."""
-    if all(call.name in NAMES_FILE for call in intent.calls):
+    names = {call.name for call in intent.calls}
+    if names <= NAMES_FILE:
         return []
     words = intent.texts[-1].split() if intent.statement.magic == "run" else ()
     variables = (state.names.get(read.name) for read in intent.reads)
     return [*intent.texts, *words, *(each.path for each in variables if each and each.path)]
 
 
+def reads_files(intent: Intent) -> bool:
+    return intent.statement.magic == "run" or any(
+        (READS_FILE.fullmatch(call.name) and not _opens_to_write(intent, call))
+        or MAY_READ_FILE.fullmatch(call.name)
+        or intent.library_of(call) not in KNOWN_LIBRARIES
+        for call in intent.calls
+    )
+
+
+def _opens_to_write(intent: Intent, call: Call) -> bool:
+    return call.name == "open" and any(map(WRITING_MODE.fullmatch, intent.texts))
+
+
 def writes_files(intent: Intent) -> bool:
-    names = [call.name for call in intent.calls]
-    opens_to_write = "open" in names and any(map(WRITING_MODE.fullmatch, intent.texts))
-    return opens_to_write or any(map(WRITES_FILE.fullmatch, names))
+    """Whether it may be the one that changed a file which it names."""
+    return any(
+        WRITES_FILE.fullmatch(call.name) or _opens_to_write(intent, call) for call in intent.calls
+    ) or not any(READS_FILE.fullmatch(call.name) for call in intent.calls)
 
 
 def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
     """What it reads that no version stands for. Empty if there is nothing."""
     if intent.dynamic:
         return "variables by computed names"
+    if intent.statement.magic and intent.statement.magic not in SETUP_MAGICS | {"run"}:
+        return f"what %{intent.statement.magic} does"
+    if intent.binds and "os.environ" in intent.statement.text:
+        return "the environment"
     for call in intent.calls:
         if source := _source_behind(call.name):
             return source
         if intent.library_of(call) in NETWORK_LIBRARIES:
             return "the network"
         if _makes_unseeded_generator(intent, call):
-            return "chance"
+            return CHANCE
         reads_unknown = not has_file and READS_FILE.fullmatch(call.name)
         if reads_unknown and all(
             other.name not in ("StringIO", "BytesIO") for other in intent.calls

@@ -12,7 +12,7 @@ from operator import ne
 from stat import S_ISREG
 from typing import Any, NamedTuple
 
-from jupyter_agent.history.natures import FUNCTION, Glance, glance, may_be_path
+from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance, may_be_path
 
 META_KEY = "jupyter_agent_recorder"
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
@@ -197,6 +197,8 @@ class Recorder:
         for name, seen in bound.items():
             if seen.path or seen.nature == FUNCTION:
                 self._paths[name] = [seen.path] if seen.path else list(files)
+            elif seen.nature in (STREAM, OPAQUE):  # it may be a file that is open for writing
+                self._paths[name] = [t for t, file in files.items() if file.before != file.after]
             else:
                 self._paths.pop(name, None)
         streams = _stream_states().items()

@@ -62,11 +62,15 @@ class Rehearsal:
         self, page: Sequence[PlannedCell], between: Callable[[State], object] | None = None
     ) -> "Rehearsal":
         """`between` sees the state above each cell."""
+        ids = {planned.cell.id for planned in page}
         for planned in page:
             if between:
                 between(self.state)
             self.visits.append(visit := Visit(planned))
-            twins = Twins(self.log.in_cell.get(planned.cell.id, ()))
+            alike = (
+                e for e in self.log.in_source.get(planned.cell.source, ()) if e.cell not in ids
+            )
+            twins = Twins(self.log.in_cell.get(planned.cell.id, alike))
             if (running := self._running) and _is_run_by(running, planned):
                 so_far = (
                     e for e in self.log.executions if e.run and e.run.serial == running.serial

@@ -20,6 +20,8 @@ BASIS = {
 
 def of_check(check: Check, source: Source) -> list[str]:
     lines = ["Restart and Run All would rebuild this kernel."]
+    if check.unverified:
+        lines = ["Restart and Run All would run the same code, but its results may differ."]
     if check.differences:
         lines = ["Restart and Run All would not rebuild this kernel."]
         found = check.root_differences
@@ -44,7 +46,9 @@ def of_check(check: Check, source: Source) -> list[str]:
             f"{_cells([n for n, its in unverified if its == what])} ({what})" for what in sources
         )
         lines.append(
-            "Not verified, since what they read may differ in a new run: " + "; ".join(each) + "."
+            "Not verified, since what they depend on may differ in a new run: "
+            + "; ".join(each)
+            + "."
         )
     return [*lines, BASIS[source]] if BASIS[source] else lines
 

@@ -25,10 +25,14 @@ class Slice:
         wanted = {Read(name): log.state.look(Read(name)) for name in names}
         needed = ancestry(maker for _, makers in wanted.values() for maker in makers)
         last = max((each.order for each in needed), default=0)
+        has_magic = any(each.statement.magic for each in needed)
         setup = {
             e.key: e
             for e in log.executions
-            if e.is_setup and e.order < last and not e.observed.error
+            if e.is_setup
+            and e.order < last
+            and not e.observed.error
+            and (has_magic or e.statement.magic != "load_ext")
         }
         self._add_all(needed | ancestry(set(setup.values()) - log.taken_back), 0)
         self._provide(wanted, 0)
@@ -92,7 +96,8 @@ class Slice:
             if not execution.statement.text:
                 found.append(f"No known code made {names}, so that is missing here.")
             elif execution.outside:
-                found.append(f"It reads {execution.outside}, so its results may differ.")
+                line = one_line(execution.statement.text.replace("`", ""), 50)
+                found.append(f"`{line}` depends on {execution.outside}, so its result may differ.")
             for (name, _), version in execution.reads.items():
                 if name.startswith(FILE) and not execution.makers[name]:
                     path = name.removeprefix(FILE)

@@ -107,10 +107,12 @@ class Undo:
         # While a change stays in the kernel, the cell that makes it must stay in the notebook.
         kept = kept if (is_partial := bool(obstacles.keys() - anyway)) else set()
         readers = self._steps.log.readers_of(turn.id) if changes else []
+        settings = self._steps.log.settings_by(turn.id) if changes else []
         reversal = self.take_back.reversal(turn)
         undone = self.take_back.undo(turn, lambda change: not _made(change, kept), anyway)
         if kept:
             undone += Undone(left=("its cells, since Run All needs them for what stays",))
+        undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
         self._status.standing += undone.left
         self._forget(turn, origin)
         receipts = reversal.receipts(undone.restored) if reversal else ()

@@ -1,5 +1,7 @@
 """What `check` says of each way in which a kernel leaves its page, and what it leaves alone."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.history.in_process import Bench, own_random_state
@@ -55,6 +57,7 @@ def test_each_difference_has_its_cell_variable_and_cause(bench, act, cell, name,
         "def clean(d):\n    d = d.copy()\n    d['x'] = 1\n    return d\nout = clean(df)",
         "import numpy as np\nnp.random.seed(0)\npart = df.sample(1)",
         "df.to_csv('out.csv')\nback = pd.read_csv('out.csv')",
+        "import numpy as np\nnp.save('arr', [1])\nback = np.load('arr.npy')",
         "rows = [list(row) for row in df.values]\nrows[0].append(1)",
     ],
 )
@@ -86,7 +89,10 @@ def test_what_reads_the_outside_is_not_verified_and_makes_its_readers_stale(benc
     bench.do(
         "import time, random", "now = time.time_ns()", "later = now + 1", "r = random.random()"
     )
-    assert bench.check() == [] and bench.checked().unverified == [(2, "the clock"), (4, "chance")]
+    assert bench.check() == [] and bench.checked().unverified == [
+        (2, "the clock"),
+        (4, "random numbers with no seed"),
+    ]
     bench.run(bench.page[1])
     assert list(bench.checked().stale_cells) == ["c3"]
 
@@ -100,6 +106,67 @@ def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
         if cell.id in cells:
             bench.run(cell)
     assert (bench.check(), bench.names["xs"]) == ([], [1, 3, 0])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["a = out = []", "a.append(1)"],
+        ["out = []", "add = out.append", "add(1)"],
+        ["out = []", "for _, each in zip('a', [out]):\n    each.append(1)"],
+        [
+            "out = []\ndef fill(*lists):\n    for each in lists:\n        each.append(1)",
+            "fill([], out)",
+        ],
+        [
+            "out = []\nclass T:\n    @staticmethod\n    def fill(v):\n        v.append(1)",
+            "T.fill(out)",
+        ],
+        [FRAME, "ds = {'a': df}", "d = ds.get('a')", "d['b'] = 0", "out = df.b.tolist()"],
+        [FRAME, "yes = True", "df.drop(index=0, inplace=yes)", "out = len(df)"],
+        [
+            "import pandas as pd\ne = pd.DataFrame()\ne['p'] = [1, 2]",
+            "e['q'] = 1",
+            "out = e.q.sum()",
+        ],
+        ["f = open('a.txt', 'w')", "f.write('a')", "f.close()", "out = open('a.txt').read()"],
+        ["import functools\nout = []", "add = functools.partial(list.append, out)", "add(1)"],
+        [
+            "import numpy as np\nx = np.ones((2, 2))",
+            "for row in x:\n    row /= 2",
+            "out = x.tolist()",
+        ],
+        [
+            "import sqlite3\ncon = sqlite3.connect(':memory:')\ncur = con.cursor()",
+            "cur.execute('create table t(a)')",
+            "out = con.execute('select count(*) from t').fetchone()",
+        ],
+    ],
+)
+def test_code_follows_a_change_through_another_name(bench, cells):
+    bench.do(*cells)
+    for path in Path().iterdir():
+        path.rename(path.with_suffix(".aside"))
+    exec(bench.code("out"), rebuilt := {})
+    for path in Path().glob("*.aside"):
+        path.replace(path.with_suffix(".txt"))
+    assert rebuilt["out"] == bench.names["out"] and bench.check() == []
+
+
+def test_without_cell_ids_a_cell_is_known_by_its_source(bench):
+    bench.page += [PageCell("a", "xs = [1]"), PageCell("b", "xs.append(2)")]
+    for cell in (*bench.page, bench.page[1]):
+        bench.run(PageCell(None, cell.source))
+    assert "Cell 2 ran more than once" in bench.check()[0][2]
+
+
+def test_a_database_file_that_the_notebook_writes_is_no_changed_input(bench):
+    bench.do(
+        f"{FRAME}\nimport sqlite3\ncon = sqlite3.connect('x.db')",
+        "df.to_sql('t', con=con)",
+        "con.close()",
+    )
+    assert bench.check() == []
 
 
 def test_code_is_only_what_made_the_variable(bench):

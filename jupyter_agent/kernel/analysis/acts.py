@@ -82,7 +82,9 @@ def relinked(origins: Origins, link: Link) -> Origins:
     """The origins of a value that has this link to a value with these origins."""
     if link is Link.SAME:
         return origins
-    return frozenset((name, _followed(old, link)) for name, old in origins)
+    # An item of a container may be another container, as in a list of pairs.
+    nested = [each for each in origins if each[1] is Link.HOLDS]
+    return frozenset([*nested, *((name, _followed(old, link)) for name, old in origins)])
 
 
 def _followed(old: Link, new: Link) -> Link:
@@ -189,7 +191,7 @@ class _Walker(Visitor):
             acts.writes.append(Write(arguments[0]))
         for each in node.keywords:
             if each.arg in WRITING_KEYWORDS and getattr(each.value, "value", 1) is not False:
-                acts.writes.append(Write(keywords[each.arg] or callee))
+                acts.writes.append(Write(keywords["out"] if each.arg == "out" else callee))
         if REPACKERS.fullmatch(name):
             return relinked(given | (callee if method else NOWHERE), Link.REPACKED)
         return NOWHERE if COPIERS.fullmatch(name) else relinked(callee | given, Link.RESULT)

@@ -26,6 +26,7 @@ class Function(NamedTuple):
     binds: frozenset[str]  # with `global`
     acts: Acts
     dynamic: bool
+    rest: str = ""  # the parameter that takes the other arguments
 
 
 class Statement(NamedTuple):
@@ -125,14 +126,19 @@ def _read(node: ast.stmt, text: str, magic: str) -> Statement:
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         reads = [name for name in reads if name in acts.whole]
     binds = frozenset(usage.binds - acts.deletes)
+    dynamic = usage.dynamic and not usage.by_magic
     sure = binds & (usage.surely_binds | acts.loop_names)
-    return Statement(text, tuple(reads), binds, sure, acts, functions, "", usage.dynamic, magic)
+    return Statement(text, tuple(reads), binds, sure, acts, functions, "", dynamic, magic)
 
 
 def _function(node: Definition, is_method: bool) -> Function:
     given = node.args
     every = [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]
     parameters = tuple(each.arg for each in every if each)
+    if any(
+        getattr(each, "id", "") == "staticmethod" for each in getattr(node, "decorator_list", ())
+    ):
+        parameters = ("", *parameters)  # it is not given its object
     usage, name = read_tree(node), getattr(node, "name", "")
     acts = acts_of([node.body] if isinstance(node, ast.Lambda) else node.body, parameters)
     for inner, _ in acts.definitions:  # it may call them
@@ -141,5 +147,7 @@ def _function(node: Definition, is_method: bool) -> Function:
         acts.writes += more.writes
         acts.texts += more.texts
     acts.definitions = []
-    binds = frozenset(usage.binds - {name})
-    return Function(name, is_method, parameters, tuple(usage.reads), binds, acts, usage.dynamic)
+    binds, rest = frozenset(usage.binds - {name}), given.vararg.arg if given.vararg else ""
+    return Function(
+        name, is_method, parameters, tuple(usage.reads), binds, acts, usage.dynamic, rest
+    )

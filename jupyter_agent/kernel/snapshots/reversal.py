@@ -19,6 +19,7 @@ class Reversal:
         entries = [entry for change in changes for entry in change.entries]
         copies, done = [each for entry in entries for each in entry.copies], dict[int, object]()
         in_place = {entry.name for entry in entries if entry.copies}
+        self._in_place = {entry.name for entry in entries if entry.old is entry.new}
         for name in dict.fromkeys(entry.name for entry in entries if entry.name != RANDOM_STATE):
             values = (namespace[name],) if name in namespace else ()
             with suppress(Exception):  # the undo matters more than its receipt
@@ -29,9 +30,7 @@ class Reversal:
     def receipts(self, names: Iterable[str]) -> tuple[str, ...]:
         now = self._namespace
         differences = (
-            Difference(
-                name, self._before[name], (now[name],), in_place=False, certain=True, inputs={}
-            )
+            Difference(name, self._before[name], (now[name],), in_place=name in self._in_place)
             for name in names
             if name in self._before and name in now
         )
