@@ -26,5 +26,5 @@ def test_a_block_runs_only_on_a_click_and_through_the_gate(lab, model):
     tab.restart()
     buttons.nth(0).click()  # it only looks, but this kernel cannot know who wrote it
     expect(tab.page.locator(".ja-card")).to_contain_text("stored in the notebook")
-    tab.click("Deny", tab.sidebar)
+    tab.sidebar.locator(".ja-card").get_by_role("button", name="Deny").click()
     expect(tab.page.get_by_text("The code was not run.")).to_be_visible()
