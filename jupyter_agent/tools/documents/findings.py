@@ -62,7 +62,7 @@ class Description:
 
     def _text(self, values: bool) -> str:
         columns = [
-            f"{one_line(name, 80)!r} {kind}"
+            f"{name[:80] + '…' * (len(name) > 80)!r} {kind}"
             + (f" ({missing:,} missing)" if missing and values else "")
             for name, kind, missing in self.columns[:SHOWN_COLUMNS]
         ]

@@ -200,4 +200,4 @@ def _names(headers: dict[int, Sequence[Cell]], offset: int) -> dict[int, str]:
 
 def _label(cell: Cell) -> str:
     text = written(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else written(cell)
-    return re.sub(r"^Unnamed: \d+_level_\d+$", "", " ".join(text.split()))
+    return re.sub(r"^Unnamed: \d+_level_\d+$", "", text.strip())
