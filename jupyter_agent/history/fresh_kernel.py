@@ -89,7 +89,8 @@ def run_fresh(
                         (Difference(cell, tuple(_kept(check, here.keys() - there)), reason),)
                     )
             there = json.loads(execute("", None, REPORT)["value"])
-    return _compare(check, here, there)
+    tidied = ctx.kernel.temporaries() - here.keys()  # which `/tidy` deleted, and nothing reads
+    return _compare(check, here, {n: each for n, each in there.items() if n not in tidied})
 
 
 def report() -> str:
