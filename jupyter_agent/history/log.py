@@ -5,13 +5,13 @@ from itertools import count
 
 from jupyter_agent.history import natures
 from jupyter_agent.history.attribution import NO_CODE, RunReader
+from jupyter_agent.history.named_files import FileState
 from jupyter_agent.history.recorder import (
     FILE,
     STREAM_OF,
     Answered,
     BecameCell,
     Entry,
-    FileState,
     Replaying,
     Run,
     TakenBack,

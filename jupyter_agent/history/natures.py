@@ -36,7 +36,7 @@ class Glance(NamedTuple):
     address: int
     nature: str
     library: str
-    path: str = ""  # the value itself, if it may name a file
+    path: str = ""  # the value itself, if it may name a file or a folder
 
 
 def glance(value: Any) -> Glance:
@@ -51,7 +51,7 @@ def glance(value: Any) -> Glance:
 
 
 def may_be_path(text: str) -> bool:
-    return len(text) < LONGEST_PATH and ("." in text or "/" in text) and text.isprintable()
+    return len(text) < LONGEST_PATH and text.isprintable()
 
 
 def _library(value: Any) -> str:

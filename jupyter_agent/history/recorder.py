@@ -3,29 +3,23 @@
 It costs the user's cells next to nothing, and keeps none of their objects alive.
 """
 
-import os
 import re
 import sys
 from collections.abc import Mapping
 from itertools import compress
 from operator import ne
-from stat import S_ISREG
 from typing import Any, NamedTuple
 
-from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance, may_be_path
+from jupyter_agent.history.named_files import FileState, absolute, files_named, state_of
+from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance
 
 META_KEY = "jupyter_agent_recorder"
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
-QUOTED = re.compile(r"""(?=["']([^"'\n]{2,400})["'])|%run +([^\s"']+)""")
-WORD = re.compile(r"[^\W\d]\w*")
 SIDEBAR_CALL = '__import__("jupyter_agent.ui.sidebar"'
-MOST_FILES = 40
 END = 10**9  # a line past the last
 FILE, STREAM_OF = "file:", "draws:"  # how the log begins the names of files and random streams
 # Each global random stream: the module that has it, and its name there.
 STREAMS = {"random": ("random", "_inst"), "numpy.random": ("numpy.random.mtrand", "_rand")}
-
-FileState = tuple[int, int] | None  # its size and time, or None if there is no such file
 
 
 class File(NamedTuple):
@@ -91,14 +85,6 @@ def cell_of(request: Mapping[str, Any]) -> str | None:
     return cell if isinstance(cell, str) and cell else None
 
 
-def state_of(path: str) -> FileState:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (pathlib is several times slower)
-    except (OSError, ValueError):
-        return None
-    return (status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
-
-
 def _stream_states() -> dict[str, object]:
     states: dict[str, object] = {}
     for stream, (module, name) in STREAMS.items():
@@ -117,9 +103,9 @@ def _stream_states() -> dict[str, object]:
 class Watch:
     """The files and random streams as they were before some code began."""
 
-    def __init__(self, source: str, cell: str | None, texts: list[str], serial: int) -> None:
+    def __init__(self, source: str, cell: str | None, paths: dict[str, str], serial: int) -> None:
         self.source, self.cell, self.serial, self.line = source, cell, serial, 0
-        self.paths = {text: os.path.abspath(os.path.expanduser(text)) for text in texts}  # noqa: PTH100, PTH111
+        self.paths = paths
         self.restart()
 
     def restart(self) -> None:
@@ -134,7 +120,7 @@ class Recorder:
         self.deleted: set[str] = set()  # the cells that a front end has said are gone
         self._names: list[str] = []
         self._addresses: list[int] = []  # of the object that each name had
-        self._paths: dict[str, list[str]] = {}  # the files that a variable or a function names
+        self._paths: dict[str, dict[str, str]] = {}  # the files that a variable or a function names
         self._serial = 0
         self._cell: Watch | None = None
         self._depth = 0  # of cells within cells, as %%capture runs them
@@ -185,10 +171,7 @@ class Recorder:
 
     def begin(self, source: str, cell: str | None) -> Watch:
         self._serial += 1
-        texts = [text for pair in QUOTED.findall(source) if may_be_path(text := "".join(pair))]
-        for word in self._paths.keys() & WORD.findall(source) if self._paths else ():
-            texts += self._paths[word]
-        return Watch(source, cell, list(dict.fromkeys(texts))[:MOST_FILES], self._serial)
+        return Watch(source, cell, files_named(source, self._paths), self._serial)
 
     def finish(self, watch: Watch) -> Run:
         """What has changed since `begin`. The caller enters it."""
@@ -196,9 +179,11 @@ class Recorder:
         files = {t: File(path, watch.files[t], state_of(path)) for t, path in watch.paths.items()}
         for name, seen in bound.items():
             if seen.path or seen.nature == FUNCTION:
-                self._paths[name] = [seen.path] if seen.path else list(files)
+                self._paths[name] = {seen.path: absolute(seen.path)} if seen.path else watch.paths
             elif seen.nature in (STREAM, OPAQUE):  # it may be a file that is open for writing
-                self._paths[name] = [t for t, file in files.items() if file.before != file.after]
+                self._paths[name] = {
+                    t: file.path for t, file in files.items() if file.before != file.after
+                }
             else:
                 self._paths.pop(name, None)
         streams = _stream_states().items()

@@ -10,9 +10,10 @@ from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.execute import UNSEEN, Executor, FileLookup
 from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.log import Log
+from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.natures import Glance
 from jupyter_agent.history.plan import ASKS_FROM_CODE, Code, PlannedCell
-from jupyter_agent.history.recorder import FILE, FileState, Watch, state_of
+from jupyter_agent.history.recorder import FILE, Watch
 from jupyter_agent.history.state import Execution, Observed, Read, State
 from jupyter_agent.history.step_code import plain_code, repeatable
 from jupyter_agent.kernel.analysis.salvage import with_local_salvage

@@ -10,7 +10,8 @@ from jupyter_agent.core.events import Event, StepBegan, StepEnded, TurnBegan
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import CODE, Outcome, Step, Turn
-from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch, state_of
+from jupyter_agent.history.named_files import state_of
+from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch
 from jupyter_agent.history.step_code import HANDED_BACK, RESUMED, plain_code
 from jupyter_agent.kernel.analysis import salvage
 from jupyter_agent.kernel.analysis.words import WORD

@@ -85,6 +85,19 @@ def test_a_changed_file_is_followed_through_a_variable_and_a_function(bench, tmp
     ]
 
 
+@pytest.mark.parametrize("path", ["D / 'a.txt'", "os.path.join('data', 'a.txt')", "f'{S}/a.txt'"])
+def test_a_file_is_found_in_the_folder_that_its_line_names(bench, tmp_path, path):
+    (tmp_path / "data").mkdir()
+    for name in ("a.txt", "data/a.txt"):
+        (tmp_path / name).write_text("1")
+    bench.do(
+        "import os, pathlib\nD, S = pathlib.Path('data'), 'data'", f"text = open({path}).read()"
+    )
+    assert bench.check() == [] and not bench.checked().unverified
+    (tmp_path / "data/a.txt").write_text("22")
+    assert [names for _, names, _ in bench.check()] == [("text",)]
+
+
 def test_what_reads_the_outside_is_not_verified_and_makes_its_readers_stale(bench):
     bench.do(
         "import time, random", "now = time.time_ns()", "later = now + 1", "r = random.random()"

@@ -91,6 +91,10 @@ def _run_fresh(session: "Session", found: "Check") -> "Verified | None":
             return None
     if short:
         session.emit(Notice(short, warning=True))
+    if why and ctx.options.approve == "all":
+        session.emit(
+            Notice("All that the cells do to files, databases or the network is done again.")
+        )
 
     def progress(text: str, fraction: float) -> None:
         nonlocal slot
