@@ -63,7 +63,7 @@ class Session:
             self.history,
             self.settings.options,
             saved_cells=lambda: self.timeline.page.saved_cells,
-            waiting_card=lambda: self.cards.waiting,
+            waiting_card=lambda: {"card": self.cards.waiting, "proposal": self.cards.proposal},
             answer=self._answer_page,
         )
         self.cards: Cards = Cards(
@@ -155,8 +155,6 @@ class Session:
         `flags` are settings for this turn alone, over those in the text.
         """
         submission = read_flags(text)
-        if submission.flags and not submission.text:
-            raise AgentError("A flag needs a prompt after it. /mode and /model change the default.")
         try:
             with self.serving(origin, {**submission.flags, **flags}):
                 if self._run_command(submission.text or "/help"):
@@ -212,7 +210,8 @@ class Session:
         so_far = (
             f" Done so far: {worked} of {counted(len(turn.steps), 'step')}." if turn.steps else ""
         )
-        further = "" if turn.status is Status.ERROR and not worked else " /continue goes on."
+        how = "send /continue" if self.origin == SIDEBAR else "run `%agent /continue` in a new cell"
+        further = "" if turn.status is Status.ERROR and not worked else f" To go on, {how}."
         raise AgentError(f"{turn.reason}{so_far}{further}")
 
     def clear(self) -> None:

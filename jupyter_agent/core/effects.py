@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import StrEnum
 
 from jupyter_agent.core.loading import frozen
-from jupyter_agent.core.person import Measured
+from jupyter_agent.core.person import Choice, Measured, Proposal
 
 
 class Effect(StrEnum):
@@ -56,12 +56,20 @@ class Trial:
 
 
 @frozen
+class Sequel:
+    """A choice on the card that allows the call and asks for one more thing after it."""
+
+    choice: Choice
+    chosen: Callable[[], None]  # called before the call runs
+
+
+@frozen
 class Assessment:
     effects: frozenset[Effect] = ONLY_LOOKS
     ask: Ask = Ask.NO
     refusal: str = ""  # no card can lift it
     grant: Grant | None = None
-    title: str = ""  # the card's question; the tool's headline if empty
+    title: str = ""  # the card's question; the headline if empty
     body: str = ""  # exactly what will run, whole; the arguments if empty
     language: str = "text"  # a Pygments lexer name, or "markdown" to render it
     notes: tuple[str, ...] = ()  # what the user should know before approving
@@ -69,3 +77,6 @@ class Assessment:
     asks_on_replay: bool = False  # its effect outlives the kernel, so a replay would do it twice
     review: Callable[[], Review] | None = None  # called only if the call would ask
     trial: Callable[[], Trial] | None = None  # likewise, and only if somebody is there
+    headline: str = ""  # the step's title, where the arguments alone do not name its subject
+    proposal: Proposal | None = None
+    sequel: Sequel | None = None

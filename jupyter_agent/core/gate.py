@@ -125,12 +125,13 @@ class Gate:
     ) -> Answer | None:
         card = Card(
             "Apply this change?" if effect else call.title,
-            (*choices, DENY),
+            (*choices, *([call.sequel.choice] if call.sequel else []), DENY),
             call.body,
             call.language,
             (*call.notes, *notes),
             text_hint="Why? Optional. Enter denies.",
             effect=effect,
+            proposal=call.proposal,
         )
         return self._person.ask(card)
 
@@ -146,4 +147,6 @@ class Gate:
             return denied(f"The user denied this call, so it had no effect.{reason}", summary)
         if grant := {ALWAYS.key: EVERYTHING, "grant": call.grant}.get(answer.choice):
             self.grants.add(grant, options.approve)
+        if call.sequel and answer.choice == call.sequel.choice.key:
+            call.sequel.chosen()
         return Approver.USER

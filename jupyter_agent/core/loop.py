@@ -10,7 +10,7 @@ from jupyter_agent.core import styles
 from jupyter_agent.core.compaction import Compactor
 from jupyter_agent.core.conversation import Conversation, Opening, Prefix
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.events import Emit, Said, TurnBegan, TurnEnded
+from jupyter_agent.core.events import Emit, Notice, Said, TurnBegan, TurnEnded
 from jupyter_agent.core.gate import Gate
 from jupyter_agent.core.hooks import ContextSource, Hook
 from jupyter_agent.core.loading import frozen
@@ -99,6 +99,15 @@ class Agent:
     def _open(self, opening: Opening, before: Turn | None) -> None:
         turn = opening.turn
         turn.model = self.model.name
+        if opening.images and self.options.share == "schema":
+            self._emit(
+                Notice("Your image was not sent, because share=schema is set.", warning=True)
+            )
+        elif opening.images and not self.model.capabilities.vision:
+            text = f"Your image was not sent, because {turn.model} cannot see images."
+            self._emit(
+                Notice(f"{text} Choose a model that can, and attach it again.", warning=True)
+            )
         if not self.options.agent_mode:
             verdict = self.consult(prompt("classify"), turn.prompt)
             self._scope = standard_scope(verdict, self.options)

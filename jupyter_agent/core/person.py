@@ -12,6 +12,7 @@ class Choice:
     typed: tuple[str, ...] = ()  # what selects it in a text front end, besides its label
     reach: str = ""  # how far and how long, if it allows later calls too
     in_menu: bool = False
+    group: str = ""  # the heading that it stands under
 
 
 class Measured(Protocol):
@@ -19,6 +20,15 @@ class Measured(Protocol):
 
     @property
     def receipts(self) -> tuple[str, ...]: ...
+
+
+@frozen
+class Proposal:
+    """A change to one cell, which the extension shows in that cell while its card waits."""
+
+    cell: str
+    before: str  # the source that `diff` starts from
+    diff: tuple[str, ...]  # every line, after a space, a minus or a plus
 
 
 @frozen
@@ -32,6 +42,10 @@ class Card:
     text_choice: str = ""  # the key of the choice that text alone stands for
     stoppable: bool = True  # False: one of its choices does all that Stop would
     effect: Measured | None = None  # shown above the body
+    proposal: Proposal | None = None
+    problem: str = ""  # why the last answer to this same question did not work
+    text: str = ""  # what the text box starts with
+    fine_print: tuple[str, ...] = ()  # notes that few need, behind a fold
 
 
 @frozen

@@ -118,7 +118,8 @@ class Steps:
             return _failure(tool, error)
 
     def _begin(self, step: Step, tool: Tool | None, assessment: Assessment) -> Assessment:
-        headline = one_line(tool.headline_for(step.arguments) if tool else step.tool)
+        declared = tool.headline_for(step.arguments) if tool else step.tool
+        headline = one_line(assessment.headline or declared)
         shown = assessment.body, assessment.language
         if not assessment.body and step.arguments:
             body = json.dumps(step.arguments, indent=2, ensure_ascii=False, default=str)

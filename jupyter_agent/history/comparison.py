@@ -12,7 +12,7 @@ from jupyter_agent.history.step_code import names_bound
 from jupyter_agent.memory.digest import digest
 from jupyter_agent.tools.script import RECEIPTS
 
-ASK_AGAIN = "`%agent --fresh` asks again."
+ASK_AGAIN = "To ask again, add `--fresh` before this cell's prompt."
 NO_FILE = "no file"
 UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step wrote
 UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})

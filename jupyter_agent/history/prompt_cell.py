@@ -26,7 +26,7 @@ RUN_ON_CURRENT = Choice("current", "Run on current data", ("run",))
 START_OVER = Choice("over", "Start over", ("over",))
 BUILD = Choice("build", "Build on it", ("build",))
 LEAVE_UNDONE = Choice("leave", "Leave it undone", ("leave", "no", "n", "deny"))
-WAS_UNDONE = "This turn was undone, so nothing was run. `%agent --fresh` asks again."
+WAS_UNDONE = "This turn was undone, so nothing was run. To ask again, add `--fresh` after %agent."
 TWICE = "Running on the current data may apply a change twice."
 
 

@@ -27,7 +27,7 @@ UNATTENDED = (
     "This turn's code came with the notebook, and nobody is there to approve it. "
     "Review it with `jupyter agent trust NOTEBOOK`, or set approve=all."
 )
-DENIED = "The recorded code was not run. `%agent --fresh` asks a model instead."
+DENIED = "The recorded code was not run. To ask a model, add `--fresh` before the prompt."
 
 
 def may_replay(ctx: ToolContext, archive: Archive, turns: Sequence[Turn]) -> bool:

@@ -36,7 +36,7 @@ class Link:
         history: History,
         settings: Callable[[], Options],
         saved_cells: Callable[[], Sequence[Cell] | None],
-        waiting_card: Callable[[], str | None],
+        waiting_card: Callable[[], Message],
         answer: Callable[[Message], object],
     ) -> None:
         """`answer` takes the page's questions that are not about the history."""
@@ -203,7 +203,7 @@ class Link:
             "mode": options.mode,
             "agent_mode": options.agent_mode,
             "running": self._describe_turn(),
-            "card": self._waiting_card(),
+            **self._waiting_card(),
             "page": self._marker.get("page"),
         }
         self._channel.send("state", state=state)

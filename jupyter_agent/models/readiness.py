@@ -155,6 +155,21 @@ def _check_key(model: RemoteModel) -> None:
             raise
 
 
+def names_at(model: Model) -> list[str]:
+    """The names that this model's server lists, without those of embedding models."""
+    if not isinstance(model, RemoteModel):
+        return []
+    try:
+        entries = model.fetch("/models", seconds=CHECK_SECONDS)["data"]
+        return [entry["id"] for entry in entries if "embed" not in entry["id"].lower()]
+    except Failure as failure:
+        if failure.cause in CONCLUSIVE:
+            raise model.error(failure) from None
+        return []
+    except MALFORMED:
+        return []
+
+
 def _doubt_about_name(model: RemoteModel, listing: Any) -> str:
     try:
         entries = listing.get("data") or listing["models"]

@@ -20,6 +20,16 @@ APPROVE = Choice(
 )
 REVISE = Choice("revise", "Revise", ("revise",))
 REJECT = Choice("reject", "Reject", ("reject", "deny", "no", "n"))
+PLAN_HEADING = re.compile(r"^\W{0,8}(?:\w+ )?(?:plan|proposal|goal|steps?)\b", re.I | re.M)
+LIST_ITEM = re.compile(r"^\W{0,8}(?:\d+[.)]|[-*]) ", re.M)
+QUESTION = re.compile(r"\?\s*\Z|\A(?:what|which|who|when|where|why|how|list|show|tell)\b", re.I)
+
+
+def is_plan(answer: str, asked: str) -> bool:
+    """The model is told to head a plan. Where it forgot, a list in reply to a task is one."""
+    return bool(
+        PLAN_HEADING.search(answer) or (LIST_ITEM.search(answer) and not QUESTION.search(asked))
+    )
 
 
 def explanation(options: Options) -> str:
@@ -48,7 +58,7 @@ class ModeNote:
 
 
 class Plans(Hook):
-    """In Plan mode an answer is a proposal: it is saved, and put to the user."""
+    """In Plan mode a proposal is saved, and put to the user. A plain answer is left as it is."""
 
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
@@ -102,7 +112,9 @@ class Plans(Hook):
 
         slug = "-".join(re.findall(r"\w+", turn.prompt.lower()))[:40] or "plan"
         name = f"{PLANS}/{slug}-{turn.id[:4]}.md"
-        if not turn.answer.strip() or not paths.assess_write(self._ctx, name).drafts_plan:
+        if not is_plan(turn.answer, turn.prompt):
+            return None
+        if not paths.assess_write(self._ctx, name).drafts_plan:
             return None
         path = paths.resolve(self._ctx, name)
         write_file(self._ctx, path, self._ctx.secrets.redact(f"{turn.answer}\n").encode())

@@ -37,11 +37,18 @@ def whole_prompt(lines: list[str]) -> list[str]:
     return lines
 
 
-def hint_at_cell_magic(result: Any) -> None:
-    if result and result.info and isinstance(result.error_before_exec, SyntaxError):
-        lines = result.info.raw_cell.strip().splitlines()
-        if len(lines) > 1 and lines[0].startswith("%agent "):
-            print("%agent takes one line. For a longer prompt, begin the cell with %%agent.")
+def hint_at_magic(result: Any) -> None:
+    """After a cell that failed because what was meant for the agent was read as Python."""
+    if not (result and result.info) or result.success:
+        return
+    first, *more = result.info.raw_cell.strip().splitlines() or [""]
+    if more and first.startswith("%agent ") and isinstance(result.error_before_exec, SyntaxError):
+        print("%agent takes one line. For a longer prompt, begin the cell with %%agent.")
+    elif first.startswith("/") and not more:
+        from jupyter_agent.ui.commands import all_commands
+
+        if (name := first.split()[0]) in all_commands():
+            print(f"In a cell, the agent's commands follow %agent, as in: %agent {name}")
 
 
 def install(shell: Any) -> None:
@@ -85,4 +92,4 @@ def install(shell: Any) -> None:
     vars(matcher).update(matcher_api_version=2, matcher_priority=100)
     shell.register_magic_function(agent, "line_cell")
     shell.Completer.custom_matchers.append(matcher)
-    shell.events.register("post_run_cell", hint_at_cell_magic)
+    shell.events.register("post_run_cell", hint_at_magic)

@@ -11,12 +11,15 @@ LINES_IN_VIEW = 12
 def as_text(card: Card) -> str:
     effect = (*card.effect.receipts, TRIED) if card.effect else ()
     grants = [f"{choice.label}: {choice.reach}" for choice in card.choices if choice.reach]
-    return visible("\n".join(filter(None, [card.title, *effect, card.body, *card.notes, *grants])))
+    lines = [card.title, card.problem, *effect, card.body, *card.notes, *card.fine_print, *grants]
+    return visible("\n".join(filter(None, lines)))
 
 
 def as_html(card: Card, with_menu: bool = False) -> str:
     """A menu has the reach of its own grants beside them."""
     parts = [f'<div class="ja-title" role="alert">{escaped(card.title)}</div>']
+    if card.problem:
+        parts.append(f'<div class="ja-warning ja-note" role="alert">{escaped(card.problem)}</div>')
     if card.effect:
         parts.append(_scrolling(_effect(card.effect), "Effect on the data", "ja-effect"))
         parts.append(_line(TRIED, "ja-quiet"))
@@ -28,6 +31,8 @@ def as_html(card: Card, with_menu: bool = False) -> str:
         if (lines := len(card.body.splitlines())) > LINES_IN_VIEW:
             parts.append(_line(f"{lines:,} lines. Scroll to read them all.", "ja-quiet"))
     parts += [_line(note, "ja-note") for note in card.notes]
+    if folded := "".join(_line(note, "ja-note") for note in card.fine_print):
+        parts.append(f'<details class="ja-quiet"><summary>Details</summary>{folded}</details>')
     parts += [
         _line(f"{choice.label}: {choice.reach}", "ja-note")
         for choice in card.choices

@@ -34,6 +34,8 @@ class CardWidgets:
         send = [self._button(choice) for choice in card.choices if self._needs_text(choice)]
         plain = [c for c in card.choices if not (c.in_menu or self._needs_text(c))]
         stop = [self._stop_button()] if card.stoppable else []
+        if groups := dict.fromkeys(choice.group for choice in card.choices if choice.group):
+            return [*map(self._group, groups), _row(stop, "ja-ways-out")]
         if send:  # a question: its options, the user's own answer, and the ways out
             options = [self._button(choice) for choice in plain if choice.key != "skip"]
             skip = [self._button(choice) for choice in plain if choice.key == "skip"]
@@ -51,6 +53,13 @@ class CardWidgets:
         items += [_explained(button, "End this turn.") for button in stop]
         menu = widgets.VBox(items).add_class("ja-menu")
         return [_row([*row, more], "ja-actions"), menu, *box]
+
+    def _group(self, name: str) -> Any:
+        choices = [choice for choice in self._card.choices if choice.group == name]
+        buttons = [self._button(choice) for choice in choices]
+        has_box = any(map(self._needs_text, choices))
+        row = _row([self._box, *buttons], "ja-own") if has_box else _row(buttons, "ja-options")
+        return widgets.VBox([widgets.HTML(f'<div class="ja-heading">{escaped(name)}</div>'), row])
 
     def _needs_text(self, choice: Choice) -> bool:
         return bool(self._box) and choice.key == self._card.text_choice and not choice.typed
@@ -82,7 +91,9 @@ class CardWidgets:
                 self._take_entered()
 
         # Sent key by key, the text would be throttled, and Enter would overtake its end.
-        box = widgets.Text(placeholder=self._card.text_hint, continuous_update=False)
+        box = widgets.Text(
+            self._card.text, placeholder=self._card.text_hint, continuous_update=False
+        )
         box.on_msg(on_message)
         box.observe(on_text, "value")
         is_reason = not self._card.text_choice and any(c.key == "deny" for c in self._card.choices)

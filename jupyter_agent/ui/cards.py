@@ -37,6 +37,20 @@ class Cards:
     def present(self) -> bool:
         return self._front_end.attended
 
+    @property
+    def proposal(self) -> dict[str, object] | None:
+        """What the extension needs to show the waiting card in the cell that it would change."""
+        if not (self._open and (proposal := (card := self._open[0]).proposal)):
+            return None
+        return {
+            "cell": proposal.cell,
+            "before": proposal.before,
+            "diff": [visible(self._redact(line)) for line in proposal.diff],
+            "title": card.title,
+            "notes": card.notes,
+            "runs": any(choice.key == "run" for choice in card.choices),
+        }
+
     def ask(self, card: Card) -> Answer | None:
         if not self.present:
             return None

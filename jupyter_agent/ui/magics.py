@@ -48,6 +48,12 @@ def read_flags(text: str) -> Submission:
     # Only the blank lines around a prompt go; the indentation of its first line stays.
     rest = text[position:].lstrip(" \t") if position else text
     prompt = re.sub(r"\A(?:[ \t]*\r?\n)+", "", rest).rstrip()
+    if flags and not prompt:
+        raise AgentError("A flag needs a prompt after it. /mode and /model change the default.")
+    if fresh and not prompt:
+        raise AgentError(
+            "--fresh needs a prompt after it. Add it to the cell that should ask again."
+        )
     if len(prompt) > LONGEST_PROMPT:
         raise AgentError("A prompt takes at most a million characters. Put the text in a file.")
     return Submission(prompt.encode(errors="replace").decode(), flags, fresh)

@@ -1,34 +1,56 @@
 """Choosing a model: the user knows where their data and keys go before any of it is sent."""
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 from jupyter_agent.agents.outside import is_outside
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
-from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.models.access import access_to
 from jupyter_agent.models.address import host_of, is_loopback
 from jupyter_agent.models.failures import KeyProblem
 from jupyter_agent.models.providers import PROVIDERS, Offer, may_be_key, split_name
+from jupyter_agent.ui.setup_cards import holds_secret, model_card, server_card, split_address
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
+Found = TypeVar("Found")
 NO_MODEL = (
     "No model is chosen. Set JUPYTER_AGENT_MODEL=provider:name, such as "
     "anthropic:claude-sonnet-5-5 or ollama:qwen3, or run `%agent /model` in JupyterLab."
 )
-DETOUR = "base_url is set, so requests and keys go there, and not to the provider."
 # The settings that describe a gateway, each with the value that switches it off.
 GATEWAY = {"base_url": '""', "extra_headers": "{}", "api_key_command": '""'}
 
 
 def choose_model(session: "Session") -> None:
-    """The choice is saved only once its provider has accepted the key and knows the name."""
+    """The choice is saved only once its provider has accepted the key and knows the name.
+
+    After a slip the card comes back, and says what went wrong.
+    """
     if not session.cards.present:
         raise AgentError(NO_MODEL)
-    name = session.models.get(_ask_for_model(session)).name
+    offers, settings, problem, typed = session.models.offers(), session.settings, "", ""
+    address = settings.base_url
+    while answer := session.cards.ask(model_card(offers, session.options(), problem, typed)):
+        typed, settings_kept = "" if holds_secret(answer.text) else answer.text, False
+        try:
+            clicked = offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
+            _take(session, _model_named(session, answer.text, clicked))
+            settings_kept = True
+            return
+        except AgentError as error:
+            problem = str(error)
+        finally:
+            if not settings_kept:
+                settings.set("base_url", address)
+    raise AgentError(NO_MODEL)
+
+
+def _take(session: "Session", name: str) -> None:
+    name = session.models.get(name).name
     check_gateway(session, name)
     doubt = _try_with_key(session, name)
     session.settings.set("model", name, save=not doubt)
@@ -50,31 +72,28 @@ def keep_address(session: "Session") -> str:
     return f" Its address, at {host_of(url)}, is saved too, as base_url."
 
 
-def _ask_for_model(session: "Session") -> str:
-    from jupyter_agent.models.installed_agents import how_to_install
+def _model_named(session: "Session", typed: str, clicked: Offer | None) -> str:
+    """An address also becomes base_url, in this kernel."""
+    from jupyter_agent.models.readiness import names_at
 
-    offers = session.models.offers()
-    card = Card(
-        "Choose a model. It will see your prompts, and samples of your data.",
-        (
-            *(Choice(str(n), offer.label, (str(n),)) for n, offer in enumerate(offers, 1)),
-            Choice("typed", "Use what I typed"),
-        ),
-        notes=(
-            *(offer.note for offer in offers if offer.note),
-            *how_to_install(),
-            *([DETOUR] if session.options().base_url else ()),
-            "Where a key is needed, you are asked for it next. It never enters the notebook.",
-        ),
-        text_hint="Or provider:name, or a GGUF path (never a key)",
-        text_choice="typed",
-    )
-    answer = session.cards.ask(card)
-    if answer is None or not (answer.text or answer.choice.isdigit()):
-        raise AgentError("No model was chosen. Run the cell again, or use /model provider:name.")
-    return _name_from(
-        answer.text, offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
-    )
+    address, name = split_address(typed)
+    if not address or clicked:  # an address left in the box must not get a provider's key
+        return _name_from("" if address else typed, clicked)
+    if holds_secret(typed):
+        raise AgentError("Leave the key out of the address. You are asked for it if it is needed.")
+    session.settings.set("base_url", address)
+    if name.partition(":")[0] in PROVIDERS:
+        return name
+    if name:
+        return f"compatible:{name}"
+    check_gateway(session, unnamed := "compatible:any")
+    names = _with_key(session, unnamed, lambda: names_at(session.models.get(unnamed)))
+    if len(names) > 1:
+        answer = session.cards.ask(server_card(host_of(address), names))
+        names = [answer.text or names[int(answer.choice) - 1]] if answer else []
+    if not names:
+        raise AgentError(f"{host_of(address)} lists no model. Type a name after the address.")
+    return f"compatible:{names[0]}"
 
 
 def _name_from(typed: str, clicked: Offer | None) -> str:
@@ -84,34 +103,42 @@ def _name_from(typed: str, clicked: Offer | None) -> str:
     if clicked and not is_outside(typed) and typed.partition(":")[0].lower() not in PROVIDERS:
         return f"{clicked.provider}:{typed}" if typed else clicked.model
     if ":" not in typed:
-        raise AgentError("That is not provider:name. To enter a key, choose its provider first.")
+        raise AgentError(
+            "That is no address and no provider:name. To enter a key, choose its provider first."
+        )
     return typed
 
 
 def _try_with_key(session: "Session", name: str) -> str:
-    """Asks for the key if there is none, or if the saved one is refused."""
+    """Raises if the model cannot work, and otherwise returns any doubt."""
     from jupyter_agent.models.readiness import try_out
 
     if is_outside(name):  # it has a login of its own
         if faults := [line for fine, line in session.models.check(name) if not fine]:
             raise AgentError(faults[0])
         return ""
-    model, provider = session.models.get(name), split_name(name)[0]
+    return _with_key(session, name, lambda: try_out(session.models.get(name)))
+
+
+def _with_key(session: "Session", name: str, attempt: Callable[[], Found]) -> Found:
+    """Asks for the key if there is none, or if the saved one is refused."""
+    provider = split_name(name)[0]
     try:
-        return try_out(model)
+        return attempt()
     except KeyProblem:
         if session.options().api_key_command or any(map(os.environ.get, provider.key_variables)):
             raise  # either would win over a key that is typed
     # A password prompt, because whatever a widget holds can be saved with the notebook.
     if not (key := session.front_end.read_line(f"{provider.name} API key: ", secret=True).strip()):
-        raise AgentError("No key was entered. Run the cell again to choose a model.")
+        raise AgentError("No key was entered.")
     session.models.save_key(provider.name, key)
     try:
-        return try_out(model)
+        return attempt()
     except KeyProblem:
         session.models.save_key(provider.name, None)
-        again = "Run the cell again to enter another."
-        raise AgentError(f"{provider.label} did not accept the API key. {again}") from None
+        raise AgentError(
+            f"{provider.label} did not accept the API key. Choose it again to enter another."
+        ) from None
 
 
 def check_gateway(session: "Session", name: str) -> None:

@@ -89,10 +89,10 @@ function undo({ memory }: Conversation, id: string, cell: string | undefined, as
 }
 
 export function handleActions(conversations: Conversations, ask: Ask): void {
-  document.addEventListener('click', ({ target }) => {
+  document.addEventListener('click', ({ target, detail }) => {
     const action =
       target instanceof Element && target.closest<HTMLButtonElement>('button.ja-action');
-    if (!action) {
+    if (!action || detail > 1) {
       return;
     }
     const { tracker } = conversations;
@@ -116,6 +116,8 @@ export function handleActions(conversations: Conversations, ask: Ask): void {
       undo(conversation, action.value, around, ask);
     } else if (label === 'Run' && /^\w+$/.test(action.value)) {
       ask(`/run ${action.value}`, 'Run the code from the answer.');
+    } else if (label === 'Continue') {
+      ask('/continue', 'Continue');
     } else if (label === RERUN) {
       conversation.marks.rerun();
     } else if (label === 'Keep as Markdown') {

@@ -1,7 +1,8 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { ICellModel } from '@jupyterlab/cells';
 import { agentIcon } from './icons';
-import { errorIn } from './notebook/cells';
+import type { Editing } from './inline/editing';
+import { errorIn, nameOfCell } from './notebook/cells';
 import type { Conversations } from './notebook/conversations';
 import { focusCard } from './sidebar/cardInput';
 import type { Sidebar } from './sidebar/sidebar';
@@ -12,7 +13,8 @@ export const FIX = 'jupyter-agent:fix';
 export function addCommands(
   { commands }: JupyterFrontEnd,
   conversations: Conversations,
-  sidebar: Sidebar
+  sidebar: Sidebar,
+  editing: Editing
 ): string[] {
   const { tracker } = conversations;
   const listed: string[] = [];
@@ -27,12 +29,8 @@ export function addCommands(
   const onCell = (act: (name: string, cell: ICellModel) => unknown) => ({
     isEnabled: () => Boolean(tracker.activeCell),
     execute: () => {
-      const [cell, notebook] = [tracker.activeCell?.model, tracker.currentWidget?.content];
-      return (
-        cell &&
-        notebook &&
-        act(`cell ${notebook.activeCellIndex + 1} (${cell.id.slice(0, 8)})`, cell)
-      );
+      const [cell, panel] = [tracker.activeCell?.model, tracker.currentWidget];
+      return cell && panel && act(nameOfCell(panel, cell), cell);
     }
   });
   const inNotebook = { isEnabled: () => Boolean(conversations.current) };
@@ -42,7 +40,8 @@ export function addCommands(
     icon: ({ isPalette }) => (isPalette ? undefined : agentIcon),
     execute: () => {
       const { link, panel } = conversations.current ?? {};
-      if (!(link?.state?.card && (focusCard(sidebar.node) || focusCard(panel?.node)))) {
+      const places = link?.proposal ? [panel?.node, sidebar.node] : [sidebar.node, panel?.node];
+      if (!(link?.state?.card && places.some(focusCard))) {
         write();
       }
     }
@@ -55,7 +54,7 @@ export function addCommands(
   add(
     'jupyter-agent:edit',
     'Edit with agent',
-    onCell(name => write(`Edit ${name}: `))
+    onCell(() => editing.prompt())
   );
   add(FIX, 'Fix with agent', {
     // The error's type alone: its message may hold values, which `share` decides about.
@@ -76,6 +75,10 @@ export function addCommands(
   add('jupyter-agent:undo', "Undo the agent's last turn", {
     ...inNotebook,
     execute: () => sidebar.ask('/undo')
+  });
+  add('jupyter-agent:new', 'New conversation', {
+    ...inNotebook,
+    execute: () => sidebar.startAfresh()
   });
   add('jupyter-agent:export', 'Export the conversation', {
     ...inNotebook,

@@ -1,3 +1,5 @@
+import type { LabIcon } from '@jupyterlab/ui-components';
+
 type Child = Node | string | false | null | undefined;
 
 /** Make an element. Strings become text, never markup. */
@@ -21,12 +23,19 @@ export function setText(node: Node, text: string): void {
   }
 }
 
+/** A double click counts as one click, unless the button `repeats`, as a switch does. */
 export function button(
   label: Child,
   attributes: Record<string, string>,
-  onClick: () => void
+  onClick: () => void,
+  repeats = 'role' in attributes
 ): HTMLButtonElement {
   const node = element('button', { type: 'button', ...attributes }, label);
-  node.addEventListener('click', onClick);
+  node.addEventListener('click', ({ detail }) => (detail < 2 || repeats) && onClick());
   return node;
+}
+
+export function iconButton(icon: LabIcon, label: string, name: string, onClick: () => void) {
+  const picture = icon.element({ tag: 'span', width: '16px', height: '16px' });
+  return button(picture, { class: `ja-icon ${name}`, title: label, 'aria-label': label }, onClick);
 }

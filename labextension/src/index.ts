@@ -9,13 +9,17 @@ import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { handleActions } from './actions';
 import { FIX, addCommands } from './commands';
-import { followEvidence } from './evidence';
 import { completion } from './completion/plugin';
+import { downloadLinkedFiles } from './downloads';
+import { followEvidence } from './evidence';
 import { addFixButtons } from './fixButtons';
+import { Editing } from './inline/editing';
+import { cellEditors } from './inline/plugin';
 import { Conversations, IConversations } from './notebook/conversations';
 import { closeDeadCards } from './notebook/deadCards';
 import { Marks } from './notebook/marks';
 import { Reminders } from './notebook/reminders';
+import { markCellsRun } from './ranMarks';
 import { handleCardInput } from './sidebar/cardInput';
 import { Sidebar } from './sidebar/sidebar';
 import { revealWaitingCards } from './sidebar/waitingCards';
@@ -49,6 +53,7 @@ const memory: JupyterFrontEndPlugin<Conversations> = {
       const { link, panel } = conversation;
       closeDeadCards(conversation);
       drawStaleMarks(conversation);
+      markCellsRun(conversation);
       link.fileChanged.connect((_, name) => reloadEditors(app, name));
       link.reminded.connect((_, list) => reminders.set(link, list));
       reminders.watch(link);
@@ -74,12 +79,18 @@ const sidebar: JupyterFrontEndPlugin<void> = {
     const widget = new Sidebar(conversations, app);
     app.shell.add(widget, 'right', { rank: 50 });
     restorer?.add(widget, widget.id);
-    for (const command of addCommands(app, conversations, widget)) {
+    for (const command of addCommands(
+      app,
+      conversations,
+      widget,
+      new Editing(app, conversations)
+    )) {
       palette?.addItem({ command, category: 'Agent', args: { isPalette: true } });
     }
     revealWaitingCards(app, conversations, widget);
     handleCardInput(conversations, widget);
     followEvidence(conversations);
+    downloadLinkedFiles(app);
     handleActions(conversations, (text, title) => void widget.ask(text, title));
     const watch = (panel: NotebookPanel) =>
       addFixButtons(panel, () => void app.commands.execute(FIX));
@@ -101,4 +112,4 @@ const sidebar: JupyterFrontEndPlugin<void> = {
   }
 };
 
-export default [memory, completion, sidebar];
+export default [memory, completion, cellEditors, sidebar];

@@ -200,7 +200,7 @@ def test_fix_with_agent_is_refused_an_edit_of_a_cell_that_changed_under_its_card
     assert tab.turns()[1]["mode"] == "discuss"
     assert "1 / 4\nOutput:\n0.25" in model.last_message()
     tab.command("jupyter-agent:edit")
-    expect(tab.input).to_have_value("Edit cell 1 (3e796542): ")
+    expect(tab.notebook.get_by_label("What to change in this cell")).to_be_focused()
 
 
 def test_undo_marks_the_cell_whose_turn_it_took_back(lab, model):

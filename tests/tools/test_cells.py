@@ -82,6 +82,8 @@ def told(desk, origin=SIDEBAR, prompt="", *, fresh=False, budget=4000, **how):
 def test_an_edit_shows_the_whole_cell_as_a_diff_and_is_undone(desk, page):
     assert desk.call("edit_cell", id="load", source="3", old_text="2").outcome == Outcome.OK
     assert (desk.cards[0].body, desk.cards[0].language) == (" a = 1\n-b = 2\n+b = 3", "diff")
+    assert desk.cards[0].proposal.diff == (" a = 1", "-b = 2", "+b = 3")
+    assert desk.events[1].headline == "Editing cell 1"
     assert page.sources()[0] == "a = 1\nb = 3"
     assert desk.undo().restored
     assert page.sources()[0] == "a = 1\nb = 2"

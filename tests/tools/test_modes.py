@@ -1,3 +1,6 @@
+import pytest
+
+from jupyter_agent.tools.modes import is_plan
 from tests.support.model_server import call, script
 
 
@@ -77,3 +80,25 @@ def test_the_standard_pipeline_classifies_first_and_remembers_nothing(start_kern
     assert "secret remark" not in model.sent()
     assert ("create_file" in model.sent(), "bash" in model.sent()) == (True, False)
     assert "is off" in start_kernel().run("%agent /agent").text
+
+
+def test_a_plain_answer_in_plan_mode_gets_no_card_and_no_file(kernel, model, workspace):
+    model.will("There are two columns:\n- a\n- b")
+    run = kernel.run("%agent --mode plan which columns are there?")
+    assert (run.cards, "two columns" in run.text) == ([], True)
+    assert not list(workspace.glob(".agent/plan/*"))
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "expected"),
+    [
+        ("how would you clean it?", "# Plan\nDrop the empty rows.", True),
+        ("can you tidy df?", "**Goal**: a tidy table\n1. Drop rows", True),
+        ("tidy df", "I would:\n1. Drop rows\n2. Sort", True),
+        ("count the rows", "There are 344.", False),
+        ("which regions sell most", "1. North\n2. South", False),
+        ("thanks", "You are welcome.", False),
+    ],
+)
+def test_a_plan_is_told_from_an_answer(asked, answer, expected):
+    assert is_plan(answer, asked) is expected

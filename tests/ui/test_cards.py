@@ -250,8 +250,8 @@ def test_the_set_up_card_comes_before_any_request(start_kernel, model, home):
     key = "planted-key-0123456789"
     kernel = start_kernel(model="")
     assert "JUPYTER_AGENT_MODEL" in kernel.run("%agent hi", headless=True).error
-    pasted = kernel.run("%agent hi", click=[("Use what I typed", key)])
-    assert ("choose its provider" in pasted.error, key in pasted.text) == (True, False)
+    pasted = kernel.run("%agent hi", click=[("Use what I typed", key), "Stop"])
+    assert ("choose its provider" in pasted.cards[1], key in pasted.text) == (True, False)
     assert not model.requests
     model.will("Hello.")
     run = kernel.run("%agent hi", click=[("Use what I typed", "deepseek:chat")], typed=[key])

@@ -212,3 +212,8 @@ done.set()
 
 def test_a_redraw_from_another_thread_does_not_let_a_display_overtake_a_print(kernel):
     assert kernel.run(RACE).text.split() == ["printed", "'displayed'"]
+
+
+def test_a_hint_typed_as_shown_says_how_to_write_it(kernel):
+    assert "%agent /continue" in kernel.run("/continue").text
+    assert "--fresh needs a prompt" in kernel.run("%agent --fresh").error

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from jupyter_agent.ui.setup_cards import holds_secret, split_address
 from tests.models.vendor import Vendor, refusal, stream
 
 TYPED = "Use what I typed"
@@ -20,7 +21,9 @@ def test_a_choice_is_saved_only_once_its_key_and_name_are_accepted(start_kernel,
     kernel, saved = start_kernel(model="", base_url=vendor.url), home / "config/jupyter_agent"
 
     def choose(name, *keys):
-        return kernel.run("%agent /model choose", click=[(TYPED, name)], typed=keys).text
+        return kernel.run("%agent /model choose", click=[(TYPED, name), "Stop"], typed=keys).cards[
+            -1
+        ]
 
     vendor.metadata["/models"] = refusal(401, "No such key")
     assert "did not accept the API key" in choose("deepseek:flash", "wrong-key-0123")
@@ -29,7 +32,9 @@ def test_a_choice_is_saved_only_once_its_key_and_name_are_accepted(start_kernel,
     assert json.loads((saved / "keys.json").read_text()) == {}
     assert "ollama pull qwne" in choose("ollama:qwne")
     vendor.metadata["/models"] = {"data": [{"id": "flash"}]}
-    assert "nearest names are: flash" in choose("deepseek:flsah", "third-key-0123")
+    misspelt = [(TYPED, "deepseek:flsah")]
+    run = kernel.run("%agent /model choose", click=misspelt, typed=["third-key-0123"])
+    assert "nearest names are: flash" in run.text
     assert not (saved / "settings.json").exists()
     assert "from now on" in kernel.run("%agent /model choose", click=[("DeepSeek", "flash")]).text
     for key in ("sk-ant-api03-" + "x-" * 20, "aB3" * 11):
@@ -56,7 +61,7 @@ def test_another_provider_never_gets_a_gateways_settings_unannounced(start_kerne
 def test_an_own_server_is_saved_with_its_address(start_kernel, model):
     nothing = {"JUPYTER_AGENT_MODEL": "", "JUPYTER_AGENT_BASE_URL": ""}
     kernel, typed = start_kernel(nothing), [("Use what I typed", "compatible:scripted")]
-    assert "/set base_url" in kernel.run("%agent /model choose", click=typed).error
+    assert "/set base_url" in kernel.run("%agent /model choose", click=[*typed, "Stop"]).cards[1]
     kernel.run(f"%agent /set base_url {model.url}")
     assert "is saved too" in kernel.run("%agent /model choose", click=typed).text
     kernel.run("%agent /set base_url unset --save")
@@ -64,3 +69,37 @@ def test_an_own_server_is_saved_with_its_address(start_kernel, model):
     assert "is saved too" in kernel.run("%agent /model compatible:scripted --save").text
     model.will("Still here.")
     assert "Still here." in start_kernel(nothing).run("%agent hi").text
+
+
+def test_the_card_survives_slips_and_takes_an_address(start_kernel, vendor, home):
+    kernel = start_kernel({"JUPYTER_AGENT_MODEL": "", "JUPYTER_AGENT_BASE_URL": ""})
+    vendor.metadata["/models"] = {"data": [{"id": name} for name in ("big", "small", "embed-1")]}
+    address = vendor.url.removeprefix("http://").removesuffix("/v1")
+    slips = [(TYPED, "qwen"), (TYPED, f"http://me:hunter2@{address}")]
+    vendor.will(stream("chat"))
+    run = kernel.run("%agent hi", click=[*slips, (TYPED, address), "small"])
+    assert "no address and no provider:name" in run.cards[1]
+    assert "Leave the key out" in run.cards[2]
+    assert "hunter2" not in json.dumps([run.outputs, run.cards])
+    assert "Hello." in run.text
+    saved = json.loads((home / "config/jupyter_agent/settings.json").read_text())
+    assert saved == {"model": "compatible:small", "base_url": vendor.url}
+
+    vendor.metadata["/models"] = {"data": []}
+    run = kernel.run("%agent /model choose", click=[(TYPED, f"{vendor.url}/other"), "Stop"])
+    assert "lists no model" in run.cards[1]
+    assert "other" not in kernel.run("%agent /set base_url").text
+
+
+@pytest.mark.parametrize(
+    ("typed", "address", "name"),
+    [
+        ("localhost:8000", "http://localhost:8000/v1", ""),
+        ("https://llm.example/api/v1 qwen3:8b", "https://llm.example/api/v1", "qwen3:8b"),
+        ("http://[::1]:1234/", "http://[::1]:1234/v1", ""),
+        ("ollama:qwen3:8b", "", "ollama:qwen3:8b"),
+        ("ollama:70b", "", "ollama:70b"),
+    ],
+)
+def test_an_address_is_told_from_a_name(typed, address, name):
+    assert (split_address(typed), holds_secret(typed)) == ((address, name), False)

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from jupyter_agent.context import ToolContext
-from jupyter_agent.core.effects import Ask, Assessment, Effect
+from jupyter_agent.core.effects import Ask, Assessment, Effect, Sequel
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.notebook import Cell, CellKind
+from jupyter_agent.core.person import Choice, Proposal
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.core.tools import Kind, tool
@@ -20,6 +21,8 @@ from jupyter_agent.tools.script import assess_script, execute_script
 CHANGES_CELLS = frozenset({Effect.CELLS})
 LONGEST_READING = 16_000  # characters
 LEXERS = {"code": "python", "markdown": "text", "raw": "text"}
+AND_RUN = Choice("run", "Allow and run", ("run",), "Runs the cell after the edit.", in_menu=True)
+MOST_NAMED = 4  # cells in a step's title
 NOT_LIVE = (
     "Cells can be changed or run only in JupyterLab or Notebook 7 with the extension. "
     "Use run_script, or show the code in your answer."
@@ -31,6 +34,7 @@ class Pending:
 
     def __init__(self, _context: ToolContext) -> None:
         self.assessed: Cell | None = None  # as its card showed it
+        self.to_run: Cell | None = None  # as it will be after the edit, if the user asked to run it
         self.last_inserted: tuple[str, str] | None = None  # the turn and the cell
 
 
@@ -66,7 +70,17 @@ def _done(text: str) -> Result:
     return Result(text, schema_text=text)
 
 
-@tool(mutates=False, headline="Reading cells", kind=Kind.READ, core=True, keeps_schema=True)
+def _reading(ctx: ToolContext, ids: list[str] | None, offset: int) -> Assessment:
+    if not ids or len(ids) > MOST_NAMED:
+        return Assessment()
+    sheet = Sheet(ctx.notebook.cells())
+    return Assessment(headline=f"Reading {', '.join(sheet.name(sheet.find(one)) for one in ids)}")
+
+
+@tool(
+    mutates=False, headline="Reading cells", kind=Kind.READ, effects=_reading,
+    core=True, keeps_schema=True,
+)  # fmt: skip
 def read_cells(ctx: ToolContext, ids: list[str] | None = None, offset: int = 0) -> Result:
     """Notebook cells with their outputs and charts; an index without ids."""
     sheet = Sheet(ctx.notebook.cells())
@@ -102,7 +116,8 @@ def _inserting(ctx: ToolContext, source: str, kind: CellKind, after: str) -> Ass
     place = "at the end" if anchor is None else "at the top"
     place = f"after {sheet.name(sheet.find(anchor))}" if anchor else place
     assessment = _assess_writing(f"Insert a {kind} cell {place}?", kind, "", source)
-    return replace(assessment, body=source, language=LEXERS[kind])
+    headline = f"Inserting a {kind} cell {place}"
+    return replace(assessment, headline=headline, body=source, language=LEXERS[kind])
 
 
 @tool(
@@ -135,7 +150,39 @@ def _editing(ctx: ToolContext, id: str, source: str, old_text: str) -> Assessmen
     before, after = cell.source.split("\n"), new.split("\n")
     diff = list(difflib.unified_diff(before, after, n=len(before), lineterm=""))[3:]
     assessment = _assess_writing(f"Edit {sheet.name(cell)}?", cell.kind, cell.source, new)
-    return replace(assessment, body="\n".join(diff), language="diff")
+    edited, pending = replace(cell, source=new), ctx.state(Pending)
+    pending.to_run = None
+
+    def run_it_too() -> None:
+        pending.to_run = edited
+
+    return replace(
+        assessment,
+        headline=f"Editing {sheet.name(cell)}",
+        body="\n".join(diff),
+        language="diff",
+        proposal=Proposal(cell.id, cell.source, tuple(diff)),
+        sequel=Sequel(AND_RUN, run_it_too) if _can_run(edited) else None,
+    )
+
+
+def _can_run(cell: Cell) -> bool:
+    return cell.kind == "code" and not is_prompt(cell)
+
+
+def _run_after_edit(ctx: ToolContext, cell: Cell, name: str) -> Result:
+    try:
+        ran = ctx.call(run_cell.name, {"id": cell.id})
+    finally:
+        ctx.state(Pending).to_run = None
+    # The history reads what a turn did to the kernel from its outer steps.
+    ctx.agent.steps.open[-1].effects |= ctx.turn.steps[-1].effects
+    worked = ran.outcome is Outcome.OK
+    summary = f"Edited {name} and ran it." if worked else f"Edited {name}, but its run failed."
+    told = f"Edited {name}. The user then had it run, with this result:\n"
+    return Result(
+        told + ran.text, summary, images=ran.images, schema_text=told + (ran.schema_text or summary)
+    )
 
 
 @tool(
@@ -149,14 +196,22 @@ def edit_cell(ctx: ToolContext, id: str, source: str, old_text: str = "") -> Res
     ctx.notebook.edit(cell.id, new.source, expected=cell.source)
     ctx.record(Edited(ctx.notebook, new, cell.source))
     ctx.state(Outline).note([new])
+    if (wanted := ctx.state(Pending).to_run) and wanted.source == new.source:
+        return _run_after_edit(ctx, new, sheet.name(cell))
     return _done(f"Edited {sheet.name(cell)}.")
 
 
 def _deleting(ctx: ToolContext, id: str) -> Assessment:
     sheet, cell = _as_last_seen(ctx, id)
-    title = f"Delete {sheet.name(cell)}?"
+    diff = tuple(f"-{line}" for line in cell.source.split("\n"))
     return Assessment(
-        CHANGES_CELLS, Ask.YES, title=title, body=cell.source, language=LEXERS[cell.kind]
+        CHANGES_CELLS,
+        Ask.YES,
+        headline=f"Deleting {sheet.name(cell)}",
+        title=f"Delete {sheet.name(cell)}?",
+        body=cell.source,
+        language=LEXERS[cell.kind],
+        proposal=Proposal(cell.id, cell.source, diff),
     )
 
 
@@ -176,11 +231,15 @@ def delete_cell(ctx: ToolContext, id: str) -> Result:
 def _running(ctx: ToolContext, id: str) -> Assessment:
     sheet = _live(ctx)
     cell = ctx.state(Pending).assessed = sheet.find(id)
-    if cell.kind != "code" or is_prompt(cell):
+    if not _can_run(cell):
         what = "a prompt to you" if cell.kind == "code" else cell.kind
         raise ToolError(f"That cell is {what}, and cannot be run.")
     script = assess_script(ctx, cell.source)
-    return replace(script, effects=script.effects | CHANGES_CELLS, title=f"Run {sheet.name(cell)}?")
+    wanted, name = ctx.state(Pending).to_run, sheet.name(cell)
+    if wanted and (wanted.id, wanted.source) == (cell.id, cell.source) and script.ask is Ask.YES:
+        script = replace(script, ask=Ask.NO)  # the edit's card showed this very code
+    effects = script.effects | CHANGES_CELLS
+    return replace(script, effects=effects, headline=f"Running {name}", title=f"Run {name}?")
 
 
 @tool(

@@ -19,6 +19,11 @@ export function findCell(panel: NotebookPanel, id?: string | null): ICellModel |
   return [...panel.context.model.cells].find(cell => cell.id === id);
 }
 
+/** For a prompt: the number is for the user, and the id for the model. */
+export function nameOfCell(panel: NotebookPanel, { id }: ICellModel): string {
+  return `cell ${indexOfCell(panel, id) + 1} (${id.slice(0, 8)})`;
+}
+
 export function indexOfCard(outputs: ICodeCellModel['outputs'], card: string): number {
   return bundles(outputs).findIndex(
     data => (data[WIDGET_VIEW] as { model_id?: string } | undefined)?.model_id === card

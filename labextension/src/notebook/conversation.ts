@@ -20,6 +20,13 @@ export interface Run {
   phase: 'queued' | 'running' | 'done' | 'lost';
 }
 
+export const RUN_NOTES: Record<Run['phase'], string> = {
+  queued: 'Waiting for the kernel…',
+  running: '',
+  done: '',
+  lost: 'A failed cell, an interrupt or a restart cancelled this. Check what it did before you send it again.'
+};
+
 /** One notebook's conversation. It goes on whichever notebook the sidebar shows. */
 export class Conversation {
   readonly changed = new Signal<this, void>(this);
@@ -94,6 +101,31 @@ export class Conversation {
     this.runs.push(run);
     this.changed.emit();
     return true;
+  }
+
+  /** Whether this very prompt or command is under way, so that a second click can be ignored. */
+  isPending(prompt: string): boolean {
+    return this.runs.some(
+      run => run.prompt === prompt && ['queued', 'running'].includes(run.phase)
+    );
+  }
+
+  /** Has the kernel forget every turn, and then drops what this page shows of them. */
+  clear(): void {
+    if (this.isPending('/clear') || !this.submit('/clear', [], 'New conversation')) {
+      return;
+    }
+    const earlier = [...this.runs];
+    const drop = () => {
+      this.runs.splice(0, earlier.length);
+      this.changed.emit();
+      // After the transcript has let go of them.
+      requestAnimationFrame(() => earlier.forEach(run => run.area.dispose()));
+    };
+    earlier.at(-1)!.area.future.done.then(
+      ({ content }) => content.status === 'ok' && drop(),
+      () => undefined
+    );
   }
 
   stop(): void {

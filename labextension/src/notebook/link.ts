@@ -9,6 +9,7 @@ import {
   CHANNEL,
   type FromKernel,
   type Outdated,
+  type Proposal,
   type Reminder,
   type State,
   type Summons
@@ -82,6 +83,11 @@ export class Link {
   /** One that another of the user's pages asked for, such as this one before its reload. */
   get strayCard(): string | null {
     return this.ownCard || this.panel.model?.collaborative ? null : (this.state?.card ?? null);
+  }
+
+  /** The change to a cell that waits for this user's answer. */
+  get proposal(): Proposal | null {
+    return ((this.ownCard ?? this.strayCard) && this.state?.proposal) || null;
   }
 
   /** Load the agent in the kernel, for a sidebar that the user has opened. */

@@ -26,6 +26,19 @@ export interface Running {
   request: string;
 }
 
+/** A change to one cell, which waits for the answer to a card. */
+export interface Proposal {
+  cell: string;
+  /** The source that `diff` starts from. */
+  before: string;
+  /** Every line, after a space, a minus or a plus. */
+  diff: string[];
+  title: string;
+  notes: string[];
+  /** Whether "run" is an answer. */
+  runs: boolean;
+}
+
 export interface State {
   model: string;
   models: string[];
@@ -36,6 +49,7 @@ export interface State {
   running: Running | null;
   /** The widget of the card that waits for an answer. */
   card: string | null;
+  proposal?: Proposal | null;
   /** The page that sent the request being served, and gets its outputs. */
   page: string | null;
 }

@@ -5,6 +5,8 @@ const TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 // Together they travel in one websocket message, which the server limits to 10 MiB.
 const MAX_BYTES = 5_000_000;
 
+type Attached = Map<Image, { size: number; chip: HTMLElement }>;
+
 /** The images that will go with the next prompt. */
 export class Attachments {
   readonly node = element('div', { class: 'ja-attachments' });
@@ -14,7 +16,8 @@ export class Attachments {
     multiple: '',
     hidden: ''
   });
-  private readonly images = new Map<Image, number>();
+  private images: Attached = new Map();
+  private readonly kept = new WeakMap<object, Attached>();
 
   constructor(private readonly refuse: (why: string) => void) {
     this.picker.addEventListener('change', () => {
@@ -26,7 +29,7 @@ export class Attachments {
   /** Returns whether there were any files. */
   add(files: FileList | null | undefined): boolean {
     for (const file of files ?? []) {
-      const used = [...this.images.values()].reduce((sum, size) => sum + size, 0);
+      const used = [...this.images.values()].reduce((sum, { size }) => sum + size, 0);
       if (!TYPES.includes(file.type)) {
         this.refuse(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
       } else if (used + file.size > MAX_BYTES) {
@@ -40,6 +43,13 @@ export class Attachments {
     return Boolean(files?.length);
   }
 
+  /** Each conversation keeps its own, as it does its draft. */
+  showThoseOf(owner: object): void {
+    this.images = this.kept.get(owner) ?? new Map();
+    this.kept.set(owner, this.images);
+    this.node.replaceChildren(...[...this.images.values()].map(({ chip }) => chip));
+  }
+
   take(): Image[] {
     const images = [...this.images.keys()].filter(image => image.data);
     this.images.clear();
@@ -49,20 +59,16 @@ export class Attachments {
 
   private read(file: File): void {
     const image = { media_type: file.type, data: '' };
-    this.images.set(image, file.size);
+    const [label, picture] = [`Remove ${file.name}`, element('img', { alt: '' })];
+    const chip = button(picture, { title: label, 'aria-label': label }, () => {
+      this.images.delete(image);
+      chip.remove();
+    });
+    this.images.set(image, { size: file.size, chip });
     const reader = new FileReader();
     reader.onload = () => {
-      const address = reader.result as string;
-      image.data = address.slice(address.indexOf(',') + 1);
-      const label = `Remove ${file.name}`;
-      const chip = button(
-        element('img', { src: address, alt: '' }),
-        { title: label, 'aria-label': label },
-        () => {
-          this.images.delete(image);
-          chip.remove();
-        }
-      );
+      picture.src = reader.result as string;
+      image.data = picture.src.slice(picture.src.indexOf(',') + 1);
       if (this.images.has(image)) {
         this.node.append(chip);
       }

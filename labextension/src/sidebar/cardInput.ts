@@ -10,10 +10,10 @@ function cardOf(target: EventTarget | null): HTMLElement | null {
 
 /** Put the focus on the first action of a card in `node`. False if none shows there. */
 export function focusCard(node: HTMLElement | undefined): boolean {
-  const card = [...(node?.querySelectorAll<HTMLElement>('.ja-card') ?? [])].find(
-    one => one.offsetParent
-  );
-  const first = card?.querySelector<HTMLElement>('button, input');
+  const card = ['.ja-review', '.ja-card']
+    .flatMap(kind => [...(node?.querySelectorAll<HTMLElement>(kind) ?? [])])
+    .find(one => one.offsetParent);
+  const first = card?.querySelector<HTMLElement>('button:enabled, input');
   first?.focus();
   return Boolean(first);
 }

@@ -1,6 +1,6 @@
-import { type LabIcon, stopIcon } from '@jupyterlab/ui-components';
+import { stopIcon } from '@jupyterlab/ui-components';
 import { Widget } from '@lumino/widgets';
-import { button, element, setText } from '../dom';
+import { button, element, iconButton, setText } from '../dom';
 import { attachIcon, sendIcon } from '../icons';
 import type { Conversation } from '../notebook/conversation';
 import type { Completion, Image, Mode } from '../notebook/protocol';
@@ -12,11 +12,6 @@ const MODE_WORDS: Record<Mode, { label: string; placeholder: string }> = {
   discuss: { label: 'Discuss', placeholder: 'Ask about your data. Nothing will be changed' },
   plan: { label: 'Plan', placeholder: 'Describe a task, and get a plan to approve first' }
 };
-
-function iconButton(icon: LabIcon, label: string, name: string, onClick: () => void) {
-  const picture = icon.element({ tag: 'span', width: '16px', height: '16px' });
-  return button(picture, { class: name, title: label, 'aria-label': label }, onClick);
-}
 
 /** The input, with the controls that decide what a prompt may do. */
 export class Composer extends Widget {
@@ -30,7 +25,12 @@ export class Composer extends Widget {
     this.input,
     async text => (await this.conversation?.link.ask<Completion[]>('complete', { text })) ?? []
   );
-  private readonly mode = button('', { class: 'ja-mode' }, () => this.conversation?.cycleMode());
+  private readonly mode = button(
+    '',
+    { class: 'ja-mode' },
+    () => this.conversation?.cycleMode(),
+    true
+  );
   private readonly agent = button(
     'Agent',
     {
@@ -44,6 +44,8 @@ export class Composer extends Widget {
   private readonly send = iconButton(sendIcon, 'Send', 'ja-send', () => this.submit());
   /** How far back in the earlier prompts the arrow keys have gone. */
   private recalled = 0;
+  /** A draft that made way for a command's text, and comes back once that is sent. */
+  private setAside = '';
 
   /** `onSubmit` returns whether it took the prompt. */
   constructor(private readonly onSubmit: (text: string, images: () => Image[]) => boolean) {
@@ -87,10 +89,12 @@ export class Composer extends Widget {
 
   refresh(conversation: Conversation | undefined, usable: boolean): void {
     if (conversation !== this.conversation) {
+      this.input.value = this.setAside || this.input.value;
       this.keepDraft();
       this.conversation = conversation;
       this.write(conversation?.draft ?? '');
-      this.attachments.take();
+      this.attachments.showThoseOf(conversation ?? this);
+      this.setAside = '';
     }
     const state = conversation?.link.state;
     const mode = state?.mode ?? 'normal';
@@ -111,8 +115,11 @@ export class Composer extends Widget {
   focus(text?: string): void {
     this.input.focus();
     if (text !== undefined) {
+      const draft = this.input.value.trim();
+      this.setAside ||= draft === text.trim() ? '' : draft;
       this.write(text);
       this.input.dispatchEvent(new Event('input'));
+      this.warn(this.setAside && 'Your draft comes back once you have sent this.');
     }
   }
 
@@ -183,9 +190,11 @@ export class Composer extends Widget {
   }
 
   private submit(): void {
-    const text = this.input.value.trim();
+    // Hints and habits bring the magic here, where it is not needed.
+    const text = this.input.value.trim().replace(/^%%?agent\s+/, '');
     if (text && this.usable && this.onSubmit(text, () => this.attachments.take())) {
-      this.write('');
+      this.write(this.setAside);
+      this.setAside = '';
       this.keepDraft();
     }
   }

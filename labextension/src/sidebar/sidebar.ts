@@ -1,20 +1,22 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
+import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { NotebookActions } from '@jupyterlab/notebook';
+import { addIcon } from '@jupyterlab/ui-components';
 import { Signal } from '@lumino/signaling';
 import { Panel, Widget } from '@lumino/widgets';
 import { CompletionSwitch } from '../completion/switch';
-import { button, element, setText } from '../dom';
+import { button, element, iconButton, setText } from '../dom';
 import { agentIcon } from '../icons';
 import type { Conversation } from '../notebook/conversation';
 import type { Conversations } from '../notebook/conversations';
 import type { Image } from '../notebook/protocol';
 import { Composer } from './composer';
 import { type Notice, kernelNotice } from './kernelNotice';
+import { ModelPicker } from './modelPicker';
 import { keepToastsBeside } from './toasts';
 import { Transcript } from './transcript';
 import { describeUsage } from './usage';
 
-const OTHER_MODEL = 'choose';
 // Completions and short cells make the kernel busy for a moment, which is not worth a notice.
 const BUSY_AFTER = 800;
 
@@ -38,7 +40,13 @@ export class Sidebar extends Panel {
   });
   private readonly notice = element('div', { class: 'ja-kernel-notice', role: 'status' });
   private readonly spoken = element('div', { class: 'ja-spoken', 'aria-live': 'polite' });
-  private readonly models = element('select', { class: 'ja-models', 'aria-label': 'Model' });
+  private readonly models = new ModelPicker(name => void this.ask(`/model ${name}`));
+  private readonly fresh = iconButton(
+    addIcon,
+    'New conversation',
+    'ja-new',
+    () => void this.startAfresh()
+  );
   private readonly completion = new CompletionSwitch();
   private readonly usage = element('span', { class: 'ja-usage', title: 'This conversation' });
   private busySince = 0;
@@ -57,8 +65,15 @@ export class Sidebar extends Panel {
     this.title.caption = 'Agent';
     this.node.setAttribute('role', 'region');
     this.node.setAttribute('aria-label', 'Agent');
-    const header = element('header', {}, element('h2', {}, 'Agent'), this.name, this.spoken);
-    const footer = element('footer', {}, this.models, this.usage, this.completion.node);
+    const header = element(
+      'header',
+      {},
+      element('h2', {}, 'Agent'),
+      this.name,
+      this.fresh,
+      this.spoken
+    );
+    const footer = element('footer', {}, this.models.node, this.completion.node, this.usage);
     const part = (node: HTMLElement) => new Widget({ node });
     for (const widget of [
       part(header),
@@ -70,7 +85,6 @@ export class Sidebar extends Panel {
       this.addWidget(widget);
     }
     keepToastsBeside(this.node);
-    this.models.addEventListener('change', () => this.pickModel());
     conversations.added.connect((_, { link }) => link.changed.connect(this.revealStrayCard, this));
     conversations.currentChanged.connect(this.revealStrayCard, this);
     conversations.currentChanged.connect(this.update, this);
@@ -96,10 +110,33 @@ export class Sidebar extends Panel {
     this.reveal();
     const conversation = this.conversations.current;
     await conversation?.link.attach();
+    if (conversation?.isPending(text)) {
+      return;
+    }
     if (conversation && kernelNotice(conversation, this.app.commands).usable) {
       this.send(conversation, text, [], title);
     } else {
       this.composer.focus(text);
+    }
+  }
+
+  /** The turns are also what lets `%agent` cells run without a model, so this asks first. */
+  async startAfresh(): Promise<void> {
+    this.reveal();
+    const conversation = this.conversations.current;
+    const count = conversation?.memory.turns.length;
+    const question = {
+      title: 'Start a new conversation?',
+      body:
+        `This removes ${count === 1 ? 'the one turn' : `all ${count} turns`} from the notebook, ` +
+        'and cannot be undone. Variables and cells stay. An %agent cell asks the model again ' +
+        'when you next run it. To keep a copy, send /export first.',
+      buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Start anew' })],
+      defaultButton: 0
+    };
+    if (!count || (await showDialog(question)).button.accept) {
+      conversation?.clear();
+      this.composer.focus();
     }
   }
 
@@ -117,6 +154,7 @@ export class Sidebar extends Panel {
     const empty = this.transcript?.isEmpty ?? true;
     this.transcript?.setHidden(empty);
     this.welcome.setHidden(!empty);
+    this.fresh.disabled = empty || !notice.usable || Boolean(conversation?.working);
     this.composer.refresh(conversation, notice.usable);
     this.drawNotice(notice);
     this.completion.refresh(conversation?.link);
@@ -194,12 +232,6 @@ export class Sidebar extends Panel {
     return sent;
   }
 
-  private pickModel(): void {
-    const { value } = this.models;
-    this.models.value = this.conversation?.link.state?.model ?? '';
-    void this.ask(`/model ${value}`);
-  }
-
   private drawNotice({ text, usable, remedy }: Notice): void {
     const busy = usable && Boolean(text);
     if (busy && !this.busySince) {
@@ -219,15 +251,7 @@ export class Sidebar extends Panel {
 
   private drawFooter(): void {
     const state = this.conversation?.link.state;
-    const names = [...new Set([state?.model ?? '', ...(state?.models ?? [])])];
-    if (this.models.dataset.names !== names.join()) {
-      this.models.dataset.names = names.join();
-      this.models.replaceChildren(
-        ...names.map(name => element('option', { value: name }, name || 'No model chosen')),
-        element('option', { value: OTHER_MODEL }, 'Another model…')
-      );
-    }
-    this.models.hidden = !state;
+    this.models.draw(state);
     const running = state?.running?.replay ? null : state?.running;
     const turns = this.conversation?.memory.turns.filter(({ id }) => id !== running?.id) ?? [];
     setText(this.usage, describeUsage([...turns.map(turn => turn.usage), running?.usage]));

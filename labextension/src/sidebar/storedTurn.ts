@@ -1,4 +1,5 @@
 /** A turn drawn from its record alone. The record may be anybody's, so all of it is untrusted. */
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import { type IRenderMimeRegistry, renderMarkdown } from '@jupyterlab/rendermime';
 import { element } from '../dom';
 import { type Step, type Turn, sourceOf } from '../notebook/record';
@@ -93,20 +94,24 @@ function scriptTitle(source: string): string {
   return (acting ?? lines[0] ?? '').replace(/^[# ]+/, '');
 }
 
-function callTitle(step: Step): string {
+function callTitle(step: Step, panel: NotebookPanel): string {
   const name = step.tool.replaceAll('_', ' ').replace(/^./, letter => letter.toUpperCase());
   // Stored arguments are in alphabetical order, so the first is seldom the subject.
   const { path, file, id, url } = step.arguments;
+  if (step.tool.endsWith('_cell') && typeof id === 'string') {
+    const index = panel.content.widgets.findIndex(({ model }) => model.id.startsWith(id));
+    return index < 0 ? `${name} (it is gone)` : `${name} ${index + 1}`;
+  }
   const values = [path, file, id, url, sourceOf(step), ...Object.values(step.arguments)];
   const subject = values.find(value => typeof value === 'string');
   return subject ? `${name}: ${subject.trim().split('\n')[0]}` : name;
 }
 
-function drawStep(step: Step, index: number): HTMLElement {
+function drawStep(step: Step, index: number, panel: NotebookPanel): HTMLElement {
   const script = step.tool === 'run_script' ? sourceOf(step) : null;
   const succeeded = step.outcome === 'ok';
   const outcome = succeeded ? '' : `(${step.outcome}) `;
-  const title = script ? scriptTitle(script) : callTitle(step);
+  const title = script ? scriptTitle(script) : callTitle(step, panel);
   return element(
     'details',
     {
@@ -127,12 +132,13 @@ function madeUp(numbers: string[]): string {
   return `No code printed ${listed}. The model may have made ${numbers[1] ? 'them' : 'it'} up.`;
 }
 
-export function drawStoredTurn(turn: Turn, rendermime: IRenderMimeRegistry): HTMLElement {
+export function drawStoredTurn(turn: Turn, panel: NotebookPanel): HTMLElement {
+  const { rendermime } = panel.content;
   const facts = [turn.model, describeUsage([turn.usage])].filter(Boolean);
   return element(
     'div',
     { class: 'ja-stored' },
-    ...turn.steps.map(drawStep),
+    ...turn.steps.map((step, index) => drawStep(step, index, panel)),
     turn.answer && markdown(turn.answer, rendermime),
     !!turn.unfound?.length &&
       element(

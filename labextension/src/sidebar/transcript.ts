@@ -3,18 +3,11 @@ import { OutputArea, OutputAreaModel } from '@jupyterlab/outputarea';
 import { Panel, Widget } from '@lumino/widgets';
 import { button, element, setText } from '../dom';
 import { bundles, indexOfCard, indexOfCell, isCode } from '../notebook/cells';
-import type { Conversation, Run } from '../notebook/conversation';
+import { type Conversation, RUN_NOTES } from '../notebook/conversation';
 import { type Image, type Running, WIDGET_VIEW } from '../notebook/protocol';
 import type { Turn } from '../notebook/record';
 import { whyOutdated } from '../staleMarks';
 import { drawStoredTurn } from './storedTurn';
-
-const RUN_NOTES: Record<Run['phase'], string> = {
-  queued: 'Waiting for the kernel…',
-  running: '',
-  done: '',
-  lost: 'A failed cell, an interrupt or a restart cancelled this. Check what it did before you send it again.'
-};
 
 // The commands on a cell add its id to the prompt, for the model.
 const CELL_ID = /(?<=\bcell \d+) \([\da-f]{8}\)/g;
@@ -183,9 +176,7 @@ export class Transcript extends Panel {
         ...placeOf(turn),
         key: `${turn.id} ${live ? 'cell' : turn.revision}`,
         body: () =>
-          live
-            ? this.mirror(live.outputs)
-            : new Widget({ node: drawStoredTurn(turn, panel.content.rendermime) })
+          live ? this.mirror(live.outputs) : new Widget({ node: drawStoredTurn(turn, panel) })
       };
     });
     for (const run of runs) {

@@ -13,7 +13,9 @@ const CLOSES_WITHIN = 500; // milliseconds
 /** A card is drawn bit by bit, so it is followed until it closes or the user takes over. */
 async function scrollToCard(notebook: Notebook, cell: Cell, closed: AbortSignal): Promise<void> {
   const growth = new ResizeObserver(() =>
-    cell.node.querySelector('.ja-card')?.scrollIntoView({ block: 'nearest' })
+    (cell.node.querySelector('.ja-inline') ?? cell.node.querySelector('.ja-card'))?.scrollIntoView({
+      block: 'nearest'
+    })
   );
   let following = true;
   const stop = () => {
@@ -45,7 +47,7 @@ export function revealWaitingCards(
   addEventListener('focusin', () => (typedIn = null), true);
 
   const reveal = (conversation: Conversation, card: string, closed: AbortSignal) => {
-    const { panel } = conversation;
+    const { panel, link } = conversation;
     const { content } = panel;
     const cell = content.widgets.find(
       (one): one is CodeCell => one instanceof CodeCell && indexOfCard(one.model.outputs, card) >= 0
@@ -69,6 +71,15 @@ export function revealWaitingCards(
       });
     }
     const typing = typedIn?.isContentEditable && panel.node.contains(typedIn);
+    // A change to a cell is shown in that cell, and so are the cards of a prompt typed there.
+    const inline = content.widgets.find(({ model, node }) =>
+      link.proposal
+        ? model.id === link.proposal.cell
+        : node.querySelector('.ja-inline[aria-busy=true]')
+    );
+    if (inline && panel.isVisible && !typing && !inline.isHidden) {
+      return void scrollToCard(content, inline, closed);
+    }
     if (cell && panel.isVisible && !typing && !cell.isHidden && !cell.outputHidden) {
       return void scrollToCard(content, cell, closed);
     }

@@ -128,10 +128,6 @@
   cursor: default;
 }
 
-.ja-controls button > span {
-  display: flex;
-}
-
 .ja-controls .ja-mode {
   padding: 0 10px;
   background: color-mix(in srgb, var(--ja-mode-color) 18%, transparent);
@@ -225,7 +221,34 @@
   margin-left: 8px;
   color: var(--jp-ui-font-color2);
 }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=r("./node_modules/css-loader/dist/cjs.js!./style/completion.css"),c=r("./node_modules/css-loader/dist/cjs.js!./style/stale.css"),u=i()(t());u.i(s.A),u.i(d.A),u.i(l.A),u.i(p.A),u.i(c.A),u.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/index.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=r.n(n),s=r("./node_modules/css-loader/dist/cjs.js!../jupyter_agent/ui/turn.css"),l=r("./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"),d=r("./node_modules/css-loader/dist/cjs.js!./style/composer.css"),p=r("./node_modules/css-loader/dist/cjs.js!./style/completion.css"),c=r("./node_modules/css-loader/dist/cjs.js!./style/stale.css"),u=r("./node_modules/css-loader/dist/cjs.js!./style/inline.css"),j=i()(t());j.i(s.A),j.i(l.A),j.i(d.A),j.i(p.A),j.i(c.A),j.i(u.A),j.push([e.id,`/* An untrusted notebook loses the \\3c style> in its outputs, so the turn view's rules come along. */
+
+/* The themes' own brand colour is too light under white text in the dark one. */
+body {
+  --ja-primary: var(--md-blue-700, #1976d2);
+}
+
+.ja-icon {
+  display: flex;
+  padding: 4px;
+  border: 0;
+  border-radius: 4px;
+  background: none;
+  cursor: pointer;
+}
+
+.ja-icon > span {
+  display: flex;
+}
+
+.ja-icon:hover {
+  background: var(--jp-layout-color2);
+}
+
+.ja-icon:disabled {
+  opacity: 0.45;
+  cursor: default;
+}
 
 /* A card that is scrolled to brings its prompt along. */
 .jp-Cell .ja-card {
@@ -290,7 +313,133 @@ button.ja-action[value]:hover {
 .ja-without-fix .ja-fix {
   display: none;
 }
-`,""]),r.d(o,{},{A:u})},"./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar {
+`,""]),r.d(o,{},{A:j})},"./node_modules/css-loader/dist/cjs.js!./style/inline.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.jp-Cell > .ja-inline {
+  margin: 4px 0 4px calc(var(--jp-cell-prompt-width) + var(--jp-cell-collapser-width));
+  overflow: visible;
+  color: var(--jp-ui-font-color1);
+  font: var(--jp-ui-font-size1) / 1.45 var(--jp-ui-font-family);
+  scroll-margin: 160px 0 16px;
+}
+
+.ja-inline [hidden],
+.ja-inline-note:empty {
+  display: none !important;
+}
+
+.ja-line {
+  display: flex;
+  align-items: center;
+  padding-right: 4px;
+  border: 1px solid var(--jp-border-color1);
+  border-radius: 6px;
+}
+
+.ja-line:focus-within {
+  border-color: var(--jp-brand-color1);
+}
+
+.ja-line input {
+  flex: 1;
+  min-width: 0;
+  padding: 6px 10px;
+  border: 0;
+  outline: none;
+  background: none;
+  color: var(--jp-ui-font-color0);
+  font: inherit;
+}
+
+.ja-line input::placeholder {
+  color: var(--jp-ui-font-color2);
+}
+
+.ja-inline-note {
+  margin-top: 4px;
+}
+
+.ja-review {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 6px;
+  margin-top: 6px;
+}
+
+.ja-review button {
+  padding: 4px 12px;
+  border: 0;
+  border-radius: 3px;
+  background: var(--jp-layout-color2);
+  color: var(--jp-ui-font-color0);
+  font: inherit;
+  cursor: pointer;
+}
+
+.ja-review button:first-child {
+  background: var(--ja-primary);
+  color: white;
+}
+
+.ja-review button:disabled {
+  opacity: 0.45;
+  cursor: default;
+}
+
+.ja-inline button:focus-visible {
+  outline: 2px solid var(--jp-brand-color1);
+  outline-offset: 1px;
+}
+
+.ja-inline > .ja-exchange {
+  max-height: 60vh;
+  margin: 2px 0 0;
+  padding: 0 10px;
+  overflow-y: auto;
+}
+
+.cm-editor .cm-line.ja-removed {
+  background: #e5393526;
+  text-decoration: line-through #e5393590;
+}
+
+.ja-removed .ja-differs {
+  background: #e5393545;
+}
+
+.ja-added {
+  display: block;
+  min-height: 1lh;
+  padding: 0 2px 0 6px;
+  background: #2ea04326;
+  white-space: pre-wrap;
+  overflow-wrap: anywhere;
+  text-decoration: none;
+  contain: inline-size;
+}
+
+.ja-added .ja-differs {
+  background: #2ea04350;
+}
+
+.cm-line.ja-prompt-line span {
+  color: inherit;
+  font-style: normal;
+  font-weight: normal;
+}
+
+.cm-line.ja-prompt-line :is(.ja-magic, .ja-magic *) {
+  color: var(--jp-content-link-color);
+  font-weight: 600;
+}
+
+.ja-ran .jp-InputPrompt {
+  font-size: 0;
+}
+
+.ja-ran .jp-InputPrompt::before {
+  font-size: var(--jp-code-font-size);
+  content: '[✓]:' / 'Run by the agent';
+}
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/sidebar.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-sidebar {
   display: flex;
   flex-direction: column;
   min-width: 300px !important;
@@ -321,8 +470,8 @@ button.ja-action[value]:hover {
 .ja-sidebar > header {
   display: flex;
   gap: 8px;
-  align-items: baseline;
-  padding: 8px 12px;
+  align-items: center;
+  padding: 4px 8px 4px 12px;
   border-bottom: 1px solid var(--jp-border-color2);
 }
 
@@ -339,6 +488,10 @@ button.ja-action[value]:hover {
   color: var(--jp-ui-font-color2);
   text-overflow: ellipsis;
   white-space: nowrap;
+}
+
+.ja-new {
+  margin-left: auto;
 }
 
 .ja-spoken {
@@ -566,17 +719,20 @@ button.ja-action[value]:hover {
 }
 
 .ja-models {
+  flex: 1 1 150px;
   min-width: 0;
+  max-width: max-content;
+  height: 26px;
+  margin-right: auto;
   border: 0;
   background: var(--jp-layout-color1);
-  color: inherit;
-  font: inherit;
+  color: var(--jp-ui-font-color1);
+  font: var(--jp-ui-font-size1) var(--jp-ui-font-family);
   text-overflow: ellipsis;
   cursor: pointer;
 }
 
 .ja-usage {
-  margin-left: auto;
   white-space: nowrap;
 }
 `,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/cjs.js!./style/stale.css"(e,o,r){var a=r("./node_modules/css-loader/dist/runtime/noSourceMaps.js"),t=r.n(a),n=r("./node_modules/css-loader/dist/runtime/api.js"),i=(r.n(n))()(t());i.push([e.id,`.ja-stale {
@@ -611,4 +767,4 @@ button.ja-action[value]:hover {
   text-decoration: underline;
   cursor: pointer;
 }
-`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/runtime/api.js"(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",a=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),a&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),a&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,a,t,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var s=0;s<this.length;s++){var d=this[s][0];null!=d&&(i[d]=!0)}for(var l=0;l<e.length;l++){var p=[].concat(e[l]);a&&i[p[0]]||(void 0!==n&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=n),r&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=r),t&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=t):p[4]="".concat(t)),o.push(p))}},o}},"./node_modules/css-loader/dist/runtime/noSourceMaps.js"(e){e.exports=function(e){return e[1]}},"./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"(e){var o=[];function r(e){for(var r=-1,a=0;a<o.length;a++)if(o[a].identifier===e){r=a;break}return r}function a(e,a){for(var t={},n=[],i=0;i<e.length;i++){var s=e[i],d=a.base?s[0]+a.base:s[0],l=t[d]||0,p="".concat(d," ").concat(l);t[d]=l+1;var c=r(p),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var j=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,a);a.byIndex=i,o.splice(i,0,{identifier:p,updater:j,references:1})}n.push(p)}return n}e.exports=function(e,t){var n=a(e=e||[],t=t||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var d=a(e,t),l=0;l<n.length;l++){var p=r(n[l]);0===o[p].references&&(o[p].updater(),o.splice(p,1))}n=d}}},"./node_modules/style-loader/dist/runtime/insertBySelector.js"(e){var o={};e.exports=function(e,r){var a=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},"./node_modules/style-loader/dist/runtime/insertStyleElement.js"(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},"./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},"./node_modules/style-loader/dist/runtime/styleDomAPI.js"(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var a,t,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(t=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,t&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(a,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},"./node_modules/style-loader/dist/runtime/styleTagTransform.js"(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},"./style/index.js"(e,o,r){var a=r("./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"),t=r.n(a),n=r("./node_modules/style-loader/dist/runtime/styleDomAPI.js"),i=r.n(n),s=r("./node_modules/style-loader/dist/runtime/insertBySelector.js"),d=r.n(s),l=r("./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"),p=r.n(l),c=r("./node_modules/style-loader/dist/runtime/insertStyleElement.js"),u=r.n(c),j=r("./node_modules/style-loader/dist/runtime/styleTagTransform.js"),m=r.n(j),x=r("./node_modules/css-loader/dist/cjs.js!./style/index.css"),f={};f.styleTagTransform=m(),f.setAttributes=p(),f.insert=d().bind(null,"head"),f.domAPI=i(),f.insertStyleElement=u(),t()(x.A,f),x.A&&x.A.locals&&x.A.locals}}]);
+`,""]),r.d(o,{},{A:i})},"./node_modules/css-loader/dist/runtime/api.js"(e){e.exports=function(e){var o=[];return o.toString=function(){return this.map(function(o){var r="",a=void 0!==o[5];return o[4]&&(r+="@supports (".concat(o[4],") {")),o[2]&&(r+="@media ".concat(o[2]," {")),a&&(r+="@layer".concat(o[5].length>0?" ".concat(o[5]):""," {")),r+=e(o),a&&(r+="}"),o[2]&&(r+="}"),o[4]&&(r+="}"),r}).join("")},o.i=function(e,r,a,t,n){"string"==typeof e&&(e=[[null,e,void 0]]);var i={};if(a)for(var s=0;s<this.length;s++){var l=this[s][0];null!=l&&(i[l]=!0)}for(var d=0;d<e.length;d++){var p=[].concat(e[d]);a&&i[p[0]]||(void 0!==n&&(void 0===p[5]||(p[1]="@layer".concat(p[5].length>0?" ".concat(p[5]):""," {").concat(p[1],"}")),p[5]=n),r&&(p[2]&&(p[1]="@media ".concat(p[2]," {").concat(p[1],"}")),p[2]=r),t&&(p[4]?(p[1]="@supports (".concat(p[4],") {").concat(p[1],"}"),p[4]=t):p[4]="".concat(t)),o.push(p))}},o}},"./node_modules/css-loader/dist/runtime/noSourceMaps.js"(e){e.exports=function(e){return e[1]}},"./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"(e){var o=[];function r(e){for(var r=-1,a=0;a<o.length;a++)if(o[a].identifier===e){r=a;break}return r}function a(e,a){for(var t={},n=[],i=0;i<e.length;i++){var s=e[i],l=a.base?s[0]+a.base:s[0],d=t[l]||0,p="".concat(l," ").concat(d);t[l]=d+1;var c=r(p),u={css:s[1],media:s[2],sourceMap:s[3],supports:s[4],layer:s[5]};if(-1!==c)o[c].references++,o[c].updater(u);else{var j=function(e,o){var r=o.domAPI(o);return r.update(e),function(o){o?(o.css!==e.css||o.media!==e.media||o.sourceMap!==e.sourceMap||o.supports!==e.supports||o.layer!==e.layer)&&r.update(e=o):r.remove()}}(u,a);a.byIndex=i,o.splice(i,0,{identifier:p,updater:j,references:1})}n.push(p)}return n}e.exports=function(e,t){var n=a(e=e||[],t=t||{});return function(e){e=e||[];for(var i=0;i<n.length;i++){var s=r(n[i]);o[s].references--}for(var l=a(e,t),d=0;d<n.length;d++){var p=r(n[d]);0===o[p].references&&(o[p].updater(),o.splice(p,1))}n=l}}},"./node_modules/style-loader/dist/runtime/insertBySelector.js"(e){var o={};e.exports=function(e,r){var a=function(e){if(void 0===o[e]){var r=document.querySelector(e);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(e){r=null}o[e]=r}return o[e]}(e);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},"./node_modules/style-loader/dist/runtime/insertStyleElement.js"(e){e.exports=function(e){var o=document.createElement("style");return e.setAttributes(o,e.attributes),e.insert(o,e.options),o}},"./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"(e,o,r){e.exports=function(e){var o=r.nc;o&&e.setAttribute("nonce",o)}},"./node_modules/style-loader/dist/runtime/styleDomAPI.js"(e){e.exports=function(e){if("u"<typeof document)return{update:function(){},remove:function(){}};var o=e.insertStyleElement(e);return{update:function(r){var a,t,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(t=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,t&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),e.styleTagTransform(a,o,e.options)},remove:function(){var e;null===(e=o).parentNode||e.parentNode.removeChild(e)}}}},"./node_modules/style-loader/dist/runtime/styleTagTransform.js"(e){e.exports=function(e,o){if(o.styleSheet)o.styleSheet.cssText=e;else{for(;o.firstChild;)o.removeChild(o.firstChild);o.appendChild(document.createTextNode(e))}}},"./style/index.js"(e,o,r){var a=r("./node_modules/style-loader/dist/runtime/injectStylesIntoStyleTag.js"),t=r.n(a),n=r("./node_modules/style-loader/dist/runtime/styleDomAPI.js"),i=r.n(n),s=r("./node_modules/style-loader/dist/runtime/insertBySelector.js"),l=r.n(s),d=r("./node_modules/style-loader/dist/runtime/setAttributesWithoutAttributes.js"),p=r.n(d),c=r("./node_modules/style-loader/dist/runtime/insertStyleElement.js"),u=r.n(c),j=r("./node_modules/style-loader/dist/runtime/styleTagTransform.js"),m=r.n(j),x=r("./node_modules/css-loader/dist/cjs.js!./style/index.css"),f={};f.styleTagTransform=m(),f.setAttributes=p(),f.insert=l().bind(null,"head"),f.domAPI=i(),f.insertStyleElement=u(),t()(x.A,f),x.A&&x.A.locals&&x.A.locals}}]);
