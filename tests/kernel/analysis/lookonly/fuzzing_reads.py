@@ -33,6 +33,8 @@ from tests.support.desk import Desk
 
 MARK = "forbidden"
 ENDINGS = listed("csv; json; parquet; xlsx; npy; zip; db; html")
+ENDING_OF = {ending: ending for ending in ENDINGS if ending != "db"}
+ENDING_OF |= {"excel": "xlsx", "workbook": "xlsx", "numpy.load": "npy", "connect": "db"}
 PLACES = listed("""
     t.{}; t.{}; t.{}; t.{}; .; in; ../out/t.{}; link/t.{}; link; to.{}; .ssh/t.{}; .ssh; ../out
     ~/t.{}; ~; file:../out/t.{}; in/../../out/t.{}; link/../out/t.{}; l[i]nk/*; new.{}
@@ -143,11 +145,12 @@ class ReadFuzzer:
 
     def start(self):
         choose = self.random.choice
-        place = repr(choose(PLACES).format(choose(ENDINGS)))
+        _, reader, keyword = choose(self.readers)
+        fitting = [ending for word, ending in ENDING_OF.items() if word in reader.lower()]
+        place = repr(choose(PLACES).format(choose(fitting or ["csv", choose(ENDINGS)])))
         path = choose(SPELLINGS).format(place, place)
         if self.random.random() < 0.2:
             return f"Path({place})"
-        _, reader, keyword = choose(self.readers)
         reader = choose(DETOURS).format(reader) if self.random.random() < 0.2 else reader
         return choose(CALLS).format(reader, path, choose(MORE), keyword)
 
