@@ -69,4 +69,6 @@ if __name__ == "__main__":
     assert not any(turn.get("unfound") for turn in turns), "An answer has an invented number."
     assert not notebook.cells[-1].outputs, "The table was not changed as asked."
     notebook.cells[0].source = ABOUT
+    for cell in notebook.cells:
+        cell.metadata.pop("tags", None)  # the quickstart hides its prompts from nbval
     nbformat.write(notebook, FOLDER / "real_model.ipynb")
