@@ -10,6 +10,7 @@ from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Result, Step
 from jupyter_agent.history.step_code import names_bound
 from jupyter_agent.memory.digest import digest
+from jupyter_agent.tools.inspections import FILES_IN
 from jupyter_agent.tools.script import RECEIPTS
 
 ASK_AGAIN = "To ask again, add `--fresh` before this cell's prompt."
@@ -48,7 +49,7 @@ class Comparison:
         for name in recorded.keys() & reads.keys() - self._own:
             then, now = recorded[name], reads[name]
             known = not then.startswith("?") and not now.startswith("?")
-            if known and then != now and (files_count or not name.startswith("file:")):
+            if known and then != now and (files_count or not name.startswith(("file:", FILES_IN))):
                 self.changed[name] = then, now
 
     def add(self, step: Step, result: Result) -> None:

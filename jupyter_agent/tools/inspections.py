@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.turn import Outcome, Result, Step, Turn
 from jupyter_agent.files import paths
@@ -10,6 +11,7 @@ from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.variables import DATA
 from jupyter_agent.kernel.objects.kinds import kind_of
 
+FILES_IN = "the files in "  # begins the name of what a folder or a glob held
 MOST_VARIABLES = 4  # on which an answer without code is taken to rest
 
 
@@ -20,10 +22,21 @@ def inspected(ctx: ToolContext, step: Step) -> dict[str, str]:
         return {}
     if tool.inspects != "path":
         return fingerprints_of(ctx, [subject])
-    from jupyter_agent.kernel.objects.fingerprints import fingerprints
+    try:
+        return _of_path(ctx, subject)
+    except (ToolError, OSError):
+        return {}
 
-    path = ctx.workspace / subject
-    return fingerprints("", {}, [path] if paths.is_readable(ctx, str(path)) else [])
+
+def _of_path(ctx: ToolContext, subject: str) -> dict[str, str]:
+    from jupyter_agent.kernel.objects.fingerprints import fingerprints, of_files
+    from jupyter_agent.tools.documents.inspection import data_files, split_member
+
+    path = ctx.workspace / split_member(ctx, subject, "")[0]
+    if paths.is_readable(ctx, str(path)):
+        return fingerprints("", {}, [path])
+    files = data_files(ctx, subject)
+    return {} if files is None else {f"{FILES_IN}{subject}": of_files(files, ctx.workspace)}
 
 
 def fingerprints_of(ctx: ToolContext, names: Iterable[str]) -> dict[str, str]:

@@ -93,6 +93,19 @@ def test_a_name_that_a_later_turn_reused_costs_no_card_unless_the_turn_reads_it(
     assert kernel.value("top") == [1]
 
 
+def test_an_answer_about_a_folder_or_a_glob_goes_stale(kernel, model, workspace):
+    (folder := workspace / "in").mkdir()
+    (folder / "a.csv").write_text("x\n1\n")
+    model.will(call("inspect_file", path="in"), call("inspect_file", path="in/b*.csv"), "One.")
+    kernel.run("%agent look", cell="a")
+    (folder / "n.ipynb").write_text("{}")
+    assert "stale" not in kernel.run("%agent look", cell="a").text
+    (folder / "a.csv").write_text("x\n2\n")
+    assert "stale: the files in in changed" in kernel.run("%agent look", cell="a").text
+    (folder / "b.csv").write_text("x\n1\n")
+    assert "in/b*.csv: 0 data files → 1 data file" in kernel.run("%agent look", cell="a").text
+
+
 def test_an_answer_from_inspecting_goes_stale_too(kernel, model, workspace):
     kernel.run("xs = [1, 2]")
     model.will(call("inspect_variable", name="xs"), call("inspect_file", path="a.csv"), "No file.")

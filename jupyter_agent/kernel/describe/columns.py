@@ -61,9 +61,15 @@ def column_facts(adapter: Adapter, label: object, column: Column, rows: int) -> 
 
 def _facts(adapter: Adapter, column: Column, sampled: bool) -> ColumnFacts:
     length, nulls = len(column), adapter.null_count(column)
+    nans = adapter.nan_count(column) if nulls else 0
+    word = "NaN" if nans == nulls else "null or NaN" if nans else "null"
     if nulls == length:
-        return ColumnFacts(("all sampled are null" if sampled else "all null") if length else "")
-    null_text = f"{nulls:,} of {length:,} sampled are null" if sampled else counted(nulls, "null")
+        return ColumnFacts(f"all {'sampled are ' * sampled}{word}" if length else "")
+    if sampled:
+        null_text = f"{nulls:,} of {length:,} sampled are {word}"
+    else:
+        counts = [counted(nulls - nans, "null")] * (nulls > nans) + [f"{nans:,} NaN"] * bool(nans)
+        null_text = ", ".join(counts)
     few = adapter.values(adapter.sample(column, RUNS))
     if len(examples := _examples(few, length)) < MOST_EXAMPLES and length > RUNS:
         distinct = adapter.distinct(column)  # it is mostly empty, or mostly one value

@@ -9,6 +9,7 @@ from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column
 
 COMMON = 5
 ALL_LISTED = 12  # distinct values, up to which every one is named
+LEFT_OUT = ", left out of what follows"
 PLAIN = (str, int, float, bool)
 
 
@@ -61,7 +62,9 @@ def of_column(adapter: Adapter, native: Column, with_values: bool) -> str:
     if dtype.is_float():
         finite = present.filter(present.is_finite())
         if len(finite) < len(present):
-            parts.append(f"{len(present) - len(finite):,} infinite or NaN")
+            parts.append(
+                f"{len(present) - len(finite):,} infinite or NaN{LEFT_OUT * bool(len(finite))}"
+            )
         present = finite
     if not len(present) or dtype.is_nested() or dtype in (nw.Object, nw.Unknown):
         return "; ".join(parts)
@@ -94,7 +97,8 @@ def of_array(array: Any, most: int) -> tuple[str, int]:
         items = list(values) if values.dtype.kind in "mM" else values.tolist()
         return "; ".join([*parts, of_objects(items, True)]), array.size
     finite = values[numpy.isfinite(values)]
-    parts.append(f"{values.size - finite.size:,} infinite or NaN")
+    left_out = LEFT_OUT * (0 < finite.size < values.size)
+    parts.append(f"{values.size - finite.size:,} infinite or NaN{left_out}")
     if finite.size:
         distinct, counts = numpy.unique(finite, return_counts=True)
         figures = {"min": distinct[0], "max": distinct[-1], "mean": finite.mean(dtype="float64")}

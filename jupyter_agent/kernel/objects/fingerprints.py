@@ -12,6 +12,7 @@ from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from jupyter_agent.core.secrets import is_secret_name, is_secret_value
+from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.analysis.reading import read_source
 from jupyter_agent.kernel.analysis.usage import read_function
 from jupyter_agent.kernel.objects.adapters import arrow, pandas, polars, read_table
@@ -82,6 +83,24 @@ def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
     is_routine = is_a(value, "numpy", "ufunc") or kind.__name__ == "_ArrayFunctionDispatcher"
     is_shells = kind is MethodType and is_a(value.__self__, SHELL_MODULE, "InteractiveShell")
     return not (issubclass(kind, ModuleType) or is_routine or is_shells)
+
+
+def of_files(files: Sequence[Path], root: Path) -> str:
+    """Of their names and content together. Past the first few, the size stands for the content."""
+    try:
+        found = [
+            (
+                file.as_posix().removeprefix(root.as_posix()),
+                _of_file(file) if n < MOST_INPUTS else file.stat().st_size,
+            )
+            for n, file in enumerate(sorted(files))
+        ]
+    except OSError:
+        return "?unreadable file"
+    crc = zlib.crc32(ascii(found).encode())
+    return (
+        f"{counted(len(files), 'data file')} #{crc:08x}{' (sampled)' * (len(files) > MOST_INPUTS)}"
+    )
 
 
 def _of_file(path: Path) -> str:

@@ -17,6 +17,7 @@ from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description, Find
 from jupyter_agent.tools.documents.pdfs import inspect_pdf
 from jupyter_agent.tools.documents.tables import databases, delimited, pages, structured, workbooks
 from jupyter_agent.tools.documents.word import inspect_word
+from jupyter_agent.tools.files.listing import split_pattern
 
 READERS: dict[str, Callable[[Source, str], Finding]] = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), delimited.inspect_delimited),
@@ -46,6 +47,15 @@ def inspect(ctx: ToolContext, path: str, part: str) -> Result:
     withheld = f"{found.summary}\nIts content is withheld (share=schema)."
     schema_text = withheld if scripted else found.schema_text or withheld
     return Result(head_and_tail(found.text, 2 * TEXT_LIMIT), found.summary, schema_text=schema_text)
+
+
+def data_files(ctx: ToolContext, path: str) -> list[Path] | None:
+    """Those of a folder or a glob that have a reader: no notebook, which changes at each save."""
+    start = path if paths.resolve(ctx, path).exists() else split_pattern(path)[0]
+    if not paths.is_inside(ctx, paths.resolve(ctx, start)) or paths.names_secret(ctx, start):
+        return None  # a replay reads them again, with no card
+    files = folders.files_meant(ctx, path)
+    return files and [file for file in files if file.suffix.lower() in READERS]
 
 
 def _tables_in(ctx: ToolContext, file: Path) -> Sequence[Description]:

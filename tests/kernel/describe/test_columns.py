@@ -51,7 +51,7 @@ def test_text_among_real_numbers_is_named():
 
 @each_library
 def test_figures_of_a_sample_say_so(make):
-    table = make({"x": np.where(np.arange(200_000) < 100_000, np.nan, 1.0)})
+    table = make({"x": [None] * 100_000 + [1.0] * 100_000})
     text = summary("t", table, "values", Labels())
     assert "figures from a sample of 1,000 rows" in text and "500 of 1,000 sampled are null" in text
 
@@ -66,6 +66,12 @@ def test_one_odd_value_hides_nothing_else(convert, zone, capfd):
         assert "could not" not in text and "no profile" not in text
         assert "1970-01-0" in text and "5" in text.splitlines()[-1]
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_nan_is_not_called_null_where_the_library_tells_them_apart(make):
+    said = facts(make({"a": [1.0, np.nan, None], "b": [1.0, np.nan, np.nan], "c": [np.nan] * 3}))
+    assert [each.partition(";")[0] for each in said] == ["1 null, 1 NaN", "2 NaN", "all NaN"]
 
 
 def test_a_wide_table_keeps_every_name_and_its_nulls():

@@ -32,7 +32,8 @@ def test_a_profile_gives_nulls_ranges_distinct_and_common_values(make):
     assert region.startswith("1 null (25.0%); ")
     assert region.endswith("2 distinct; values 'N' (2), 'S' (1)")
     assert price == (
-        "no nulls; 1 infinite or NaN; 3 distinct; min 1.0, max 6.0, mean 3.0, median 2.0"
+        "no nulls; 1 infinite or NaN, left out of what follows; "
+        "3 distinct; min 1.0, max 6.0, mean 3.0, median 2.0"
     )
     assert "Sampled" not in profiled(table)
 
@@ -78,7 +79,9 @@ def test_columns_that_time_runs_out_for_are_still_named(monkeypatch):
 
 
 def test_an_array_gets_its_range():
-    assert "1 infinite or NaN; 2 distinct; min 1.0, max 3.0" in profiled(np.array([1, 3, np.nan]))
+    assert "NaN, left out of what follows; 2 distinct; min 1.0, max 3.0" in profiled(
+        np.array([1, 3, np.nan])
+    )
     assert "1 masked" in profiled(np.ma.array([1, 9], mask=[False, True]))
 
 

@@ -88,6 +88,53 @@ def test_stacked_tables_come_apart_and_no_row_is_hidden(save, load_all, seed):
     assert [remark for remark in remarks if remark not in text] == []
 
 
+@pytest.mark.parametrize(
+    ("names", "first"),
+    [("who a b", "PLANT pending unknown"), ("who a b", "PLANT <5 <10"), ("a b", "<5 >9")],
+)
+def test_a_first_record_of_words_is_no_second_header(desk, save, load, names, first):
+    rows = [names.split(), first.split()]
+    name = save(rows + [[f"r{n}", n, n][-len(rows[0]) :] for n in range(3)])
+    frame, text = load(name)
+    assert (list(frame), list(frame.iloc[0]), len(frame)) == (*rows, 4)
+    assert "stays text for 1 cell" in text
+    assert rows[1][0] not in desk.call("inspect_file", path=name).schema_text
+
+
+def test_a_header_that_may_be_a_record_is_doubted_and_withheld(desk, save):
+    rows = [["who", "a", "b"], ["x", 1, 2], ["y", 3, 4], [], ["PLANT", "due", "lost"]]
+    result = desk.call("inspect_file", path=save([*rows, ["z", 5, 6], ["w", 7, 8]]))
+    assert "may be a record of the table above (row 5: 'PLANT | due | lost')" in result.text
+    assert "'who'" in result.schema_text and "PLANT" not in result.schema_text
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("host", ["192.168.100.200", "110.120.130.140"]),
+        ("phone", ["555 123 456", "600 700 800"]),
+        ("v", ["1.2.10", "2.13.12"]),
+    ],
+)
+def test_addresses_phones_and_versions_stay_text(save, load, name, cells):
+    frame, text = load(save([[name, "n"], *([cell, 1] for cell in cells)]))
+    assert list(frame[name]) == cells and f"Note: {name!r}" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "note"),
+    [
+        ("a.csv", "k,v\na,(1)\nb,2\n", "'v' has numbers in brackets, which are read as negative"),
+        ("a.csv", "k, v\na, x\n", "takes the leading spaces"),
+        ("a.json", '[{"id": 9007199254740993}, {"id": null}]', "'id' loads as floats"),
+        ("a.html", "<table><tr><td>x<td>3<sup>1</sup><tr><td>y<td>4</table>", "3^1 in the row 'x'"),
+    ],
+)
+def test_a_value_that_loads_changed_has_a_note(workspace, load, name, content, note):
+    (workspace / name).write_text(content)
+    assert note in load(name)[1]
+
+
 def test_tables_side_by_side(save, load_all):
     rows = [
         ["a", "n", "", "a", "m"],

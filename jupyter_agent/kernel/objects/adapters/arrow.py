@@ -101,6 +101,10 @@ def as_series(column: Column) -> Any:
     return column
 
 
+def nan_count(column: Column) -> int:
+    return null_count(column) - int(column.null_count)
+
+
 def null_count(column: Column) -> int:
     if not sys.modules["pyarrow"].types.is_floating(column.type):
         return int(column.null_count)

@@ -75,6 +75,9 @@ class Adapter(Protocol):
 
     def null_count(self, column: Column, /) -> int: ...
 
+    def nan_count(self, column: Column, /) -> int:
+        """Those of `null_count` that the library itself calls NaN, and not null."""
+
     def bounds(self, column: Column, /) -> tuple[object, object] | None:
         """The least and greatest of numbers or times; None for any other type."""
 

@@ -170,6 +170,10 @@ def missing(column: Column) -> Flags:
     return numpy.asarray(isna(column))
 
 
+def nan_count(column: Column) -> int:
+    return 0
+
+
 def null_count(column: Column) -> int:
     if is_array(column) and column.dtype.kind in "iub":
         return 0

@@ -115,6 +115,10 @@ def as_series(column: Column) -> Any:
     return column
 
 
+def nan_count(column: Column) -> int:
+    return null_count(column) - int(column.null_count())
+
+
 def null_count(column: Column) -> int:
     return int(_missing(column).sum() if column.dtype.is_float() else column.null_count())
 

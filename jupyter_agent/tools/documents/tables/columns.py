@@ -12,7 +12,11 @@ from jupyter_agent.tools.documents.tables import spellings
 from jupyter_agent.tools.documents.tables.spellings import PANDAS_MISSING, PLAIN_NUMBER, Cell
 
 CODE = re.compile(r"[-+]?0\d[\d.]*|\+\d{8,}|\d{16,}")  # a float keeps 15 digits
-CODE_NAME = re.compile(r"code|icd|sku|version|section|(?<![a-z])ids?(?![a-z])", re.IGNORECASE)
+CODE_NAME = re.compile(
+    r"code|icd|sku|version|section|phone|(?<![a-z])(?:ids?|ip|tel|fax)(?![a-z])", re.IGNORECASE
+)
+ADDRESS = re.compile(r"(?:(?:1?\d?\d|2[0-4]\d|25[0-5])(?:\.|$)){4}")  # IPv4
+VERSION = re.compile(r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d")  # or a date without its zeros
 DATE_NAME = re.compile(r"date|datum|fecha|when|day|time|created|updated|born|_(?:at|on)$", re.I)
 ZONED = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d:?\d\d)$")
 KINDS = ((bool, "boolean"), (date, "date"), (time, "time"), (timedelta, "duration"))
@@ -71,9 +75,12 @@ class Column:
             units.discard("")  # a spreadsheet often has the sign on only some rows
         # Such spellings do not come back from a number. Among many prices they are no surprise.
         odd = [text for text in texts if re.fullmatch(r"\d+[eE]\d+|\d+\.\d+0|\d+,\d\d?", text)]
-        if codes := [*filter(CODE.fullmatch, texts)] or (
-            odd if CODE_NAME.search(self.name) else []
-        ):
+        codes = [*filter(CODE.fullmatch, texts)]
+        if CODE_NAME.search(self.name):
+            codes += odd + [text for text in texts if re.fullmatch(r"\+?\d+([ .]\d{3}){2,}", text)]
+        elif all(text.count(".") == 3 and ADDRESS.fullmatch(text) for text in texts):
+            codes += texts
+        if codes:
             self._note(
                 "looks like codes (leading zeros, many digits), so it stays text", *codes[:2]
             )
@@ -90,6 +97,8 @@ class Column:
         dressed = [cell for cell in self._saved if not PLAIN_NUMBER.fullmatch(cell.strip(" \t"))]
         if dressed or (decimal == "," and marked):
             self._convert(self._cleaning(signs, decimal, unit), "")
+        if bracketed := [text for text in texts if text.startswith("(")]:
+            self._note("has numbers in brackets, which are read as negative", bracketed[0])
         if unit:
             self._note(f"loses its unit {unit!r}, and is not scaled")
         elif marked and (self.conversion or (len(self.decimals) == 2 and not usual)):
@@ -97,7 +106,7 @@ class Column:
             role = "a decimal mark" if mark == decimal else "a thousands mark"
             doubt = separator == "," == decimal or len(self.decimals) == 2
             self._note(f"has {mark!r}, which is read as {role}{'; check that' * doubt}", *marked)
-        elif dressed:
+        elif dressed and not bracketed:
             self._note("is converted from text to numbers", dressed[0])
         elif odd and (len(texts) < 10 or any(text[-3:-2] != "." for text in texts)):
             self._note("loads as numbers; if they are codes, add dtype=str", *odd[:2])
@@ -122,6 +131,9 @@ class Column:
         if not forms:
             shapes = {re.sub(r"\d{1,2}|[A-Za-z]+", "9", text): text for text in texts}
             self._note("stays text, since no one date format reads it all", *shapes.values())
+        elif any(map(VERSION.fullmatch, texts)) and not DATE_NAME.search(self.name):
+            self._note(f"stays text: it may hold versions, or dates as {forms[0]}", texts[0])
+            return False
         elif len(forms) > 1:
             choices = " or ".join(f"format={form!r}" for form in forms)
             self._note(f"has ambiguous dates, so it stays text: ask whether {choices}", texts[0])

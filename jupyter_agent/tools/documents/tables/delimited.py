@@ -60,6 +60,8 @@ def inspect_delimited(source: Source, part: str) -> Finding:
         notes.append(Note(r"a byte of another encoding outside the sample loads as \xe9 or such"))
     for option in sorted(options.keys() & {"escapechar", "quotechar"}):
         notes.append(Note(f"{option} takes {options[option]} out of the values of every column"))
+    if "skipinitialspace" in options:
+        notes.append(Note("skipinitialspace takes the leading spaces out of every column"))
     if size > LARGE:
         notes.append(Note("it may not fit in memory: add usecols, or query it with DuckDB"))
     if any(line.endswith("\r") for line in lines):

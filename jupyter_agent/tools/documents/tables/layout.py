@@ -17,6 +17,7 @@ TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:total[se]?|totaal|sum|summe|gesamt|
 LIKE_TOTAL = re.compile(rf"(?i)^(?:{TOTAL.pattern[4:]}|all)$|^total\b|\btotal$")
 YEAR = re.compile(r"(?:1[89]|20|21)\d\d")
 REMARK = re.compile(r"# |[*©`]|[-=_]{4}|(?:sources?|notes?|quelle)\s*:", re.IGNORECASE)
+LIMIT = re.compile(r"[<>≤≥]=? ?\.?\d")  # a measurement past what could be measured or told
 UNIT = re.compile(rf"[(\[].*|[-–—]+|{spellings.UNIT}")
 
 
@@ -82,7 +83,18 @@ class _Grid:
             del blocks[0]
         blocks = blocks or [max(found, key=lambda block: len(block.body))]
         self._share_out_the_rest(blocks)
+        for earlier, block in pairwise(blocks):
+            if block.header and not block.title and self._could_continue(earlier, block):
+                block.certain = False
+                reason = "as the header, though it may be a record of the table above"
+                block.doubtful[reason] = block.header[:1]
         return blocks
+
+    def _could_continue(self, earlier: Block, block: Block) -> bool:
+        """Whether it fills the columns of the table above, and shares none of its names."""
+        names = {text for i in earlier.header for text in filled(self.rows[i])}
+        top, first = earlier.span[0], block.span[0]
+        return self.spots[top] == self.spots[first] and names.isdisjoint(filled(self.rows[first]))
 
     def _runs(self, rows: Sequence[int] = ()) -> Iterator[list[int]]:
         """Rows that follow each other with no gap and no lone cell between them."""
@@ -237,7 +249,12 @@ class _Grid:
         spans, naming = self._spans(upper, self.spots[lower][-1] + 1), self._labels(lower) & typed
         if spans and len(set(texts)) > 1 and sum(texts.count(t) > 1 for t in texts) > 3:
             return bool(naming) or not typed or texts[: len(texts) // 2] == texts[len(texts) // 2 :]
-        if len(naming) < max(2, len(texts)):
+        if len(naming) < max(2, len(texts)) or (not spans and any(map(LIMIT.match, texts))):
+            return False
+        # A record with words for its numbers ("<5", "pending") has its own name beside them.
+        above, below = self.rows[upper], self.rows[lower]
+        shared = set(self.spots[upper]).intersection(self.spots[lower]) - typed
+        if any(above[c] != below[c] for c in shared) and not spans:
             return False
         words = naming <= self._words(lower) and not all(map(UNIT.fullmatch, texts))
         return spans or (words and len(set(texts)) > 1 and self.rows[lower] != self.rows[upper])

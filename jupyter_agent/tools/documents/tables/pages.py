@@ -8,7 +8,14 @@ from typing import Any
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.files.text import LARGEST, decoded
-from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Finding, Source, joined
+from jupyter_agent.tools.documents.findings import (
+    SHOWN_NOTES,
+    TEXT_LIMIT,
+    Finding,
+    Note,
+    Source,
+    joined,
+)
 from jupyter_agent.tools.documents.tables.delimited import split
 from jupyter_agent.tools.documents.tables.layout import filled, find_blocks
 from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
@@ -42,11 +49,32 @@ def inspect_page(source: Source, part: str) -> Finding:
     numbers.sort(key=lambda n: -frames[n].size)  # menus and boxes are tables too
     found = [_table(source, frames[n], f"{reading}[{n}]", n + 1, titles[n]) for n in numbers]
     summary = f"{source.name}: {counted(len(frames), 'table')}"
-    return joined(summary, found, "Pass a table's number as part.")
+    whole = joined(summary, found, "Pass a table's number as part.")
+    if not (glued := _glued(page)):
+        return whole
+    note = Note(
+        "a raised digit, such as a footnote's, loads as part of the number before it", glued
+    )
+    return replace(
+        whole,
+        text=f"{whole.text}\n{note.worded(True)}",
+        schema_text=f"{whole.schema_text}\n{note.worded(False)}",
+    )
 
 
 VISIBLE_TEXT = "//text()[not(ancestor::script | ancestor::style)]"
 HIDDEN = "self::*[contains(translate(@style, ' ', ''), 'display:none')]"
+
+
+def _glued(page: Any) -> str:
+    """Where pandas would make 31 of 3¹, each with the name of its row."""
+    found = []
+    for mark in page.xpath("//td//sup"):
+        before, raised = mark.xpath("string(preceding::text()[1])"), mark.text_content()
+        if before[-1:].isdigit() and raised[:1].isdigit():
+            row = one_line(mark.xpath("string(ancestor::tr[1]/*[1])"), 40)
+            found.append(f"{one_line(before, 40)}^{one_line(raised, 10)} in the row {row!r}")
+    return "; ".join(found[:SHOWN_NOTES] + ["…"] * (len(found) > SHOWN_NOTES))
 
 
 def _title(table: Any) -> str:

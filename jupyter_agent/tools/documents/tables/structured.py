@@ -23,6 +23,7 @@ LARGEST_JSON = 50_000_000
 SAMPLED_LINES = 5_000
 COUNTED_BYTES = 50_000_000  # missing values are counted in a Parquet file up to this size
 OUTLINE_DEPTH, OUTLINE_KEYS, OUTLINE_LINES = 5, 25, 120
+EXACT = 2**53  # a float holds every whole number up to here
 KINDS = {
     str: "text",
     int: "integer",
@@ -133,6 +134,13 @@ def _records(source: Source, records: list[Any], parsed: str, share: float = 1) 
                 kinds[name][KINDS[type(value)]] += 1
     count = about(len(rows) / share) if share < 1 else counted(len(rows), "row")
     names = list(seen)[:SHOWN_COLUMNS]
+    notes = [Note(f"sampled the first {counted(len(rows), 'row')}")] if share < 1 else []
+    long = {n for row in rows for n, v in row.items() if type(v) is int and abs(v) > EXACT}
+    notes += [
+        Note(f"{name!r} loads as floats, which round its long whole numbers: read it with json")
+        for name in kinds
+        if name in long and kinds[name][KINDS[int]] < len(rows)
+    ]
     return Description(
         f"{count}, {counted(len(seen), 'column')}",
         [(n, " or ".join(k) or "empty", len(rows) - k.total()) for n, k in kinds.items()],
@@ -140,7 +148,7 @@ def _records(source: Source, records: list[Any], parsed: str, share: float = 1) 
             f"pd.json_normalize({parsed})", "json", *(() if source.imports else ["pathlib"])
         ),
         [[row.get(name, "") for name in names] for row in rows[:SHOWN_ROWS]],
-        [Note(f"sampled the first {counted(len(rows), 'row')}")] if share < 1 else [],
+        notes,
         named=len(rows) > 1 and min(seen.values(), default=0) > len(rows) / 2,
     )
 
