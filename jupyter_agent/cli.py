@@ -111,26 +111,26 @@ def strip(arguments: argparse.Namespace) -> int:
 
 
 def trust(arguments: argparse.Namespace) -> int:
-    """Review a notebook's recorded code and sign it, so that it replays without a card."""
+    """Review a notebook's recorded code and trust it, so that it replays without a card."""
     notebook, signer = SavedNotebook.read(arguments.notebook), Signer(user_data_folder())
     stored = _history(notebook)
     if stored.locked:
-        raise AgentError("Nothing was signed.")
+        raise AgentError("No code was trusted.")
     records = {turn.id: stored.record(turn.id) or {} for turn in stored.turns()}
     foreign = [turn for turn in stored.turns() if not signer.trusts(records[turn.id])]
     if not foreign:
-        print(f"{arguments.notebook} has no turn that you have not signed.")
+        print(f"{arguments.notebook} has no untrusted code.")
         return 0
     signer.require_lasting()
     for turn in foreign:  # any tool may be one that replays, so every call is shown
         print(visible(listing(turn, repeatable(turn, lambda _: True))), end="\n\n")
     if not arguments.yes and not _confirmed(f"Trust {counted(len(foreign), 'turn')}? [y/N] "):
-        raise AgentError("Nothing was signed. Answer y, or pass --yes.")
+        raise AgentError("No code was trusted. Answer y, or pass --yes.")
     for turn in foreign:
         stored.amend(turn.id, signature=signer.endorsed(records[turn.id]))
     notebook.store(stored)
     notebook.write(arguments.notebook)
-    print(f"Signed {counted(len(foreign), 'turn')} in {arguments.notebook}.")
+    print(f"Trusted {counted(len(foreign), 'turn')} in {arguments.notebook}.")
     return 0
 
 
@@ -195,7 +195,7 @@ def _parser() -> argparse.ArgumentParser:
     option = add(strip, notebook=False)
     option("notebooks", type=Path, nargs="*", metavar="notebook")
     option("--results", action="store_true", help="keep prompts and code, so that it still replays")
-    add(trust)("-y", "--yes", action="store_true", help="sign without asking")
+    add(trust)("-y", "--yes", action="store_true", help="trust without asking")
     option = add(merge, notebook=False)
     for side in ("base", "ours", "theirs"):
         option(side, type=Path, metavar=side.upper())

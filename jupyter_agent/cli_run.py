@@ -34,10 +34,10 @@ def run_notebook(path: Path, *, check: bool, kernel: str | None) -> Run:
     settings = {"JUPYTER_AGENT_NOTEBOOK": str(path.resolve())}
     settings |= {"JUPYTER_AGENT_REPLAY": "only"} if check else {}
     run.failure, ran = _execute(notebook, path, kernel, settings)
-    for cell, data in notebook.riders():
-        rider = data[MIME_TYPE]
-        if any(cell is each for each in ran) and isinstance(rider, dict):
-            turns = filter(None, map(run.history.get, rider.get("stale", ())))
+    for cell, data in notebook.output_records():
+        in_output = data[MIME_TYPE]
+        if any(cell is each for each in ran) and isinstance(in_output, dict):
+            turns = filter(None, map(run.history.get, in_output.get("stale", ())))
             run.stale += [f"Stale: {one_line(turn.prompt)}" for turn in turns]
     if check:
         run.stale += [

@@ -19,7 +19,7 @@ DENY = Choice("deny", "Deny", ("deny", "no", "n"))
 # Where no standing approval is on offer, a typed `approve` still approves this call.
 ONLY_ONCE = Choice(ONCE.key, ONCE.label, (*ONCE.typed, "approve"))
 DONE_BEFORE = "This was done when the turn first ran. Allowing it does it a second time."
-INPUTS_CHANGED = "Its data changed while the last card waited, so that result was dropped."
+INPUTS_CHANGED = "The data changed while the last card waited, so this needs your approval again."
 MOST_TRIALS = 2  # data that keeps changing gets a card before the run
 NOT_REPEATED = Result("Skipped: it was done when the turn first ran.", outcome=Outcome.SKIPPED)
 

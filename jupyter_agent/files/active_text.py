@@ -6,7 +6,7 @@ FETCHES = r"(?i)!\[|\b(?:src|srcset|poster|background|style)\s*="
 FORMULA = r"""(?:^|[,;\t])[ "]*(?:=|[@+-][^,;\t]*[(|])"""
 
 PAGE = (r"\S", "A browser may run this file, and fetch what it names.")
-MARKDOWN = (FETCHES, "Showing this may load images, and tell their hosts their addresses.")
+MARKDOWN = (FETCHES, "Opening this may load images from the web, which can send data out.")
 TABLE = (FORMULA, "A spreadsheet program would run one of its cells as a formula.")
 BY_SUFFIX = {
     ".html": PAGE, ".htm": PAGE, ".svg": PAGE, ".md": MARKDOWN, ".markdown": MARKDOWN,

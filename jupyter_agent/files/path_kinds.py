@@ -50,7 +50,7 @@ INERT = (
     r"|zip|gz|bz2|xz|zst|tar)$"
 )
 
-STEERS = "This file steers the agent."
+STEERS = "The agent follows this file as instructions."
 CONFIGURES = "Other programs may read this file as settings, or run it."
 RUNS = "This file is code, or may be run as code."
 

@@ -123,10 +123,10 @@ class Causes:
             if not kernel:
                 return last.cell, f"the kernel lacks what {self.place(last)} makes", "Run it again."
             after = self.place(kernel[-1])
-            text = f"the kernel has it from {after}, and not as {self.place(last)} leaves it"
+            text = f"its value comes from {after}, but Run All takes it from {self.place(last)}"
             return last.cell, text, self._run_from(page)
         cell = self.cell_of(kernel[-1]) if kernel else None
-        return cell, "the cells ran in another order than they stand in", self._run_from(page)
+        return cell, "the cells were not run from top to bottom", self._run_from(page)
 
     def _run_from(self, makers: list[Execution], reader: Execution | None = None) -> str:
         first = makers[0] if makers else reader

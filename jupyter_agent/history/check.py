@@ -99,7 +99,7 @@ class Check:
         own = [each for each in visit.executions if not each.is_check]
         if visit.is_invalid:
             text = f"{here} has a syntax error, so Run All would stop there."
-            return Cause(f"{text} Mend or delete it.", stops=True), own
+            return Cause(f"{text} Fix or delete it.", stops=True), own
         unmatched = [each for each in own if each not in match]
         if failed := next((each for each in own if each.observed.error), None):
             if (error := failed.observed.error) == "KeyboardInterrupt":
@@ -107,7 +107,7 @@ class Check:
                     failed,
                     *unmatched,
                 ]
-            text = f"{here} fails with {error}, so Run All would stop there. Mend or delete it."
+            text = f"{here} fails with {error}, so Run All would stop there. Fix or delete it."
             return Cause(text, stops=True), own
         if unmatched:
             causes = [self.causes.of_statement(each) for each in unmatched]
@@ -169,7 +169,7 @@ class Check:
         found = dict(self._stale_in_cells)
         for turn in turns:
             if turn.id not in self.causes.homes and (name := self._lost_input(turn.id)):
-                found[turn.id] = f"{shown(name)} is no longer as this answer found it."
+                found[turn.id] = f"{shown(name)} has changed since this answer was written."
         return found
 
     @cached_property

@@ -127,7 +127,7 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
         if reads_unknown and all(
             other.name not in ("StringIO", "BytesIO") for other in intent.calls
         ):
-            return "a file or address that is worked out as it runs"
+            return "a file or address whose name is computed"
     for read in intent.reads:
         if read.name not in state.names and OLD_OUTPUT.fullmatch(read.name):
             return "an earlier output"

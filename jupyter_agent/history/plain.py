@@ -47,7 +47,10 @@ def plain_cells(turn: Turn, stale: str) -> list[PlainCell]:
 def _cell_code(step: Step) -> str:
     if not step.passing:
         return plain_code(step)
-    lines = ["In a read-only mode, this ran and was taken back:", *plain_code(step).splitlines()]
+    lines = [
+        "This ran in a read-only mode, which kept no variables:",
+        *plain_code(step).splitlines(),
+    ]
     return "\n".join(f"# {line}" for line in lines)
 
 

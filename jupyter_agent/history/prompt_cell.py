@@ -136,7 +136,7 @@ class PromptCell:
             namespace.update(
                 {name: value for name, value in before.items() if name not in namespace}
             )
-            text = "This cell's earlier changes were taken back first, but its variables stay."
+            text = "This cell's earlier changes were undone first. The variables it made are kept."
             ctx.emit(Notice(text))
         return shown
 
@@ -148,11 +148,11 @@ class PromptCell:
         notes = [*(explain(turn, name, obstacles[name]) for name in names[:6]), TWICE]
         can_restore = all(obstacles[name].has_snapshot for name in names)
         notes += [
-            "Restore anyway first undoes this cell, and loses the later changes."
+            "Restore anyway undoes this cell before it runs again. The later changes are lost."
         ] * can_restore
         choices = (KEEP, *[RESTORE] * can_restore, RUN_ON_CURRENT, *more)
         choice = self._choose(
-            "This cell has already run, and cannot simply be undone", choices, notes
+            "This cell has already run, and its changes cannot be undone safely", choices, notes
         )
         self._warned = choice is not RESTORE
         return choice
@@ -184,8 +184,8 @@ class PromptCell:
         if any(map(self._changed_anything, base)):
             stuck = one_line(", ".join(self._take_back.would_repeat(base[-1])))
             over = (
-                f"Start over cannot take back what it did to {stuck}, which changed since: stop, "
-                "and first /undo the later turns or run the cells above."
+                f"Start over cannot take back what it did to {stuck}, which changed afterwards. "
+                "To start clean, press Stop, then /undo the later turns or run the cells above."
                 if stuck
                 else "Start over undoes that turn and replaces it."
             )

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 MOST_LISTED = 20
 BASIS = {
     Source.OPEN: "",
-    Source.SAVED: "This goes by the saved file, so save the notebook first.",
+    Source.SAVED: "This check reads the saved file. To include your latest edits, save first.",
     Source.LOG: "The notebook's file is not known, so this goes by the cells in the order in which "
     "they first ran, and sees no edit or move. Set `notebook` to the file's path.",
 }
@@ -36,7 +36,7 @@ def of_check(check: Check, source: Source) -> list[str]:
             cells = _cells([check.causes.numbers[each.cell or ""] for each in following])
             names = dict.fromkeys(name for each in following for name in each.names)
             lines.append(
-                f"- As a result, out of date too: {cells}"
+                f"- These are out of date as a result: {cells}"
                 + f", with {listed(names)}" * bool(names)
                 + "."
             )
@@ -62,7 +62,9 @@ def of_run(verified: "Verified", source: Source) -> list[str]:
             len(found) > MOST_LISTED
         )
     if verified.sampled:
-        lines.append(f"Compared by a sample, for their size: {listed(verified.sampled)}.")
+        lines.append(
+            f"Too large to compare whole, so a sample was used: {listed(verified.sampled)}."
+        )
     if verified.not_compared:
         lines.append(
             f"Not compared, since their content cannot be read: {listed(verified.not_compared)}."

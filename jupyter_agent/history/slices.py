@@ -94,7 +94,7 @@ class Slice:
         for execution in self.executions:
             names = ", ".join(map(shown, execution.names[:6]))
             if not execution.statement.text:
-                found.append(f"No known code made {names}, so that is missing here.")
+                found.append(f"The code that made {names} is not known, so it is missing here.")
             elif execution.outside:
                 line = one_line(execution.statement.text.replace("`", ""), 50)
                 found.append(f"`{line}` depends on {execution.outside}, so its result may differ.")

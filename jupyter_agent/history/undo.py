@@ -111,7 +111,7 @@ class Undo:
         reversal = self.take_back.reversal(turn)
         undone = self.take_back.undo(turn, lambda change: not _made(change, kept), anyway)
         if kept:
-            undone += Undone(left=("its cells, since Run All needs them for what stays",))
+            undone += Undone(left=("its cells, since Run All needs them for the changes kept",))
         undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
         self._status.standing += undone.left
         self._forget(turn, origin)
@@ -148,7 +148,7 @@ class Undo:
             names = one_line(", ".join(changed))
             notes.append(f"Restore anyway would lose what was done to {names} since this turn.")
         choices = (THE_REST, *[ANYWAY] * bool(changed), CANCEL)
-        title = f"Undo “{one_line(turn.prompt, 60)}”? Not all of it can simply be put back."
+        title = f"Undo “{one_line(turn.prompt, 60)}”? Some variables cannot be restored safely."
         answer = self._ctx.person.ask(Card(title, choices, notes=tuple(notes), stoppable=False))
         return next((each for each in choices if answer and each.key == answer.choice), THE_REST)
 

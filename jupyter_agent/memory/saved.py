@@ -50,8 +50,8 @@ class SavedNotebook:
     def cells(self) -> list[Cell]:
         return [_cell(cell, number) for number, cell in enumerate(self.raw_cells, 1)]
 
-    def riders(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """Each cell and MIME bundle in which a record rides."""
+    def output_records(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each output that holds stored turns: its cell, and its MIME bundle."""
         for cell in self.raw_cells:
             for output in _objects(cell.get("outputs")):
                 if isinstance(data := output.get("data"), dict) and MIME_TYPE in data:
@@ -60,7 +60,7 @@ class SavedNotebook:
     def merge_into(self, history: History) -> set[str]:
         """Returns the ids of the turns that this file holds."""
         held = history.merge(self.json["metadata"].get(METADATA_KEY))
-        for cell, data in self.riders():
+        for cell, data in self.output_records():
             held |= history.merge(_housed(data[MIME_TYPE], cell_id(cell)), from_metadata=False)
         return held
 
@@ -76,9 +76,9 @@ class SavedNotebook:
         stored["turns"] += [record for record in before.get("turns", ()) if is_damaged(record)]
         if before or stored["turns"] or "share" in stored:
             self.json["metadata"][METADATA_KEY] = before | stored
-        for _, data in self.riders():
-            if not unreadable(rider := data[MIME_TYPE]) and not any(
-                map(is_damaged, rider["turns"])
+        for _, data in self.output_records():
+            if not unreadable(in_output := data[MIME_TYPE]) and not any(
+                map(is_damaged, in_output["turns"])
             ):
                 del data[MIME_TYPE]
 
@@ -153,7 +153,7 @@ def _cell(cell: Record, number: int) -> Cell:
 
 
 def _housed(stored: Any, cell: str | None) -> Any:
-    """A riding turn whose front end gave no cell id belongs to the cell that holds it."""
+    """A turn that is stored in an output, with no cell id, belongs to that output's cell."""
     if unreadable(stored) or not cell:
         return stored
     turns = [

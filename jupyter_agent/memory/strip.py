@@ -10,12 +10,12 @@ from jupyter_agent.memory.store import unreadable
 
 def strip_all(notebook: SavedNotebook) -> None:
     notebook.json["metadata"].pop(METADATA_KEY, None)
-    for _, data in notebook.riders():
+    for _, data in notebook.output_records():
         del data[MIME_TYPE]
 
 
 def strip_results(notebook: SavedNotebook) -> None:
-    copies = [data[MIME_TYPE] for _, data in notebook.riders()]
+    copies = [data[MIME_TYPE] for _, data in notebook.output_records()]
     for stored in (notebook.json["metadata"].get(METADATA_KEY), *copies):
         if stored is None:
             continue

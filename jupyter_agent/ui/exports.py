@@ -91,7 +91,7 @@ def _json(content: Mapping[str, Any]) -> str:
 def _rewritten(notebook: SavedNotebook, conversion: Conversion) -> dict[str, Any]:
     if "cells" not in notebook.json:
         raise AgentError(f"{notebook.name} is not in notebook format 4. Convert it with nbconvert.")
-    for _, data in notebook.riders():
+    for _, data in notebook.output_records():
         del data[MIME_TYPE]
     cells: list[dict[str, Any]] = []
     for cell, new in zip(notebook.raw_cells, conversion.replacements, strict=True):

@@ -57,7 +57,7 @@ class TurnView:
         record: Callable[[Turn], Mapping[str, Any]],
         claims: Callable[[str], Sequence[Claim]],
     ) -> None:
-        """`record` gives what rides in a turn's last output."""
+        """`record` gives the history to store in a turn's last output."""
         self._front_end, self._folder, self._record = front_end, folder, record
         self._claims, self._lock = claims, threading.RLock()
         self._asides: list[str] = []  # retries and the like, for the footer's fold

@@ -228,7 +228,7 @@ def test_undo_leaves_no_hidden_state_and_a_dying_kernel_keeps_its_turn(lab, mode
     tab.say(f"/undo {first['id']}", "Cancel")
     tab.value("xs.append(9)")
     tab.say("/undo", "Restore only the rest")
-    expect(tab.sidebar).to_contain_text("could be put back, so it stays as it was")
+    expect(tab.sidebar).to_contain_text("could be put back, so it was not undone")
     assert "xs = xs + [5]" in tab.sources()
 
     model.will(script("xs.append(2)"), script("import os; os._exit(1)"))

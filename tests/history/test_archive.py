@@ -1,4 +1,4 @@
-"""Memory with no extension: the record rides in outputs and is read from the saved file."""
+"""Memory with no extension: turns are stored in outputs, and read from the saved file."""
 
 import json
 

@@ -51,7 +51,7 @@ def user(start_kernel, model, workspace):
 
 def test_modes_undos_and_continues_leave_the_same_data_everywhere(user):
     user.run("mode", "%agent /mode discuss")
-    assert "taken back: xs" in user.run("look", "%agent top?", "xs = xs[1:]").text
+    assert "undid the changes to xs" in user.run("look", "%agent top?", "xs = xs[1:]").text
     user.run("load", "%agent load")
     user.run("mode", "%agent /mode normal")
 
@@ -88,9 +88,8 @@ def test_what_cannot_come_out_the_same_is_said_at_once(user, workspace):
     assert "cannot take back what it did to xs" in edited.cards[0]
     assert "earlier one" in user.run("b", "%agent --fresh double", ADD, last=CAPPED).text
     user.run("mine again", "xs[0] += 1")
-    assert (
-        "stays as it was" in user.run("undo", "%agent /undo", click=["Restore only the rest"]).text
-    )
+    undo = user.run("undo", "%agent /undo", click=["Restore only the rest"])
+    assert "was not undone" in undo.text
 
     saving = "import jupyter_agent\nfit = jupyter_agent.salvage.get('fit')"
     fitting = ("fit = xs[:1]\n1 / 0", "xs.reverse()", saving)

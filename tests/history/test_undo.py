@@ -30,7 +30,7 @@ def test_an_undo_asks_before_it_loses_work_and_names_what_it_outdates(user):
     user.add("df['note'] = 'x'")
     cancelled = kernel.run("%agent /undo", click=["Cancel"])
     assert "`df` was changed after this turn in cell 3" in cancelled.cards[0]
-    assert "stays as it was" in kernel.run("%agent /undo", headless=True).text
+    assert "was not undone" in kernel.run("%agent /undo", headless=True).text
     assert (prompts(user), kernel.value("df.shape")) == (["dedupe"], (3, 2))
     assert "df: 3 → 4 rows" in kernel.run("%agent /undo", click=["Restore anyway"]).text
     assert (prompts(user), kernel.value("df.shape")) == ([], (4, 1))

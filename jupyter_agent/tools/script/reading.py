@@ -93,7 +93,7 @@ def _assess(ctx: ToolContext, path: str, role: str) -> Assessment:
         grant=_folder_grant(ctx, path, role) if why.endswith(reads.OUTSIDE) else None,
         title="Let the script go on?",
         body=path,
-        notes=(f"It {why}.", "It has stopped just before that."),
+        notes=(f"It {why}.", "It is paused, and has not read that yet."),
     )
 
 

@@ -86,7 +86,7 @@ class Scripts(Hook):
         if names := one_line(", ".join(sorted(self._passing_names))):
             mode = self._ctx.turn.mode.title() if self._ctx.turn.mode != "normal" else "A read-only"
             self._ctx.emit(
-                Notice(f"{mode} mode keeps no variables, so these were taken back: {names}.")
+                Notice(f"{mode} mode keeps no variables, so it undid the changes to {names}.")
             )
         for step, change in reversed(self._passing):
             step.passing = True

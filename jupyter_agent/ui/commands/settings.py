@@ -124,7 +124,8 @@ def steps(session: "Session", argument: str) -> str:
         session.settings.set("max_steps", _without_save(argument)[0], save=True)
     if cap := session.agent.options.max_steps:
         return f"A turn takes at most {cap} rounds."
-    return f"Rounds a turn go by tier: {', '.join(f'{n} at {t}' for t, n in ROUNDS.items())}."
+    caps = ", ".join(f"{n} at {t}" for t, n in ROUNDS.items())
+    return f"The limit on rounds depends on the model's tier: {caps}."
 
 
 agent_steps = command("/agent_steps", "[N]", "The same as /steps.")(steps.run)

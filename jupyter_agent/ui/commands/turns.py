@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 MARKED = "This turn was undone. Delete the cell, or run it to ask again."
-STAYS_HERE = "What stays is in this kernel only: Run All will not do it again. /check names it."
+STAYS_HERE = "Run All will not repeat the changes that were kept. /check lists them."
 MOST_CELLS_NAMED = 10
 
 
@@ -49,8 +49,8 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     left = [f"Not put back: {what}." for what in outcome.undone.left]
     if outcome.turn_stays:
         which = f"“{prompt}”" if prompt else "this turn"
-        further = ["Another /undo takes the turn before it."] * outcome.is_passed_over
-        return [f"Nothing of {which} could be put back, so it stays as it was.", *left, *further]
+        further = ["Run /undo again to undo the turn before it."] * outcome.is_passed_over
+        return [f"Nothing of {which} could be put back, so it was not undone.", *left, *further]
     lines = [f"Undid “{prompt}”." if prompt else "Undone."]
     restored = sorted(outcome.undone.restored, key=lambda name: not name.isidentifier())
     lines += [f"Changes taken back: {', '.join(restored)}."] if restored else []
