@@ -9,6 +9,7 @@ import io
 import json
 import os
 import random
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -41,6 +42,11 @@ def spellings(value: float) -> set[str]:
     return written
 
 
+def stated(task: dict, number: str) -> str:
+    """In a sentence with words of the question, which other outputs may share."""
+    return f"{' '.join(re.findall(r'[A-Za-z]+', task['question'])[2:10])} is {number}."
+
+
 def sent_back(answer: str, near: Sequence[Text], far: Sequence[Text] = ()) -> list[str]:
     claims = find_evidence(answer, near, lambda: far)
     return unsupported(answer, [claim for claim in claims if not claim.is_count])
@@ -64,13 +70,25 @@ def figures() -> Iterator[Figure]:
     print(*alarms, sep="\n", end="\n" * bool(alarms))
     yield Figure(f"false alarms in {len(answers)} answers", len(alarms), at_most=0)
 
-    draw = random.Random(0).uniform
     whole = [text for turn in turns for text in turn]
+    recalled = [
+        stated(task, written)
+        for task in tasks
+        if isinstance(task["answer"], int | float) and task["id"] not in OTHER_READINGS
+        for written in sorted(spellings(task["answer"]))
+    ]
+    missed = sum(bool(sent_back(text, [], whole)) for text in recalled)
+    yield Figure(f"false alarms in {len(recalled)} answers from an earlier turn", missed)
+
+    draw = random.Random(0).uniform
     for form in ("{:.0%}", "{:.1%}", "{:.2f}", "${:.2f} million"):
         for name, far in (("one turn", ()), (f"{len(turns)} turns", whole)):
             scale = 10 if "million" in form else 1
-            invented = [(form.format(draw(0.01, 0.99) * scale), near) for near in turns * 10]
-            caught = sum(bool(sent_back(f"It is {text}.", near, far)) for text, near in invented)
+            invented = [
+                (stated(task, form.format(draw(0.01, 0.99) * scale)), near)
+                for task, near in list(zip(tasks, turns, strict=True)) * 10
+            ]
+            caught = sum(bool(sent_back(text, near, far)) for text, near in invented)
             example = form.format(0.4213 * scale)
             share = 100 * caught / len(invented)
             yield Figure(f"invented like {example}, caught in {name}", share, "%")

@@ -90,10 +90,18 @@ class Evidence(Hook):
         turn = self._ctx.turn
         near = list(self._texts_of(turn, "Step {}"))
         if not self._is_replay:
-            return find_evidence(text, near, self._elsewhere, self._ctx.options.mode != "plan")
+            short = self._ctx.options.mode != "plan"
+            return find_evidence(text, near, self._elsewhere, short, "\n".join(self._said()))
         # A replay lacks much that the model saw, so its marks are those of the record.
         found = find_evidence(text, near)
         return [c for c in found if c.place or text[c.start : c.end] in turn.unfound]
+
+    def _said(self) -> Iterator[str]:
+        for turn in self._ctx.agent.conversation.earlier:
+            answer = turn.answer
+            for number in turn.unfound:
+                answer = answer.replace(number, "")
+            yield answer
 
     def _elsewhere(self) -> Iterator[Text]:
         conversation = self._ctx.agent.conversation

@@ -162,3 +162,23 @@ def test_claims_are_ordered_spans_of_any_text(answer, output):
     claims = find_evidence(answer, [(Place("", ""), output)])
     edges = [0, *(edge for claim in claims for edge in (claim.start, claim.end)), len(answer)]
     assert edges == sorted(edges)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said", "is_marked"),
+    [
+        ("Returns are 42%.", "", True),
+        ("Returns are 42%.", "It was 142%, or 3.42%.", True),
+        ("Returns are 42%.", "It was 42%.", False),
+        ("Churn is 42%.", "", False),
+        ("Returns are 42.1%.", "", False),
+        ("Returns are 17%.", "", False),
+        ("Returns are 63%.", "", False),
+    ],
+)
+def test_an_old_table_supports_a_short_number_only_if_they_are_related(answer, said, is_marked):
+    cells = " ".join(map(str, range(1000, 1020)))
+    outputs = [cells, cells, f"{cells} 0.631", f"churn\n{cells} 0.4213", "0.171"]
+    far = [(Place("", ""), output) for output in outputs]
+    claims = find_evidence(answer, [], lambda: far, said=said)
+    assert any(not claim.place for claim in claims) is is_marked

@@ -1,5 +1,6 @@
 """Finding which output each number in an answer or a report comes from."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
@@ -11,17 +12,23 @@ from jupyter_agent.core.evidence.written import Number, numbers_in
 MOST_CLAIMS = 500
 MOST_TEXT = 200_000  # characters of an answer
 MOST_OUTPUT = 2_000_000  # characters of a turn's outputs; past it, nothing is marked as missing
+RECENT = 3  # long outputs outside the turn, which may support any short number
 
 Text = tuple[Place | None, str]  # no place: the model was given it, as in a prompt or its own code
 Source = tuple[Place | None, Printed]
 
 
 def find_evidence(
-    answer: str, near: Sequence[Text], far: Callable[[], Iterable[Text]] = tuple, short: bool = True
+    answer: str,
+    near: Sequence[Text],
+    far: Callable[[], Iterable[Text]] = tuple,
+    short: bool = True,
+    said: str = "",
 ) -> list[Claim]:
     """Texts are searched in order. `far` is read only if a number is in none that is `near`.
 
     Without `short`, only precise numbers can be missing: a plan's 20% proposes, and quotes nothing.
+    `said` is earlier answers, without their unsupported numbers.
     """
     whole = sum(len(text) for _, text in near) <= MOST_OUTPUT
     room = MOST_OUTPUT if whole else MOST_OUTPUT // len(near)
@@ -31,7 +38,9 @@ def find_evidence(
     for number in islice(numbers_in(answer[:MOST_TEXT]), MOST_CLAIMS):
         found = _support(number, sources)
         if found is None and (number.is_precise or (short and number.is_measure)):
-            found = _support(number, others())
+            written = re.escape(answer[number.start : number.end])
+            is_sure = number.is_precise or re.search(rf"(?<![\d.,]){written}(?![.,]?\d)", said)
+            found = _support(number, others() if is_sure else list(_related(number, others())))
             if found is None and whole:
                 claims.append(Claim(number.start, number.end, is_count=number.is_count))
         if found and found[0]:
@@ -54,6 +63,16 @@ def _support(number: Number, sources: Sequence[Source]) -> tuple[Place | None, s
             return place, exact
     supported = any(not place or source.supports(number) for place, source, _ in holding)
     return (None, "") if supported else None
+
+
+def _related(number: Number, sources: Sequence[Source]) -> Iterator[Source]:
+    """Between them, many tables hold every short number. So an older one must share a word."""
+    long = 0
+    for place, source in sources:
+        is_long = bool(place) and not source.is_brief
+        long += is_long
+        if not is_long or long <= RECENT or source.mentions(number):
+            yield place, source
 
 
 def _bounded(texts: Iterable[Text]) -> Iterator[Source]:

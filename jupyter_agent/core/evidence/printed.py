@@ -81,6 +81,10 @@ class Printed:
             for value in values[bisect_left(values, low) : bisect_right(values, high)]
         )
 
+    def mentions(self, number: Number) -> bool:
+        """Whether any word next to the number is anywhere in the text."""
+        return any(label in self._lower for label in number.labels)
+
     def find_labelled(self, number: Number) -> str:
         """The same, but only next to one of the words that are next to the number."""
         labels = sorted(number.labels) if self.find(number) else ()

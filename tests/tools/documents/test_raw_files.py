@@ -126,6 +126,7 @@ def test_addresses_phones_and_versions_stay_text(save, load, name, cells):
     [
         ("a.csv", "k,v\na,(1)\nb,2\n", "'v' has numbers in brackets, which are read as negative"),
         ("a.csv", "k, v\na, x\n", "takes the leading spaces"),
+        ("a.txt", "a  b\n1  2\n3 14\n", "if spaces separate its columns"),
         ("a.json", '[{"id": 9007199254740993}, {"id": null}]', "'id' loads as floats"),
         ("a.html", "<table><tr><td>x<td>3<sup>1</sup><tr><td>y<td>4</table>", "3^1 in the row 'x'"),
     ],

@@ -62,6 +62,8 @@ def inspect_delimited(source: Source, part: str) -> Finding:
         notes.append(Note(f"{option} takes {options[option]} out of the values of every column"))
     if "skipinitialspace" in options:
         notes.append(Note("skipinitialspace takes the leading spaces out of every column"))
+    if _is_spaced(rows):
+        notes.append(Note(r"if spaces separate its columns, load it with only sep=r'\s+' instead"))
     if size > LARGE:
         notes.append(Note("it may not fit in memory: add usecols, or query it with DuckDB"))
     if any(line.endswith("\r") for line in lines):
@@ -117,6 +119,14 @@ def _dialect(lines: list[str]) -> Options:
     later = [cell for row in rows for cell in row[1:] if cell]
     spaced = sum(cell[0] == " " for cell in later) > len(later) * 0.9
     return options | ({"skipinitialspace": True} if spaced else {})
+
+
+def _is_spaced(rows: list[list[str]]) -> bool:
+    """One column, whose lines all have as many words, with numbers among them."""
+    words = [row[0].split() for row in rows[-SNIFFED_LINES:] if len(row) == 1]
+    if max(map(len, rows)) > 1 or len(set(map(len, words))) != 1:
+        return False
+    return len(words[-1]) > 1 and any(map(number, words[-1]))
 
 
 def _sample(path: Path, size: int) -> tuple[bytes, int | None]:
