@@ -1,4 +1,7 @@
-"""Seeing which workspace files change while a script runs, and copying those that it names."""
+"""Seeing which workspace files change while a script runs, and copying those that it names.
+
+Files are compared by size and time. Notebooks, and hidden and generated folders, are left out.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Which cell each turn belongs to, whether or not the front end gives cell ids."""
+"""Which cell each turn belongs to, whether or not the front end gives cell ids.
+
+Without ids, turns are matched by prompt and order, once each in a kernel. When nbstripout has
+renumbered the cells, turns find theirs again by their prompts.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 

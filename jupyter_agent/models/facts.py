@@ -1,4 +1,8 @@
-"""What is known about a model, and the capability record that follows from it."""
+"""What is known about a model, and the capability record that follows from it.
+
+A model without tools scores 0. Tier S is a score of 5 and up, A is 2 to 4, and B is the rest.
+Claude is always S, and a model of which nothing is known is A.
+"""
 
 import re
 from dataclasses import replace

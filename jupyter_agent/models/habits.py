@@ -1,4 +1,8 @@
-"""Whether each small model was seen to call the tools that it is offered, or to write code."""
+"""Whether each small model was seen to call the tools that it is offered, or to write code.
+
+One that calls none and writes a Python block is asked once more in code mode, and stays there if
+it writes a script. One that has called a tool that runs or changes something keeps its tools.
+"""
 
 import contextlib
 import hashlib

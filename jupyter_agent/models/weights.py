@@ -1,4 +1,7 @@
-"""Which file the embedded model runs, and what can be told about it before it runs."""
+"""Which file the embedded model runs, and what can be told about it before it runs.
+
+Qwen3.5-4B is the default because it is small, Apache-licensed and trained to call tools.
+"""
 
 import importlib.util
 import mmap

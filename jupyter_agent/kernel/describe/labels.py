@@ -2,6 +2,9 @@
 
 `.T`, `pivot` and `get_dummies` turn values into column names, so a label goes only if the user's
 own code made it or somebody typed it.
+
+A hidden label stays hidden when its variable is displayed or copied, and keeps one placeholder. A
+new label that shares a word with a hidden one is hidden too.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""The part of a message that tells the model what is in the namespace, or what changed there."""
+"""The part of a message that tells the model what is in the namespace, or what changed there.
+
+It has a budget. Names in the prompt come first, then tables and connections, then the rest, newest
+first. What does not fit is named or counted.
+"""
 
 from collections.abc import Callable, Set
 

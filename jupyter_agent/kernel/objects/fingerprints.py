@@ -1,4 +1,8 @@
-"""Short digests of the data that a step reads, the same in every kernel that has the same data."""
+"""Short digests of the data that a step reads, the same in every kernel that has the same data.
+
+Each gives a type, a shape and a checksum. The user's own functions count by their source.
+Notebooks store fingerprints, so they keep an order of their own and do not use `walk.py`.
+"""
 
 import dataclasses
 import inspect

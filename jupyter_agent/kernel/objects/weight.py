@@ -1,4 +1,8 @@
-"""How many bytes objects keep alive, and how many snapshots may."""
+"""How many bytes objects keep alive, and how many snapshots may.
+
+Arrays and frames are counted by buffer, so shared columns count once. Python objects are estimated
+from samples. `salvage` is not counted.
+"""
 
 import sys
 import types

@@ -1,4 +1,8 @@
-"""A script's child processes: ending them with it, and hearing all that they print."""
+"""A script's child processes: ending them with it, and hearing all that they print.
+
+Stop kills a `!command` or `os.system` command with its descendants. Any other child gets only the
+interrupt. No child gets any input.
+"""
 
 import os
 import stat

@@ -1,4 +1,8 @@
-"""Ending a script at its time-out or at Stop, whatever it does with the interrupt."""
+"""Ending a script at its time-out or at Stop, whatever it does with the interrupt.
+
+Stop ends the turn even if the script catches the interrupt or turns it into another error. A
+SIGINT handler that the script sets is ignored.
+"""
 
 import os
 import signal

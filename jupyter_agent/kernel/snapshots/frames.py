@@ -1,4 +1,9 @@
-"""Saved copies of numpy arrays and of pandas and polars frames."""
+"""Saved copies of numpy arrays and of pandas and polars frames.
+
+A pandas 3 frame is copied on write, so the next write to a column copies that column. pandas 2,
+and a script that writes through `.array` or `.values`, get a real copy. The user's pandas options
+are never changed.
+"""
 
 import sys
 from collections.abc import Callable, Iterable

@@ -1,4 +1,8 @@
-"""The objects that code can reach in a namespace, through the user's functions too."""
+"""The objects that code can reach in a namespace, through the user's functions too.
+
+Code reaches the names that it reads, what those hold, and the globals of the user's functions
+among them. `globals()`, `exec`, `eval`, `%run` and unknown magics reach everything.
+"""
 
 from collections.abc import Callable, Iterable, Set
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""What one SQL statement does, from its parse tree. Only what is shown to be a read is one."""
+"""What one SQL statement does, from its parse tree. Only what is shown to be a read is one.
+
+A read-only transaction would not be enough: DuckDB's allows `COPY … TO` and reads any file. Nor is
+the parser enough, since a view may hide a write. So both are used.
+"""
 
 import logging
 import tomllib

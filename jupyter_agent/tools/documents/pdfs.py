@@ -1,4 +1,8 @@
-"""The text of a PDF by page, and its form."""
+"""The text of a PDF by page, and its form.
+
+pdfplumber places the text, because in drawing order neighbouring numbers run together. ` | ` marks
+a wide gap, and an empty cell leaves no mark.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Texts that reach the model unasked: where they may come from, and when they are sent."""
+"""Texts that reach the model unasked: where they may come from, and when they are sent.
+
+They may come with somebody else's notebook. So a link must lead to a Markdown file inside the
+workspace, outside `data/` and any folder of keys.
+"""
 
 import os
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""The plugins that this user could enable. Looking for them runs none of their code."""
+"""The plugins that this user could enable. Looking for them runs none of their code.
+
+A server starts in the user's home by default, so that no file beside a notebook can stand in for
+its code.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""One guarded GET: to an address that was checked, on a site that was approved."""
+"""One guarded GET: to an address that was checked, on a site that was approved.
+
+The connection goes to the very address that was checked, so a second DNS answer cannot redirect
+it.
+"""
 
 import socket
 import ssl
