@@ -159,7 +159,8 @@ def _compare(difference: Difference, python: str, allowance: Allowance) -> _Foun
             return _Found([new, *_coerced_on_the_way(difference, python, allowance)])
         before = difference.before[0]
         if before is after:
-            return _Found([valueless(verb), *[NOT_COMPARED] * _is_data(after)])
+            has_values = _is_data(after) or type(after) in SIZED
+            return _Found([valueless(verb), *[NOT_COMPARED] * has_values])
         if is_table(before) and kind_of(before) == kind_of(after):
             return _compare_tables(name, before, after, verb, python, allowance)
         return _Found(list(_compare_others(name, before, after, verb, allowance)))

@@ -80,6 +80,29 @@ def test_rows_are_followed_through_sorts_filters_and_new_labels(script, receipt)
     assert (effect(script, e=pd.DataFrame(DATA)).receipts[0] + "\n").startswith(f"e: {receipt}")
 
 
+@pytest.mark.parametrize(
+    ("script", "receipt"),
+    [
+        (
+            "e = e[e.id > 2].reset_index(drop=True); e['id'] = [1, 2]",
+            "4 → 2 rows, 2 values changed in id (3 → 1, 4 → 2)",
+        ),
+        (
+            "e = e[::-1].reset_index(drop=True); e['id'] = [1, 2, 3, 4]",
+            "rows reordered, 4 values changed in id (",
+        ),
+        (
+            "e = e.reset_index(drop=True); e[['g', 'x']] = e[['g', 'x']].shift()",
+            "x int64 → float64, 4 values changed in g (",
+        ),
+        ("e = e.set_axis(['G', 'b', 'c'], axis=1)", "renamed 3 columns (id → G, g → b, x → c)"),
+    ],
+)
+def test_a_key_or_a_name_that_is_given_anew_does_not_mislead(script, receipt):
+    e = pd.DataFrame({"id": [1, 2, 3, 4]} | DATA)
+    assert effect(script, e=e).receipts[0].startswith(f"e: {receipt}")
+
+
 def test_rows_that_nothing_identifies_are_not_guessed_at():
     e = pl.DataFrame({"g": list("aabb"), "x": [1, 2, 3, 4]})
     (receipt,) = effect("e = e.filter(pl.col('x') > 1).with_columns(pl.col('x') * 9)", e=e).receipts

@@ -65,20 +65,20 @@ class Layout:
         return found
 
     def _find_renamed(self) -> dict[Key, Key]:
-        """Columns whose label was only respelt, or that kept their place and their values."""
+        """Columns that kept their values and their place or spelling, then any only respelt."""
         old, new = self.old, self.new
-        respelt = {_letters(key): key for key in new if key not in old}
-        found = {
-            key: respelt.pop(_letters(key))
-            for key in old
-            if key not in new and _letters(key) in respelt
-        }
-        taken = {*old, *found.values()}
-        for was, now in zip(old, new, strict=False):
-            is_open = was not in new and was not in found and now not in taken
-            if is_open and self._looks_same(old[was], new[now]):
-                found[was] = now
-        return found
+        spellings = {_letters(key): key for key in new if key not in old}
+        respelt = [(key, spellings[_letters(key)]) for key in old if _letters(key) in spellings]
+        found: dict[Key, Key] = {}
+        taken = set(old)
+        in_place = zip(old, new, strict=False)
+        for pairs, by_values in ((respelt, True), (in_place, True), (respelt, False)):
+            for was, now in pairs:
+                is_open = was not in new and was not in found and now not in taken
+                if is_open and (not by_values or self._looks_same(old[was], new[now])):
+                    found[was] = now
+                    taken.add(now)
+        return {key: found[key] for key in old if key in found}
 
     def _looks_same(self, one: Column, other: Column) -> bool:
         adapter = self.adapter

@@ -85,7 +85,8 @@ class Rows:
         if by_label is None:
             return self._measured(allowance, self._by_values)
         shares, distinct = self._agreement(by_label)
-        if distinct > 0.9 or (shares and min(shares) == 1):
+        changed = sum(share < 1 for share in shares)
+        if (distinct > 0.9 and changed < 2) or (shares and not changed):
             return by_label
         same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
         if by_label is IN_PLACE and not self._has_same_labels():  # positions are all there is
@@ -98,6 +99,9 @@ class Rows:
         by_values = self._measured(allowance, self._by_values)
         is_better = self._score(by_values) > self._score(by_label)
         explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
+        if distinct > 0.9:  # a key agrees, but a script may have numbered it anew
+            pairs_all = not (len(by_values.added) or len(by_values.unsure_new))
+            return by_values if is_better and pairs_all else by_label
         if same_length and not (doubtful and len(shares) > 1):
             # `x + 1` also leaves most values in the column, but in other rows.
             return by_values if is_better and explains_all else by_label
