@@ -70,6 +70,22 @@ def test_literal_sql_reads_unasked_and_a_write_spells_out_its_loss(kernel, model
     run, _ = told(kernel, model, "con.cursor().execute('DROP TABLE orders')", click=["Deny"])
     assert "Drops the table orders, and 3 rows in it." in run.cards[0]
     assert "network" not in run.cards[0]
+    insert = "'INSERT INTO orders VALUES (4)'"
+    append = "pd.DataFrame({'id': [4]}).to_sql('orders', con, if_exists='append')"
+    for source, note in {
+        f"con.execute({insert})": "Inserts 1 row into orders.",
+        f"for _ in range(3): con.execute({insert})": "Inserts rows into orders.",
+        f"con.execute({insert}); con.execute({insert})": "Inserts rows into orders.",
+        f"con.executemany({insert}, [(), ()])": "Inserts rows into orders.",
+        f"{append}; con.execute('DELETE FROM orders')": "Deletes rows of orders.",
+        append.replace("append", "replace"): "replaces the table orders, losing the rows",
+        "import os; os.chdir('..'); open('a.csv', 'w')": "a.csv, which may already exist",
+        "pd.DataFrame().to_csv('a.csv')": "It gives to_csv a place to write to.",
+    }.items():
+        assert note in told(kernel, model, source, click=["Deny"])[0].cards[0]
+    kernel.run("rows = 0")
+    reload = "rows = pd.read_sql('SELECT * FROM orders', con); 1 / 0"
+    assert "changed nothing" in told(kernel, model, reload, click=["Allow once"])[1]
     run, _ = told(kernel, model, "sqlite3.connect('SHOPS.db'.lower())", click=["Deny"])
     assert "would create that file" in run.cards[0]
     assert not (workspace / "shops.db").exists()

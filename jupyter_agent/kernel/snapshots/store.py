@@ -1,7 +1,7 @@
 """Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
 
 import os
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import AbstractContextManager, suppress
 from types import ModuleType
 from typing import Any
@@ -103,9 +103,12 @@ class SnapshotStore:
         """What the script may change that could not be put back, each with the reason."""
         return self.foresee(python, frozenset())[0]
 
-    def foresee(self, python: str, in_place: Set[str]) -> tuple[tuple[str, ...], bool]:
+    def foresee(
+        self, python: str, in_place: Set[str], only_read: Sequence[object] = ()
+    ) -> tuple[tuple[str, ...], bool]:
         """The caveats, and whether any change in place to these variables could be put back."""
         usage, states = survey(python, self.namespace, self.hidden)
+        states = _without(states, only_read)
         self._fit(states)
         found = _module_caveats(usage, self.namespace)
         for name, state in sorted(states.items()):
@@ -120,7 +123,12 @@ class SnapshotStore:
         return tuple(found), not any(each.obstacle for each in distinct_copies(changing))
 
     def begin(
-        self, python: str, looks_only: bool, turn: str = "", changes_own: Set[str] = frozenset()
+        self,
+        python: str,
+        looks_only: bool,
+        turn: str = "",
+        changes_own: Set[str] = frozenset(),
+        only_read: Sequence[object] = (),
     ) -> "Snapshot":
         """With `turn`, what a later turn changes counts as touched for this one."""
         if looks_only and not changes_own:
@@ -130,6 +138,7 @@ class SnapshotStore:
             usage, states = survey_changes(python, self.namespace, self.hidden, changes_own)
         else:
             usage, states = survey(python, self.namespace, self.hidden)
+        states = _without(states, only_read)
         self._notice(usage, states)
         needed = self._fit(states)
         self.ledger.trim(self.budget(needed + self.ledger.gross()) - needed)
@@ -153,6 +162,11 @@ class SnapshotStore:
         return fit(
             listed, self.budget(sum(saved_copy.cost for saved_copy in distinct_copies(listed)))
         )
+
+
+def _without(states: dict[str, State], values: Sequence[object]) -> dict[str, State]:
+    known = set(map(id, values))
+    return {name: state for name, state in states.items() if id(state.value) not in known}
 
 
 def _module_caveats(usage: Usage, namespace: dict[str, Any]) -> list[str]:

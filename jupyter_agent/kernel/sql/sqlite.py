@@ -68,6 +68,9 @@ class SQLite(Database):
             " WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE AND sql LIKE ?"
         )
         found = [f"the trigger {row[0]}" for row in self._ask(query, name, f"%{write.event}%")]
+        query = f"SELECT 1 FROM {SCHEMA} WHERE name = ? COLLATE NOCASE AND sql LIKE ?"
+        if write.event in ("INSERT", "UPDATE") and self._ask(query, name, "%CONFLICT%REPLACE%"):
+            found.append("rows that the table's ON CONFLICT REPLACE deletes")
         if write.event != "INSERT" and self._ask("PRAGMA foreign_keys")[0][0]:
             action = "on_update" if write.event == "UPDATE" else "on_delete"
             query = (

@@ -9,6 +9,10 @@ from jupyter_agent.kernel.sql.statement import Statement, called, known
 ATOMIC = (exp.Query, exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.TruncateTable)
 DEFINITIONS = (exp.Create, exp.Drop, exp.Alter)
 CONFLICT_CLAUSES = ("conflict", "alternative", "ignore")
+ON_CONFLICT = {
+    "REPLACE": " Other rows that then have the same key are deleted, uncounted.",
+    "IGNORE": " A row that would break a constraint stays as it is.",
+}
 
 
 @frozen
@@ -39,7 +43,9 @@ def write_of(statement: Statement) -> Write:
     if isinstance(tree, exp.Update):
         columns = ", ".join(one_line(each.this.sql(dialect), 40) for each in tree.expressions)
         action = f"Updates {{rows}} of {name}, setting {columns}."
-        return Write(action, table, "UPDATE", _matching(tree), True)
+        on_conflict = str(tree.args.get("alternative")).upper()
+        action += ON_CONFLICT.get(on_conflict, "")
+        return Write(action, table, "UPDATE", _matching(tree), on_conflict != "IGNORE")
     if isinstance(tree, exp.Insert):
         if tree.args.get("overwrite"):
             return Write(f"Replaces rows of {name} with new ones.", table, "INSERT")

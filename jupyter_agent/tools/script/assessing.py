@@ -1,15 +1,18 @@
 """What the gate, and the card, are told about a script before it runs."""
 
+import re
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Grant
 from jupyter_agent.core.text import one_line
 from jupyter_agent.tools.script.trials import Trials
-from jupyter_agent.tools.script.verdicts import Scripts, outside_of
+from jupyter_agent.tools.script.verdicts import Scripts, only_read, outside_of
 
 MOST_FILES = 5
+CHANGES_FOLDER = re.compile(r"\bchdir\b|_magic\('(?:cd|pushd|popd)'")
 IN_MEMORY = Grant(
     "in-memory changes",
     "Allow in-memory changes",
@@ -31,21 +34,24 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     changed = [name for name in verdict.overwrites if name not in verdict.rebinds]
     acts = {"Overwrites": rebound, "Changes": changed}
     notes = [f"{verb} {', '.join(names)}." for verb, names in acts.items() if names]
-    notes += [_writing(ctx, path) for path in verdict.files_written[:MOST_FILES]]
+    notes += [_writing(ctx, path, python) for path in verdict.files_written[:MOST_FILES]]
     if verdict.sql_writes:
         from jupyter_agent.tools.sql.assessing import writes_in_script
 
-        said, lasts = writes_in_script(ctx, verdict.sql_writes)
+        said, lasts = writes_in_script(ctx, verdict.sql_writes, verdict.sql_is_countable)
         notes += said
         shown = replace(shown, asks_on_replay=lasts)
     if outside := outside_of(verdict):
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
     if verdict.why and not (notes and verdict.in_memory):
         notes.append(f"It {verdict.why}.")
-    caveats, restorable = ctx.kernel.snapshots.foresee(python, {*changed, *verdict.changes_own})
+    caveats, restorable = ctx.kernel.snapshots.foresee(
+        python, {*changed, *verdict.changes_own}, only_read(verdict)
+    )
     if caveats:
         notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
-    if verdict.in_memory and not caveats and restorable:
+    # A database may change while a card waits, and nothing would show that the result is stale.
+    if verdict.in_memory and restorable and not (caveats or verdict.connections):
         shown = replace(shown, trial=partial(ctx.state(Trials).run, source))
     return replace(
         shown,
@@ -56,10 +62,12 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     )
 
 
-def _writing(ctx: ToolContext, path: str) -> str:
+def _writing(ctx: ToolContext, path: str, python: str) -> str:
     from jupyter_agent.files.watching import located, stamp, why_not_copied
 
     name = one_line(path, 120)
+    if CHANGES_FOLDER.search(python) and not PurePath(path).is_absolute():
+        return f"Writes to {name}, which may already exist in the folder that it changes to."
     if "\0" in path or not stamp(target := located(path)):
         return f"Creates {name}."
     why = why_not_copied(ctx, target)

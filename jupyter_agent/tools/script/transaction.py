@@ -16,7 +16,7 @@ from jupyter_agent.kernel.run.execution import Failure
 from jupyter_agent.kernel.run.preferences import preferences_kept
 from jupyter_agent.tools.script import results
 from jupyter_agent.tools.script.reading import reads_guarded
-from jupyter_agent.tools.script.verdicts import Scripts, only_data, outside_of
+from jupyter_agent.tools.script.verdicts import Scripts, only_data, only_read, outside_of
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.analysis.lookonly import Verdict
@@ -54,7 +54,7 @@ class Transaction:
         with stop_allowed():
             outside = None if only_data(verdict) else Outside(ctx, python, verdict)
             self.snapshot = kernel.snapshots.begin(
-                python, verdict.looks_only, ctx.turn.id, verdict.changes_own
+                python, verdict.looks_only, ctx.turn.id, verdict.changes_own, only_read(verdict)
             )
         began = time.monotonic()
         with (
@@ -104,9 +104,13 @@ class Transaction:
         if self._seen:
             if lasting := self._seen.lasting():
                 ctx.record(Irreversible(f"what a script did to the files {lasting}"))
-            elsewhere = outside_of(self.verdict) or "files, databases or other programs"
-            ctx.record(Irreversible(f"anything else that a script did to {elsewhere}"))
+            ctx.record(self._unseen())
         return results.succeeded(ctx, self.run, committed, self.verdict, self._seen)
+
+    def _unseen(self) -> Irreversible:
+        places = outside_of(self.verdict)
+        example = f", such as to {places}" if places else ""
+        return Irreversible(f"anything unseen that a script may have done{example}")
 
     def _roll_back(self, failure: Failure, show: bool) -> Result:
         ctx, undone = self._ctx, self.snapshot.rollback()
@@ -116,8 +120,9 @@ class Transaction:
         salvaged = list(ctx.kernel.snapshots.salvage) if self._was_slow else []
         aftermath = results.aftermath(undone, self.verdict, self._seen, salvaged)
         if self._seen:
-            lasting = self._seen.lasting() or "files, databases or other programs"
-            ctx.record(Irreversible(f"anything that a failed script did to {lasting}"))
+            if lasting := self._seen.lasting():
+                ctx.record(Irreversible(f"what a failed script did to the files {lasting}"))
+            ctx.record(self._unseen())
         if not (denial := self.opened.denial):
             return results.failed(ctx, self.run, failure, aftermath, show)
         said = f"It stopped at {failure.place}, before a read. {denial.text} {aftermath.verdict}"

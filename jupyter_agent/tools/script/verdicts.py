@@ -104,5 +104,10 @@ def only_data(verdict: "Verdict") -> bool:
     return verdict.looks_only or verdict.in_memory
 
 
+def only_read(verdict: "Verdict") -> tuple[object, ...]:
+    """The connections that it is proved to leave as they are."""
+    return verdict.connections if only_data(verdict) else ()
+
+
 def outside_of(verdict: "Verdict") -> str:
     return " and ".join(word for effect, word in OUTSIDE.items() if effect in verdict.effects)

@@ -149,6 +149,15 @@ def _assess_write(
             "Ask them to commit it or roll it back first."
         )
         return plan, replace(shown, refusal=refusal)
+    if write.table and _is_frame(write.table, plan, database):
+        name = write.table.name
+        if isinstance(statement.tree, exp.Create):
+            write = write if write.rows is None else Write(f"Creates the table {name}.")
+        elif statement.tree and statement.tree.args.get("exists"):
+            write = Write(f"The database has no table {name}, and the frame {name} stays as it is.")
+        else:
+            refusal = f"{name} is a frame, which SQL can only read. Change it with run_script."
+            return plan, replace(shown, refusal=refusal)
     joins, atomic = database.in_transaction(), is_atomic(statement) and database.has_transactions
     count, examples = _count(ctx, database, write)
     notes = [write.said(count), *examples]
@@ -178,33 +187,46 @@ def _assess_write(
     )
 
 
+def _is_frame(table: exp.Table, plan: Plan, database: Database) -> bool:
+    """DuckDB reads a frame where it has no table of that name, so a count would be the frame's."""
+    if table.db or table.name not in plan.frames:
+        return False
+    name = exp.Literal.string(table.name.lower()).sql("duckdb")
+    query = f"SELECT 1 FROM information_schema.tables WHERE lower(table_name) = {name}"
+    return not database.read(parse(query, "duckdb"), 1).rows
+
+
 def writes_in_script(
-    ctx: ToolContext, found: Iterable[tuple[str, str, str]]
+    ctx: ToolContext, found: Iterable[tuple[str, str, str]], countable: bool
 ) -> tuple[list[str], bool]:
     """Notes on the SQL that a script spells out, and whether it writes to a lasting database.
 
     Each one found is the connection's variable if that is known, its dialect, and the SQL.
+    Only the first can be `countable`, since what comes later depends on what came before.
     """
     notes: list[str] = []
-    lasts = False
+    lasts = uncounted = False
     for variable, dialect, text in found:
         for sql in split(text, dialect):
+            may_count, countable = countable, False
             try:
                 statement = parse(sql, dialect)
             except ToolError:
                 continue
             if not statement.doubt or (write := write_of(statement)).is_unknown:
                 continue
-            said = [write.said()]
+            count, consequences = None, []
             if kind_of(connection := ctx.kernel.namespace.get(variable)) in CONNECTIONS:
                 with suppress(Exception), opened(connection, {}) as database:  # it may be closed
                     lasts |= not (is_temporary(statement) or database.in_memory())
-                    if not notes and write.table:  # what comes later depends on what came before
-                        count, _ = _count(ctx, database, write)
-                        said = [write.said(count), *_consequences(database, write)]
-            notes += said
+                    if write.table:
+                        count = _count(ctx, database, write)[0] if may_count else None
+                        consequences = _consequences(database, write)
+            notes += [write.said(count), *consequences]
+            uncounted |= bool(write.event) and count is None
     if len(notes) > MOST_WRITES:
         notes[MOST_WRITES:] = ["It has more SQL that writes."]
+    notes += ["Where no number is given, the rows could not be counted beforehand."] * uncounted
     return [*notes, "/undo cannot take back what SQL does."] if notes else [], lasts
 
 

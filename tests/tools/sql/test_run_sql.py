@@ -358,3 +358,24 @@ def test_a_script_reads_duckdb_unasked_unless_a_transaction_is_open(desk, shop):
     with pytest.raises(ToolError, match="would abort"):
         run_proved(desk, "con.sql('SELECT city::INT FROM orders').fetchall()")
     shop.con.commit()
+
+
+def test_rows_lost_to_a_conflict_are_named(desk):
+    with closing(sqlite3.connect(":memory:")) as con:
+        desk.namespace["con"] = con
+        con.execute("CREATE TABLE a (k UNIQUE)")
+        con.execute("CREATE TABLE b (k UNIQUE ON CONFLICT REPLACE)")
+        desk.sql("UPDATE OR REPLACE a SET k = 1", "deny")
+        assert "same key are deleted, uncounted" in desk.notes
+        desk.sql("INSERT INTO b VALUES (1)", "deny")
+        assert "Not counted: rows that the table's ON CONFLICT REPLACE deletes" in desk.notes
+
+
+def test_a_frame_is_not_counted_as_a_table_of_the_database(desk):
+    with closing(duckdb.connect()) as con:
+        desk.namespace.update(con=con, df=pd.DataFrame({"x": [1, 2]}))
+        assert "df is a frame" in desk.sql("DELETE FROM df").text
+        desk.sql("CREATE OR REPLACE TABLE df AS SELECT * FROM df", "once")
+        assert desk.cards[-1].notes[0] == "Creates the table df."
+        desk.sql("DELETE FROM df", "deny")
+        assert "Deletes 2 rows of df." in desk.notes

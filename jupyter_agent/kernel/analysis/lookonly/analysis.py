@@ -67,7 +67,8 @@ class Analysis:
         self.computes_paths = False
         self.readers: dict[Reader, None] = {}
         self.queries: set[str] = set()  # through "pandas", or on DuckDB's "default" connection
-        self.sql_writes: dict[tuple[str, str, str], None] = {}  # variable, dialect, text
+        # Variable, dialect and text; and the call, if nothing unproved runs before it.
+        self.sql_writes: dict[tuple[str, str, str], object] = {}
         self.imports: set[str] = set()
         self.in_text = False  # in a query or a formula, which a library evaluates
         self.has_own_figure = False

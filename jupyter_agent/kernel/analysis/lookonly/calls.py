@@ -117,9 +117,13 @@ class LibraryCall:
         positional, keywords, starred, _ = self._arguments
         if starred and any(entry.positional or not entry.rest for entry in self._entries):
             self._ask(f"unpacks arguments into {self._name}")
+        words = self._analysis.allowed.words
+        writes = self._name in words["files_calls_given_a_target"]
         for place, value in enumerate(positional):
             roles = {entry.role_at(place + entry.lists_receiver) for entry in self._entries}
-            if "" in roles:
+            if "" in roles and writes and not place:
+                self._ask(f"gives {self._name} a place to write to")
+            elif "" in roles:
                 self._ask(f"gives {self._name} more arguments than are known to be harmless")
                 if value.only("array") and not self._receiver:  # most likely an `out`
                     self._analysis.change(value)
@@ -130,7 +134,9 @@ class LibraryCall:
                 # Beside a function, keywords are passed on to it.
                 roles = {entry.table.keywords.get(keyword, "") for entry in self._entries} - {""}
                 roles &= {"data"}
-            if not roles:
+            if not roles and writes and keyword in words["targets"]:
+                self._ask(f"gives {self._name} a place to write to")
+            elif not roles:
                 self._ask(f"gives {self._name} the argument {keyword}")
                 if keyword == "out":
                     self._analysis.change(value)

@@ -13,7 +13,7 @@ from jupyter_agent.kernel.analysis.lookonly.members import as_operand, attribute
 from jupyter_agent.kernel.analysis.lookonly.objects import member_value
 from jupyter_agent.kernel.analysis.lookonly.operators import combine, compare, concatenate, negate
 from jupyter_agent.kernel.analysis.lookonly.scopes import Scope, bound_names
-from jupyter_agent.kernel.analysis.lookonly.sources import note_sql_writes
+from jupyter_agent.kernel.analysis.lookonly.sources import note_sql_writes, note_to_sql
 from jupyter_agent.kernel.analysis.lookonly.strings import NEVER_HARMLESS
 from jupyter_agent.kernel.analysis.lookonly.values import (
     ATOMS,
@@ -266,6 +266,8 @@ class Expressions(ABC):
             self._guess_changes(node, receiver, dict(keywords))
             if isinstance(node.func, ast.Attribute) and node.func.attr.startswith("execute"):
                 note_sql_writes(analysis, receiver, join(positional[:1]))
+            elif isinstance(node.func, ast.Attribute) and node.func.attr == "to_sql":
+                note_to_sql(analysis, Arguments(positional, tuple(keywords)))
         starred = any(isinstance(each, ast.Starred) for each in node.args)
         return self.invoke(function, Arguments(positional, tuple(keywords), starred), node)
 

@@ -87,6 +87,9 @@ def files_written(tree: ast.AST) -> Iterator[str]:
             case ast.Name("open"), [ast.Constant(str(path)), *_]:
                 if _opens_to_write(call, name):
                     yield path
+            case _, [_, ast.Constant(str(path)), *_] if name in words["writing_calls_to_second"]:
+                if "." in path.rpartition("/")[2].strip(".") and "://" not in path:  # not a folder
+                    yield path
             case _, [ast.Constant(str(path)), *_] if name in writers:
                 if "." in path and "://" not in path:  # some add the suffix themselves
                     yield path

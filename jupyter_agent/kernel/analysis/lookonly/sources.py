@@ -16,6 +16,7 @@ from jupyter_agent.kernel.analysis.lookonly.values import (
     Library,
     Value,
     join,
+    literal,
 )
 from jupyter_agent.kernel.run.readers import Reader
 
@@ -29,6 +30,12 @@ READING_MODES = frozenset({"r", "rb", "rt"})
 CONNECTIONS = frozenset({"sqlite", "duckdb", "postgres", "alchemy_engine", "alchemy_connection"})
 # What an f-string's number stands for in a text that is followed. In SQL it is as good as any.
 ANY_NUMBER = "(0)"
+TO_SQL = {
+    "fail": "CREATE TABLE {} (a INT)",
+    "replace": "CREATE OR REPLACE TABLE {} (a INT)",
+    "append": "INSERT INTO {} DEFAULT VALUES",
+    "delete_rows": "DELETE FROM {}",
+}
 AT_ONCE = "key"  # marks a function that a built-in calls from the frame of its own caller
 
 
@@ -42,6 +49,7 @@ class Sources:
         origin: Hashable,
     ) -> None:
         self._analysis, self._evaluator, self._arguments = analysis, evaluator, arguments
+        self._origin = origin
         self._name, self._entries, self._receiver = callee
         call = origin[0] if isinstance(origin, tuple) and origin[1:] == (AT_ONCE,) else origin
         self._is_called_by_script = isinstance(call, ast.Call) and not analysis.in_text
@@ -112,8 +120,9 @@ class Sources:
             except ToolError:
                 doubt = "has SQL that is not one query"
             if doubt:
+                first = None if analysis.objection else self._origin
                 analysis.ask(doubt)
-                note_sql_writes(analysis, connection, NOTHING._replace(texts=frozenset({text})))
+                note_sql_writes(analysis, connection, literal(text), first)
                 continue
             if any(ANY_NUMBER in name for name in (*statement.paths, *statement.names)):
                 analysis.ask("has SQL whose paths are not written out")
@@ -143,7 +152,9 @@ def _dialects(analysis: Analysis, connection: Value) -> list[str]:
     return sorted(dialects or {"postgres"})
 
 
-def note_sql_writes(analysis: Analysis, connection: Value, sql: Value) -> None:
+def note_sql_writes(
+    analysis: Analysis, connection: Value, sql: Value, first_call: object = None
+) -> None:
     """The script asks anyway: this is so that its card can say what the SQL does."""
     if not sql.texts or connection.kinds & DATA:
         return
@@ -152,4 +163,16 @@ def note_sql_writes(analysis: Analysis, connection: Value, sql: Value) -> None:
     if connection.only("unknown") and variable not in analysis.objects.connections:
         return
     for text in sorted(sql.texts):
-        analysis.sql_writes[variable, _dialects(analysis, connection)[0], text] = None
+        analysis.sql_writes[variable, _dialects(analysis, connection)[0], text] = first_call
+
+
+def note_to_sql(analysis: Analysis, arguments: Arguments) -> None:
+    """pandas' `to_sql`, as the statement that does the same to its table."""
+    given = dict(zip(("name", "con"), arguments.positional, strict=False))
+    given |= arguments.keywords
+    modes = given.get("if_exists", literal("fail")).texts or TO_SQL
+    for table in sorted(given.get("name", NOTHING).texts or ()):
+        for mode in sorted(TO_SQL.keys() & modes):
+            if table.isidentifier() and "schema" not in given:
+                sql = literal(TO_SQL[mode].format(f'"{table}"'))
+                note_sql_writes(analysis, given.get("con", NOTHING), sql)

@@ -20,6 +20,8 @@ from jupyter_agent.kernel.run.readers import Reader
 
 LONGEST_SCRIPT = 100_000
 IN_MEMORY = frozenset({Effect.MEMORY})
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+REPEATING = (ast.For, ast.While, ast.FunctionDef, ast.Lambda, *COMPREHENSIONS)
 WRAPPING_MAGICS = frozenset({"time", "timeit", "capture", "prun"})
 
 
@@ -44,6 +46,7 @@ class Verdict:
     queries_with_pandas: bool = False
     queries_duckdb: bool = False  # on its default connection
     sql_writes: tuple[tuple[str, str, str], ...] = ()  # the variable if known, dialect and text
+    sql_is_countable: bool = False  # the first of those runs once, on the database as it is now
 
 
 def judge(
@@ -102,9 +105,20 @@ def judge(
         queries_with_pandas="pandas" in analysis.queries,
         queries_duckdb="default" in analysis.queries,
         sql_writes=tuple(analysis.sql_writes),
+        sql_is_countable=_runs_once(tree, next(iter(analysis.sql_writes.values()), None)),
         files_read=tuple(analysis.files_read),
         files_written=tuple(dict.fromkeys(files_written(tree))) if outside else (),
     )
+
+
+def _runs_once(tree: ast.Module, call: object) -> bool:
+    pending: list[ast.AST] = [tree] if call else []
+    while pending:
+        if (node := pending.pop()) is call:
+            return True
+        if not isinstance(node, REPEATING):
+            pending += ast.iter_child_nodes(node)
+    return False
 
 
 def _imported(module: str) -> bool:
