@@ -161,7 +161,9 @@ def footer(
         mark = "The model gave no answer."
     elif turn.status is Status.DONE and not (replay or ran or turn.mode == "plan"):
         mark = f"No code {'succeeded' if tried else 'was run'} for this answer."
-    actions = [("undo", "Undo")] + [("again", "Ask again")] * in_cell
+    unfinished = turn.status is not Status.DONE and turn.rounds > 0 and not replay
+    actions = [("continue", "Continue")] * unfinished
+    actions += [("undo", "Undo")] + [("again", "Ask again")] * in_cell
     actions += [("replace", "Replace with code")] * (in_cell and ran)
     actions += [("keep", "Keep as Markdown")] * bool(turn.answer.strip() and not in_cell)
     buttons = "".join(button(action, turn.id, label) for action, label in actions)

@@ -35,10 +35,12 @@ def choose_model(session: "Session") -> None:
     offers, settings, problem, typed = session.models.offers(), session.settings, "", ""
     address = settings.base_url
     while answer := session.cards.ask(model_card(offers, session.options(), problem, typed)):
-        typed, settings_kept = "" if holds_secret(answer.text) else answer.text, False
+        clicked = offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
+        # The slip stays in the box to be mended, and is no part of a click on another choice.
+        text = "" if clicked and answer.text == typed else answer.text
+        typed, settings_kept = "" if clicked or holds_secret(text) else text, False
         try:
-            clicked = offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
-            _take(session, _model_named(session, answer.text, clicked))
+            _take(session, _model_named(session, text, clicked))
             settings_kept = True
             return
         except AgentError as error:
@@ -104,7 +106,8 @@ def _name_from(typed: str, clicked: Offer | None) -> str:
         return f"{clicked.provider}:{typed}" if typed else clicked.model
     if ":" not in typed:
         raise AgentError(
-            "That is no address and no provider:name. To enter a key, choose its provider first."
+            "Type an address, such as localhost:8000, or provider:name, such as ollama:qwen3. "
+            "To enter a key, choose its provider first."
         )
     return typed
 

@@ -88,6 +88,14 @@ function undo({ memory }: Conversation, id: string, cell: string | undefined, as
   ask(`/undo ${turn?.id ?? id}`, turn ? `Undo “${turn.prompt.split('\n')[0]}”` : 'Undo');
 }
 
+function carryOn({ memory }: Conversation, id: string, ask: Ask): void {
+  if (memory.turns.every(({ time }) => time <= (memory.turn(id)?.time ?? 0))) {
+    ask('/continue', 'Continue');
+  } else {
+    warn('Only the latest turn can be continued. Ask for the rest in a new prompt.');
+  }
+}
+
 export function handleActions(conversations: Conversations, ask: Ask): void {
   document.addEventListener('click', ({ target, detail }) => {
     const action =
@@ -117,7 +125,7 @@ export function handleActions(conversations: Conversations, ask: Ask): void {
     } else if (label === 'Run' && /^\w+$/.test(action.value)) {
       ask(`/run ${action.value}`, 'Run the code from the answer.');
     } else if (label === 'Continue') {
-      ask('/continue', 'Continue');
+      carryOn(conversation, action.value, ask);
     } else if (label === RERUN) {
       conversation.marks.rerun();
     } else if (label === 'Keep as Markdown') {

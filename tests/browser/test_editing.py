@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.model_server import call, script
+from tests.support.model_server import Reply, call, script
 
 SOURCE = "rows = [1, 2, 3]\ntotal = sum(rows)\nprint(total)"
 
@@ -129,3 +129,13 @@ def test_a_workbook_downloads_and_a_new_conversation_starts_empty(lab, model):
     model.will("Hello.")
     tab.say("hello")
     assert "make a workbook" not in model.sent()
+
+
+@pytest.mark.heavy
+def test_a_turn_that_broke_off_is_continued_with_its_button(lab, model):
+    tab = lab.open("%agent count")
+    model.will(script("print(1 + 1)"), Reply("No.", status=400), "It is 2.")
+    tab.run(0)
+    expect(tab.cells.first).to_contain_text("run `%agent /continue` in a new cell")
+    tab.notebook.get_by_role("button", name="Continue").click()
+    expect(tab.sidebar).to_contain_text("It is 2.")

@@ -78,7 +78,7 @@ def test_the_card_survives_slips_and_takes_an_address(start_kernel, vendor, home
     slips = [(TYPED, "qwen"), (TYPED, f"http://me:hunter2@{address}")]
     vendor.will(stream("chat"))
     run = kernel.run("%agent hi", click=[*slips, (TYPED, address), "small"])
-    assert "no address and no provider:name" in run.cards[1]
+    assert "Type an address" in run.cards[1]
     assert "Leave the key out" in run.cards[2]
     assert "hunter2" not in json.dumps([run.outputs, run.cards])
     assert "Hello." in run.text

@@ -177,11 +177,15 @@ def _run_after_edit(ctx: ToolContext, cell: Cell, name: str) -> Result:
         ctx.state(Pending).to_run = None
     # The history reads what a turn did to the kernel from its outer steps.
     ctx.agent.steps.open[-1].effects |= ctx.turn.steps[-1].effects
-    worked = ran.outcome is Outcome.OK
-    summary = f"Edited {name} and ran it." if worked else f"Edited {name}, but its run failed."
+    ends = {Outcome.OK: " and ran it", Outcome.ERROR: ", but running it failed"}
+    summary = f"Edited {name}{ends.get(ran.outcome, ', but it was not run')}."
     told = f"Edited {name}. The user then had it run, with this result:\n"
     return Result(
-        told + ran.text, summary, images=ran.images, schema_text=told + (ran.schema_text or summary)
+        told + ran.text,
+        summary,
+        receipts=ran.receipts,
+        images=ran.images,
+        schema_text=told + (ran.schema_text or summary),
     )
 
 

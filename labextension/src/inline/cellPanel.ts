@@ -1,3 +1,4 @@
+import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { type Cell, MarkdownCell } from '@jupyterlab/cells';
 import type { CodeMirrorEditor } from '@jupyterlab/codemirror';
 import { OutputArea } from '@jupyterlab/outputarea';
@@ -7,6 +8,7 @@ import { button, element, iconButton, setText } from '../dom';
 import { nameOfCell } from '../notebook/cells';
 import { type Conversation, RUN_NOTES, type Run } from '../notebook/conversation';
 import type { Proposal } from '../notebook/protocol';
+import { kernelNotice } from '../sidebar/kernelNotice';
 import { showDiff } from './diff';
 
 const CHANGED = 'You changed this cell after the agent read it, so its change no longer fits.';
@@ -34,11 +36,10 @@ export class CellPanel extends Panel {
   private wasRendered = false;
   private cameFrom: HTMLElement | null = null;
 
-  /** `whyUnusable` gives the reason, if the kernel cannot take a prompt. */
   constructor(
     readonly cell: Cell,
     private readonly conversation: Conversation,
-    private readonly whyUnusable: () => string
+    private readonly commands: JupyterFrontEnd['commands']
   ) {
     super();
     this.addClass('ja-inline');
@@ -167,12 +168,15 @@ export class CellPanel extends Panel {
   private submit(text: string): void {
     const { conversation, cell } = this;
     void conversation.link.attach();
-    this.problem = this.whyUnusable();
+    const notice = kernelNotice(conversation, this.commands);
+    this.problem = notice.usable ? '' : notice.text;
     const name = nameOfCell(conversation.panel, cell.model);
-    const prompt = `Edit ${name}${this.selectedLines()}: ${text}`;
+    const prompt = text.startsWith('/') ? text : `Edit ${name}${this.selectedLines()}: ${text}`;
     if (!this.problem && !this.working && conversation.submit(prompt, [])) {
       this.run = conversation.runs.at(-1)!;
       this.input.value = '';
+      // A key, or a typed answer, is asked for in the sidebar's copy of these outputs.
+      this.run.area.inputRequested.connect(() => void this.commands.execute('jupyter-agent:open'));
       this.outputs?.dispose();
       const { model, rendermime } = this.run.area;
       this.outputs = new OutputArea({ model, rendermime });

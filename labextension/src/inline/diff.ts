@@ -91,7 +91,7 @@ const setDiff = StateEffect.define<string[]>();
 export const diffField = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update: (drawn, { effects, docChanged, newDoc }) => {
-    const diff = effects.find(effect => effect.is(setDiff))?.value as string[] | undefined;
+    const diff = effects.find(effect => effect.is(setDiff))?.value;
     return diff ? decorate(newDoc, diff) : docChanged ? Decoration.none : drawn;
   },
   provide: field => EditorView.decorations.from(field)

@@ -4,7 +4,6 @@ import { NotebookActions } from '@jupyterlab/notebook';
 import type { PanelLayout } from '@lumino/widgets';
 import type { Conversation } from '../notebook/conversation';
 import type { Conversations } from '../notebook/conversations';
-import { kernelNotice } from '../sidebar/kernelNotice';
 import { CellPanel } from './cellPanel';
 
 function panelIn(cell: Cell): CellPanel | undefined {
@@ -36,10 +35,7 @@ export class Editing {
   }
 
   private add(cell: Cell, conversation: Conversation): CellPanel {
-    const panel = new CellPanel(cell, conversation, () => {
-      const { usable, text } = kernelNotice(conversation, this.app.commands);
-      return usable ? '' : text || 'The kernel is starting. Try again in a moment.';
-    });
+    const panel = new CellPanel(cell, conversation, this.app.commands);
     this.open.set(panel, conversation);
     panel.disposed.connect(() => this.open.delete(panel));
     return panel;

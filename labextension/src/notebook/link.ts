@@ -146,7 +146,10 @@ export class Link {
 
   /** Resolves to null if there is no kernel to answer. */
   async ask<Value>(type: string, fields: object = {}): Promise<Value | null> {
-    await this.attach();
+    // Attaching waits behind a running cell, which may itself be waiting for this message.
+    if (!this.state?.card) {
+      await this.attach();
+    }
     if (!this.open) {
       return null;
     }

@@ -74,6 +74,9 @@ export class Marks {
       return this.refresh();
     }
     await this.link.attach();
+    if (this.panel.isDisposed) {
+      return;
+    }
     const cells = Array.from(this.panel.context.model.cells, ({ id, type, sharedModel }) => [
       id,
       type,

@@ -45,7 +45,7 @@ export class Attachments {
 
   /** Each conversation keeps its own, as it does its draft. */
   showThoseOf(owner: object): void {
-    this.images = this.kept.get(owner) ?? new Map();
+    this.images = this.kept.get(owner) ?? (new Map() as Attached);
     this.kept.set(owner, this.images);
     this.node.replaceChildren(...[...this.images.values()].map(({ chip }) => chip));
   }

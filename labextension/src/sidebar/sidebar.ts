@@ -74,6 +74,8 @@ export class Sidebar extends Panel {
       this.spoken
     );
     const footer = element('footer', {}, this.models.node, this.completion.node, this.usage);
+    // They are not the page's own banner and footer.
+    [header, footer].forEach(node => node.setAttribute('role', 'none'));
     const part = (node: HTMLElement) => new Widget({ node });
     for (const widget of [
       part(header),
