@@ -83,7 +83,9 @@ def test_literal_sql_reads_unasked_and_a_write_spells_out_its_loss(kernel, model
         "pd.DataFrame().to_csv('a.csv')": "It gives to_csv a place to write to.",
     }.items():
         assert note in told(kernel, model, source, click=["Deny"])[0].cards[0]
-    kernel.run("rows = 0")
+    kernel.run("import sqlalchemy\nengine = sqlalchemy.create_engine('sqlite://')\nrows = 0")
+    source = "with engine.begin() as c: c.execute(sqlalchemy.text('DELETE FROM orders'))"
+    assert "Deletes rows of orders." in told(kernel, model, source, click=["Deny"])[0].cards[0]
     reload = "rows = pd.read_sql('SELECT * FROM orders', con); 1 / 0"
     assert "changed nothing" in told(kernel, model, reload, click=["Allow once"])[1]
     run, _ = told(kernel, model, "sqlite3.connect('SHOPS.db'.lower())", click=["Deny"])

@@ -103,6 +103,15 @@ def test_a_key_or_a_name_that_is_given_anew_does_not_mislead(script, receipt):
     assert effect(script, e=e).receipts[0].startswith(f"e: {receipt}")
 
 
+def test_a_large_table_is_not_sampled_by_a_key_that_is_numbered_anew(monkeypatch):
+    monkeypatch.setattr(allowance.Allowance, "measure", lambda _, rows, work: (work(2_000), True))
+    e = pd.DataFrame(np.random.default_rng(0).random((50_000, 2)), columns=["a", "b"])
+    script = "e = e[e.a > 0.5].reset_index(drop=True); e['id'] = e.index"
+    (receipt,) = effect(script, e=e.reset_index(names="id")).receipts
+    assert "changed in id" in receipt
+    assert "changed in b" not in receipt
+
+
 def test_rows_that_nothing_identifies_are_not_guessed_at():
     e = pl.DataFrame({"g": list("aabb"), "x": [1, 2, 3, 4]})
     (receipt,) = effect("e = e.filter(pl.col('x') > 1).with_columns(pl.col('x') * 9)", e=e).receipts

@@ -6,7 +6,7 @@ where they disagree. Rows that nothing identifies are left unpaired, and never g
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
 from typing import Any
 
@@ -96,10 +96,12 @@ class Rows:
             doubtful = (numbered and self._may_renumber) or (renumbered and not same_length)
         if not doubtful and (distinct or not renumbered):
             return by_label
-        by_values = self._measured(allowance, self._by_values)
+        # A key that agrees while other columns do not may have been numbered anew.
+        suspects = {place for place, share in enumerate(shares) if share == 1 and distinct > 0.9}
+        by_values = self._measured(allowance, lambda most: self._by_values(most, suspects))
         is_better = self._score(by_values) > self._score(by_label)
         explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
-        if distinct > 0.9:  # a key agrees, but a script may have numbered it anew
+        if distinct > 0.9:
             pairs_all = not (len(by_values.added) or len(by_values.unsure_new))
             return by_values if is_better and pairs_all else by_label
         if same_length and not (doubtful and len(shares) > 1):
@@ -186,10 +188,10 @@ class Rows:
             if pair
         ]
 
-    def _by_values(self, most: int) -> Pairing:
+    def _by_values(self, most: int, suspects: Set[int] = frozenset()) -> Pairing:
         if max(self._lengths) <= most:
             old, new = map(numpy.arange, self._lengths)
-        elif narrowed := self._sample_by_key(most):
+        elif narrowed := self._sample_by_key(most, suspects):
             old, new = narrowed
         else:
             old, new = (sample_positions(length, most) for length in self._lengths)
@@ -201,12 +203,12 @@ class Rows:
         pairing = _from_matches(matches, old, new, "values")
         return pairing if identified else _unsure(pairing)
 
-    def _sample_by_key(self, most: int) -> tuple[Positions, Positions] | None:
+    def _sample_by_key(self, most: int, suspects: Set[int]) -> tuple[Positions, Positions] | None:
         """By the most varied column that seems to have kept its values."""
         adapter, ranked = self._adapter, []
         for place, pair in enumerate(self._columns[:PROBE_COLUMNS]):
             few = [adapter.sample(column, PROBE_ROWS) for column in pair]
-            if codes := adapter.codes(*few):
+            if place not in suspects and (codes := adapter.codes(*few)):
                 same_type = adapter.type_name(pair[0]) == adapter.type_name(pair[1])
                 variety = round(len(numpy.unique(codes[0])) / len(codes[0]), 1)
                 overlap = bool(numpy.isin(codes[1], codes[0]).any())
