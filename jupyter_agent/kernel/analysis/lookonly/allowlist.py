@@ -1,4 +1,4 @@
-"""Reading the allow-list in `allowed/`, whose format `docs/look-only.md` describes."""
+"""Reading the allow-list in `allowed/`, whose format `README.md` describes."""
 
 import re
 import sys
