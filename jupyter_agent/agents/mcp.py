@@ -33,6 +33,7 @@ class IncomingCall:
         self.call = Call(f"call_{new_id()}", params["name"], part(params, "arguments"))
         self.progress_token = part(params, "_meta").get("progressToken")
         self.answered = self.abandoned = False
+        self.failure = ""  # of its caller, with the remedy, if that is why it was abandoned
         self.on_abandon: Callable[[], None] = lambda: None
 
     def answer(self, result: Message) -> None:

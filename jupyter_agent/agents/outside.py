@@ -81,17 +81,14 @@ class OutsideAgents(Hook):
         finally:
             with self._lock:
                 self._card_is_open = False
-            if caller := self._gone():
+            if self._gone():
                 with suppress(KeyboardInterrupt), stop_allowed():
                     pass  # our own interrupt may still be held back
-                why = f"{caller} stopped waiting, so its card was closed"
-                raise Ending(Status.ERROR, f"{why}. What the card showed did not run.")
+                raise self._ending(", so its card was closed. What the card showed did not run.")
 
     def before_step(self, turn: Turn, step: Step) -> Result | None:
-        if step.round and (caller := self._gone()):
-            raise Ending(
-                Status.ERROR, f"{caller} stopped waiting for this call, so it did not run."
-            )
+        if step.round and self._gone():
+            raise self._ending(" for this call, so it did not run.")
         return None
 
     def after_step(self, turn: Turn, step: Step, result: Result) -> None:
@@ -104,10 +101,15 @@ class OutsideAgents(Hook):
         for model in self._installed.values():
             model.end_turn()
 
-    def _gone(self) -> str:
-        return next(
-            (who for call, who in self._watched if call.abandoned and not call.answered), ""
-        )
+    def _gone(self) -> list[tuple["IncomingCall", str]]:
+        return [(call, who) for call, who in self._watched if call.abandoned and not call.answered]
+
+    def _ending(self, outcome: str) -> Ending:
+        call, caller = self._gone()[0]
+        said = f"{caller} stopped waiting{outcome}"
+        if self.client:  # it reads this too, and must not take it as a wish to repeat the call
+            return Ending(Status.ERROR, said)
+        return Ending(Status.ERROR, f"{said} {call.failure or 'Ask again if you still want it.'}")
 
     def _close_card(self) -> None:
         """From any thread. An interrupt is the one thing that ends a typed card's wait too."""

@@ -11,3 +11,7 @@ class AgentError(Exception):
 
 class ToolError(AgentError):
     """A call could not be done. The model reads the message and may try another way."""
+
+
+class BadArgument(ToolError):
+    """Its message holds only the call's own words and ours, so share=schema lets it through."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from jupyter_agent.core.effects import Assessment
-from jupyter_agent.core.errors import AgentError, ToolError
+from jupyter_agent.core.errors import AgentError, BadArgument, ToolError
 from jupyter_agent.core.events import Emit, StepBegan, StepEnded
 from jupyter_agent.core.gate import Gate, refused
 from jupyter_agent.core.hooks import Hook
@@ -158,4 +158,5 @@ def _failure(tool: Tool, error: Exception) -> Result:
     kind = type(error).__name__
     text = str(error) if isinstance(error, AgentError) else f"{kind}: {error}"
     fingerprint = f"{kind} in {tool.name}: {one_line(text, 60)}"
-    return Result(text, outcome=Outcome.ERROR, fingerprint=fingerprint)
+    shared = text if isinstance(error, BadArgument) else None
+    return Result(text, outcome=Outcome.ERROR, schema_text=shared, fingerprint=fingerprint)

@@ -14,6 +14,7 @@ from jupyter_agent.core.messages import Image, Usage
 from jupyter_agent.core.options import Mode, Share
 
 SIDEBAR = "sidebar"
+SERVED = "mcp:"  # begins the model name of a client of `/serve`
 CODE = "code"  # among a step's facts
 STOPPED_BY_USER = "Stopped by the user."
 
@@ -126,6 +127,11 @@ class Turn:
     seconds: float = 0.0
     grants: tuple[str, ...] = ()  # the labels of those that were on at its end; never stored
     signature: str = field(default="", repr=False)
+
+    @property
+    def is_served(self) -> bool:
+        """Whether it is one call by a client of `/serve`, with no question and no answer."""
+        return self.model.startswith(SERVED)
 
 
 class Ending(BaseException):

@@ -63,7 +63,7 @@ class Status:
 
     def stale_answers(self, check: "Check | None" = None) -> dict[str, str]:
         """Why each answer that is out of date is so, by its turn."""
-        turns = self._history.turns()
+        turns = [turn for turn in self._history.turns() if not turn.is_served]
         if check is None and self._steps.turns:
             check = self.check()[0]
         found = check.stale_answers(turns) if check else {}

@@ -63,14 +63,22 @@ class Undo:
         """What `/undo` and `/continue` mean: the newest turn in effect, not below their cell."""
         visible = {turn.id: turn for turn in self._archive.visible(Turn("", origin))}
         for turn_id in reversed(self._steps.in_effect()):
-            if turn_id not in self._passed_over and (turn := self.find(turn_id)):
+            if (turn := self.find(turn_id)) and not self._is_skipped(turn):
                 is_deleted = is_cell_id(turn.origin) and not self._page.has_cell(turn.origin)
                 if turn_id in visible or is_deleted:
                     return turn
-        others = [turn for turn in visible.values() if turn.id not in self._passed_over]
+        others = [turn for turn in visible.values() if not self._is_skipped(turn)]
         # A sidebar turn is never replayed: its scripts run as cells.
         in_cells = [turn for turn in others if turn.origin == SIDEBAR]
         return max(in_cells or others, key=lambda turn: turn.time, default=None)
+
+    def _is_skipped(self, turn: Turn) -> bool:
+        """A client looks between its changes, and each look is a turn that nobody means."""
+        if turn.id in self._passed_over:
+            return True
+        return turn.is_served and not (
+            self._ctx.journal.count(turn.id) or any(map(changes_kernel, turn.steps))
+        )
 
     def has_done_its_work(self, origin: str | None, turn: Turn | None) -> bool:
         """Whether Run All has come to an old `/undo` cell, which must not take another turn."""

@@ -14,6 +14,7 @@ from jupyter_agent.core.messages import (
     UserMessage,
 )
 from jupyter_agent.core.model import Capabilities, ModelError
+from jupyter_agent.core.turn import SERVED
 
 NEVER_FULL = 10**7  # tokens; the client keeps its own conversation
 
@@ -24,7 +25,7 @@ class Caller:
     def __init__(self, incoming: IncomingCall, vision: bool) -> None:
         self._incoming, self._client, self._called = incoming, incoming.server.client, False
         self._told: list[ToolMessage | UserMessage] = []
-        self.name = f"mcp:{self._client}"
+        self.name = SERVED + self._client
         self.capabilities = Capabilities(vision=vision, context_window=NEVER_FULL, tier="S")
 
     def reply(self, request: Request, emit: Callable[[ModelEvent], None]) -> Reply:

@@ -6,6 +6,7 @@ from pathlib import Path
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import one_line
 from jupyter_agent.serving import directory
+from jupyter_agent.serving.directory import Entry
 from jupyter_agent.serving.kernel_link import KernelLink
 
 SERVE = "Ask the user to run `%agent /serve` in the notebook; a kernel restart ends serving."
@@ -16,6 +17,7 @@ class Notebooks:
         self._folder, self._only = folder, only
         self._links: dict[Path, KernelLink] = {}
         self._last: KernelLink | None = None
+        self._beside_last: set[int] = set()  # the other kernels that were served at the same time
 
     def served(self, client: str) -> dict[str, KernelLink]:
         """By the name that the client is given."""
@@ -34,9 +36,11 @@ class Notebooks:
             else:
                 self._links[entry.file], link.entry = link, entry
                 links.append(link)
+        if self._last in links:
+            self._beside_last |= {link.entry.process for link in links if link is not self._last}
         paths = [link.entry.notebook for link in links]
         return {
-            path if paths.count(path) == 1 else f"{path} (kernel {link.entry.process})": link
+            path if paths.count(path) == 1 and _is_named(link.entry) else _full(link.entry): link
             for path, link in zip(paths, links, strict=True)
         }
 
@@ -45,16 +49,21 @@ class Notebooks:
         if wanted:
             fitting = [
                 link
-                for name, link in served.items()
-                if wanted == name or _means(wanted, link.entry.notebook)
+                for link in served.values()
+                if wanted == _full(link.entry) or _means(wanted, link.entry.notebook)
             ]
         elif self._last in served.values():
             fitting = [link for link in served.values() if link is self._last]
-        else:  # after a restart, the same notebook and no other
-            wanted = self._last.entry.notebook if self._last else ""
-            fitting = [link for link in served.values() if wanted in ("", link.entry.notebook)]
+        elif self._last:
+            old = self._last.entry
+            fitting = [link for link in served.values() if self._takes_over(old, link.entry)]
+            is_shared = any(link.entry.notebook == old.notebook for link in served.values())
+            wanted = _full(old) if is_shared else old.notebook
+        else:
+            fitting = list(served.values())
         if len(fitting) == 1:
             self._last = fitting[0]
+            self._beside_last = {link.entry.process for link in served.values()}
             return self._last
         if fitting:
             raise AgentError(
@@ -66,10 +75,26 @@ class Notebooks:
     def listing(self, client: str) -> str:
         return _lines(self.served(client)) or self._not_served("")
 
+    def _takes_over(self, old: Entry, new: Entry) -> bool:
+        """Whether it is the same kernel served again, or the same notebook after a restart."""
+        if new.process == old.process:
+            return True
+        restarted = new.process not in self._beside_last
+        return restarted and _is_named(new) and new.notebook == old.notebook
+
     def _not_served(self, wanted: str) -> str:
         if wanted := wanted or self._only:
             return f"{one_line(wanted, 300)} is not served. {SERVE}"
         return f"No notebook is served. {SERVE}"
+
+
+def _is_named(entry: Entry) -> bool:
+    """Else only its folder is known, which other kernels may share."""
+    return entry.notebook.endswith(".ipynb")
+
+
+def _full(entry: Entry) -> str:
+    return f"{entry.notebook} (kernel {entry.process})"
 
 
 def _lines(served: dict[str, KernelLink]) -> str:

@@ -5,7 +5,7 @@ import traceback
 from difflib import get_close_matches
 
 from jupyter_agent.context import ToolContext
-from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.errors import BadArgument, ToolError
 from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
@@ -32,8 +32,10 @@ def inspect_variable(ctx: ToolContext, name: str) -> Result:
     variables, share = ctx.kernel.variables(), ctx.options.share
     if name not in variables:
         close = get_close_matches(name, variables, 3) if share == "values" else []
-        hint = f"Did you mean {', '.join(close)}?" if close else "It takes a name, no expression."
-        raise ToolError(f"There is no variable named {name}. {hint}")
+        missing = f"There is no variable named {name}."
+        if close:  # a script may have made these names out of data
+            raise ToolError(f"{missing} Did you mean {', '.join(close)}?")
+        raise BadArgument(f"{missing} It takes a name, no expression.")
     text = describe.profile(name, variables[name], share, ctx.kernel.labels)
     return Result(text, schema_text=text if share == "schema" else None)
 

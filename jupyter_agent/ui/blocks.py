@@ -159,7 +159,9 @@ def footer(
     ran, mark = any(step.outcome is Outcome.OK for step in tried), ""
     if turn.status is Status.DONE and not replay and turn.model and not turn.answer.strip():
         mark = "The model gave no answer."
-    elif turn.status is Status.DONE and not (replay or ran or turn.mode == "plan"):
+    elif turn.status is Status.DONE and not (
+        replay or ran or turn.is_served or turn.mode == "plan"
+    ):
         mark = f"No code {'succeeded' if tried else 'was run'} for this answer."
     unfinished = turn.status is not Status.DONE and turn.rounds > 0 and not replay
     actions = [("continue", "Continue")] * unfinished

@@ -189,6 +189,16 @@ def test_a_misbehaving_agent_changes_nothing_and_the_next_prompt_works(start, wo
     error = kernel.run("%agent again").error
     assert "ended with exit code 3 (Error: out of memory)" in error and "\n" not in error
 
+    model.will(script("kept.clear()"))
+    run = kernel.start("%agent once more", cell="two")
+    assert kernel.until(run, lambda: False) == "card"
+    for process in desk.processes():
+        if str(SMALL_AGENT) in process.cmdline():
+            process.kill()
+    error = kernel.finish(run).error
+    assert "its card was closed" in error and "was ended by signal 9" in error
+    assert kernel.value("kept") == [1]
+
 
 @pytest.mark.heavy
 def test_an_agent_that_gives_up_on_a_running_script_is_told_that_it_ran(start, workspace):

@@ -4,6 +4,7 @@ import io
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -45,6 +46,12 @@ def failure_of(name="acp:custom", images=(), **settings):
     [
         ("", "acp_command, which is not set"),
         ("no-such-agent --acp", "no-such-agent, which is not installed"),
+        (shlex.quote(__file__), "not executable: put its interpreter first"),
+        ("LEVEL=2 agent", "put `env` first"),
+        ("sh -c 'echo $0 >&2' ~/agent.py", f"({Path.home()}/agent.py)"),
+        (answering(HELLO, {"error": {"message": "No column login in row 401"}}), "failed: No col"),
+        (answering(HELLO, {"error": {"message": "Please run /login"}}), "is not logged in"),
+        (answering(HELLO, {"error": {"message": "unexpected status 401"}}), "is not logged in"),
         ("agent 'open", "cannot be read"),
         ("sh -c 'echo Usage: agent; exit 2'", "exit code 2, after sending 'Usage: agent'"),
         ("sh -c 'sleep 60 & echo Please log in >&2; exit 1'", "Log in with its own command"),

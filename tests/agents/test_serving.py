@@ -11,6 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from jupyter_agent.core.errors import AgentError
+from jupyter_agent.serving import directory, notebooks
+from jupyter_agent.serving.directory import Entry
 from tests.agents.clients import connected, text_of
 from tests.support.kernel import PATIENCE, Kernel, user_environment
 
@@ -43,6 +46,7 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
     kernel.run("import os; sales = [3, 4]; note = os.environ['WAREHOUSE_PASSWORD'] + '!'")
     kernel.run("import sqlite3; shop = sqlite3.connect(':memory:')")
     assert "Nothing is served" in kernel.run("%agent /serve", headless=True).text
+    assert "Nothing is served: a flag" in kernel.run("%agent --mode discuss /serve").error
     assert not entries(home)
 
     run = serve(kernel)
@@ -67,12 +71,46 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
         assert "3 items" in approve(
             kernel, run, agent.start("run_script", source="sales.append(5)")
         )
+        assert agent.call("run_script", source="print(sum(sales))") == "12"
+        assert "ZeroDivisionError" in agent.call("run_script", source="1 / 0")
+        assert "sales" in agent.call("list_variables")
         stop(kernel, run)
         assert "is not served" in agent.call("list_variables") and not entries(home)
     assert kernel.value("sales") == [3, 4, 5]
-    assert "Some Agent called run_script" in kernel.run("%agent /history").text
-    kernel.run("%agent /undo")
+    history = kernel.run("%agent /history").text
+    assert "Some Agent called run_script" in history and "stale" not in history
+    assert "for this answer" not in run.text
+    assert "turns: no usage was reported" in kernel.run("%agent /cost").text
+    kernel.run("%agent /undo")  # it passes over the calls that only looked
     assert kernel.value("sales") == [3, 4] and not model.requests
+
+
+def test_a_call_never_moves_to_another_kernel_unasked(tmp_path, monkeypatch):
+    served = []
+    monkeypatch.setattr(directory, "entries", lambda _: served)
+    monkeypatch.setattr(notebooks, "KernelLink", Link)
+
+    def taker(notebook, before, after, named=""):
+        """Which kernel takes the next call, once kernel 1 has been used."""
+        choices = notebooks.Notebooks(tmp_path, "")
+        served[:] = [Entry(tmp_path / f"old-{n}", notebook, n) for n in before]
+        choices.choose(f"{notebook} (kernel 1)", "client")
+        served[:] = [Entry(tmp_path / f"new-{n}", notebook, n) for n in after]
+        try:
+            return choices.choose(named, "client").entry.process
+        except AgentError as error:
+            return str(error)
+
+    assert taker("/w/a.ipynb", [1], [2]) == 2  # a restart
+    assert taker("/w", [1, 2], [1, 2]) == 1  # served again
+    assert taker("/w", [1, 2], [2], named="/w (kernel 2)") == 2
+    for notebook, before in (("/w", [1]), ("/w", [1, 2]), ("/w/a.ipynb", [1, 2])):
+        assert "(kernel 1) is not served" in taker(notebook, before, [2])
+
+
+class Link:
+    def __init__(self, entry, client):
+        self.entry, self.alive = entry, True
 
 
 @pytest.mark.heavy
@@ -106,6 +144,9 @@ def test_each_client_has_grants_of_its_own_and_share_schema_holds(start_kernel, 
         told += [one.call("run_script", source=s) for s in ("n[0] += 1; pay", "int(pay.name[0])")]
         told += [one.call("list_variables"), one.call("inspect_variable", name="pay")]
         assert "Zebulon" not in str(told) and "name" in told[-1] and "never values" in told[0]
+        assert "no variable named nope" in one.call("inspect_variable", name="nope")
+        assert "No cell has the id" in one.call("read_cells", ids=["nope"])
+        assert "pay2 is no connection" in one.call("run_sql", query="select 1", connection="pay2")
         assert "denied" in approve(
             kernel, run, other.start("run_script", source="n[0] = 9"), "Deny"
         )

@@ -27,7 +27,11 @@ START_SECONDS, SILENCE_SECONDS = 90, 600
 AFTER_NONSENSE_SECONDS = 15  # a stray log line is harmless if the protocol goes on after it
 MOST_NONSENSE = 1000  # lines in a row
 AUTH_REQUIRED = -32000
-LOGGED_OUT = re.compile(r"\b401\b|unauthori[sz]ed|authenticat|\b(log|sign)(ged|ed)? ?in\b", re.I)
+LOGGED_OUT = re.compile(
+    r"(status|code|error|HTTP)\W+401\b|unauthori[sz]ed|(?<!proxy )authenticat"
+    r"|\b(log|sign)(ged|ed)? in\b|\b(please|run|must)\b.{0,30}\blogin\b|login (is )?required",
+    re.I,
+)
 AGAIN = "The next prompt starts it afresh."
 
 
@@ -158,6 +162,8 @@ class Connection:
         if not self.failure:
             self.failure = error
             self._events.put(error)
+            for call in self.calls:
+                call.failure = str(error)
         self._abandon_calls()
 
     def _abandon_calls(self) -> None:

@@ -93,10 +93,19 @@ def _custom_command(line: str) -> list[str]:
         raise ModelError(f"acp_command cannot be read: {error}. {remedy}") from None
     if not words:
         raise ModelError(f"acp:custom runs acp_command, which is not set. {remedy}")
-    if not (program := _on_path(os.path.expanduser(words[0]))):  # noqa: PTH111
-        raise ModelError(f"acp_command names {words[0]}, which is not installed. {remedy}")
+    words = list(map(os.path.expanduser, words))
+    if not (program := _on_path(words[0])):
+        raise ModelError(f"acp_command names {words[0]}, {_why_no_program(words[0])} {remedy}")
     # It starts in an empty folder, where `python agent.py` would not find its file.
     return [program, *(os.path.abspath(w) if os.path.isfile(w) else w for w in words[1:])]  # noqa: PTH100, PTH113
+
+
+def _why_no_program(word: str) -> str:
+    if os.path.isfile(word):  # noqa: PTH113
+        return "which is not executable: put its interpreter first, such as python or node."
+    if word.partition("=")[0].isidentifier() and "=" in word:
+        return "but no shell runs it: put `env` first to set a variable."
+    return "which is not installed."
 
 
 def _over(variable: str, ours: Message) -> dict[str, str]:

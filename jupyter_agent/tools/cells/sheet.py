@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.errors import BadArgument
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.secrets import MASK, is_secret_name
 from jupyter_agent.core.text import counted, head_and_tail, one_line
@@ -53,7 +53,9 @@ class Sheet:
             return self.cells[self.index[name]]
         matches = [cell for cell in self.cells if cell.id.startswith(name)]
         if len(matches) != 1 or len(name) < SHORT_ID:
-            raise ToolError(f"No cell has the id {one_line(name, 40)!r}. read_cells lists the ids.")
+            raise BadArgument(
+                f"No cell has the id {one_line(name, 40)!r}. read_cells lists the ids."
+            )
         return matches[0]
 
     def line(self, cell: Cell) -> str:

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect, Grant
-from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.errors import BadArgument, ToolError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_name
 from jupyter_agent.core.text import one_line
@@ -106,15 +106,19 @@ def _overwrites(ctx: ToolContext, name: str) -> bool:
 def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
     variables = ctx.kernel.variables()
     if name and (not name.isidentifier() or keyword.iskeyword(name) or hasattr(builtins, name)):
-        raise ToolError(f"{one_line(name, 40)!r} cannot name the result. Choose a plain, new name.")
+        raise BadArgument(
+            f"{one_line(name, 40)!r} cannot name the result. Choose a plain, new name."
+        )
     if name and name == variable:
-        raise ToolError(f"The result would replace the connection {name}. Choose another name.")
+        raise BadArgument(f"The result would replace the connection {name}. Choose another name.")
     if name:
         require("pandas", "documents")
     connection = variables.get(variable)
     if kind_of(connection) not in CONNECTIONS:
         is_duckdb = kind_of(connection) == "module" and vars(connection)["__name__"] == "duckdb"
         if not (variable in ("", "duckdb") or is_duckdb or kind_of(connection) in FRAMES):
+            if ctx.options.share == "schema":
+                raise BadArgument(f"{one_line(variable, 40)} is no connection. Name one that is.")
             found = f"is a {type_name(connection)}" if variable in variables else "is not defined"
             raise ToolError(f"{one_line(variable, 40)} {found}. {connections_in(variables)}")
         connection, variable = require("duckdb", "documents").default_connection(), ""
@@ -128,7 +132,7 @@ def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
         and not is_secret_name(table)
     }
     if name and statement.doubt and not isinstance(statement.tree, exp.Query):
-        raise ToolError("Only the rows of a query can be bound. Leave `name` out.")
+        raise BadArgument("Only the rows of a query can be bound. Leave `name` out.")
     return Plan(statement, connection, variable, frames, name)
 
 

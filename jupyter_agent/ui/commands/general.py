@@ -3,6 +3,7 @@
 import json
 from typing import TYPE_CHECKING
 
+from jupyter_agent.agents.outside import is_outside
 from jupyter_agent.core.compaction import text_tokens, tokens
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.messages import AssistantMessage, Usage
@@ -40,20 +41,32 @@ def show_cost(session: "Session", argument: str) -> str:
 
     turns = session.history.turns()
     rows = [
-        f"- {literal(model)}, {counted(len(own), 'turn')}: "
-        + literal(spending(sum((turn.usage for turn in own), Usage())))
+        f"- {literal(model)}, {counted(len(own), 'turn')}: {literal(_spent_on(own))}"
         for model in dict.fromkeys(turn.model for turn in turns if turn.model)
         if (own := [turn for turn in turns if turn.model == model])
     ]
     cap = literal(f"The cap is ${session.agent.options.max_cost:g} a turn (max_cost).")
     completer = session.context.state(Completer)
     in_kernel = literal(f"Spent in this kernel: {spending(session.spent + completer.spent)}.")
+    if any(map(_is_unreported, turns)):
+        in_kernel += " That leaves out what your own agent spent and did not report."
     if completer.requests:
         asked = counted(completer.requests, "request")
         in_kernel += literal(f" Of that, inline completion: {asked}, {spending(completer.spent)}.")
     return "\n".join(
         [f"{in_kernel} {cap}", *(["\nIn this conversation:\n", *rows] if rows else [])]
     )
+
+
+def _is_unreported(turn: Turn) -> bool:
+    return is_outside(turn.model) and turn.rounds > 0 and turn.usage == Usage()
+
+
+def _spent_on(turns: list[Turn]) -> str:
+    if (unreported := sum(map(_is_unreported, turns))) == len(turns):
+        return "no usage was reported"
+    spent = spending(sum((turn.usage for turn in turns), Usage()))
+    return f"{spent}, and {unreported:,} of them reported no usage" if unreported else spent
 
 
 @command("/context", "[PROMPT]", "Show exactly what the model would be sent, with tokens by part.")

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 CALL = re.compile(r"call_\w+")  # what the page submits after /serve, when told that a call waits
 UNATTENDED = "Nothing is served: nobody is here to approve a client's calls, or to stop serving."
+NO_FLAGS = (
+    "Nothing is served: a flag holds for one turn, and would not hold for a client's calls. "
+    "Set the mode first, as with `/mode discuss`, then run /serve alone."
+)
 STOPPED = "This kernel is no longer served, and what its clients were allowed has ended."
 HOW = """This kernel is served to your coding agent. Add it to the agent once, in a terminal:
 
@@ -136,6 +140,8 @@ def serve(session: "Session", argument: str) -> str:
         return STOPPED if serving.stop() else "This kernel is not served."
     if argument.lower() not in ("", "on"):
         raise AgentError("/serve takes nothing, or `off`.")
+    if session.agent.flags:
+        raise AgentError(NO_FLAGS)
     if not session.cards.present:
         return UNATTENDED
     if session.link.live:
