@@ -29,6 +29,11 @@ class RunReader:
             placed = tuple(each for each in placed if each.first <= run.failed_at)
         self._statements = [each.statement for each in placed]
         self._failing = [n for n, each in enumerate(placed) if 0 < run.failed_at <= each.last]
+        asked = log.asked_by.get(run.serial, ())
+        self._asked = {
+            number: tuple(turn for line, turn in asked if each.first <= line <= each.last)
+            for number, each in enumerate(placed if asked else ())
+        }
         self._binders: dict[str, list[int]] = {}
         for number, statement in enumerate(self._statements):
             for name in statement.binds | statement.acts.deletes:
@@ -57,6 +62,7 @@ class RunReader:
     def _execute(self, number: int, statement: Statement) -> None:
         log, run = self._log, self._run
         intent, execution = Intent(log.state, statement), log.begin(statement, run)
+        execution.asked = self._asked.get(number, ())
         observed = self._observed(number, intent)._replace(nonce=execution.order)
         executor = Executor(log.state, intent, execution, observed, self._file)
         if statement is NO_CODE:

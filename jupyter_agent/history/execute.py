@@ -86,7 +86,12 @@ class Executor:
 
     def _change_objects(self) -> None:
         state, observed = self._state, self._observed
-        changes = [each for each in self._intent.changes() if each[0] not in observed.unchanged]
+        changes = [
+            (name, target, write)
+            for name, target, write in self._intent.changes()
+            # No snapshot sees into a database.
+            if name not in observed.unchanged or state.objects[target].nature == natures.CONNECTION
+        ]
         for name in sorted(observed.changed & state.names.keys()):
             reached = state.reach(state.names[name].objects, to_write=True)
             changes += [(name, target, None) for target in reached]

@@ -34,6 +34,7 @@ class Log:
         self.in_source: dict[str, list[Execution]] = {}  # the same, for where cells have no ids
         self.in_turn: dict[str, list[Execution]] = {}  # the turns in effect, the newest last
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
+        self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.taken_back: set[Execution] = set()
         self.written: dict[tuple[str, FileState], Execution] = {}  # files as a statement left them
         self._first: dict[str, int] = {}  # when each statement, cell and turn first ran
@@ -178,6 +179,8 @@ class Log:
 
     def _answer(self, entry: Answered) -> None:
         self.in_turn[entry.turn] = self.in_turn.pop(entry.turn, [])
+        serial, line = entry.within
+        self.asked_by.setdefault(serial, []).append((line, entry.turn))
         answer = self.answers[entry.turn] = Execution(NO_CODE, next(self._order), turn=entry.turn)
         for name in entry.names:
             answer.reads[Read(name)], answer.makers[name] = self.state.look(Read(name))

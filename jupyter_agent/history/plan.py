@@ -22,7 +22,7 @@ MOST_FLAG_WORDS = 5
 @dataclass
 class Code:
     source: str
-    asked: list[Chain] = field(default_factory=list)  # by `ask()`, from within this code
+    asked: list[Chain] = field(default_factory=list)  # by `ask()`, if this code comes to call it
 
 
 @dataclass
@@ -70,11 +70,12 @@ def plan(cells: Sequence[Cell], history: History) -> list[PlannedCell]:
     placement = Placement(history, lambda: cells)
     planned, asked = [], list[Prompt]()
     have_undone = {mark.get("by") for mark in history.undone().values()}
+    origins = {turn.origin for turn in history.turns()}
     for number, cell in enumerate(cells, 1):
         planned.append(own := PlannedCell(cell, number, []))
         if cell.kind != "code":
             continue
-        if "agent" not in cell.source and "ask(" not in cell.source:
+        if "agent" not in cell.source and "ask(" not in cell.source and cell.id not in origins:
             own.parts.append(Code(cell.source))
             continue
         turns = CellTurns(history, placement, cell.id)
@@ -91,6 +92,8 @@ def plan(cells: Sequence[Cell], history: History) -> list[PlannedCell]:
         for code in own.parts:
             if isinstance(code, Code) and ASKS_FROM_CODE.search(code.source):
                 code.asked = _asked_from(code.source, turns)
+            elif isinstance(code, Code):  # a function that it calls may ask
+                code.asked = [chain for chain in turns.held if not did_nothing(chain[0])]
     return planned
 
 

@@ -51,7 +51,7 @@ class TakenBack(NamedTuple):
 
     turn: str
     left: frozenset[str] = frozenset()
-    forced: frozenset[str] = frozenset()  # restored, though they had changed since
+    forced: frozenset[str] = frozenset()  # restored, whatever has written to them since
     steps: frozenset[str] | None = None  # only these, as when a read-only turn ends
 
 
@@ -72,6 +72,7 @@ class Answered(NamedTuple):
     turn: str
     names: tuple[str, ...] = ()
     files: Mapping[str, FileState] = {}
+    within: tuple[int, int] = (0, 0)  # the serial of the cell that asked, and the line
 
 
 Entry = Run | TakenBack | Replaying | BecameCell | Answered

@@ -1,18 +1,19 @@
 """Run All without running anything: the page's statements, carried out on an empty state."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
 
 from jupyter_agent.core.turn import Turn
+from jupyter_agent.history.attribution import NO_CODE
 from jupyter_agent.history.execute import UNSEEN, Executor, FileLookup
 from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.log import Log
 from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.natures import Glance
-from jupyter_agent.history.plan import ASKS_FROM_CODE, Code, PlannedCell
+from jupyter_agent.history.plan import Code, PlannedCell
 from jupyter_agent.history.recorder import FILE, Watch
 from jupyter_agent.history.state import Execution, Observed, Read, State
 from jupyter_agent.history.step_code import plain_code, repeatable
@@ -44,6 +45,11 @@ class Twins:
 
     def take(self, text: str) -> Execution | None:
         return alike.popleft() if (alike := self._by_text.get(text)) else None
+
+    def unexplained_before(self, order: int) -> Iterator[Execution]:
+        """What a statement had bound by the time that it asked, such as a loop's variable."""
+        while (pending := self._by_text.get(NO_CODE.text)) and pending[0].order < order:
+            yield pending.popleft()
 
 
 class Rehearsal:
@@ -92,6 +98,8 @@ class Rehearsal:
         hint = alike.observed if alike else Observed()
         execution = Execution(statement, next(self._order))
         executor = Executor(self.state, intent, execution, hint, files or self._file)
+        if statement is NO_CODE:
+            execution.outside = twin.outside if twin else ""
         match = twin if twin and twin.key == execution.key else log.by_key.get(execution.key)
         if twin:
             self.twin[execution] = twin
@@ -114,16 +122,28 @@ class Rehearsal:
     def _code(self, visit: Visit, code: Code, twins: Twins) -> None:
         placed = statements_of(with_local_salvage(code.source))
         visit.is_invalid |= placed is None
-        asked = list(code.asked)
-        for statement, _, _ in placed or ():
-            if asked and (ASKS_FROM_CODE.search(statement.text) or "'agent'" in statement.text):
-                named = [chain for chain in asked if asks(code.source, chain[-1].prompt)]
-                here = [c for c in asked if c not in named or c[-1].prompt in statement.text]
-                asked = [chain for chain in asked if chain not in here]
+        paired = [(each.statement, twins.take(each.statement.text)) for each in placed or ()]
+        # A turn goes where it was seen to run, or else to a statement that asks.
+        seen = {turn for _, twin in paired if twin for turn in twin.asked}
+        chains = {chain[-1].id: chain for chain in code.asked}
+        unseen = [chain for turn, chain in chains.items() if turn not in seen]
+        for statement, twin in paired:
+            for turn in filter(chains.__contains__, twin.asked if twin else ()):
+                for bound in twins.unexplained_before(self.log.answers[turn].order):
+                    self.play(NO_CODE, bound).cell = visit.planned.cell.id
+                self._turns(visit, chains.pop(turn))
+            if unseen and self._asks(statement):
+                named = [chain for chain in unseen if asks(code.source, chain[-1].prompt)]
+                here = [c for c in unseen if c not in named or c[-1].prompt in statement.text]
+                unseen = [chain for chain in unseen if chain not in here]
                 self._turns(visit, [turn for chain in here for turn in chain])
-            if (twin := twins.take(statement.text)) or not visit.is_running:
+            if twin or not visit.is_running:
                 visit.executions.append(execution := self.play(statement, twin))
                 execution.cell = visit.planned.cell.id
+
+    def _asks(self, statement: Statement) -> bool:
+        calls = Intent(self.state, statement).calls
+        return "_magic('agent'" in statement.text or any(call.name == "ask" for call in calls)
 
     def _turns(self, visit: Visit, turns: Chain) -> None:
         for turn in turns:

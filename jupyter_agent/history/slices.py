@@ -1,7 +1,7 @@
 """Only the code that made some variables: the statements that their versions come from."""
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from jupyter_agent.core.text import one_line
@@ -93,17 +93,36 @@ class Slice:
         log, found = self._log, []
         for execution in self.executions:
             names = ", ".join(map(shown, execution.names[:6]))
-            if not execution.statement.text:
+            line = one_line(execution.statement.text.replace("`", ""), 50)
+            if execution.asked:
+                found.append(
+                    f"`{line}` calls the agent, so it needs this package and would ask a model "
+                    "again. The result may differ."
+                )
+            elif not execution.statement.text:
                 found.append(f"The code that made {names} is not known, so it is missing here.")
             elif execution.outside:
-                line = one_line(execution.statement.text.replace("`", ""), 50)
                 found.append(f"`{line}` depends on {execution.outside}, so its result may differ.")
             for (name, _), version in execution.reads.items():
                 if name.startswith(FILE) and not execution.makers[name]:
                     path = name.removeprefix(FILE)
                     if log.file_as_of(path, self._rehearsal.file_state(path))[0] != version:
                         found.append(f"{shown(name)} has changed since this code read it.")
-        return found
+        return [*found, *self._interleaved()]
+
+    def _interleaved(self) -> Iterator[str]:
+        """The log has a turn before the statement that asked it, though they ran by turns."""
+        read: dict[str, set[str]] = {}
+        for execution in self.executions:
+            read.setdefault(execution.turn, set()).update(each.name for each in execution.reads)
+        for asker in self._log.executions:
+            for turn in asker.asked:
+                for name in sorted(read.get(turn, set()).intersection(asker.names)):
+                    line = one_line(asker.statement.text.replace("`", ""), 50)
+                    yield (
+                        f"The agent used {shown(name)} while `{line}` was changing it, "
+                        "so this code may give another value."
+                    )
 
 
 def _text(execution: Execution) -> str:

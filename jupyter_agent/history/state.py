@@ -84,6 +84,7 @@ class Execution:
     outside: str = ""  # what it read that no version stands for
     is_setup: bool = False  # it changed the process, which later code may rely on
     is_check: bool = False  # it only calls `check()`, or looks at what that gave
+    asked: tuple[str, ...] = ()  # the turns that ran inside it, which the log has before it
     observed: Observed = field(default_factory=Observed)
 
     @property

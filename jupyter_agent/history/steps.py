@@ -89,7 +89,9 @@ class StepLog(Hook):
         names = tuple(name for name in dict.fromkeys(looked_at) if name.isidentifier())
         files = (name.removeprefix("file:") for name in looked_at if name.startswith("file:"))
         paths = (str(self._ctx.workspace / name) for name in files)
-        self.recorder.entries.append(Answered(turn.id, names, {p: state_of(p) for p in paths}))
+        states, cell = {path: state_of(path) for path in paths}, self.recorder.running
+        within = (cell.serial, cell.line) if cell else (0, 0)
+        self.recorder.entries.append(Answered(turn.id, names, states, within))
 
     def took_back(self, entry: TakenBack) -> None:
         """Call it as soon as the variables have been put back."""

@@ -72,6 +72,8 @@ class TakeBack:
         not_put_back = {what.partition(" (")[0] for what in undone.left}
         left = names & not_put_back - rebuilt
         left |= {STREAM_OF + each for each in STREAMS if "random state" in not_put_back}
+        # A later write that left the value as it was is no obstacle, and has gone with the rest.
+        forced |= names.intersection(undone.restored) - left
         self._steps.took_back(TakenBack(turn.id, frozenset(left), forced))
         remarks = tuple(what for what in undone.left if what.partition(" (")[0] not in rebuilt)
         return Undone(undone.restored, remarks)

@@ -126,6 +126,7 @@ def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
     [
         ["a = out = []", "a.append(1)"],
         ["out = []", "add = out.append", "add(1)"],
+        ["out = []", "list(map(out.append, [1]))"],
         ["out = []", "for _, each in zip('a', [out]):\n    each.append(1)"],
         [
             "out = []\ndef fill(*lists):\n    for each in lists:\n        each.append(1)",
@@ -187,3 +188,18 @@ def test_code_is_only_what_made_the_variable(bench):
         FRAME, "import os\nunused = 1\nk = 2", "df['c'] = df.a * k\ndf['d'] = 0", "n = df.c.sum()"
     )
     assert bench.code("n") == f"{FRAME}\nk = 2\ndf['c'] = df.a * k\nn = df.c.sum()"
+
+
+def test_an_undo_also_takes_back_a_later_write_that_changed_nothing(bench):
+    bench.do("xs = [1]")
+    bench.sidebar("add", "xs.append(2)")
+    bench.do("xs.sort()")
+    bench.undo(anyway=False)
+    assert bench.names["xs"] == bench.rebuild(["xs"])["xs"] == [1]
+
+
+def test_code_has_what_a_turn_wrote_to_a_database(bench):
+    bench.do("import sqlite3\ncon = sqlite3.connect(':memory:')\ncon.execute('create table t(a)')")
+    bench.sidebar("add", "con.execute('insert into t values (5)')")
+    bench.do("xs = con.execute('select a from t').fetchall()")
+    assert bench.rebuild(["xs"])["xs"] == [(5,)]

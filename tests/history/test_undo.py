@@ -147,3 +147,22 @@ def test_running_a_denied_or_continued_cell_again_still_shows_what_happened(kern
     kernel.run("%agent explain", cell="b")
     for _ in range(2):
         assert "The other half." in kernel.run("%agent /continue", cell="c").text
+
+
+def test_a_turn_belongs_to_the_statement_that_asked_it(user):
+    user.add("import jupyter_agent\nxs = [1]\ndef grow():\n    return jupyter_agent.ask('grow')")
+    user.add("xs.append(2)\ngrow()\nn = sum(xs)", script="xs.append(3)")
+    user.page.append(
+        loop := PageCell("loop", "for v in (4, 5):\n    jupyter_agent.ask(f'add {v}')")
+    )
+    user.model.replies = [script("xs.append(v)"), "Done."] * 2
+    user.save()
+    user.kernel.run(loop.source, cell=loop.id)
+    assert (user.values()["xs"], user.check()) == ([1, 2, 3, 4, 5], [])
+    assert "may" not in user.kernel.run("%agent /code n").text
+    assert "used `v` while `for v in" in user.kernel.run("%agent /code xs").text
+
+    user.add("m = len(grow().answer)")
+    assert "calls the agent" in user.kernel.run("%agent /code m").text
+    user.page[1].source = "n = 6"
+    assert any("xs" in names for _, names, _ in user.check())

@@ -187,6 +187,9 @@ class _Walker(Visitor):
         acts.calls.append(Call(name, _dotted(node.func), callee, bool(method), arguments, keywords))
         if method and WRITERS.fullmatch(name):
             acts.writes.append(Write(callee, name, given if name in STORERS else NOWHERE))
+        for passed, origins in zip(node.args, arguments, strict=True):
+            if isinstance(passed, ast.Attribute) and passed.attr in STORERS:  # map(xs.append, …)
+                acts.writes.append(Write(origins, passed.attr, relinked(given | callee, Link.PART)))
         if arguments and ARGUMENT_WRITERS.fullmatch(name):
             acts.writes.append(Write(arguments[0]))
         for each in node.keywords:
