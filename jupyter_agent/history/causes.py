@@ -36,7 +36,7 @@ class Causes:
         self._by_source = {cell.source: cell.id for cell in never_run if cell.source}
         self.on_page = {e.version: e for visit in visits for e in visit.executions}
         self._texts = {(e.cell, e.statement.text) for visit in visits for e in visit.executions}
-        # For each execution in the kernel that Run All lacks, the first such that it comes from.
+        # Maps each execution that Run All would not repeat to the earliest one that caused it.
         self._strays: dict[Execution, Execution] = {}
         for execution in self._log.executions:
             if execution.version not in self.on_page:

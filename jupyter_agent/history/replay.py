@@ -77,7 +77,7 @@ class Replayer:
         numbers = {id(step): n for n, step in enumerate(steps_to_replay(ctx, recorded), 1)}
         # A turn that wrote files may itself have changed the one that it inspected.
         wrote = any(step.effects & {Effect.FILES, Effect.PROCESS} for step in recorded.steps)
-        # Only from the mode that it began in, and never on a stranger's word about a setting.
+        # Only from the mode that it began in, and never because a notebook claims a setting.
         follows_modes = ctx.options.mode == recorded.mode and (
             "mode" in ctx.agent.flags or self._archive.trusts(recorded)
         )

@@ -49,7 +49,7 @@ def chains(history: History, turns: Iterable[Turn]) -> list[Chain]:
         if before and depth >= len(before):
             before.append(turn)
             continue
-        found.append([*before[:depth], turn])  # a fork is a replacement that has not succeeded
+        found.append([*before[:depth], turn])  # a branch is a failed attempt to replace a turn
         if not did_nothing(turn):
             latest[turn.origin] = found[-1]
     return found

@@ -36,7 +36,7 @@ def choose_model(session: "Session") -> None:
     address = settings.base_url
     while answer := session.cards.ask(model_card(offers, session.options(), problem, typed)):
         clicked = offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
-        # The slip stays in the box to be mended, and is no part of a click on another choice.
+        # Mistyped text stays in the box for editing, and is ignored if another choice is clicked.
         text = "" if clicked and answer.text == typed else answer.text
         typed, settings_kept = "" if clicked or holds_secret(text) else text, False
         try:

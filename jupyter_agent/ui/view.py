@@ -67,7 +67,7 @@ class TurnView:
         self._flushed = False  # no code has run since the last flush, so nothing was printed
         self._ticking = threading.Event()
         self._styled: str | None = None  # the slot that carries the style sheet
-        self._spare: str | None = None  # the slot of what is passing, for the next lasting piece
+        self._spare: str | None = None  # holds progress text, until lasting output replaces it
         self._open: list[tuple[StepPiece, str | None]] = []
         self._answer: ShownAnswer | None = None
         self._now = Passing()

@@ -37,7 +37,7 @@ def undo(session: "Session", argument: str) -> str:
         return "Nothing was changed."
     if not outcome.turn_stays:
         _mark_cell(session, turn)
-    # Only a button gives an id, and what it sends is shown with the prompt already.
+    # An id comes only from the Undo button, whose turn already shows the prompt.
     lines = _lines(outcome, "" if argument else one_line(turn.prompt, 80), turn)
     session.view.say("  \n".join(map(literal, lines)))
     if outcome.outdated and session.link.live:
