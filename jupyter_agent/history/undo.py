@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING
 
 from jupyter_agent.context import ToolContext
+from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import one_line
@@ -76,9 +77,10 @@ class Undo:
         """A client looks between its changes, and each look is a turn that nobody means."""
         if turn.id in self._passed_over:
             return True
-        return turn.is_served and not (
-            self._ctx.journal.count(turn.id) or any(map(changes_kernel, turn.steps))
-        )
+        if not turn.is_served:
+            return False
+        acted = any(step.approved_by and step.effects - ONLY_LOOKS for step in turn.steps)
+        return not (acted or self._ctx.journal.count(turn.id))
 
     def has_done_its_work(self, origin: str | None, turn: Turn | None) -> bool:
         """Whether Run All has come to an old `/undo` cell, which must not take another turn."""

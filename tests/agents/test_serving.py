@@ -55,7 +55,6 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
         assert agent.tools().keys() >= {"list_variables", "read_cells", "run_script"}
         assert "sales" in agent.call("list_variables")
         assert agent.call("run_script", source="print(sum(sales), note)") == "7 [redacted]!"
-        assert "42" in agent.call("run_sql", query="select 6 * 7", connection="shop")
         assert "source" in agent.call("run_script", code="1")
 
         first, second = (agent.start("run_script", source="sales.clear()") for _ in range(2))
@@ -72,6 +71,8 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
             kernel, run, agent.start("run_script", source="sales.append(5)")
         )
         assert agent.call("run_script", source="print(sum(sales))") == "12"
+        assert "42" in agent.call("run_sql", query="select 6 * 7", connection="shop")
+        assert "42" in agent.call("run_sql", query="select 6 * 7")
         assert "ZeroDivisionError" in agent.call("run_script", source="1 / 0")
         assert "sales" in agent.call("list_variables")
         stop(kernel, run)

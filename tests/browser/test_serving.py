@@ -34,6 +34,7 @@ def test_the_user_works_on_beside_their_agent(lab):
         tab.expect_turns("Some Agent called read_cells", "Some Agent called run_script")
         assert tab.value("sales") == "[3, 4, 5]"  # the kernel is free
 
+        assert result_of(tab, agent.start("run_script", source="print(len(sales))")) == "3"
         tab.say("/undo")
         assert tab.value("sales") == "[3, 4]" and len(tab.sources()) <= 4
         tab.say("/grants")
