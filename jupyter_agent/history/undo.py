@@ -27,6 +27,7 @@ ANYWAY = Choice("anyway", "Restore anyway", ("restore", "anyway"))
 THE_REST = Choice("rest", "Restore only the rest", ("rest", "only the rest"))
 CANCEL = Choice("cancel", "Cancel", ("no", "n", "deny"))
 FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
+STILL_IN_CELL = "its code in cell {}, which Run All would run again unless you delete it"
 ONLY_FORGETS = (
     "It did not run in this kernel, so none of its changes can be taken back. "
     "Its question and answer would leave the history for good."
@@ -118,11 +119,12 @@ class Undo:
         kept = kept if (is_partial := bool(obstacles.keys() - anyway)) else set()
         readers = self._steps.log.readers_of(turn.id) if changes else []
         settings = self._steps.log.settings_by(turn.id) if changes else []
-        reversal = self.take_back.reversal(turn)
+        reversal, copies = self.take_back.reversal(turn), self._copies_of(turn)
         undone = self.take_back.undo(turn, lambda change: not _made(change, kept), anyway)
         if kept:
             undone += Undone(left=("its cells, since Run All needs them for the changes kept",))
         undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
+        undone += Undone(left=tuple(STILL_IN_CELL.format(number) for number in copies))
         self._status.standing += undone.left
         self._forget(turn, origin)
         receipts = reversal.receipts(undone.restored) if reversal else ()
@@ -146,6 +148,18 @@ class Undo:
             where = ""
         verb = "may have been" if obstacle.reason.startswith("it may") else "was"
         return f"`{name}` {verb} changed after this turn{where}."
+
+    def _copies_of(self, turn: Turn) -> list[int]:
+        """The cells that have taken the place of the turn's own, as by Replace with code."""
+        if not is_cell_id(turn.origin) or self._page.has_cell(turn.origin):
+            return []
+        rehearsal = self._status.check()[0].rehearsal
+        own = {each for each in self._steps.log.in_turn.get(turn.id, ()) if each.names}
+        return [
+            visit.planned.number
+            for visit in rehearsal.visits
+            if any(not e.turn and rehearsal.match.get(e) in own for e in visit.executions)
+        ]
 
     def _choose(self, turn: Turn, obstacles: Mapping[str, Obstacle], has_rest: bool) -> Choice:
         log = self._steps.log

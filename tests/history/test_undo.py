@@ -49,6 +49,10 @@ def test_an_undo_asks_before_it_loses_work_and_names_what_it_outdates(user):
     assert "Undid “second”" in kernel.run("%agent /undo").text
     assert (prompts(user), kernel.value("int(df.a.sum())")) == (["first"], 7)
 
+    user.page[-1] = PageCell("replaced", "p = 1")  # as Replace with code does
+    user.save()
+    assert "its code in cell 6, which Run All" in kernel.run("%agent /undo").text
+
 
 def test_asking_again_never_applies_a_change_twice_unasked(user):
     user.add("xs = [1006]")

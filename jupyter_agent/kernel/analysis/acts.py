@@ -197,7 +197,9 @@ class _Walker(Visitor):
                 acts.writes.append(Write(keywords["out"] if each.arg == "out" else callee))
         if REPACKERS.fullmatch(name):
             return relinked(given | (callee if method else NOWHERE), Link.REPACKED)
-        return NOWHERE if COPIERS.fullmatch(name) else relinked(callee | given, Link.RESULT)
+        picks = not method and name in ("min", "max")  # the built-in gives one of its items
+        is_new = COPIERS.fullmatch(name) and not picks
+        return NOWHERE if is_new else relinked(callee | given, Link.RESULT)
 
     def assign(self, target: ast.AST, origins: Origins) -> None:
         if isinstance(target, ast.Name):
