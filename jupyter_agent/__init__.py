@@ -17,9 +17,9 @@ def load_ipython_extension(shell: Any) -> None:
 
 def ask(prompt: str) -> "Turn":
     """Take one turn, shown in the current cell. Its `status` says how it ended."""
-    from jupyter_agent.session import Session
+    from jupyter_agent.ui.magics import session_of
 
-    return Session.current().ask(prompt)
+    return session_of().ask(prompt)
 
 
 def check(run: bool = False) -> list["Difference"]:
@@ -28,10 +28,10 @@ def check(run: bool = False) -> list["Difference"]:
     Each difference has a `cell` (its id), `names` and a `reason`. With `run`, the notebook runs in
     a new kernel, and the variables are compared.
     """
-    from jupyter_agent.session import Session
     from jupyter_agent.ui.commands.checks import differences
+    from jupyter_agent.ui.magics import session_of
 
-    return differences(Session.current(), run)
+    return differences(session_of(), run)
 
 
 def __getattr__(name: str) -> Any:

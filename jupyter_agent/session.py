@@ -1,10 +1,9 @@
 """One kernel's agent, built from its parts, and the way in for every prompt and command."""
 
 import atexit
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -39,8 +38,8 @@ from jupyter_agent.tools.evidence import Evidence
 from jupyter_agent.ui.cards import Cards
 from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.lost_mode import LostMode
-from jupyter_agent.ui.magics import COMMAND, Submission, read_flags
-from jupyter_agent.ui.setup import check_gateway, choose_model
+from jupyter_agent.ui.setup import Setup, check_gateway, choose_model
+from jupyter_agent.ui.submission import Submission, read_flags
 from jupyter_agent.ui.view import TurnView
 
 
@@ -64,10 +63,18 @@ class Session:
             self.settings.options,
             saved_cells=lambda: self.timeline.page.saved_cells,
             waiting_card=lambda: {"card": self.cards.waiting, "proposal": self.cards.proposal},
-            answer=self._answer_page,
         )
         self.cards: Cards = Cards(
             self.front_end, self.options, self.secrets.redact, self._paused, self.link.push
+        )
+        self.setup = Setup(
+            self.models,
+            self.settings,
+            self.options,
+            self.secrets,
+            self.cards,
+            self.front_end,
+            self.emit,
         )
         self.view = TurnView(self.front_end, lambda: self.folder, self._record, self._claims)
         self.agent = Agent(
@@ -149,15 +156,17 @@ class Session:
         origin: str | None,
         images: Sequence[Image] = (),
         flags: Mapping[str, Any] = {},
+        as_command: Callable[[str], bool] | None = None,
     ) -> Turn | None:
         """Flags, then a command or a prompt. Raises AgentError unless it ends well.
 
-        `flags` are settings for this turn alone, over those in the text.
+        `flags` are settings for this turn alone, over those in the text. `as_command` runs the text
+        if it is a command, and says whether it was.
         """
         submission = read_flags(text)
         try:
             with self.serving(origin, {**submission.flags, **flags}):
-                if self._run_command(submission.text or "/help"):
+                if as_command and as_command(submission.text):
                     return None
                 turn = self._run_prompt(submission, images)
         except KeyboardInterrupt:  # at a card that comes before the turn, or just after its end
@@ -181,9 +190,9 @@ class Session:
         if self.agent.options.replay == "only":
             raise AgentError("replay=only never calls a model. Use `/set replay auto` to ask.")
         if not self.agent.options.model:
-            choose_model(self)
+            choose_model(self.setup)
         if (name := self.agent.flags.get("model", "")) not in ("", self._vetted):
-            check_gateway(self, name)
+            check_gateway(self.setup, name)
             self._vetted = name
         self.models.get(self.agent.options.model)
 
@@ -235,22 +244,6 @@ class Session:
             self.agent.flags = {}
             self.link.push()
 
-    def _run_command(self, text: str) -> bool:
-        if not (typed := COMMAND.fullmatch(text)):
-            return False
-        from jupyter_agent.ui.commands import all_commands
-
-        commands, name = all_commands(), typed[1].lower()
-        if name not in commands:
-            if Path(typed[1]).exists():
-                return False
-            close = get_close_matches(name, commands, 1)
-            hint = f"Did you mean {close[0]}?" if close else "/help lists them."
-            raise AgentError(f"There is no command {name}. {hint}")
-        if reply := commands[name].run(self, (typed[2] or "").strip()):
-            self.view.say(reply)
-        return True
-
     def _run_prompt(self, submission: Submission, images: Sequence[Image]) -> Turn:
         if faults := self.settings.faults():
             raise AgentError(faults[0])
@@ -262,11 +255,6 @@ class Session:
         return PromptCell(self.context, self.timeline, turn, self.require_model, ask_model).run(
             fresh
         )
-
-    def _answer_page(self, message: Mapping[str, Any]) -> object:
-        from jupyter_agent.ui.questions import answer
-
-        return answer(self, message)
 
     def _record(self, turn: Turn) -> Mapping[str, Any]:
         return self.timeline.archive.for_output(turn)

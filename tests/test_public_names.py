@@ -15,7 +15,7 @@ from jupyter_agent.models.providers import provider_named
 from jupyter_agent.settings import FIELDS, parse
 from jupyter_agent.tools import FAMILIES
 from jupyter_agent.ui.commands import all_commands
-from jupyter_agent.ui.magics import FLAGS
+from jupyter_agent.ui.submission import FLAGS
 
 COMMANDS = """/help /model /set /mode /plan /agent /steps /agent_steps /cd /history /clear /undo
 /continue /context /cost /export /notes /remind /skills /plugins /doctor"""

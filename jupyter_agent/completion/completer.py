@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from jupyter_agent.agents.outside import is_outside
-from jupyter_agent.completion import model_of
 from jupyter_agent.completion.prompt import Place, Prompter, insertion
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import AgentError
@@ -52,7 +51,7 @@ class Completer:
             return None
         settings.reload()
         options = self._ctx.options
-        if not model_of(options) or options.replay == "only" or settings.faults():
+        if not options.completer or options.replay == "only" or settings.faults():
             return None
         place = Place(message["before"], message["after"], message["earlier"])
         request = self._prompter.request(place, options.share)

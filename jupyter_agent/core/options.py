@@ -11,6 +11,8 @@ Tier = Literal["S", "A", "B"]
 Loop = Literal["native", "code", "single", "chat"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
+OFF = "off"  # as `completion_model`, it overrides a model that the environment sets
+
 
 def setting(default: Any, meaning: str, *, between: tuple[float, float] | None = None) -> Any:
     return field(default=default, metadata={"help": meaning, "between": between})
@@ -80,3 +82,8 @@ class Options:
     shell_deny: tuple[str, ...] = setting((), "More commands that are refused.")
     web_allow_hosts: tuple[str, ...] = setting((), "Private hosts that the web tools may reach.")
     max_download: int = setting(25_000_000, "Bytes a download may take.", between=(1, UNBOUNDED))
+
+    @property
+    def completer(self) -> str:
+        """The model for inline completion; empty if that is off."""
+        return "" if self.completion_model.lower() == OFF else self.completion_model

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal
 
-from jupyter_agent import completion
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import (
     Event,
@@ -37,11 +36,11 @@ class Link:
         settings: Callable[[], Options],
         saved_cells: Callable[[], Sequence[Cell] | None],
         waiting_card: Callable[[], Message],
-        answer: Callable[[Message], object],
     ) -> None:
-        """`answer` takes the page's questions that are not about the history."""
         self._shell, self._history, self._settings = shell, history, settings
-        self._saved_cells, self._waiting_card, self._answer = saved_cells, waiting_card, answer
+        self._saved_cells, self._waiting_card = saved_cells, waiting_card
+        # Takes the page's questions that are not about the history.
+        self.answer: Callable[[Message], object] = lambda _message: None
         self._channel = Channel(shell, self._receive)
         self._request: Message = {}  # the execute request last seen
         self._marker: Message = {}
@@ -186,7 +185,7 @@ class Link:
             case "reminder" if self._on_reminder:
                 self._on_reminder(message["reminder"], message["action"])
             case _:
-                return self._answer(message)
+                return self.answer(message)
         return None
 
     def _send_reminders(self) -> None:
@@ -199,7 +198,7 @@ class Link:
         state = {
             "model": options.model,
             "models": self._models,
-            "completion_model": completion.model_of(options),
+            "completion_model": options.completer,
             "mode": options.mode,
             "agent_mode": options.agent_mode,
             "running": self._describe_turn(),

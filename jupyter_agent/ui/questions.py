@@ -51,7 +51,7 @@ def answer(session: "Session", message: Message) -> object:
 
 def _completions(session: "Session", text: str) -> list[dict[str, str]]:
     from jupyter_agent.ui.commands import all_commands
-    from jupyter_agent.ui.magics import complete
+    from jupyter_agent.ui.completing import complete
 
     commands = all_commands()
     return [

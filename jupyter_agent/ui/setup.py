@@ -2,19 +2,23 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from jupyter_agent.agents.outside import is_outside
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.events import Notice
+from jupyter_agent.core.events import Emit, Notice
+from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.options import Options
+from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.models.access import access_to
 from jupyter_agent.models.address import host_of, is_loopback
 from jupyter_agent.models.failures import KeyProblem
 from jupyter_agent.models.providers import PROVIDERS, Offer, may_be_key, split_name
+from jupyter_agent.models.registry import Models
+from jupyter_agent.settings import JupyterAgent
+from jupyter_agent.ui.cards import Cards
+from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.setup_cards import holds_secret, model_card, server_card, split_address
-
-if TYPE_CHECKING:
-    from jupyter_agent.session import Session
 
 Found = TypeVar("Found")
 NO_MODEL = (
@@ -25,22 +29,35 @@ NO_MODEL = (
 GATEWAY = {"base_url": '""', "extra_headers": "{}", "api_key_command": '""'}
 
 
-def choose_model(session: "Session") -> None:
+@frozen
+class Setup:
+    """What choosing a model needs."""
+
+    models: Models
+    settings: JupyterAgent
+    options: Callable[[], Options]
+    secrets: Secrets
+    cards: Cards
+    front_end: FrontEnd
+    emit: Emit
+
+
+def choose_model(setup: Setup) -> None:
     """The choice is saved only once its provider has accepted the key and knows the name.
 
     After a slip the card comes back, and says what went wrong.
     """
-    if not session.cards.present:
+    if not setup.cards.present:
         raise AgentError(NO_MODEL)
-    offers, settings, problem, typed = session.models.offers(), session.settings, "", ""
+    offers, settings, problem, typed = setup.models.offers(), setup.settings, "", ""
     address = settings.base_url
-    while answer := session.cards.ask(model_card(offers, session.options(), problem, typed)):
+    while answer := setup.cards.ask(model_card(offers, setup.options(), problem, typed)):
         clicked = offers[int(answer.choice) - 1] if answer.choice.isdigit() else None
         # Mistyped text stays in the box for editing, and is ignored if another choice is clicked.
         text = "" if clicked and answer.text == typed else answer.text
         typed, settings_kept = "" if clicked or holds_secret(text) else text, False
         try:
-            _take(session, _model_named(session, text, clicked))
+            _take(setup, _model_named(setup, text, clicked))
             settings_kept = True
             return
         except AgentError as error:
@@ -51,30 +68,30 @@ def choose_model(session: "Session") -> None:
     raise AgentError(NO_MODEL)
 
 
-def _take(session: "Session", name: str) -> None:
-    name = session.models.get(name).name
-    check_gateway(session, name)
-    doubt = _try_with_key(session, name)
-    session.settings.set("model", name, save=not doubt)
+def _take(setup: Setup, name: str) -> None:
+    name = setup.models.get(name).name
+    check_gateway(setup, name)
+    doubt = _try_with_key(setup, name)
+    setup.settings.set("model", name, save=not doubt)
     if doubt:
         remedy = f"So {name} holds in this kernel only: `/model NAME --save` changes or keeps it."
-        session.emit(Notice(f"{doubt} {remedy}", warning=True))
+        setup.emit(Notice(f"{doubt} {remedy}", warning=True))
     else:
-        session.emit(Notice(f"Using {name} from now on. /model changes it.{keep_address(session)}"))
+        setup.emit(Notice(f"Using {name} from now on. /model changes it.{keep_address(setup)}"))
 
 
-def keep_address(session: "Session") -> str:
+def keep_address(setup: Setup) -> str:
     """A model is saved with the address at which it was chosen. Returns a remark, if any."""
-    url, provider = session.options().base_url, session.options().model.partition(":")[0]
-    if not url or session.settings.source("base_url") != "this kernel":
+    url, provider = setup.options().base_url, setup.options().model.partition(":")[0]
+    if not url or setup.settings.source("base_url") != "this kernel":
         return ""
     if provider not in PROVIDERS or provider == "local":
         return ""
-    session.settings.set("base_url", url, save=True)
+    setup.settings.set("base_url", url, save=True)
     return f" Its address, at {host_of(url)}, is saved too, as base_url."
 
 
-def _model_named(session: "Session", typed: str, clicked: Offer | None) -> str:
+def _model_named(setup: Setup, typed: str, clicked: Offer | None) -> str:
     """An address also becomes base_url, in this kernel."""
     from jupyter_agent.models.readiness import names_at
 
@@ -83,15 +100,15 @@ def _model_named(session: "Session", typed: str, clicked: Offer | None) -> str:
         return _name_from("" if address else typed, clicked)
     if holds_secret(typed):
         raise AgentError("Leave the key out of the address. You are asked for it if it is needed.")
-    session.settings.set("base_url", address)
+    setup.settings.set("base_url", address)
     if name.partition(":")[0] in PROVIDERS:
         return name
     if name:
         return f"compatible:{name}"
-    check_gateway(session, unnamed := "compatible:any")
-    names = _with_key(session, unnamed, lambda: names_at(session.models.get(unnamed)))
+    check_gateway(setup, unnamed := "compatible:any")
+    names = _with_key(setup, unnamed, lambda: names_at(setup.models.get(unnamed)))
     if len(names) > 1:
-        answer = session.cards.ask(server_card(host_of(address), names))
+        answer = setup.cards.ask(server_card(host_of(address), names))
         names = [answer.text or names[int(answer.choice) - 1]] if answer else []
     if not names:
         raise AgentError(f"{host_of(address)} lists no model. Type a name after the address.")
@@ -112,59 +129,59 @@ def _name_from(typed: str, clicked: Offer | None) -> str:
     return typed
 
 
-def _try_with_key(session: "Session", name: str) -> str:
+def _try_with_key(setup: Setup, name: str) -> str:
     """Raises if the model cannot work, and otherwise returns any doubt."""
     from jupyter_agent.models.readiness import try_out
 
     if is_outside(name):  # it has a login of its own
-        if faults := [line for fine, line in session.models.check(name) if not fine]:
+        if faults := [line for fine, line in setup.models.check(name) if not fine]:
             raise AgentError(faults[0])
         return ""
-    return _with_key(session, name, lambda: try_out(session.models.get(name)))
+    return _with_key(setup, name, lambda: try_out(setup.models.get(name)))
 
 
-def _with_key(session: "Session", name: str, attempt: Callable[[], Found]) -> Found:
+def _with_key(setup: Setup, name: str, attempt: Callable[[], Found]) -> Found:
     """Asks for the key if there is none, or if the saved one is refused."""
     provider = split_name(name)[0]
     try:
         return attempt()
     except KeyProblem:
-        if session.options().api_key_command or any(map(os.environ.get, provider.key_variables)):
+        if setup.options().api_key_command or any(map(os.environ.get, provider.key_variables)):
             raise  # either would win over a key that is typed
     # A password prompt, because whatever a widget holds can be saved with the notebook.
-    if not (key := session.front_end.read_line(f"{provider.name} API key: ", secret=True).strip()):
+    if not (key := setup.front_end.read_line(f"{provider.name} API key: ", secret=True).strip()):
         raise AgentError("No key was entered.")
-    session.models.save_key(provider.name, key)
+    setup.models.save_key(provider.name, key)
     try:
         return attempt()
     except KeyProblem:
-        session.models.save_key(provider.name, None)
+        setup.models.save_key(provider.name, None)
         raise AgentError(
             f"{provider.label} did not accept the API key. Choose it again to enter another."
         ) from None
 
 
-def check_gateway(session: "Session", name: str) -> None:
+def check_gateway(setup: Setup, name: str) -> None:
     """Raises before a change of provider, made in passing, sends a key off this machine."""
-    if warning := gateway_warning(session, name):
+    if warning := gateway_warning(setup, name):
         raise AgentError(f"Nothing was sent. {warning} If it is, use `/model {name}`.")
 
 
-def gateway_warning(session: "Session", name: str) -> str:
+def gateway_warning(setup: Setup, name: str) -> str:
     """What the gateway settings do to a model of another provider than the chosen one.
 
     Where the address is on this machine no key is at stake, so it is only shown, not returned.
     """
     if is_outside(name):
         return ""
-    options, provider = session.options(), split_name(name)[0]
+    options, provider = setup.options(), split_name(name)[0]
     chosen = options.model.partition(":")[0].strip().lower()
     given = [setting for setting in GATEWAY if getattr(options, setting)]
     if not given or not chosen or provider.name in (chosen, "local"):
         return ""
     if given == ["base_url"] and provider.name == "compatible":  # it has no address but that
         return ""
-    url = access_to(provider, "", session.secrets).base_url(options.base_url)
+    url = access_to(provider, "", setup.secrets).base_url(options.base_url)
     undo = " and ".join(f"`/set {setting} {GATEWAY[setting]}`" for setting in given)
     warning = (
         f"{provider.name} shares {chosen}'s {' and '.join(given)}, and its requests, with any "
@@ -172,5 +189,5 @@ def gateway_warning(session: "Session", name: str) -> str:
     )
     if not is_loopback(url):
         return warning
-    session.emit(Notice(warning, warning=True))
+    setup.emit(Notice(warning, warning=True))
     return ""

@@ -1,20 +1,18 @@
 """What the sidebar executes. Its prompt travels in the request's metadata, exactly as typed."""
 
-from IPython.core.getipython import get_ipython
-
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.turn import SIDEBAR
-from jupyter_agent.session import Session
+from jupyter_agent.ui.magics import session_of, submit
 
 
 def attach() -> None:
     """The user has opened the sidebar."""
-    link = Session.of(get_ipython()).link
+    link = session_of().link
     link.connect()
     link.push()
 
 
 def run() -> None:
-    session = Session.of(get_ipython())
+    session = session_of()
     request = session.link.marker
-    session.submit(request["text"], SIDEBAR, [Image(**image) for image in request["images"]])
+    submit(session, request["text"], SIDEBAR, [Image(**image) for image in request["images"]])

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.ui.magics import read_flags
+from jupyter_agent.ui.submission import read_flags
 from tests.support.model_server import script
 
 AWKWARD = [

@@ -67,9 +67,9 @@ def _where(save: bool) -> str:
 
 def _change_model(session: "Session", name: str, save: bool) -> str:
     """Returns any warning."""
-    warning = gateway_warning(session, name := session.models.get(name).name)
+    warning = gateway_warning(session.setup, name := session.models.get(name).name)
     session.settings.set("model", name, save)
-    if remark := save and not warning and keep_address(session):
+    if remark := save and not warning and keep_address(session.setup):
         session.emit(Notice(remark.strip()))
     return warning and with_code(f"The model is {name}{_where(save)}. {warning}")
 
@@ -78,7 +78,7 @@ def _change_model(session: "Session", name: str, save: bool) -> str:
 def model(session: "Session", argument: str) -> str:
     name, save = _without_save(argument)
     if name == "choose" or not (name or session.agent.options.model):
-        choose_model(session)
+        choose_model(session.setup)
     elif name and (warning := _change_model(session, name, save)):
         return warning  # and no record, since fetching that would send the key
     record = session.models.record(session.agent.options.model)
