@@ -99,6 +99,8 @@ class RunReader:
             if binders.get(name, [number])[-1] > number:  # what was seen is a later value
                 is_table = seen and seen.nature == natures.TABLE
                 seen = seen._replace(address=0) if seen and is_table else UNSEEN
+            elif not seen and name in statement.surely_binds and binders.get(name) == [number]:
+                seen = self._as_before(name)
             if seen:
                 glances[name] = seen
         observed = Observed(glances, frozenset(rebound), frozenset(gone), paths=self._paths)
@@ -111,6 +113,14 @@ class RunReader:
             partly |= number != self._failing[-1] or run.error == "KeyboardInterrupt"
             observed = observed._replace(error=run.error, partly_ran=partly)
         return observed
+
+    def _as_before(self, name: str) -> natures.Glance | None:
+        """For a name that was given the object it had, as by `df = clean(df)`."""
+        state = self._log.state
+        if not (contents := state.contents(name)):
+            return None
+        old = state.names[name]
+        return natures.Glance(contents[0].address, old.nature, old.library, old.path)
 
     def _drew(self, number: int, intent: Intent) -> frozenset[str]:
         if not self._streams:

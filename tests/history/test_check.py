@@ -126,6 +126,7 @@ def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
     [
         ["a = out = []", "a.append(1)"],
         ["out = []", "add = out.append", "add(1)"],
+        ["out = a = []\ndef same(v):\n    return v", "a = same(a)", "a.append(1)"],
         ["out = [[1], [2, 3]]", "longest = max(out, key=len)", "longest.append(4)"],
         ["out = []", "list(map(out.append, [1]))"],
         ["out = []", "for _, each in zip('a', [out]):\n    each.append(1)"],
