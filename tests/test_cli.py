@@ -117,7 +117,7 @@ def test_exported_code_runs_without_the_package(agent, notebook, workspace, home
     source += agent("export", notebook, "--to", "script")[1]
     done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True,
                           env=user_environment(home))  # fmt: skip
-    assert (done.returncode, done.stdout[:2]) == (0, "6\n"), done.stderr
+    assert (done.returncode, done.stdout.split()[:2]) == (0, ["100", "6"]), done.stderr
 
 
 def test_export_leaves_out_the_code_of_a_turn_that_the_notebook_undoes(agent, workspace):

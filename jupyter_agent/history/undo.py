@@ -132,7 +132,7 @@ class Undo:
 
     def explain(self, turn: Turn, name: str, obstacle: Obstacle) -> str:
         if not obstacle.has_snapshot:
-            return f"`{name}` cannot be restored: {obstacle.reason}."
+            return f"{name} cannot be restored: {obstacle.reason}."
         later = self._steps.log.later_changes(turn.id, name)
         numbers = {cell.id: n for n, cell in enumerate(self._page.cells() or (), 1)}
         if later and (other := self._steps.turns.get(later[-1].turn)):
@@ -142,12 +142,12 @@ class Undo:
             where = (
                 f" in cell {number}"
                 if number
-                else f" by `{one_line(later[-1].statement.text, 50)}`"
+                else f" by “{one_line(later[-1].statement.text, 50)}”"
             )
         else:
             where = ""
         verb = "may have been" if obstacle.reason.startswith("it may") else "was"
-        return f"`{name}` {verb} changed after this turn{where}."
+        return f"{name} {verb} changed after this turn{where}."
 
     def _copies_of(self, turn: Turn) -> list[int]:
         """The cells that have taken the place of the turn's own, as by Replace with code."""
@@ -164,7 +164,7 @@ class Undo:
     def _choose(self, turn: Turn, obstacles: Mapping[str, Obstacle], has_rest: bool) -> Choice:
         log = self._steps.log
         own = {name: each for name, each in obstacles.items() if not log.is_outside(name)}
-        changed = [f"`{name}`" for name, each in own.items() if each.has_snapshot]
+        changed = [name for name, each in own.items() if each.has_snapshot]
         if not own or not (changed or has_rest):
             return THE_REST
         notes = [self.explain(turn, name, each) for name, each in own.items()][:8]
@@ -172,6 +172,7 @@ class Undo:
             names = one_line(", ".join(changed))
             notes.append(f"Restore anyway would lose what was done to {names} since this turn.")
         choices = (THE_REST, *[ANYWAY] * bool(changed), CANCEL)
+        choices = choices if has_rest else choices[::-1]  # the first button must do what it says
         title = f"Undo “{one_line(turn.prompt, 60)}”? Some variables cannot be restored safely."
         answer = self._ctx.person.ask(Card(title, choices, notes=tuple(notes), stoppable=False))
         return next((each for each in choices if answer and each.key == answer.choice), THE_REST)

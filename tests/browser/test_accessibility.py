@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.lab import BUNDLE
 from tests.support.model_server import Reply, call, script
 
+pytestmark = pytest.mark.browser
+
 AXE = BUNDLE.parent / "node_modules/axe-core/axe.min.js"
 OURS = ".ja-sidebar, .ja-card, .ja-inline, .ja-added, .ja"
 SOURCE = "import pandas as pd\ndf = pd.DataFrame({'a': [1, 2, 3]})  # three rows\nlen(df)"

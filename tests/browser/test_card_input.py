@@ -3,6 +3,8 @@ from playwright.sync_api import expect
 
 from tests.support.model_server import call, script
 
+pytestmark = pytest.mark.browser
+
 DELAY = """() => {
     const send = (window.promptSend ??= WebSocket.prototype.send);
     WebSocket.prototype.send = function (data) { setTimeout(() => send.call(this, data), 100); };

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from tests.support.model_server import Reply
 
+pytestmark = pytest.mark.browser
+
 SETUP = """import pandas as pd
 sales = pd.DataFrame({'net_eur': [77177.5, 2.0], 'shop': ['Plantville', 'York']})
 db_password = 'hunter2-planted'"""

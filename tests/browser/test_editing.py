@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.support.model_server import Reply, call, script
 
+pytestmark = pytest.mark.browser
+
 SOURCE = "rows = [1, 2, 3]\ntotal = sum(rows)\nprint(total)"
 
 

@@ -29,7 +29,7 @@ def test_an_undo_asks_before_it_loses_work_and_names_what_it_outdates(user):
     user.add("%agent dedupe", script="df = df.drop_duplicates()")
     user.add("df['note'] = 'x'")
     cancelled = kernel.run("%agent /undo", click=["Cancel"])
-    assert "`df` was changed after this turn in cell 3" in cancelled.cards[0]
+    assert "df was changed after this turn in cell 3" in cancelled.cards[0]
     assert "was not undone" in kernel.run("%agent /undo", headless=True).text
     assert (prompts(user), kernel.value("df.shape")) == (["dedupe"], (3, 2))
     assert "df: 3 → 4 rows" in kernel.run("%agent /undo", click=["Restore anyway"]).text

@@ -50,6 +50,12 @@ def test_kernel_start_imports_nothing_heavy(kernel):
     loaded = kernel.value("list(__import__('sys').modules)")
     assert {name for name in loaded if name.startswith("jupyter_agent")} == {
         "jupyter_agent",
+        "jupyter_agent.history",
+        "jupyter_agent.history.named_files",
+        "jupyter_agent.history.natures",
+        "jupyter_agent.history.recorder",
+        "jupyter_agent.kernel",
+        "jupyter_agent.kernel.drawn",
         "jupyter_agent.ui",
         "jupyter_agent.ui.boot",
     }

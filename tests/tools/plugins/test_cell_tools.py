@@ -27,12 +27,9 @@ def send(to: str):
 '''
 
 AS_CELLS = """
-from jupyter_agent.core.turn import Step
-from jupyter_agent.session import Session
-from jupyter_agent.tools.plugins.cell_tools import CellTools
-
-steps = [Step("book", {"amount": 2}), Step("total", {}), Step("send", {"to": "Al"})]
-as_cells = list(map(Session.current().context.state(CellTools).as_cell, steps))
+toolbox = get_ipython().meta["jupyter_agent"].agent.toolbox
+calls = {"book": {"amount": 2}, "total": {}, "send": {"to": "Al"}}
+as_cells = [toolbox.get(name).as_code(arguments) for name, arguments in calls.items()]
 """
 
 
@@ -52,7 +49,7 @@ def test_a_cell_tool_asks_runs_rolls_back_and_is_undone(kernel, model):
     assert kernel.value("ledger") == []
     assert kernel.value("book(2)") == 1  # it is still a plain function
     kernel.run(AS_CELLS)
-    assert kernel.value("as_cells") == ["book(amount=2)", None, None]
+    assert kernel.value("as_cells") == ["book(amount=2)", "", ""]
 
     clash = kernel.run("@jupyter_agent.tool\ndef bash(command: str): ...")
     assert clash.error == "The agent has a tool named bash already. Rename the function."

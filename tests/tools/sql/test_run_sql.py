@@ -277,7 +277,9 @@ def test_duckdb_reads_frames_and_the_files_of_the_workspace(desk, workspace):
 
 def test_an_engine_that_may_bill_asks_once_for_each_connection(desk):
     for name in ("con", "second"):
-        desk.namespace[name] = engine = sqlalchemy.create_engine("sqlite://")
+        # As a warehouse's driver does, it must serve the thread that waits on a query.
+        shared = {"connect_args": {"check_same_thread": False}, "poolclass": sqlalchemy.StaticPool}
+        desk.namespace[name] = engine = sqlalchemy.create_engine("sqlite://", **shared)
         engine.dialect.name = "snowflake"
     assert "7" in desk.sql("SELECT 7", "grant").text
     assert "may bill" in desk.notes
