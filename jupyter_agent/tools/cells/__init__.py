@@ -8,7 +8,7 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.person import Choice, Proposal
 from jupyter_agent.core.secrets import MASK
-from jupyter_agent.core.text import head_and_tail
+from jupyter_agent.core.text import counted, head_and_tail
 from jupyter_agent.core.tools import Kind, tool
 from jupyter_agent.core.turn import Outcome, Result
 from jupyter_agent.files.active_text import caution
@@ -93,7 +93,8 @@ def read_cells(ctx: ToolContext, ids: list[str] | None = None, offset: int = 0) 
         more = f"\n[More: call again with offset={end}]" if len(text) > end else ""
         return text[max(offset, 0) : end] + more or "There is nothing to read."
 
-    summary = ", ".join(map(sheet.name, cells)) if ids else f"Index of {len(cells):,} cells"
+    lines = sum(len(cell.source.splitlines()) for cell in cells)
+    summary = counted(lines, "line") if ids else f"Index of {len(cells):,} cells"
     charts, asked = ctx.state(Charts), cells if ids and offset <= 0 else ()
     told, images = charts.tell([(sheet.name(c), one) for c in asked for one in charts.of_cell(c)])
     text = "\n".join(filter(None, [page(True), head_and_tail(told, LONGEST_READING // 2)]))
@@ -179,11 +180,13 @@ def _run_after_edit(ctx: ToolContext, cell: Cell, name: str) -> Result:
     ctx.agent.steps.open[-1].effects |= ctx.turn.steps[-1].effects
     ends = {Outcome.OK: " and ran it", Outcome.ERROR: ", but running it failed"}
     summary = f"Edited {name}{ends.get(ran.outcome, ', but it was not run')}."
+    why = [ran.summary] if ran.summary and ran.outcome is not Outcome.OK else []
+    receipts = (*why, *ran.receipts)
     told = f"Edited {name}. The user then had it run, with this result:\n"
     return Result(
         told + ran.text,
         summary,
-        receipts=ran.receipts,
+        receipts=receipts,
         images=ran.images,
         schema_text=told + (ran.schema_text or summary),
     )
