@@ -135,7 +135,7 @@ def test_input_completes_recalls_attaches_and_switches_modes(lab, model):
     tab.say("/mode plan")
     expect(tab.sidebar.locator(".ja-mode")).to_have_text("Plan")
     for state in ("off", "on"):
-        tab.sidebar.get_by_role("switch").click()
+        tab.sidebar.get_by_role("switch", name="Agent").click()
         tab.say("/agent")
         expect(tab.exchanges.last).to_contain_text(f"Agent mode is {state}")
     tab.say("/model compatible:other")
@@ -252,12 +252,12 @@ def test_an_untrusted_output_keeps_its_buttons_but_is_not_run_by_them(lab, model
     assert not tab.panel("panel.model.cells.get(0).trusted")
     tab.notebook.get_by_role("button", name="Ask again").click()
     expect(tab.page.get_by_text("has not been run or trusted here")).to_be_visible()
-    tab.notebook.locator("summary").click()
+    tab.notebook.locator("summary").first.click()
     tab.notebook.get_by_role("button", name="Insert as cell").click()
     assert tab.sources() == ["%agent count", source]
 
     tab.command("notebook:clear-all-cell-outputs")
-    expect(tab.show_sidebar().exchanges.locator("summary")).to_have_text(
+    expect(tab.show_sidebar().exchanges.locator("summary").first).to_have_text(
         "1. rows = math.floor(2.5)"
     )
     tab.sidebar.get_by_role("button", name="Undo").click()
@@ -271,7 +271,7 @@ def test_a_call_of_a_cells_tool_becomes_a_cell_and_a_cell_magic_comes_first(lab,
     timed = "%%time\nleft = len(stock)"
     model.will(call("restock", count=3), script(f"# Count\n{timed}"), "Restocked.")
     tab.say("restock", "Allow always")
-    tab.sidebar.locator("summary").last.click()
+    tab.sidebar.locator(".ja-step > summary").last.click()
     tab.sidebar.get_by_role("button", name="Insert as cell").click()
     assert tab.sources() == [CELL_TOOL, "restock(count=3)", timed, timed]
 
