@@ -162,6 +162,11 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("d,n\n9999-12-31,1\n2024-01-01,2\n", {"d": ["9999-12-31", "2024-01-01"]}, "stays text"),
         ("n,n\n5 kg,1\n7 kg,2\n", {"n": [5, 7], "n.1": [1, 2]}, "2 rows"),
         ("a,day\nx,1\ny,5¹\nz,3\n", {"day": ["1", "5¹", "3"]}, "1 cell ('5¹')"),
+        ("firm,n\nBP,210\nShell,380\nTotal,260\n", {"n": [210, 380, 260]}, "may be totals"),
+        ("a;n\nx;1.000,5\ny;(7,5)\nSumme;993\n", {"n": [1000.5, -7.5]}, "1 row of totals"),
+        ('"n","m"\n"1",5.5,2\n"2",4.5,3\n', {"Unnamed: 0": [1, 2], "m": [2, 3]}, "row names"),
+        ("n\tm\nx\t5\t2\ny\t4\t3\n", {"Unnamed: 0": ["x", "y"], "n": [5, 4]}, "row names"),
+        ("Sales;May\na;n;m\nx;5;2\ny;4;3\n", {"n": [5, 4]}, "above the table"),
         ("a,b\n", {"a": [], "b": []}, "0 rows"),
     ],
 )
@@ -220,7 +225,8 @@ def grids(draw):
     rows = [*draw(st.lists(st.sampled_from([["A title"], blank, []]), max_size=3)), names]
     for row in data:
         rows += [*draw(st.lists(st.sampled_from([blank, []]), max_size=1)), list(row)]
-    rows += draw(st.sampled_from([[], [blank], [["Total", 1.5, *blank[2:]]], [[], ["A remark"]]]))
+    total = sum(row[1] for row in data) or ""
+    rows += draw(st.sampled_from([[], [blank], [["Total", total, *blank[2:]]], [[], ["A remark"]]]))
     return rows, dict(zip(names, map(list, zip(*data, strict=True)), strict=True))
 
 

@@ -13,7 +13,7 @@ from jupyter_agent.core.text import counted
 from jupyter_agent.files.text import decoded
 from jupyter_agent.tools.documents.findings import Finding, Note, Source, about
 from jupyter_agent.tools.documents.tables.layout import Block, filled, find_blocks
-from jupyter_agent.tools.documents.tables.spellings import number
+from jupyter_agent.tools.documents.tables.spellings import is_typed, number
 from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
 
 WHOLE = 2_000_000  # bytes; a larger file is sampled
@@ -21,6 +21,10 @@ HEAD, SLICE, SLICES = 600_000, 30_000, 16
 DECODED_WHOLE = 50_000_000  # up to here every byte has a say in the encoding
 LARGE = 1_000_000_000  # worth a warning before it is loaded
 SNIFFED_LINES, SNIFFED_CHARACTERS = 200, 20_000
+ROW_NAMES = (
+    "the header is one name short, so the first column, 'Unnamed: 0', is taken for row names as "
+    "R saves them; if it is the last name that is missing, every name is one column off"
+)
 
 Options = dict[str, Any]  # those of read_csv
 
@@ -68,8 +72,11 @@ def inspect_delimited(source: Source, part: str) -> Finding:
         notes.append(Note("it may not fit in memory: add usecols, or query it with DuckDB"))
     if any(line.endswith("\r") for line in lines):
         options["engine"] = "python"  # with such line ends, the C engine skips the wrong rows
-    blocks = [block for block in find_blocks(rows) if block.span[0] < numbered]
     separator = options.get("sep", ",")
+    if _has_row_names(rows, lines, separator):
+        rows[0].insert(0, " ")  # unlike the saved header, so the loading line spells out the names
+        notes.append(Note(ROW_NAMES))
+    blocks = [block for block in find_blocks(rows, bool(head_lines)) if block.span[0] < numbered]
     tables = [Table(_without_long_rows(source, block), separator, numbered) for block in blocks]
     if head_lines:
         tables[-1].estimate = about(size * numbered / head_lines * len(lines) / len(data))
@@ -119,6 +126,22 @@ def _dialect(lines: list[str]) -> Options:
     later = [cell for row in rows for cell in row[1:] if cell]
     spaced = sum(cell[0] == " " for cell in later) > len(later) * 0.9
     return options | ({"skipinitialspace": True} if spaced else {})
+
+
+def _has_row_names(rows: list[list[str]], lines: list[str], separator: str) -> bool:
+    """Every record has one cell more than the header, and begins with a name of its own."""
+    header, records = rows[0], [row for row in rows[1:] if row]
+    if len(filled(header)) < len(header) or {len(row) for row in records} != {len(header) + 1}:
+        return False
+    # Otherwise the cell too many could come from a decimal comma or a trailing separator.
+    quoted = lines[0][:1] == lines[1][:1] == '"'
+    if not (quoted or separator != ",") or not any(row[-1].strip() for row in records):
+        return False
+    # A title can be one cell short of the header below it, too.
+    is_title = len(header) == 1 or (
+        any(map(is_typed, records[-1][1:])) and not any(map(is_typed, records[0][1:]))
+    )
+    return not is_title and len({row[0] for row in records}) == len(records)
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:

@@ -1,10 +1,11 @@
 """Where the tables are in a grid of cells. Every row that no table takes is kept for showing."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 
 from jupyter_agent.tools.documents.tables import spellings
 from jupyter_agent.tools.documents.tables.spellings import Cell, is_blank, is_typed, written
@@ -13,6 +14,7 @@ Row = Sequence[Cell]
 
 SURVEYED = 100  # rows that show what a table's columns hold
 FEW = 8  # so many rows with no header are remarks, where there is a table beside them
+ROUNDING = 0.01  # how far a total may be from the sum of its rounded parts
 TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:total[se]?|totaal|sum|summe|gesamt|somme|合計|合计):?")
 LIKE_TOTAL = re.compile(rf"(?i)^(?:{TOTAL.pattern[4:]}|all)$|^total\b|\btotal$")
 YEAR = re.compile(r"(?:1[89]|20|21)\d\d")
@@ -44,13 +46,13 @@ def filled(row: Row) -> list[str]:
     return [text for cell in row if (text := written(cell).strip())]
 
 
-def find_blocks(rows: Sequence[Row]) -> list[Block]:
+def find_blocks(rows: Sequence[Row], is_sample: bool = False) -> list[Block]:
     """`rows` must hold at least one cell that is not blank."""
-    grid = _Grid(rows)
+    grid = _Grid(rows, 0, is_sample)
     used = {column for spots in grid.spots for column in spots}
     bands = [list(run) for has, run in groupby(range(max(used) + 1), used.__contains__) if has]
     if len(bands) > 1 and min(map(len, bands)) > 1:
-        sides = [_Grid([row[b[0] : b[-1] + 1] for row in rows], b[0]).blocks() for b in bands]
+        sides = [_Grid([row[b[0] : b[-1] + 1] for row in rows], b[0], is_sample).blocks() for b in bands]
         # An empty column within one table has the same rows on both sides.
         if len({side[0].span[-1] for side in sides}) > 1 and all(s[0].header for s in sides):
             return [replace(block, beside=True) for side in sides for block in side]
@@ -58,8 +60,8 @@ def find_blocks(rows: Sequence[Row]) -> list[Block]:
 
 
 class _Grid:
-    def __init__(self, rows: Sequence[Row], offset: int = 0) -> None:
-        self.rows, self.offset = rows, offset
+    def __init__(self, rows: Sequence[Row], offset: int, is_sample: bool) -> None:
+        self.rows, self.offset, self.is_sample = rows, offset, is_sample
         self.spots = [[c for c, cell in enumerate(row) if not is_blank(cell)] for row in rows]
         self.used = [i for i, spots in enumerate(self.spots) if spots]
         step = min((b - a for a, b in pairwise(self.used)), default=1)  # 2 with doubled line ends
@@ -166,7 +168,7 @@ class _Grid:
             names = [self.rows[i] for i in header]
             block.left_out["repeating the header"] = [i for i in body if self.rows[i] in names]
         totals = [i for i in body if typed and LIKE_TOTAL.search(filled(self.rows[i])[0])]
-        if body[1:] and totals == body[-1:] and TOTAL.fullmatch(filled(self.rows[body[-1]])[0]):
+        if body[1:] and totals == body[-1:] and self._ends_in_totals(body):
             block.left_out["of totals"] = totals
         else:
             block.doubtful["that may be totals; filter before summing"] = totals
@@ -175,6 +177,21 @@ class _Grid:
         dropped = {i for rows in block.left_out.values() for i in rows}
         block.body = [i for i in body if i not in dropped]
         return block
+
+    def _ends_in_totals(self, body: list[int]) -> bool:
+        """Total is also a firm's name, so one of its numbers must be its column's sum."""
+        *records, last = body
+        if not TOTAL.fullmatch(filled(self.rows[last])[0]):
+            return False
+        if self.is_sample or not (columns := self._typed(last)):
+            return True  # there is nothing to add up, and a note quotes the row
+        for column, mark in product(columns, ".,"):
+            cells = (self.rows[i][column] for i in records if column < len(self.rows[i]))
+            stated = spellings.amount(self.rows[last][column], mark)
+            added = sum(spellings.amount(cell, mark) for cell in cells)
+            if stated and math.isclose(stated, added, rel_tol=ROUNDING):
+                return True
+        return False
 
     def _names_index(self, index: int, typed: set[int]) -> bool:
         """pandas saves the names of a pivot's index in a row of their own."""

@@ -53,6 +53,17 @@ def number(text: str) -> tuple[str, str] | None:
     return (marks, (match["before"] or "") + (match["after"] or "")) if marks else None
 
 
+def amount(cell: Cell, mark: str) -> float:
+    """Its value under this decimal mark, without its unit. Zero if it is no number."""
+    text = written(cell).strip()
+    if PLAIN_NUMBER.fullmatch(text) and (mark == "." or not isinstance(cell, str)):
+        return float(text)
+    if not ((match := NUMBER.fullmatch(text)) and DIGITS[mark].fullmatch(match["digits"])):
+        return 0
+    size = float(re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", "."))
+    return -size if re.search(r"[-−(]", text) else size
+
+
 def date_formats(texts: Collection[str]) -> list[str]:
     """Every format that reads all of the texts."""
     if all(re.match(r"\d{4}-\d\d-\d\d", text) and _read(text, ISO) for text in texts):
