@@ -41,6 +41,9 @@ class OutsideAgents(Hook):
     def get(self, name: str) -> Model:
         if self.client and name == self.client.name:
             return self.client
+        return self.installed(name)
+
+    def installed(self, name: str) -> "AcpModel":
         prefix, _, agent = (word.strip().lower() for word in name.partition(":"))
         if prefix == "mcp":
             raise ModelError(NOT_CALLING)

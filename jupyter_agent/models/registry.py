@@ -46,7 +46,10 @@ class Models:
 
     def demote(self, name: str, lacks: Literal["tools", "vision"]) -> None:
         """Record that the provider refused this model's tools or images."""
-        self._get(name).demote(Facts(tools=False) if lacks == "tools" else Facts(vision=False))
+        if is_outside(name):
+            self.agents.installed(name).refuse_images()  # every agent takes tools
+        else:
+            self._get(name).demote(Facts(tools=False) if lacks == "tools" else Facts(vision=False))
 
     def note_habit(self, name: str, writes_code: bool | None, lasting: bool) -> None:
         """Record whether this model, when it is offered tools, writes code blocks instead."""

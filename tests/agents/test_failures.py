@@ -15,8 +15,10 @@ from jupyter_agent.agents.acp import connection
 from jupyter_agent.agents.acp.own_tools import ToolUses
 from jupyter_agent.agents.outside import OutsideAgents
 from jupyter_agent.core.messages import Image, Request, UserMessage
-from jupyter_agent.core.model import ModelError
+from jupyter_agent.core.model import ModelError, VisionUnsupported
 from jupyter_agent.core.options import Options
+from jupyter_agent.core.secrets import Secrets
+from jupyter_agent.models.registry import Models
 
 HELLO, SESSION = {"result": {"protocolVersion": 1}}, {"result": {"sessionId": "s"}}
 ANSWERING = """import json, sys
@@ -108,3 +110,16 @@ def test_no_bytes_hide_the_message_after_them(junk, text):
     message = {"method": "say", "params": {"text": text}}
     line = json.dumps(message, ensure_ascii=False).encode()
     assert list(rpc.messages(io.BytesIO(b"\n".join([*junk, line]))))[-1] == message
+
+
+def test_an_agent_that_takes_no_images_goes_on_as_a_model_without_vision(tmp_path):
+    options = Options(acp_command=answering(HELLO, SESSION))
+    models = Models(lambda: options, Secrets(), tmp_path, tmp_path)
+    agent, chart = models.get("acp:custom"), Image("image/png", "AA==")
+    assert agent.capabilities.vision
+    with pytest.raises(VisionUnsupported):  # which the loop recovers from
+        agent.reply(Request("", (UserMessage("Hi", (chart,)),)), lambda _: None)
+    models.demote(agent.name, "vision")
+    assert not agent.capabilities.vision
+    options = Options(acp_command="another-agent")
+    assert agent.capabilities.vision

@@ -19,7 +19,7 @@ from jupyter_agent.agents.rpc import Message, Sender, part
 from jupyter_agent.core.events import TextDelta, ThinkingDelta
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.messages import ToolSpec, UserMessage
-from jupyter_agent.core.model import ModelError
+from jupyter_agent.core.model import ModelError, VisionUnsupported
 from jupyter_agent.core.text import one_line
 
 VERSION = 1
@@ -105,7 +105,9 @@ class Connection:
     def prompt(self, message: UserMessage) -> None:
         text = "\n\n".join(filter(None, [self._lead, message.text]))
         if message.images and not self._takes_images:
-            raise ModelError(f"{self._label} takes no images in a prompt. Ask without the image.")
+            raise VisionUnsupported(
+                f"{self._label} takes no images in a prompt. Ask without the image."
+            )
         images = [
             {"type": "image", "mimeType": i.media_type, "data": i.data} for i in message.images
         ]

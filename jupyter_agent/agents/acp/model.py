@@ -37,6 +37,7 @@ class AcpModel:
     ) -> None:
         self._product, self._options, self._watch = product, options, watch
         self._dialogues: dict[str, Dialogue] = {}  # by cache key; the first is the main one
+        self._blind: set[str] = set()  # each acp_command under which it took no images
 
     @property
     def name(self) -> str:
@@ -46,7 +47,7 @@ class AcpModel:
     def capabilities(self) -> Capabilities:
         options = self._options()
         return Capabilities(
-            vision=options.vision is not False,
+            vision=options.vision is not False and options.acp_command not in self._blind,
             context_window=options.context_window or WINDOW,
             tier=options.tier or "S",
             loads_tools=False,
@@ -70,6 +71,9 @@ class AcpModel:
         for call in dialogue.taken:
             self._watch(call, self._product.label)
         return reply
+
+    def refuse_images(self) -> None:
+        self._blind.add(self._options().acp_command)
 
     def check(self) -> list[tuple[bool, str]]:
         command = self._command()
