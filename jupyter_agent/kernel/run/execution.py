@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 import re
 import traceback
 from collections.abc import Coroutine, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.kernel.describe.near_columns import near_columns
@@ -77,6 +79,8 @@ def describe_failure(error: BaseException, script: str, source: str) -> Failure:
         report = report.replace(error.filename or "<script>", "<script>")
         return Failure(kind, error.msg, f"<script> line {error.lineno}", report.rstrip())
     frames = _frames(error.__traceback__, script)
+    if isinstance(error, AgentError):  # its message says it all
+        frames = [frame for frame in frames if frame.filename == script]
     lines, own = ["Traceback (most recent call last):"], source.splitlines()
     for frame in frames:
         where = "<script>" if frame.filename == script else frame.filename
@@ -110,6 +114,6 @@ def _causes(error: BaseException) -> Iterator[str]:
 def _frames(trace: TracebackType | None, script: str) -> list[traceback.FrameSummary]:
     frames = list(traceback.extract_tb(trace))
     first = next((i for i, frame in enumerate(frames) if frame.filename == script), len(frames))
-    ours = str(Path(__file__).parents[1])
+    ours = f"{Path(__file__).parents[2]}{os.sep}"
     kept = [f for f in frames[first:] if "-packages" not in f.filename and ours not in f.filename]
     return kept if len(kept) <= MOST_FRAMES else [*kept[:3], *kept[3 - MOST_FRAMES :]]

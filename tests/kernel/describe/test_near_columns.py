@@ -47,3 +47,10 @@ def test_with_nothing_near_the_columns_are_listed():
 @pytest.mark.parametrize("source", ["t; {}['rain']", "t.frobnicate()", "t; int('rain')"])
 def test_other_errors_get_no_hint(source):
     assert "column" not in last_line(source)
+
+
+def test_a_traceback_has_none_of_our_own_frames():
+    source = "from jupyter_agent.core.text import one_line\none_line(None, 1)"
+    with pytest.raises((AttributeError, TypeError)) as raised:
+        exec(compile(source, "<s>", "exec"), {})
+    assert describe_failure(raised.value, "<s>", source).report.count("  File ") == 1
