@@ -1,5 +1,6 @@
 """What every reader is given, and what it hands back."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,6 +33,20 @@ class Note:
 
     def worded(self, values: bool) -> str:
         return f"Note: {self.text}" + (f" ({self.example})." if values and self.example else ".")
+
+
+def long_integers(
+    columns: Sequence[tuple[str, str, int]], preview: Sequence[Sequence[object]]
+) -> list[Note]:
+    """For typed columns whose first rows hold integers that a float cannot."""
+    return [
+        Note(
+            f"{name!r} has integers of over 15 digits, which are rounded if it loads as float, "
+            "as with a missing value; check its dtype, and if so load it as text"
+        )
+        for c, (name, kind, _) in enumerate(columns)
+        if "INT" in kind.upper() and any(re.fullmatch(r"-?\d{16,}", str(row[c])) for row in preview)
+    ]
 
 
 @frozen

@@ -31,7 +31,7 @@ def inspect_word(source: Source, part: str) -> Finding:
 
 def _block(block: Any) -> str:
     if hasattr(block, "rows"):
-        return "\n".join(f"| {' | '.join(map(_cell, row.cells))} |" for row in block.rows)
+        return _table(block)
     # Paragraph.text passes over tracked insertions.
     runs = block.paragraph_format.element.xpath(
         ".//w:r[not(ancestor::w:del | ancestor::w:moveFrom)]"
@@ -44,6 +44,18 @@ def _block(block: Any) -> str:
     if style.startswith("Heading ") and style[8:].isdigit():
         return f"{'#' * int(style[8:])} {text}"
     return f"- {text}" if style.startswith("List") else text
+
+
+def _table(table: Any) -> str:
+    """A merged cell is given once, or its number would be added up for each place it covers."""
+    lines, seen = [], set()
+    for row in table.rows:
+        texts = [""] * row.grid_cols_before
+        for cell in row.cells:
+            texts.append("(merged)" if cell._tc in seen else _cell(cell).replace("|", r"\|"))
+            seen.add(cell._tc)
+        lines.append(f"| {' | '.join(texts)} |")
+    return "\n".join(lines)
 
 
 def _cell(cell: Any) -> str:

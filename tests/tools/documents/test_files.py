@@ -152,3 +152,13 @@ def test_missing_library_is_named_as_pip_knows_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "docx", None)
     with pytest.raises(ToolError, match=r"%pip install python-docx.*\.\[documents\]"):
         require("docx", "documents")
+
+
+def test_a_merged_cell_of_a_word_table_is_given_once(desk, workspace):
+    document = docx.Document()
+    table = document.add_table(2, 3)
+    table.cell(0, 0).merge(table.cell(1, 1)).text = "100"
+    table.cell(0, 2).text, table.cell(1, 2).text = "a|b", "100"
+    document.save(workspace / "a.docx")
+    rows = desk.call("inspect_file", path="a.docx").text.splitlines()[1:]
+    assert rows == [r"| 100 | (merged) | a\|b |", "| (merged) | (merged) | 100 |"]

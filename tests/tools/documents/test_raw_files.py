@@ -231,3 +231,20 @@ def test_a_pattern_outside_the_workspace_asks_for_its_folder(desk, home):
     (home / "in" / "2024" / "a.csv").write_text("a,n\nx,1\n")
     assert "1 layout" in desk.call("inspect_file", path=f"{home}/in/*/*.csv").text
     assert [card.title for card in desk.cards] == [f"Read files in {home}/in and its subfolders?"]
+
+
+def test_generated_columns_are_listed_and_long_integers_noted(workspace, load):
+    connection = sqlite3.connect(workspace / "a.db")
+    connection.execute("CREATE TABLE t (id INTEGER, twice AS (n * 2), n REAL)")
+    connection.execute("INSERT INTO t VALUES (9007199254740993, 1.5), (NULL, 2)")
+    connection.commit()
+    connection.close()
+    frame, text = load("a.db")
+    assert re.findall(r"'(\w+)'", re.search("Columns: .*", text)[0]) == list(frame)
+    assert "Note: 'id' has integers of over 15 digits" in text
+
+
+def test_nan_in_parquet_is_missing_as_in_pandas(workspace, load):
+    duckdb.sql("FROM (VALUES ('NaN'::DOUBLE), (NULL), (1)) t(x)").write_parquet("a.parquet")
+    frame, text = load("a.parquet")
+    assert frame.x.isna().sum() == 2 and "'x' DOUBLE (2 missing)" in text

@@ -7,10 +7,18 @@ from typing import Any
 
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.text import counted
-from jupyter_agent.tools.documents.findings import SHOWN_ROWS, Description, Finding, Source, joined
+from jupyter_agent.tools.documents.findings import (
+    SHOWN_ROWS,
+    Description,
+    Finding,
+    Source,
+    joined,
+    long_integers,
+)
 from jupyter_agent.tools.extras import require
 
 MOST_TABLES = 40  # the others are only named
+HIDDEN = 1  # a column of a virtual table that SELECT * does not give
 SQLITE_TABLES = (
     "SELECT 'main', name, type FROM sqlite_master"
     " WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
@@ -76,13 +84,18 @@ def _open(source: Source) -> tuple[Any, str, str, Callable[[str], str]]:
 
 def _table(connection: Any, quoted: str, line: str) -> Description:
     is_sqlite = isinstance(connection, sqlite3.Connection)
-    columns = connection.execute(
-        f"PRAGMA table_info({quoted})" if is_sqlite else f"DESCRIBE {quoted}"
-    )
-    kinds = [(row[is_sqlite], row[is_sqlite + 1] or "untyped", 0) for row in columns.fetchall()]
+    if is_sqlite:  # table_info would leave out generated columns
+        columns = connection.execute(f"PRAGMA table_xinfo({quoted})").fetchall()
+        kinds = [(row[1], row[2] or "untyped", 0) for row in columns if row[6] != HIDDEN]
+    else:
+        kinds = [(row[0], row[1], 0) for row in connection.execute(f"DESCRIBE {quoted}").fetchall()]
     [(rows,)] = connection.execute(f"SELECT count(*) FROM {quoted}").fetchall()
     texts = "*" if is_sqlite else "COLUMNS(*)::VARCHAR"  # DuckDB needs pytz for zoned times
     preview = connection.execute(f"SELECT {texts} FROM {quoted} LIMIT {SHOWN_ROWS}").fetchall()
     return Description(
-        f"{counted(rows, 'row')}, {counted(len(kinds), 'column')}", kinds, line, preview
+        f"{counted(rows, 'row')}, {counted(len(kinds), 'column')}",
+        kinds,
+        line,
+        preview,
+        long_integers(kinds, preview),
     )

@@ -52,7 +52,9 @@ def find_blocks(rows: Sequence[Row], is_sample: bool = False) -> list[Block]:
     used = {column for spots in grid.spots for column in spots}
     bands = [list(run) for has, run in groupby(range(max(used) + 1), used.__contains__) if has]
     if len(bands) > 1 and min(map(len, bands)) > 1:
-        sides = [_Grid([row[b[0] : b[-1] + 1] for row in rows], b[0], is_sample).blocks() for b in bands]
+        sides = [
+            _Grid([row[b[0] : b[-1] + 1] for row in rows], b[0], is_sample).blocks() for b in bands
+        ]
         # An empty column within one table has the same rows on both sides.
         if len({side[0].span[-1] for side in sides}) > 1 and all(s[0].header for s in sides):
             return [replace(block, beside=True) for side in sides for block in side]

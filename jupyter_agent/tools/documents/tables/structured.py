@@ -16,6 +16,7 @@ from jupyter_agent.tools.documents.findings import (
     Note,
     Source,
     about,
+    long_integers,
 )
 from jupyter_agent.tools.extras import require
 
@@ -50,13 +51,20 @@ def inspect_parquet(source: Source, _part: str) -> Finding:
         columns = [(name, kind) for name, kind, *_ in query("DESCRIBE SELECT *")]
         [(rows,)] = query("SELECT count(*)")
         small = source.path.stat().st_size <= COUNTED_BYTES
-        present = query("SELECT count(COLUMNS(*))")[0] if small else [rows] * len(columns)
+        # pandas takes NaN for missing, and DuckDB does not.
+        counts = ", ".join(
+            f"count(nullif(#{n}, 'NaN'))" if kind in ("FLOAT", "DOUBLE") else f"count(#{n})"
+            for n, (_, kind) in enumerate(columns, 1)
+        )
+        present = query(f"SELECT {counts}")[0] if small else [rows] * len(columns)
         preview = query("SELECT COLUMNS(*)::VARCHAR", f"LIMIT {SHOWN_ROWS}")
+    kinds = [(n, one_line(t, 80), rows - k) for (n, t), k in zip(columns, present, strict=True)]
     return Description(
         f"{counted(rows, 'row')}, {counted(len(columns), 'column')}",
-        [(n, one_line(kind, 80), rows - k) for (n, kind), k in zip(columns, present, strict=True)],
+        kinds,
         source.line(f"pd.read_parquet({source.argument})"),
         preview,
+        long_integers(kinds, preview),
     ).finding(source.name)
 
 
