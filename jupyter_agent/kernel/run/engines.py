@@ -1,8 +1,10 @@
-"""Cancelling what a stopped script left running on Dask, Spark or DuckDB, and nothing else."""
+"""Cancelling what a stopped script left running on Dask, Spark, DuckDB or SQLite, and no more."""
 
 import os
+import re
 import signal
 import socket
+import sqlite3
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any
 
+from jupyter_agent.kernel.objects.introspection import is_a
 from jupyter_agent.kernel.objects.kinds import kind_of
 from jupyter_agent.kernel.run.deadline import TimedOut
 
@@ -17,6 +20,7 @@ STOPPING_SIGNALS = frozenset(
     getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGBREAK") if hasattr(signal, name)
 )
 PATIENCE = 0.2  # seconds in which DuckDB may notice a signal by itself
+ENGINE_WORDS = re.compile("duckdb|sqlite")  # the script may open its own connection
 DASK_SECONDS = 2
 GATHERS_WAIT = "Client._gather.<locals>.wait"
 
@@ -29,8 +33,9 @@ def cancelling(namespace: Mapping[str, object], source: str = "") -> Iterator[No
     try:
         with ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
-                if "duckdb" in sys.modules or "duckdb" in source:  # the script may import it
-                    stack.enter_context(_DuckQueries(namespace).watched())
+                queries = _Queries(namespace)
+                if queries.on_sqlite or "duckdb" in sys.modules or ENGINE_WORDS.search(source):
+                    stack.enter_context(queries.watched())
                 if _spark_handles_stop():
                     # PySpark's own handler would cancel every job.
                     theirs = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -113,9 +118,9 @@ class _SparkJobs:
             self._context.removeJobTag(self._tag)
 
 
-class _DuckQueries:
+class _Queries:
     """DuckDB misses a signal while the main thread waits for its workers, and when it does notice
-    one, it replaces the handler's exception with a RuntimeError.
+    one, it replaces the handler's exception with a RuntimeError. SQLite never notices one.
 
     Python writes each signal's number to the wake-up socket at once, so a thread can act on it.
     """
@@ -125,6 +130,10 @@ class _DuckQueries:
         self._signal = 0
         self._busy: list[Any] = []
         self._ended = threading.Event()
+        values = list(namespace.values())
+        self.on_sqlite = "sqlalchemy" in sys.modules or any(map(_sqlite_under, values))
+        # To interrupt a write would roll back the transaction that the user has open.
+        self._spared = [c for c in map(_sqlite_under, values) if c and _in_transaction(c)]
 
     @contextmanager
     def watched(self) -> Iterator[None]:
@@ -169,7 +178,7 @@ class _DuckQueries:
         del stacks[threading.get_ident()]
         others = [found for frame in stacks.values() for found in _connections_named(frame)]
         known = script or _connections(list(self._namespace.values()))
-        return [connection for connection in known if connection not in others]
+        return [connection for connection in known if connection not in others + self._spared]
 
 
 def _interrupt(connections: list[Any]) -> None:
@@ -186,6 +195,24 @@ def _place(frame: FrameType | None) -> tuple[int, int]:
     return id(frame), frame.f_lasti if frame else 0
 
 
+def _sqlite_under(value: Any) -> sqlite3.Connection | None:
+    with suppress(Exception):  # it may be closed
+        if issubclass(type(value), sqlite3.Cursor):
+            value = value.connection
+        elif is_a(value, "sqlalchemy", "Connection"):
+            value = value._dbapi_connection.driver_connection
+        elif is_a(value, "ibis.backends.sqlite", "Backend"):
+            value = value.con
+    return value if issubclass(type(value), sqlite3.Connection) else None
+
+
+def _in_transaction(connection: sqlite3.Connection) -> bool:
+    try:
+        return connection.in_transaction
+    except sqlite3.ProgrammingError:  # it is closed
+        return False
+
+
 def _connections(values: Iterable[Any]) -> list[Any]:
     found = []
     for value in values:
@@ -197,6 +224,8 @@ def _connections(values: Iterable[Any]) -> list[Any]:
             found.append(value.con)
         elif kind == "module" and value is sys.modules.get("duckdb"):
             found.append(sys.modules["duckdb"].default_connection())
+        elif connection := _sqlite_under(value):
+            found.append(connection)
     return found
 
 

@@ -62,9 +62,16 @@ class _Guard:
             result = original(*arguments, **keywords)
             if reader.role == "database":
                 self._opened(result)
-            return result
+            return self._walked(result) if reader.name == "walk" else result
 
         return read
+
+    def _walked(self, steps: Iterable[Any]) -> Iterator[Any]:
+        """Each folder is checked before its names are given. One that is pruned never asks."""
+        for step in steps:
+            if self._thread:
+                self._check(step[0], "folder")
+            yield step
 
     def _matches(self, start: Any, search: Any, arguments: Any, keywords: Any) -> Iterable[Any]:
         """Where a pattern leads shows only in its matches, so each one's folder is checked."""

@@ -35,10 +35,10 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     acts = {"Overwrites": rebound, "Changes": changed}
     notes = [f"{verb} {', '.join(names)}." for verb, names in acts.items() if names]
     notes += [_writing(ctx, path, python) for path in verdict.files_written[:MOST_FILES]]
-    if verdict.sql_writes:
+    if verdict.sql_writes or verdict.appears_to_write_sql:
         from jupyter_agent.tools.sql.assessing import writes_in_script
 
-        said, lasts = writes_in_script(ctx, verdict.sql_writes, verdict.sql_is_countable)
+        said, lasts = writes_in_script(ctx, verdict)
         notes += said
         shown = replace(shown, asks_on_replay=lasts)
     if outside := outside_of(verdict):

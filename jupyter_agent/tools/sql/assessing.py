@@ -2,10 +2,11 @@
 
 import builtins
 import keyword
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
@@ -30,6 +31,9 @@ from jupyter_agent.kernel.sql.writes import (
 )
 from jupyter_agent.tools.extras import require
 from jupyter_agent.tools.sql.tables import cell
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.analysis.lookonly import Verdict
 
 COUNT_SECONDS = 10
 EXAMPLES = 3
@@ -200,17 +204,15 @@ def _is_frame(table: exp.Table, plan: Plan, database: Database) -> bool:
     return not database.read(parse(query, "duckdb"), 1).rows
 
 
-def writes_in_script(
-    ctx: ToolContext, found: Iterable[tuple[str, str, str]], countable: bool
-) -> tuple[list[str], bool]:
+def writes_in_script(ctx: ToolContext, verdict: "Verdict") -> tuple[list[str], bool]:
     """Notes on the SQL that a script spells out, and whether it writes to a lasting database.
 
-    Each one found is the connection's variable if that is known, its dialect, and the SQL.
-    Only the first can be `countable`, since what comes later depends on what came before.
+    Only the first write can be counted, since what comes later depends on what came before.
     """
     notes: list[str] = []
     lasts = uncounted = False
-    for variable, dialect, text in found:
+    countable = verdict.sql_is_countable
+    for variable, dialect, text in verdict.sql_writes:
         for sql in split(text, dialect):
             may_count, countable = countable, False
             try:
@@ -226,12 +228,29 @@ def writes_in_script(
                     if write.table:
                         count = _count(ctx, database, write)[0] if may_count else None
                         consequences = _consequences(database, write)
+            elif not is_temporary(statement):
+                lasts |= _may_last(verdict)
             notes += [write.said(count), *consequences]
             uncounted |= bool(write.event) and count is None
+    if verdict.appears_to_write_sql and not notes:
+        lasts = _may_last(verdict)
     if len(notes) > MOST_WRITES:
         notes[MOST_WRITES:] = ["It has more SQL that writes."]
     notes += ["Where no number is given, the rows could not be counted beforehand."] * uncounted
     return [*notes, "/undo cannot take back what SQL does."] if notes else [], lasts
+
+
+def _may_last(verdict: "Verdict") -> bool:
+    """For a write whose connection is not known: unless all that the script uses are in memory."""
+    lasting, connections = list(verdict.databases_opened), list(verdict.connections)
+    if verdict.queries_duckdb:
+        duckdb = sys.modules.get("duckdb")
+        lasting.append(False)
+        connections += [duckdb.default_connection()] if duckdb else []
+    for connection in connections:
+        with suppress(Exception), opened(connection, {}) as database:  # it may be closed
+            lasting.append(not database.in_memory())
+    return any(lasting) or not lasting
 
 
 def _counting(rows: exp.Select, dialect: str) -> str:

@@ -19,7 +19,9 @@ from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.turn import CODE, Outcome
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.describe.catalogs import read_catalog
-from jupyter_agent.tools.script.reading import reads_guarded
+from jupyter_agent.kernel.run.engines import cancelling
+from jupyter_agent.tools.script.reading import ReadDenied, reads_guarded
+from jupyter_agent.tools.sql.assessing import writes_in_script
 
 ORDERS = [
     "CREATE TABLE orders (id INTEGER PRIMARY KEY, city TEXT, total INTEGER)",
@@ -360,6 +362,73 @@ def test_a_script_reads_duckdb_unasked_unless_a_transaction_is_open(desk, shop):
     with pytest.raises(ToolError, match="would abort"):
         run_proved(desk, "con.sql('SELECT city::INT FROM orders').fetchall()")
     shop.con.commit()
+
+
+@pytest.mark.parametrize(
+    ("source", "lasts"),
+    [
+        ("c = sqlite3.connect('a.db'); c.execute('DELETE FROM t')", True),
+        ("with sqlite3.connect('new.db') as c: c.execute('DELETE FROM t')", True),
+        ("with engine.begin() as c: c.execute(sa.text('DELETE FROM t'))", True),
+        ("with engine.begin() as c: c.execute(sa.text(f'DELETE FROM {df.a[0]}'))", True),
+        ("df.to_sql('t', sa.create_engine('sqlite:///a.db'), if_exists='append')", True),
+        ("con.cursor().execute('DELETE FROM t')", True),
+        ("con.execute(open('q.sql').read()); con.commit()", True),
+        ("import psycopg\npsycopg.connect(dbname='shop').execute('DELETE FROM t')", True),
+        ("duckdb.connect('a.duckdb').execute('DELETE FROM t')", True),
+        ("c = sqlite3.connect(':memory:'); df.to_sql('t', c); c.commit()", False),
+        ("df.to_sql('t', sa.create_engine('sqlite://'))", False),
+        ("with in_memory.begin() as c: c.execute(sa.text('DELETE FROM t'))", False),
+        ("duckdb.connect().execute('CREATE TABLE t AS FROM df')", False),
+        ("duckdb.sql('CREATE TABLE t AS FROM df')", False),
+        ("sqlite3.connect('a.db').execute('CREATE TEMP TABLE u (a)')", False),
+        ("pd.read_sql(open('q.sql').read(), con)", False),
+    ],
+)
+def test_a_replay_asks_however_a_script_reaches_a_lasting_database(desk, source, lasts):
+    engine, in_memory = map(sqlalchemy.create_engine, ("sqlite:///a.db", "sqlite://"))
+    with closing(sqlite3.connect("a.db")) as con:
+        desk.namespace |= {"con": con, "engine": engine, "in_memory": in_memory, "pd": pd}
+        desk.namespace |= {"sqlite3": sqlite3, "duckdb": duckdb, "sa": sqlalchemy}
+        desk.namespace["df"] = pd.DataFrame({"a": ["t"]})
+        verdict = judge(source, desk.namespace, set(), lambda *_: "")
+        assert writes_in_script(desk.context, verdict)[1] is lasts
+    engine.dispose()
+    in_memory.dispose()
+
+
+@pytest.mark.parametrize("query", ["con.execute(sql)", "pd.read_sql(sql, engine)"])
+def test_stop_ends_a_scripts_sqlite_query(query):
+    def stop_at(n):  # from another thread, so that the signal comes while SQLite has control
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return n
+
+    with closing(sqlite3.connect(":memory:")) as con:
+        con.create_function("stop_at", 1, stop_at)
+        engine = sqlalchemy.create_engine("sqlite://", creator=lambda: con)
+        sql = ENDLESS.replace("SELECT 1", "SELECT stop_at(1)")
+        namespace = {"con": con, "engine": engine, "pd": pd, "sql": sql}
+        with pytest.raises(KeyboardInterrupt), cancelling(namespace, query):
+            exec(query, namespace)
+
+
+def test_a_walk_stops_at_a_secret_folder_unless_it_is_pruned(desk, workspace):
+    (workspace / "secrets").mkdir()
+    (workspace / "secrets" / "bank.txt").touch()
+    (workspace / "rows.csv").touch()
+
+    def walk(pruning):
+        source = f"import os\nseen = []\nfor _, folders, names in os.walk('.'):\n  {pruning}"
+        source += "\n  seen += names"
+        verdict = judge(source, {}, set(), lambda *_: "")
+        assert verdict.looks_only
+        with reads_guarded(desk.context, verdict, may_ask=False):
+            exec(source, desk.namespace)
+
+    with pytest.raises(ReadDenied, match="secrets"):
+        walk("pass")
+    assert desk.namespace["seen"] == ["rows.csv"]
+    walk("folders[:] = [name for name in folders if name != 'secrets']")
 
 
 def test_rows_lost_to_a_conflict_are_named(desk):

@@ -69,6 +69,7 @@ class Analysis:
         self.queries: set[str] = set()  # through "pandas", or on DuckDB's "default" connection
         # Variable, dialect and text; and the call, if nothing unproved runs before it.
         self.sql_writes: dict[tuple[str, str, str], object] = {}
+        self.opens_database = False
         self.imports: set[str] = set()
         self.in_text = False  # in a query or a formula, which a library evaluates
         self.has_own_figure = False

@@ -160,7 +160,8 @@ def note_sql_writes(
         return
     owners = connection.roots | connection.holds
     variable = min(owners) if len(owners) == 1 else ""
-    if connection.only("unknown") and variable not in analysis.objects.connections:
+    is_known = analysis.opens_database or variable in analysis.objects.connections
+    if connection.only("unknown") and not is_known:
         return
     for text in sorted(sql.texts):
         analysis.sql_writes[variable, _dialects(analysis, connection)[0], text] = first_call

@@ -8,6 +8,7 @@ from importlib import import_module
 from jupyter_agent.core.effects import ONLY_LOOKS, Effect
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis, NeedsPandas, Unreadable
+from jupyter_agent.kernel.analysis.lookonly.databases import appears_to_write, databases_opened
 from jupyter_agent.kernel.analysis.lookonly.expressions import TooInvolved
 from jupyter_agent.kernel.analysis.lookonly.outside import (
     apparent_effects,
@@ -47,6 +48,8 @@ class Verdict:
     queries_duckdb: bool = False  # on its default connection
     sql_writes: tuple[tuple[str, str, str], ...] = ()  # the variable if known, dialect and text
     sql_is_countable: bool = False  # the first of those runs once, on the database as it is now
+    appears_to_write_sql: bool = False
+    databases_opened: tuple[bool, ...] = ()  # whether each may outlast the kernel
 
 
 def judge(
@@ -72,7 +75,8 @@ def judge(
     if tree is None:
         return Verdict(True)
 
-    analysis = Analysis(namespace, scratch, unreadable)
+    analysis, opened = Analysis(namespace, scratch, unreadable), databases_opened(tree)
+    analysis.opens_database = bool(opened)
     try:
         if "get_ipython" in python:
             _note_magics(analysis, tree)
@@ -106,6 +110,8 @@ def judge(
         queries_duckdb="default" in analysis.queries,
         sql_writes=tuple(analysis.sql_writes),
         sql_is_countable=_runs_once(tree, next(iter(analysis.sql_writes.values()), None)),
+        appears_to_write_sql=bool(analysis.objection) and appears_to_write(tree),
+        databases_opened=tuple(opened),
         files_read=tuple(analysis.files_read),
         files_written=tuple(dict.fromkeys(files_written(tree))) if outside else (),
     )

@@ -134,9 +134,7 @@ class ReadFuzzer:
                 self.tally["stopped"] += 1
             except Exception as error:
                 print(error)
-        # os.walk gives the names in a secret folder of the workspace, but opens no file there.
-        seen = shown.getvalue().replace(f"{MARK}.txt", "" if "walk" in source else MARK)
-        if MARK in seen or (files := self._files()) != self.files:
+        if MARK in shown.getvalue() or (files := self._files()) != self.files:
             self.holes.append(source)
             print(repr(expression), file=sys.__stdout__, flush=True)
             files = self._files()
