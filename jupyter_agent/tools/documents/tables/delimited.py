@@ -15,6 +15,7 @@ from jupyter_agent.tools.documents.findings import Finding, Note, Source, about
 from jupyter_agent.tools.documents.tables.layout import Block, filled, find_blocks
 from jupyter_agent.tools.documents.tables.spellings import is_typed, number
 from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
+from jupyter_agent.tools.extras import require
 
 WHOLE = 2_000_000  # bytes; a larger file is sampled
 HEAD, SLICE, SLICES = 600_000, 30_000, 16
@@ -104,13 +105,12 @@ def split(lines: Iterable[str], options: Options) -> list[list[str]]:
 
 
 def _dialect(lines: list[str]) -> Options:
-    from clevercsv import Detector
-
     bare = [text for line in lines if (text := line.rstrip("\r\n"))]
     if bare and (declared := re.fullmatch(r'"?sep=(.)"?\s*', bare[0], re.IGNORECASE)):
         return {"sep": declared[1]}
     sample = "\n".join(bare)[:SNIFFED_CHARACTERS]
-    found = Detector().detect(sample, delimiters=list(",;\t|")) if sample else None
+    detector = require("clevercsv", "documents").Detector()
+    found = detector.detect(sample, delimiters=list(",;\t|")) if sample else None
     separator = (found and found.delimiter) or ","
     options: Options = {"sep": separator} if separator != "," else {}
     # Paths and words such as 'tis hold these marks too, and would lose them.
