@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from jupyter_agent.kernel.describe.changes import allowance
+from jupyter_agent.kernel.describe.changes.phrases import change_texts
 from jupyter_agent.kernel.describe.effect import ShownRow
 from jupyter_agent.kernel.describe.receipts import Difference, measure
 from jupyter_agent.kernel.run.joins import Observed
@@ -234,3 +235,7 @@ def test_the_libraries_are_left_as_they_were_found():
     with pytest.raises(KeyError):
         effect("a.merge(a, on='nothing')", a=pd.DataFrame(LEFT))
     assert methods == (pd.core.reshape.merge._MergeOperation.get_result, pl.DataFrame.join)
+
+
+def test_a_null_that_stays_is_written_like_any_other_null():
+    assert change_texts(float("nan"), float("nan")) == ("null", "null")

@@ -40,7 +40,7 @@ def cell_text(value: object, *labels: object) -> str:
 
 def change_texts(old: object, new: object, *labels: object) -> tuple[str, str]:
     was, now = cell_text(old, *labels), cell_text(new, *labels)
-    if was == now != MASK and isinstance(old, float) and isinstance(new, float):
+    if was == now not in (MASK, "null") and isinstance(old, float) and isinstance(new, float):
         return repr(float(old)), repr(float(new))  # they differ only in their last digits
     return was, now
 
