@@ -110,8 +110,8 @@ class Database(ABC):
             ended.set()
 
         self._cancelled, stopped = False, False
-        threading.Thread(target=attempt, name="jupyter-agent-sql", daemon=True).start()
-        try:
+        try:  # the query may be running before `start` returns
+            threading.Thread(target=attempt, name="jupyter-agent-sql", daemon=True).start()
             ended.wait(min(seconds, threading.TIMEOUT_MAX))
         except KeyboardInterrupt:
             stopped = True

@@ -20,6 +20,8 @@ from jupyter_agent.core.turn import CODE, Outcome
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.describe.catalogs import read_catalog
 from jupyter_agent.kernel.run.engines import cancelling
+from jupyter_agent.kernel.sql.connections import direct
+from jupyter_agent.kernel.sql.database import Cancelled
 from jupyter_agent.tools.script.reading import ReadDenied, reads_guarded
 from jupyter_agent.tools.sql.assessing import writes_in_script
 
@@ -450,3 +452,19 @@ def test_a_frame_is_not_counted_as_a_table_of_the_database(desk):
         assert desk.cards[-1].notes[0] == "Creates the table df."
         desk.sql("DELETE FROM df", "deny")
         assert "Deletes 2 rows of df." in desk.notes
+
+
+@on("duckdb")
+def test_stop_cancels_a_query_whose_thread_has_only_just_started(desk, shop, monkeypatch):
+    start = threading.Thread.start
+
+    def start_and_stop(thread):
+        start(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", start_and_stop)
+    cancelled, database = threading.Event(), direct(shop.con, {})
+    monkeypatch.setattr(database, "cancel", cancelled.set)
+    with pytest.raises((Cancelled, KeyboardInterrupt)):
+        database.within(60, lambda: cancelled.wait(60))
+    assert cancelled.is_set()
