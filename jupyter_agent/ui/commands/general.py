@@ -27,6 +27,8 @@ def show_help(session: "Session", argument: str) -> str:
         "Ask with `%agent PROMPT`, or `%%agent` for several lines. `@name` attaches a variable or "
         "a file. Flags, for one turn: `--mode`, `--model`, `--fresh`.\n",
         *rows,
+        "\nThe conversation is saved in the notebook, and outlives Clear Outputs and nbstripout. "
+        "`jupyter agent strip --results` leaves only its prompts and code.",
     ])  # fmt: skip
 
 
