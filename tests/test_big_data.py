@@ -213,7 +213,12 @@ def test_an_action_on_a_lazy_object_asks_first(kernel, model):
         "grid, query = dask.array.ones(3), duckdb.sql('SELECT 1')\n"
         "plan, db = polars.LazyFrame({'a': [1]}), sqlite3.connect(':memory:')"
     )
-    actions = ("grid.sum().compute()", "print(query)", "plan.collect()", "db.execute('SELECT 1')")
+    actions = (
+        "grid.sum().compute()",
+        "print(query)",
+        "plan.collect()",
+        "db.execute('CREATE TABLE t(a)')",
+    )
     model.will(*map(script, actions), "Done.")
     run = kernel.run("%agent go", click=["Allow once"] * len(actions))
     assert [action in card for action, card in zip(actions, run.cards, strict=True)] == [True] * 4

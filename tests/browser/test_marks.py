@@ -21,7 +21,7 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
     tab.write(0, "rate = 5")
     tab.run(0)
     expect(marks).to_contain_text(["ran before cell 1 changed rate", "from cell 2", "uses xs"])
-    expect(tab.exchanges.last).to_contain_text("Out of date. xs is no longer")
+    expect(tab.exchanges.last).to_contain_text("Out of date. xs has changed")
     if picture := os.environ.get("TEST_SCREENSHOT"):
         tab.page.screenshot(path=picture)
 

@@ -322,13 +322,13 @@ def test_charts_and_answers_reach_cells_and_the_export_and_undo_asks_before_eras
     tab = lab.open("from IPython.display import Image", "%agent draw")
     name = tab.panel("panel.context.path").replace(".ipynb", "-conversation.html")
     drawing = f"# Draw a dot\nImage({PIXEL!r})"
-    model.will(script(drawing), "A dot.", script(drawing), *["From $3 to $7.25."] * 2)
+    model.will(script(drawing), "A dot.", script(drawing), *["From $3.75 to $7.25."] * 2)
     tab.say("/set approve all")
     tab.run(0)
     tab.run(1)
     tab.say("draw <again>")
     tab.sidebar.get_by_role("button", name="Keep as Markdown").click()
-    kept = "draw <again> From $3 to $7.25. No code printed $3 or $7.25."
+    kept = "draw <again> From $3.75 to $7.25. No code printed $3.75 or $7.25."
     expect(tab.notebook.locator(".jp-MarkdownOutput")).to_contain_text(kept)
     assert tab.sources()[2] == drawing
 
@@ -338,7 +338,7 @@ def test_charts_and_answers_reach_cells_and_the_export_and_undo_asks_before_eras
     page = lab.context.new_page()
     page.goto((lab.root / name).as_uri())
     expect(page.locator("summary")).to_have_text(["Step 1. Draw a dot"] * 2)
-    expect(page.locator("article").last).to_contain_text("No code printed $3 or $7.25.")
+    expect(page.locator("article").last).to_contain_text("No code printed $3.75 or $7.25.")
     widths = "all => all.map(one => [...one.querySelectorAll('img')].map(it => it.naturalWidth))"
     assert page.locator("article").evaluate_all(widths) == [[1], [1]]
 
