@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.turn import Turn
 from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import Chain, Placement, asks, chains, did_nothing
 from jupyter_agent.memory.record import Record
@@ -44,9 +45,11 @@ class PlannedCell:
 class CellTurns:
     """The recorded turns of one cell, which its prompts take one by one."""
 
-    def __init__(self, history: History, placement: Placement, cell: str | None) -> None:
+    def __init__(
+        self, history: History, placement: Placement, cell: str | None, turns: Sequence[Turn]
+    ) -> None:
         self._history, self._placement, self._cell = history, placement, cell
-        self.held = chains(history, placement.in_cell(cell))
+        self.held = chains(history, turns)
 
     def find(self, is_asked: Callable[[str], bool]) -> Chain:
         """The turns that answer a prompt. A turn that has lost its cell is adopted."""
@@ -68,6 +71,7 @@ class CellTurns:
 
 def plan(cells: Sequence[Cell], history: History) -> list[PlannedCell]:
     placement = Placement(history, lambda: cells)
+    by_cell = placement.by_cell(renumbered=any(cell.id.isdigit() for cell in cells))
     planned, asked = [], list[Prompt]()
     have_undone = {mark.get("by") for mark in history.undone().values()}
     origins = {turn.origin for turn in history.turns()}
@@ -78,7 +82,7 @@ def plan(cells: Sequence[Cell], history: History) -> list[PlannedCell]:
         if "agent" not in cell.source and "ask(" not in cell.source and cell.id not in origins:
             own.parts.append(Code(cell.source))
             continue
-        turns = CellTurns(history, placement, cell.id)
+        turns = CellTurns(history, placement, cell.id, by_cell.get(cell.id, ()))
         for is_magic, text in split(cell.source):
             own.is_plain &= not is_magic
             if not is_magic:

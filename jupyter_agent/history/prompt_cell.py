@@ -47,7 +47,10 @@ class PromptCell:
         self._used = self._archive.used_by_this_execution()
         self._source = timeline.page.request.get("content", {}).get("code", "")
         self._prompts = (turn.prompt, ctx.secrets.scrub(turn.prompt))
-        self._turns = turns = CellTurns(self._archive.history, timeline.page.placement, self._cell)
+        placement, history = timeline.page.placement, self._archive.history
+        self._turns = turns = CellTurns(
+            history, placement, self._cell, placement.in_cell(self._cell)
+        )
         turns.held = [chain for chain in turns.held if chain[-1].id not in self._used]
         self._warned = False  # the user has been told that a change may be applied twice
         turn.origin = turn.origin if is_cell_id(turn.origin) else None

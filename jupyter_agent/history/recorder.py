@@ -155,6 +155,20 @@ class Recorder:
                 turns[entry.turn] = turns.pop(entry.turn, None)
         return list(turns)
 
+    def ran_once_each(self) -> bool:
+        """Whether no cell has run twice or gone, nothing was undone, and no file has changed."""
+        runs = [each for each in self.entries if isinstance(each, Run)]
+        cells = [run.cell for run in runs if run.cell and not run.lines[0]]
+        files = {file.path: file.after for run in reversed(runs) for file in run.files.values()}
+        for entry in self.entries:
+            if isinstance(entry, TakenBack | Replaying):
+                return False
+            files = (
+                {**entry.files, **files} if isinstance(entry, Answered) and entry.files else files
+            )
+        is_tidy = not self.deleted and len(cells) == len(set(cells))
+        return is_tidy and all(state_of(path) == state for path, state in files.items())
+
     def catch_up(self) -> None:
         """Enter what has happened so far: the lines of the running cell, or a callback's work."""
         if (cell := self._cell) is None:

@@ -64,13 +64,18 @@ class Status:
     def stale_answers(self, check: "Check | None" = None) -> dict[str, str]:
         """Why each answer that is out of date is so, by its turn."""
         turns = [turn for turn in self._history.turns() if not turn.is_served]
-        if check is None and self._steps.turns:
+        if check is None and self._may_be_stale():
             check = self.check()[0]
         found = check.stale_answers(turns) if check else {}
         for turn in turns:
             if reason := turn.stale or found.get(turn.id) or self.inherited(turn, found):
                 found[turn.id] = reason
         return found
+
+    def _may_be_stale(self) -> bool:
+        """Where only the order of running is known, tidy work needs no walk at every prompt."""
+        has_page = self._page.live or self._page.saved_cells is not None
+        return bool(self._steps.turns) and (has_page or not self._steps.recorder.ran_once_each())
 
     def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
         """An answer that ran no code is as old as the one before it."""
@@ -92,7 +97,7 @@ class Status:
         lines = [
             f"A turn was undone, but this stands: {what}." for what in self.standing[-MOST_TOLD:]
         ]
-        check = self.check(asking=asking)[0] if self._page.live or self._steps.turns else None
+        check = self.check(asking=asking)[0] if self._page.live or self._may_be_stale() else None
         stale = [
             f"Stale, so do not rely on it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
             for turn_id, why in self.stale_answers(check).items()

@@ -86,9 +86,16 @@ class Placement:
         return self._claimed.get((turn.id, turn.origin), turn.origin)
 
     def in_cell(self, cell: str | None) -> list[Turn]:
-        if cell and cell.isdigit():
+        return self.by_cell(renumbered=cell.isdigit()).get(cell, []) if cell else []
+
+    def by_cell(self, renumbered: bool) -> dict[str | None, list[Turn]]:
+        """`renumbered`: the cells' ids are numbers, as nbstripout leaves them."""
+        if renumbered:
             self._follow_renumbering()
-        return [turn for turn in self._history.turns() if cell and self.home(turn) == cell]
+        found: dict[str | None, list[Turn]] = {}
+        for turn in self._history.turns():
+            found.setdefault(self.home(turn), []).append(turn)
+        return found
 
     def adopt(self, cell: str | None, prompts: Sequence[str]) -> Chain:
         """Claim the first stored turn with this prompt that no other cell has a right to."""
