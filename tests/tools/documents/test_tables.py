@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from jupyter_agent.kernel.analysis.lookonly import judge
+from jupyter_agent.tools.documents.tables import delimited
 
 CLEAN = """id,name,when,amount
 1,Zoë,2024-01-15,1234.5
@@ -384,3 +385,9 @@ def test_the_loading_line_reads_next_months_longer_file(load, workspace):
     (workspace / "a.csv").write_text(f"{rows}4,Cy,2024-12-01,$5,$3\n{footer}")
     exec(line, names := {})
     assert (names["df"].amount.tolist()[-2:], names["df"].fee.sum()) == ([-7.75, 5], 9)
+
+
+def test_a_csv_opens_without_the_documents_extra(monkeypatch):
+    monkeypatch.setattr(delimited, "find_spec", lambda name: None)
+    assert delimited._dialect(["a;b\n", "1;2\n"]) == {"sep": ";"}
+    assert delimited._dialect(["a\n", "1\n"]) == {}

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from jupyter_agent.tools.documents.findings import Finding, Note, Source, about
 from jupyter_agent.tools.documents.tables.layout import Block, filled, find_blocks
 from jupyter_agent.tools.documents.tables.spellings import is_typed, number
 from jupyter_agent.tools.documents.tables.table import Table, describe_blocks, ends
-from jupyter_agent.tools.extras import require
 
 WHOLE = 2_000_000  # bytes; a larger file is sampled
 HEAD, SLICE, SLICES = 600_000, 30_000, 16
@@ -109,8 +109,7 @@ def _dialect(lines: list[str]) -> Options:
     if bare and (declared := re.fullmatch(r'"?sep=(.)"?\s*', bare[0], re.IGNORECASE)):
         return {"sep": declared[1]}
     sample = "\n".join(bare)[:SNIFFED_CHARACTERS]
-    detector = require("clevercsv", "documents").Detector()
-    found = detector.detect(sample, delimiters=list(",;\t|")) if sample else None
+    found = _sniffed(sample) if sample else None
     separator = (found and found.delimiter) or ","
     options: Options = {"sep": separator} if separator != "," else {}
     # Paths and words such as 'tis hold these marks too, and would lose them.
@@ -142,6 +141,18 @@ def _has_row_names(rows: list[list[str]], lines: list[str], separator: str) -> b
         any(map(is_typed, records[-1][1:])) and not any(map(is_typed, records[0][1:]))
     )
     return not is_title and len({row[0] for row in records}) == len(records)
+
+
+def _sniffed(sample: str) -> Any:
+    """CleverCSV is right more often, but too large to require, and a CSV must open without it."""
+    if find_spec("clevercsv"):
+        from clevercsv import Detector
+
+        return Detector().detect(sample, delimiters=list(",;\t|"))
+    try:
+        return csv.Sniffer().sniff(sample, delimiters=",;\t|")
+    except csv.Error:
+        return None
 
 
 def _is_spaced(rows: list[list[str]]) -> bool:
