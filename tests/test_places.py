@@ -164,6 +164,8 @@ def test_a_hub_user_is_asked_before_anothers_code_replays(hub, tmp_path, model, 
     tab.run(1, wait=False)
     expect(tab.notebook.locator(".ja-card")).to_contain_text("rows.append(2)")
     tab.command("notebook:interrupt-kernel")
+    expect(tab.cells.nth(1)).to_contain_text("Stopped")  # or the next request would be aborted too
+    tab.wait_for_kernel()
     assert tab.value("rows") == "[1]"
     tab.run(1, wait=False)
     tab.click("Trust and run")
