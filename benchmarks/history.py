@@ -34,8 +34,8 @@ UNHOOK = """\
 for callbacks in get_ipython().events.callbacks.values():
     callbacks[:] = [each for each in callbacks if "jupyter_agent" not in each.__module__]
 """
-TIMED_CHECK = """(lambda check, clock, began: (len(check()), clock() - began))(
-    __import__("jupyter_agent").check, clock := __import__("time").process_time, clock())"""
+TIMED_CHECK = """(lambda check, clock: (lambda began: (len(check()), clock() - began))(clock()))(
+    __import__("jupyter_agent").check, __import__("time").process_time)"""
 
 
 def ipyflow_kernel(folder, environment):
