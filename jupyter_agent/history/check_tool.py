@@ -10,6 +10,7 @@ from jupyter_agent.core.turn import Result
 from jupyter_agent.history.status import QUOTED_CODE, Status
 from jupyter_agent.memory.store import History
 
+IS_FRESH = "jupyter_agent_is_checked"  # in the new kernel's `meta`, so that it starts no third
 RUNS_AGAIN = "All that the cells do to files, databases or the network would be done again."
 TITLE = "Run the whole notebook in a second kernel?"
 

@@ -17,6 +17,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import ANSI, one_line
 from jupyter_agent.files import reads
 from jupyter_agent.history.check import Check, Difference
+from jupyter_agent.history.check_tool import IS_FRESH
 from jupyter_agent.history.execute import CHECK
 from jupyter_agent.history.plan import Code
 from jupyter_agent.history.rehearsal import Visit
@@ -29,7 +30,6 @@ from jupyter_agent.kernel.objects.weight import size_text, weigh
 from jupyter_agent.memory.record import METADATA_KEY
 from jupyter_agent.memory.store import History
 
-IS_FRESH = "jupyter_agent_is_checked"  # in the new kernel's `meta`, so that it starts no third
 PRELUDE = f"get_ipython().meta[{IS_FRESH!r}] = True\n%load_ext jupyter_agent"
 REPORT = f"__import__({__name__!r}, fromlist=['_']).report()"
 CHECKSUM = re.compile(r" #[0-9a-f]+(?: \(sampled\))?$")

@@ -36,6 +36,7 @@ class Log:
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.taken_back: set[Execution] = set()
+        self.has_undone = False
         self.written: dict[tuple[str, FileState], Execution] = {}  # files as a statement left them
         self._first: dict[str, int] = {}  # when each statement, cell and turn first ran
         self._serials: dict[str, int] = {}
@@ -188,6 +189,7 @@ class Log:
             answer.reads[Read(FILE + path)] = self.file_as_of(path, state)[0]
 
     def _take_back(self, entry: TakenBack) -> None:
+        self.has_undone = True
         executions = self.in_turn.get(entry.turn, [])
         if entry.steps is None:
             self.in_turn.pop(entry.turn, None)

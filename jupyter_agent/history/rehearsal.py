@@ -64,6 +64,7 @@ class Rehearsal:
         self.answers: dict[str, Execution] = {}  # what the page gives each answer to rest on
         self.file_state = cache(file_states)
         self._order = count(1)
+        self._in_step = None if log.has_undone else 0  # how far the page has followed the log
 
     def walk(
         self, page: Sequence[PlannedCell], between: Callable[[State], object] | None = None
@@ -93,6 +94,7 @@ class Rehearsal:
     def play(
         self, statement: Statement, twin: Execution | None, files: FileLookup | None = None
     ) -> Execution:
+        self._in_step = None
         log, intent = self.log, Intent(self.state, statement)
         alike = twin or log.by_text.get(statement.text)
         hint = alike.observed if alike else Observed()
@@ -107,6 +109,20 @@ class Rehearsal:
             self.match[execution] = match
         executor.apply(match.observed if match else self._guess(intent, hint))
         return execution
+
+    def _follow_log(self, twin: Execution | None, cell: str) -> Execution | None:
+        """As long as the page does just what the kernel did, nothing need be worked out again."""
+        done = self._in_step
+        if done is None or not twin or self.log.executions[done : done + 1] != [twin]:
+            return None
+        files = [(r.name.removeprefix(FILE), v) for r, v in twin.reads.items() if FILE in r.name]
+        if twin.turn or twin.cell != cell or any(self._file(path)[0] != v for path, v in files):
+            return None
+        for slot, (_, after) in twin.writes.items():
+            self.state.put(slot, after)
+        self.twin[twin] = self.match[twin] = twin
+        self._in_step = done + 1
+        return twin
 
     def _guess(self, intent: Intent, hint: Observed) -> Observed:
         """For a statement that has never run on these inputs."""
@@ -138,7 +154,8 @@ class Rehearsal:
                 unseen = [chain for chain in unseen if chain not in here]
                 self._turns(visit, [turn for chain in here for turn in chain])
             if twin or not visit.is_running:
-                visit.executions.append(execution := self.play(statement, twin))
+                followed = self._follow_log(twin, visit.planned.cell.id)
+                visit.executions.append(execution := followed or self.play(statement, twin))
                 execution.cell = visit.planned.cell.id
 
     def _asks(self, statement: Statement) -> bool:

@@ -8,7 +8,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import one_line
-from jupyter_agent.history.check_tool import RUNS_AGAIN, TITLE
+from jupyter_agent.history.check_tool import IS_FRESH, RUNS_AGAIN, TITLE
 from jupyter_agent.ui import blocks
 from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.commands.history import save_export
@@ -44,8 +44,6 @@ def check(session: "Session", argument: str) -> str:
 
 def differences(session: "Session", run: bool) -> list["Difference"]:
     """For `jupyter_agent.check`."""
-    from jupyter_agent.history.fresh_kernel import IS_FRESH
-
     if session.shell.meta.get(IS_FRESH):
         return []
     with session.serving(session.front_end.cell_id):
