@@ -38,16 +38,21 @@ class Check:
         self.causes = Causes(rehearsal, unsaved)
         self.following: set[str | None] = set()  # cells that differ only as one above them does
 
+    def is_compared(self, name: str) -> bool:
+        """Our own names are not, nor those that only hold what `check()` gave."""
+        binding = self._log.state.names.get(name) or self.rehearsal.state.names.get(name)
+        is_ours = binding is not None and binding.library in (CHECK, "jupyter_agent")
+        return not (is_ours or name.startswith(OWN_NAMES))
+
     @cached_property
     def differing(self) -> list[str]:
         """The variables that Run All would end with otherwise, or not at all."""
         kernel, page = self._log.state, self.rehearsal.state
-        bindings = page.names | kernel.names
         return [
             name
-            for name, binding in bindings.items()
+            for name in page.names | kernel.names
             if is_variable(name)
-            and not (name.startswith(OWN_NAMES) or binding.library in (CHECK, "jupyter_agent"))
+            and self.is_compared(name)
             and kernel.version(name) != page.version(name)
         ]
 

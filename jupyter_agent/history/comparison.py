@@ -17,6 +17,7 @@ ASK_AGAIN = "To ask again, add `--fresh` before this cell's prompt."
 NO_FILE = "no file"
 UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step wrote
 UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
+CHECKSUM = re.compile(r" #[0-9a-f]+(?: \(sampled\))?$")  # at the end of a fingerprint
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
 MOST_SHOWN = 3  # differing steps
@@ -107,5 +108,5 @@ def _differing_lines(then: str, now: str) -> tuple[str, str]:
 
 
 def _change(then: str, now: str) -> str:
-    then, now = (re.sub(r" #[0-9a-f]+(?: \(sampled\))?$", "", each) for each in (then, now))
+    then, now = (CHECKSUM.sub("", each) for each in (then, now))
     return f"{now}, with other content" if then == now else f"{then} → {now}"

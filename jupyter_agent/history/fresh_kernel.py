@@ -2,9 +2,8 @@
 
 import json
 import os
-import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,11 +17,10 @@ from jupyter_agent.core.text import ANSI, one_line
 from jupyter_agent.files import reads
 from jupyter_agent.history.check import Check, Difference
 from jupyter_agent.history.check_tool import IS_FRESH
-from jupyter_agent.history.execute import CHECK
+from jupyter_agent.history.comparison import CHECKSUM
 from jupyter_agent.history.plan import Code
 from jupyter_agent.history.rehearsal import Visit
 from jupyter_agent.history.state import Read
-from jupyter_agent.history.step_code import OWN_NAMES
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.kernel.objects.fingerprints import fingerprint
@@ -32,7 +30,6 @@ from jupyter_agent.memory.store import History
 
 PRELUDE = f"get_ipython().meta[{IS_FRESH!r}] = True\n%load_ext jupyter_agent"
 REPORT = f"__import__({__name__!r}, fromlist=['_']).report()"
-CHECKSUM = re.compile(r" #[0-9a-f]+(?: \(sampled\))?$")
 
 Progress = Callable[[str, float], None]
 
@@ -112,11 +109,8 @@ def _fingerprints(kernel: LiveKernel) -> dict[str, str]:
     }
 
 
-def _kept(check: Check, names: Any) -> list[str]:
-    """Less our own, and those that only hold what `check()` gave."""
-    known = check.rehearsal.state.names | check.rehearsal.log.state.names
-    ours = {name for name, binding in known.items() if binding.library in (CHECK, "jupyter_agent")}
-    return sorted(name for name in names if name not in ours and not name.startswith(OWN_NAMES))
+def _kept(check: Check, names: Iterable[str]) -> list[str]:
+    return sorted(filter(check.is_compared, names))
 
 
 def _compare(check: Check, here: Mapping[str, str], there: Mapping[str, str]) -> Verified:

@@ -40,7 +40,7 @@ class Marks:
                 give_way(None)
             except (_Overtaken, RuntimeError):  # the latter: the history changed meanwhile
                 return
-            self.stale_answers = self._status.stale_answers(check)
+            self.stale_answers = self._status.stale_by(check)
             marks = {"cells": check.stale_cells, "turns": self.stale_answers}
             has_marks = any(marks.values())
             send(marks | {"rerun": check.cells_to_mend() if has_marks or check.differing else []})

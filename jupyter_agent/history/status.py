@@ -61,11 +61,13 @@ class Status:
             rehearsal = Rehearsal(self._steps.read(pause), self._steps.recorder.running)
             return Check(rehearsal.walk(page, pause), unsaved=source is Source.SAVED), source
 
-    def stale_answers(self, check: "Check | None" = None) -> dict[str, str]:
+    def stale_answers(self) -> dict[str, str]:
         """Why each answer that is out of date is so, by its turn."""
+        return self.stale_by(self.check()[0] if self._may_be_stale() else None)
+
+    def stale_by(self, check: "Check | None") -> dict[str, str]:
+        """The same from a check that has been made, or with none from the records alone."""
         turns = [turn for turn in self._history.turns() if not turn.is_served]
-        if check is None and self._may_be_stale():
-            check = self.check()[0]
         found = check.stale_answers(turns) if check else {}
         for turn in turns:
             if reason := turn.stale or found.get(turn.id) or self.inherited(turn, found):
@@ -100,7 +102,7 @@ class Status:
         check = self.check(asking=asking)[0] if self._page.live or self._may_be_stale() else None
         stale = [
             f"Stale, so do not rely on it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
-            for turn_id, why in self.stale_answers(check).items()
+            for turn_id, why in self.stale_by(check).items()
             if (turn := self._history.get(turn_id)) and turn.id != asking.id
         ]
         lines += stale[-MOST_TOLD:]
