@@ -227,9 +227,6 @@ class World:
         return changed + ([] if self._surroundings() == self._outside else ["surroundings"])
 
     def close(self):
-        import matplotlib.pyplot as plt
-
-        plt.close("all")
         self._originals["connection"].close()
         for section, options in self._options.items():
             pd._config.config._global_config[section].update(options)
