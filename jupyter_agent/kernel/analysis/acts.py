@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from jupyter_agent.kernel.analysis.reading import COPIERS, STORERS, Visitor
+from jupyter_agent.kernel.analysis.names import Visitor
+from jupyter_agent.kernel.analysis.reading import COPIERS, STORERS
 from jupyter_agent.kernel.analysis.usage import ARGUMENT_WRITERS, WRITERS, WRITING_KEYWORDS
 
 INDEXERS = frozenset({"loc", "iloc", "at", "iat"})
@@ -80,7 +81,7 @@ def acts_of(body: Iterable[ast.AST], parameters: Iterable[str] = ()) -> Acts:
 
 def relinked(origins: Origins, link: Link) -> Origins:
     """The origins of a value that has this link to a value with these origins."""
-    if link is Link.SAME:
+    if link is Link.SAME or not origins:
         return origins
     # An item of a container may be another container, as in a list of pairs.
     nested = [each for each in origins if each[1] is Link.HOLDS]
@@ -296,7 +297,7 @@ class _Walker(Visitor):
             self.assign(each.target, relinked(self.union([each.iter]), Link.PART))
             self.union(each.ifs)
         self.optional += 1
-        items = self.union(n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr))
+        items = self.union([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
         self.optional, self.names = self.optional - 1, outer
         return relinked(items, Link.HOLDS)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.kernel.analysis.acts import Acts, Definition, acts_of
-from jupyter_agent.kernel.analysis.reading import read_tree
+from jupyter_agent.kernel.analysis.names import read_names
 
 LEADING_BLANKS = re.compile(r"\A\s*\n")
 PROMPT = re.compile(r"^([ \t]*)%agent(?!\S)(.*)", re.MULTILINE)
@@ -119,7 +119,7 @@ def _import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Statement:
 
 
 def _read(node: ast.stmt, text: str, magic: str) -> Statement:
-    usage, acts = read_tree(node, with_functions=False), acts_of([node])
+    usage, acts = read_names(node, with_functions=False), acts_of([node])
     functions = tuple(_function(*each) for each in acts.definitions)
     acts.definitions = []
     reads = [*usage.reads, *(acts.deletes - usage.reads.keys())]
@@ -139,7 +139,7 @@ def _function(node: Definition, is_method: bool) -> Function:
         getattr(each, "id", "") == "staticmethod" for each in getattr(node, "decorator_list", ())
     ):
         parameters = ("", *parameters)  # it is not given its object
-    usage, name = read_tree(node), getattr(node, "name", "")
+    usage, name = read_names(node), getattr(node, "name", "")
     acts = acts_of([node.body] if isinstance(node, ast.Lambda) else node.body, parameters)
     for inner, _ in acts.definitions:  # it may call them
         more = _function(inner, False).acts
