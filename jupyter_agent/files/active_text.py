@@ -5,7 +5,7 @@ import re
 FETCHES = r"(?i)!\[|\b(?:src|srcset|poster|background|style)\s*="
 FORMULA = r"""(?:^|[,;\t])[ "]*(?:=|[@+-][^,;\t]*[(|])"""
 
-PAGE = (r"\S", "A browser may run this file, and fetch what it names.")
+PAGE = (r"\S", "Opened in a browser, this file could run code and contact websites.")
 MARKDOWN = (FETCHES, "Opening this may load images from the web, which can send data out.")
 TABLE = (FORMULA, "A spreadsheet program would run one of its cells as a formula.")
 BY_SUFFIX = {

@@ -160,7 +160,7 @@ def assess_write(
         notes.append(f"{target.parent} is outside the workspace.")
     if target.is_file() and target.stat().st_size > LARGEST_KEPT:
         ask = Ask.YES if ask is Ask.NO and not drafts_plan else ask
-        notes.append("The present file is too large for /undo to bring back.")
+        notes.append("The existing file is too large for /undo to bring back.")
     title = title or f"Write {shown(ctx, target)}?"
     return Assessment(WRITES, ask, "", grant, title, body, language, tuple(notes), drafts_plan)
 

@@ -31,7 +31,7 @@ def objection(ctx: ToolContext, path: str, role: str = "path") -> str:
     if role == "database" and path in (":memory:", ""):
         return ""
     if ADDRESS.search(re.sub(r"[\0- ]", "", path)):  # parsers of addresses skip such characters
-        return f"reads {name}, which is an address"
+        return f"reads {name}, which is a URL"
     # Spark and fsspec expand braces, and DuckDB splits at a backslash.
     if expands and ("{" in path or ("\\" in path and os.sep == "/")):
         return f"reads {name}, a pattern that cannot be checked"

@@ -93,7 +93,7 @@ class Plans(Hook):
         )
         answer = ctx.person.ask(card)
         if answer is None or answer.choice == REJECT.key:
-            why = "rejected" if answer else "not run, since nobody is there to approve it"
+            why = "rejected" if answer else "not run, since an unattended run cannot approve it"
             ctx.emit(Notice(f"The plan was {why}. It is in {where}."))
             return None
         if answer.choice == REVISE.key:

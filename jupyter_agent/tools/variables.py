@@ -35,7 +35,7 @@ def inspect_variable(ctx: ToolContext, name: str) -> Result:
         missing = f"There is no variable named {name}."
         if close:  # a script may have made these names out of data
             raise ToolError(f"{missing} Did you mean {', '.join(close)}?")
-        raise BadArgument(f"{missing} It takes a name, no expression.")
+        raise BadArgument(f"{missing} Pass a name, not an expression.")
     text = describe.profile(name, variables[name], share, ctx.kernel.labels)
     return Result(text, schema_text=text if share == "schema" else None)
 

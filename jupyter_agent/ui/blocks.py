@@ -150,7 +150,7 @@ def footer(
     facts = [duration(turn.seconds), "replay: no model call, no cost" if replay else cost]
     facts += [f"{turn.mode.title()} mode"] if turn.mode != "normal" else []
     facts += ["share=schema"] if turn.share == "schema" else []
-    facts += [f"{', '.join(turn.grants)} is on (/grants)"] if turn.grants else []
+    facts += [f"{', '.join(turn.grants)} is on (see /grants)"] if turn.grants else []
     facts += [str(turn.status)] if turn.status is not Status.DONE else []
     line = " · ".join(filter(None, facts))
     tokens = spending(turn.usage) if turn.usage != Usage() else ""  # nothing was reported

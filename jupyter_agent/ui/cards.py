@@ -14,7 +14,7 @@ from jupyter_agent.ui.front_end import FrontEnd
 from jupyter_agent.ui.markup import block, escaped, visible
 
 MOST_TRIES = 5
-NO_WIDGETS = "This page shows no widgets, so answers are typed. /doctor says how to get buttons."
+NO_WIDGETS = "This page cannot show buttons, so type your answer. /doctor says how to get them."
 
 
 class Cards:

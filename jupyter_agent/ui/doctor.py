@@ -55,10 +55,10 @@ def _lines(found: Iterable[Finding], secrets: Secrets) -> list[str]:
 
 def _page(session: "Session") -> Iterator[Finding]:
     if not session.front_end.is_lab:
-        yield None, "This is not JupyterLab: cards are typed, and history is kept in outputs."
+        yield None, "Outside JupyterLab you type your approvals, and history is kept in outputs."
         return
     if not can_wait(session.shell):
-        yield None, f"This kernel cannot hear the page during a turn, so {installation.TYPED}."
+        yield None, f"This kernel cannot receive clicks during a turn, so {installation.TYPED}."
         return
     install = f"Where the Jupyter server runs, run {installation.install_command()}"
     then = "then reload this page. `jupyter agent doctor` there tells more."
@@ -74,7 +74,7 @@ def _page(session: "Session") -> Iterator[Finding]:
     else:
         yield True, "The extension is connected."
     if not _page_has_widgets(session):
-        fault = "This page cannot show widgets, so cards are typed."
+        fault = "This page cannot show widgets, so you type your approvals."
         yield False, f"{fault} Where the Jupyter server runs, run `pip install ipywidgets`, {then}"
 
 

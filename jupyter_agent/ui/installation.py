@@ -20,7 +20,7 @@ WIDGETS = "@jupyter-widgets/jupyterlab-manager"
 PROBE_SECONDS = 60
 # A cloud's library is asked for by its provider, and only when there is no key.
 UNLISTED_EXTRAS = {"all", "lab", "azure", "bedrock", "databricks", "vertex"}
-TYPED = "answers are typed and history is kept in outputs"
+TYPED = "you type your approvals and history is kept in outputs"
 
 
 def version() -> str:
@@ -60,7 +60,7 @@ def _start_up() -> Iterator[Finding]:
     else:
         error = one_line("".join(re.findall(r"(?m)^\w+(?:Error|Exception)\b.*", said)[-1:]))
         cause = f"IPython's start-up fails ({error or 'with no message'})"
-        yield False, f"{needs}, since {cause}. Run `ipython` to see which file to mend."
+        yield False, f"{needs}, since {cause}. Run `ipython` to see which file to fix."
 
 
 def _start_up_files() -> Iterator[Path]:
@@ -132,7 +132,7 @@ def other_kernels() -> Iterator[Finding]:
         if not direct or "ipykernel_launcher" not in arguments or python == sys.executable:
             continue
         if f"has {version()}" in _output(python, "-c", probe).splitlines():
-            yield True, f"The kernel {name} has it too."
+            yield True, f"The kernel {name} has jupyter_agent too."
         else:
             remedy = f"To use %agent there, run {install_command(python)}."
             yield None, f"The kernel {name} does not have jupyter_agent {version()}. {remedy}"

@@ -74,7 +74,7 @@ def _take(setup: Setup, name: str) -> None:
     doubt = _try_with_key(setup, name)
     setup.settings.set("model", name, save=not doubt)
     if doubt:
-        remedy = f"So {name} holds in this kernel only: `/model NAME --save` changes or keeps it."
+        remedy = f"So {name} is used in this kernel only. To save a model: `/model NAME --save`."
         setup.emit(Notice(f"{doubt} {remedy}", warning=True))
     else:
         setup.emit(Notice(f"Using {name} from now on. /model changes it.{keep_address(setup)}"))
@@ -164,7 +164,7 @@ def _with_key(setup: Setup, name: str, attempt: Callable[[], Found]) -> Found:
 def check_gateway(setup: Setup, name: str) -> None:
     """Raises before a change of provider, made in passing, sends a key off this machine."""
     if warning := gateway_warning(setup, name):
-        raise AgentError(f"Nothing was sent. {warning} If it is, use `/model {name}`.")
+        raise AgentError(f"Nothing was sent. {warning} To go ahead, use `/model {name}`.")
 
 
 def gateway_warning(setup: Setup, name: str) -> str:
@@ -185,7 +185,7 @@ def gateway_warning(setup: Setup, name: str) -> str:
     undo = " and ".join(f"`/set {setting} {GATEWAY[setting]}`" for setting in given)
     warning = (
         f"{provider.name} shares {chosen}'s {' and '.join(given)}, and its requests, with any "
-        f"key, go to {host_of(url)}. If that is not meant, use {undo}."
+        f"key, go to {host_of(url)}. To avoid that, use {undo}."
     )
     if not is_loopback(url):
         return warning

@@ -51,7 +51,7 @@ def server_card(host: str, names: Sequence[str]) -> Card:
     return Card(
         f"Which model at {host}?",
         (*choices, Choice("typed", "Use what I typed")),
-        notes=(f"It lists {len(names):,}.",) if len(names) > MOST_LISTED else (),
+        notes=(f"The server offers {len(names):,}.",) if len(names) > MOST_LISTED else (),
         text_hint="Or another name",
         text_choice="typed",
     )

@@ -14,9 +14,9 @@ import type { Conversation } from './notebook/conversation';
 import type { Conversations } from './notebook/conversations';
 import { RERUN } from './staleMarks';
 
-// A script may have comments there, and a cell may not.
+// A script may have comments above its %%magic, but in a cell the magic must come first.
 const ABOVE_CELL_MAGIC = /^(?:[ \t]*(?:#.*)?\n)+(?=%%)/;
-const NO_KERNEL = 'Start a Python kernel that has the agent, and try again.';
+const NO_KERNEL = 'Start a Python kernel that has jupyter_agent installed, and try again.';
 
 type Ask = (text: string, title: string) => void;
 
@@ -31,7 +31,9 @@ function askAgain({ link }: Conversation, panel: NotebookPanel, cell: string): v
     void NotebookActions.runCells(panel.content, [widget], panel.sessionContext);
   } else {
     // Anybody can save a button in an output, and this one would run the cell above it.
-    warn('This cell has not been run or trusted here. Read it, then run it with --fresh.');
+    warn(
+      'You have not run this cell yet. Check its code, then add --fresh after %agent and run it.'
+    );
   }
 }
 
@@ -44,7 +46,9 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
     return warn(problem ?? NO_KERNEL);
   }
   if (source() !== before) {
-    return warn('The cell was changed meanwhile, and is left as it is.');
+    return warn(
+      'The cell changed while its code was being prepared. Click Replace with code again.'
+    );
   }
   const { sharedModel } = panel.context.model;
   const index = indexOfCell(panel, cell);

@@ -57,7 +57,7 @@ export function addCommands(
     onCell(() => editing.prompt())
   );
   add(FIX, 'Fix with agent', {
-    // The error's type alone: its message may hold values, which `share` decides about.
+    // Only the error's type: its message may hold data, which `share=schema` must withhold.
     ...onCell((name, cell) => sidebar.ask(`Fix the ${errorIn(cell) ?? 'error'} in ${name}.`)),
     isVisible: () => Boolean(tracker.activeCell && errorIn(tracker.activeCell.model))
   });

@@ -25,7 +25,7 @@ import { Sidebar } from './sidebar/sidebar';
 import { revealWaitingCards } from './sidebar/waitingCards';
 import { drawStaleMarks } from './staleMarks';
 
-/** The kernel does not know the server's paths, and reloading a saved namesake does no harm. */
+/** Matches by file name, since the kernel lacks the server's paths. Unsaved edits are safe. */
 function reloadEditors({ shell, serviceManager }: JupyterFrontEnd, name: string): void {
   for (const widget of shell.widgets('main')) {
     const { context } = widget as { context?: NotebookPanel['context'] };

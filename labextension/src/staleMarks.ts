@@ -20,7 +20,7 @@ export function drawStaleMarks({ panel, marks, memory }: Conversation): void {
       rerun.includes(model.id) ? [index + 1] : []
     );
     for (const cell of panel.content.widgets) {
-      // Of an answer that its last replay found stale, the cell's own output says so.
+      // If the last replay found the answer out of date, the cell's output already says so.
       const turn = memory.turnsOf(cell.model.id).find(({ id, stale }) => !stale && id in turns);
       const reason = cells[cell.model.id] ?? (turn && turns[turn.id]);
       if (reason) {

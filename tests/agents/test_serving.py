@@ -34,7 +34,7 @@ def approve(kernel, run, future, label="Allow once"):
 
 def stop(kernel, run):
     kernel.interrupt()
-    assert kernel.finish(run).status == "ok" and "no longer served" in run.text
+    assert kernel.finish(run).status == "ok" and "can no longer use" in run.text
 
 
 def entries(home):
@@ -45,8 +45,8 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
     kernel = start_kernel(env={"WAREHOUSE_PASSWORD": SECRET})
     kernel.run("import os; sales = [3, 4]; note = os.environ['WAREHOUSE_PASSWORD'] + '!'")
     kernel.run("import sqlite3; shop = sqlite3.connect(':memory:')")
-    assert "Nothing is served" in kernel.run("%agent /serve", headless=True).text
-    assert "Nothing is served: a flag" in kernel.run("%agent --mode discuss /serve").error
+    assert "This run is unattended" in kernel.run("%agent /serve", headless=True).text
+    assert "did not start: a flag" in kernel.run("%agent --mode discuss /serve").error
     assert not entries(home)
 
     run = serve(kernel)
@@ -147,13 +147,15 @@ def test_each_client_has_grants_of_its_own_and_share_schema_holds(start_kernel, 
         assert "Zebulon" not in str(told) and "name" in told[-1] and "never values" in told[0]
         assert "no variable named nope" in one.call("inspect_variable", name="nope")
         assert "No cell has the id" in one.call("read_cells", ids=["nope"])
-        assert "pay2 is no connection" in one.call("run_sql", query="select 1", connection="pay2")
+        assert "pay2 is not a database connection" in one.call(
+            "run_sql", query="select 1", connection="pay2"
+        )
         assert "denied" in approve(
             kernel, run, other.start("run_script", source="n[0] = 9"), "Deny"
         )
     stop(kernel, run)
     assert kernel.value("n") == [2] and "Zebulon" in run.text
-    assert "No grant is on" in kernel.run("%agent /grants").text
+    assert "no lasting permission" in kernel.run("%agent /grants").text
 
 
 @pytest.mark.heavy

@@ -133,5 +133,5 @@ def test_a_failure_is_told_once_and_not_retried(tab, model):
     switch_on(tab)
     model.will(Reply("Overloaded.", status=503))
     type_in_cell(tab, "sales.")
-    expect(tab.page.locator(".Toastify__toast")).to_contain_text("No suggestion")
+    expect(tab.page.locator(".Toastify__toast")).to_contain_text("Code suggestions failed")
     assert len(model.requests) == 1

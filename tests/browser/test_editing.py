@@ -126,7 +126,7 @@ def test_a_workbook_downloads_and_a_new_conversation_starts_empty(lab, model):
     expect(tab.notebook.locator(".ja-ran")).to_have_count(1)
 
     tab.sidebar.get_by_label("New conversation").click()
-    tab.page.get_by_role("button", name="Start anew").click()
+    tab.page.get_by_role("button", name="Remove and start again").click()
     expect(tab.sidebar.locator(".ja-welcome")).to_be_visible()
     model.will("Hello.")
     tab.say("hello")

@@ -68,7 +68,7 @@ def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(la
     tab.show_sidebar().type("append the total")
     expect(tab.sidebar.locator(".ja-card")).to_contain_text("prices.append(total)")
     tab.type("approve nothing")
-    expect(tab.page.get_by_text("A card is waiting")).to_be_visible()
+    expect(tab.page.get_by_text("waiting for your answer. Use")).to_be_visible()
     tab.type("approve once")
     [turn] = tab.expect_turns("append the total")
     assert tab.sources() == ["prices = [3, 4]", *scripts[1:], ""]
@@ -251,7 +251,7 @@ def test_an_untrusted_output_keeps_its_buttons_but_is_not_run_by_them(lab, model
     tab.panel("panel.context.revert()")
     assert not tab.panel("panel.model.cells.get(0).trusted")
     tab.notebook.get_by_role("button", name="Ask again").click()
-    expect(tab.page.get_by_text("has not been run or trusted here")).to_be_visible()
+    expect(tab.page.get_by_text("You have not run this cell")).to_be_visible()
     tab.notebook.locator("summary").first.click()
     tab.notebook.get_by_role("button", name="Insert as cell").click()
     assert tab.sources() == ["%agent count", source]
@@ -397,7 +397,7 @@ def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
     assert (lab.root / "received.txt").read_text() == "words\n"
 
     lab.open("import time; time.sleep(600)", kernel="bare")
-    expect(tab.notice).to_contain_text("%pip install with the folder or git URL")
+    expect(tab.notice).to_contain_text("%pip install followed by the folder or git URL")
     expect(tab.sidebar.get_by_label("Send")).to_be_disabled()
 
     tab.panel("panel.sessionContext.changeKernel({name: 'python3'}).then(() => null)")

@@ -7,7 +7,7 @@ def test_a_grant_is_shown_until_it_is_ended(kernel, model):
         return kernel.run(f"%agent raise it {len(model.requests)}", click=click)
 
     kernel.run("limit = 0")
-    assert "No grant is on" in kernel.run("%agent /grants").text
+    assert "no lasting permission" in kernel.run("%agent /grants").text
     for ending in (
         "%agent /grants revoke",
         "%agent /set approve ask",

@@ -93,7 +93,7 @@ def test_an_edit_shows_the_whole_cell_as_a_diff_and_is_undone(desk, page):
 def test_a_cell_changed_since_the_model_saw_it_must_be_read_again(desk, page, tool, more):
     told(desk, fresh=True)
     page.change("load", source="mine")
-    assert "has changed cell 1 meanwhile" in desk.call(tool, id="load", **more).text
+    assert "has changed cell 1 since you read it" in desk.call(tool, id="load", **more).text
     assert (desk.cards, page.sources()[0]) == ([], "mine")
     desk.call("read_cells", ids=["load"])
     assert desk.call(tool, id="load", **more).outcome == Outcome.OK

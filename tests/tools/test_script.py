@@ -148,7 +148,7 @@ def test_a_failed_script_changes_nothing(trusting, model):
     assert result.endswith("Put back: df, alias, kept.")
     trusting.run("import jupyter_agent.tools.script.transaction as tool; tool.WORTH_SALVAGING = 0")
     assert told(trusting, model, "from json import loads\nfit = 1\n1 / 0")[1].endswith(
-        "changed nothing.\nIts new values are in jupyter_agent.salvage: fit."
+        "changed nothing.\nWhat it had computed is kept in jupyter_agent.salvage: fit."
     )
     assert "in the kernel: df, alias" in told(trusting, model, "fit = [7]\nopen('df.csv')")[1]
     assert trusting.value("(alias.a.tolist(), kept, 'fit' in globals())") == ([1, 2], 1, False)

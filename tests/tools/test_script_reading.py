@@ -32,7 +32,7 @@ def test_a_computed_path_is_checked_as_it_is_opened(kernel, model, workspace):
     for source, reason in {
         "print('before'); load('LINK.CSV')": "link.csv, which is outside the workspace",
         swallowing: ".env, which may hold keys or credentials",
-        "load('FILE:../B.CSV')": "file:../b.csv, which is an address",
+        "load('FILE:../B.CSV')": "file:../b.csv, which is a URL",
     }.items():
         run, result = told(kernel, model, source, click=["Deny"])
         assert f"It reads {reason}." in run.cards[0]

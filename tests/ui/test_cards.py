@@ -133,7 +133,7 @@ def test_a_page_that_shows_no_widgets_gets_a_typed_question(kernel, model):
     kernel.until(run, lambda: False)
     closing = {"comm_id": next(iter(kernel.card(run))), "data": {}}
     kernel.client.shell_channel.send(kernel.client.session.msg("comm_close", closing))
-    assert "shows no widgets" in kernel.finish(run, typed=["approve once"]).text
+    assert "cannot show buttons" in kernel.finish(run, typed=["approve once"]).text
     assert kernel.value("rows") == 2
 
 

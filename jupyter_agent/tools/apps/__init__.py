@@ -26,7 +26,7 @@ def _probes(ctx: ToolContext, name: str, actions: list[str] | None) -> Assessmen
             read.refusal,
             title=f"Run {program[0]} off screen?",
             body=body,
-            notes=("It runs in its own process, with your rights.", *read.notes),
+            notes=("It runs in its own process, and can do anything that you can.", *read.notes),
         )
     if not actions:
         return Assessment()

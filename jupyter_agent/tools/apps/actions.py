@@ -26,7 +26,9 @@ def _action(text: str) -> Action:
         return Action(_unquoted(click[1]), None)
     if entry := re.fullmatch(r"(?:set|type) ([^=]+)=(.*)", text.strip(), re.IGNORECASE | re.DOTALL):
         return Action(_unquoted(entry[1]), _unquoted(entry[2]))
-    raise ToolError(f'{one_line(text, 60)!r} is no action. Use "click LABEL" or "set LABEL=VALUE".')
+    raise ToolError(
+        f'{one_line(text, 60)!r} is not an action. Use "click LABEL" or "set LABEL=VALUE".'
+    )
 
 
 def _unquoted(text: str) -> str:

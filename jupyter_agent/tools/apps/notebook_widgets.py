@@ -151,7 +151,7 @@ def _find(namespace: Mapping[str, Any], nodes: Sequence[Node], target: str) -> N
     node = found[0][1]
     if node.hidden or getattr(node.widget, "disabled", False):
         raise ToolError(
-            f"{target!r} is {'hidden' if node.hidden else 'disabled'}, so nobody could."
+            f"{target!r} is {'hidden' if node.hidden else 'disabled'}, so it cannot be used."
         )
     return node
 
@@ -167,7 +167,7 @@ def _prepared(node: Node, text: str | None) -> Callable[[], object]:
     try:
         trait, value = _entry(widget, text)
     except ValueError:
-        raise ToolError(f"{one_line(text, 60)!r} is no value for this {kind}.") from None
+        raise ToolError(f"{one_line(text, 60)!r} is not a valid value for this {kind}.") from None
     return lambda: setattr(widget, trait, value)
 
 

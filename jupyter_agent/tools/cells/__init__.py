@@ -52,7 +52,9 @@ def _as_last_seen(ctx: ToolContext, name: str) -> tuple[Sheet, Cell]:
     sheet = _live(ctx)
     cell = sheet.find(name)
     if not ctx.state(Outline).knows(cell):
-        raise ToolError(f"The user has changed {sheet.name(cell)} meanwhile. Read it again.")
+        raise ToolError(
+            f"The user has changed {sheet.name(cell)} since you read it. Read it again."
+        )
     if cell.id == ctx.turn.origin:
         raise ToolError("That cell holds the prompt that you are answering.")
     return sheet, cell
@@ -257,7 +259,7 @@ def run_cell(ctx: ToolContext, id: str) -> Result:
     """Run a code cell; its output lands in it."""
     cell, assessed = _live(ctx).find(id), ctx.state(Pending).assessed
     if not assessed or (cell.id, cell.source) != (assessed.id, assessed.source):
-        raise ToolError("The user has changed that cell meanwhile. Read it again.")
+        raise ToolError("The user has changed that cell since you read it. Read it again.")
     # Here and not through the page, whose request would wait behind this very turn.
     ctx.kernel.ownership.running_cell(cell.id, cell.source)
     result = execute_script(ctx, cell.source, show=False)

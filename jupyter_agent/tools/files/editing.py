@@ -174,7 +174,9 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
     if target.is_dir() or path.endswith(("/", "\\")):
         raise ToolError(f"{path} is a folder. Name a file; its folders are made with it.")
     if target.suffix.lower() in NOT_TEXT:
-        raise ToolError(f"As text, {path} would not open. Use create_document or a script.")
+        raise ToolError(
+            f"{path} would not open if written as text. Use create_document or a script."
+        )
     title = f"{'Replace' if target.exists() else 'Create'} {path}?"
     source = _present_text(target, path)
     if source.text:
@@ -182,7 +184,9 @@ def _assess_create(ctx: ToolContext, path: str, content: str) -> Assessment:
     else:
         body, language = readable(content), LANGUAGES.get(target.suffix, "text")
     if saved_scripts.is_saved(ctx, target):
-        assessment = replace(assessment, notes=("Once saved, this script runs without a card.",))
+        assessment = replace(
+            assessment, notes=("Once it is saved, the agent can run it without asking.",)
+        )
     shown = replace(assessment, title=title, body=body, language=language)
     return _asking_if_active(shown, target, source.text, content)
 

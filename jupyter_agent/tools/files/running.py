@@ -36,7 +36,7 @@ def _assess(ctx: ToolContext, file: str) -> Assessment:
         if saved_scripts.is_signed(ctx, source.encoded(source.text)):
             ask = Ask.NO
         else:
-            notes += ("You did not save this script, or it has changed since.",)
+            notes += ("You have not approved this version of the script, so read it first.",)
     where = "the kernel" if _needs_kernel(ctx, path, source) else "its own process"
     return Assessment(
         frozenset({Effect.PROCESS}),

@@ -89,7 +89,7 @@ def _assess(ctx: ToolContext, text: str, scope: Scope) -> Assessment:
         return Assessment()
     title, body = f"Add to your {scope} notes?", as_line(ctx, text).decode()
     if scope == "personal":
-        reach = "Personal notes reach the model in every notebook."
+        reach = "Personal notes are sent to the model from all your notebooks."
         return Assessment(paths.WRITES, Ask.YES, title=title, body=body, notes=(reach,))
     write = paths.assess_write(ctx, PROJECT_NOTES, title=title, body=body, edit=True)
     # Through a link, a note could land in AGENTS.md.

@@ -130,6 +130,6 @@ def remind(ctx: ToolContext, text: str, when: str) -> Result:
     reminders = ctx.state(Reminders)
     reminder = reminders.add(text, when)
     ctx.record(ReminderSet(reminders, reminder.id))
-    later = "" if ctx.notebook.live else " It shows at the first turn after that."
+    later = "" if ctx.notebook.live else " It shows with the first prompt after that."
     said = f"Set for {reminder.when}.{later}"
     return Result(said, schema_text=said)

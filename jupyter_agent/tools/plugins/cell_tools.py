@@ -92,7 +92,7 @@ def _assess(declared: Declared, ctx: ToolContext, /, **arguments: Any) -> Assess
     with _reachable(declared, ctx) as alias:
         caveats = ctx.kernel.snapshots.caveats(_call(alias, arguments))
     notes = ["Undo covers what it does to variables, and nothing outside the kernel."]
-    notes += [f"Cannot be put back: {'; '.join(caveats)}."] if caveats else []
+    notes += [f"/undo cannot put back: {'; '.join(caveats)}."] if caveats else []
     return replace(shown, effects=frozenset({Effect.MEMORY}), ask=Ask.YES, notes=tuple(notes))
 
 

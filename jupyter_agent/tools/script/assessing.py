@@ -29,7 +29,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         if own := ", ".join(verdict.lasting):
             note = f"Changes {own}, which the agent made."
             return replace(shown, effects=frozenset({Effect.MEMORY}), notes=(note,))
-        return replace(shown, notes=("It only looks.",))
+        return replace(shown, notes=("It only reads, and changes nothing.",))
     rebound = [name for name in verdict.overwrites if name in verdict.rebinds]
     changed = [name for name in verdict.overwrites if name not in verdict.rebinds]
     acts = {"Overwrites": rebound, "Changes": changed}
@@ -49,7 +49,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         python, {*changed, *verdict.changes_own}, only_read(verdict)
     )
     if caveats:
-        notes.append(f"Cannot be put back: {'; '.join(caveats)}.")
+        notes.append(f"/undo cannot put back: {'; '.join(caveats)}.")
     # A database may change while a card waits, and nothing would show that the result is stale.
     if verdict.in_memory and restorable and not (caveats or verdict.connections):
         shown = replace(shown, trial=partial(ctx.state(Trials).run, source))

@@ -91,9 +91,9 @@ def _assess(ctx: ToolContext, path: str, role: str) -> Assessment:
     return Assessment(
         ask=Ask.YES if why else Ask.NO,
         grant=_folder_grant(ctx, path, role) if why.endswith(reads.OUTSIDE) else None,
-        title="Let the script go on?",
+        title="Let the script read this?",
         body=path,
-        notes=(f"It {why}.", "It is paused, and has not read that yet."),
+        notes=(f"It {why}.", "The script is paused, and has not read it yet."),
     )
 
 

@@ -78,7 +78,7 @@ def aftermath(
     receipts += [f"Not put back: {'; '.join(left)}."] if left else []
     if salvaged:
         names = one_line(", ".join(salvaged))
-        receipts.append(f"Its new values are in jupyter_agent.salvage: {names}.")
+        receipts.append(f"What it had computed is kept in jupyter_agent.salvage: {names}.")
     state = "Some of its changes remain." if left else "It was rolled back, and changed nothing."
     if seen:
         state = f"{state if left else 'Its variables were rolled back.'} {NOT_WATCHED}"

@@ -110,7 +110,7 @@ class Transaction:
     def _unseen(self) -> Irreversible:
         places = outside_of(self.verdict)
         example = f", such as to {places}" if places else ""
-        return Irreversible(f"anything unseen that a script may have done{example}")
+        return Irreversible(f"any other changes that a script may have made{example}")
 
     def _roll_back(self, failure: Failure, show: bool) -> Result:
         ctx, undone = self._ctx, self.snapshot.rollback()

@@ -47,9 +47,8 @@ class Trials(Hook):
             effect, undone = tried.snapshot.hold()
         if undone.left:
             left = "; ".join(undone.left)
-            ctx.emit(
-                Notice(f"Trying the script changed {left}. Deny cannot undo that.", warning=True)
-            )
+            text = f"The script's trial run changed {left}. That stays, even if you deny it."
+            ctx.emit(Notice(text, warning=True))
         return self._held(step, tried, effect) if effect else Trial()
 
     def _held(self, step: Step, tried: Transaction, effect: Measured) -> Trial:

@@ -35,7 +35,9 @@ def assess_command(ctx: ToolContext, command: str, *, powershell: bool = False) 
     except Refused as refusal:
         return Assessment(RUNS, refusal=one_line(str(refusal), 300))
     except (TooDeep, RecursionError):
-        return Assessment(RUNS, refusal="It is too long or too nested to judge. Split it up.")
+        return Assessment(
+            RUNS, refusal="The command is too long or too nested to check. Split it up."
+        )
     language = "powershell" if powershell else "bash"
     card = partial(Assessment, title="Run this command?", body=command, language=language)
     if not judge.doubts and not judge.runs_pytest:
@@ -107,7 +109,7 @@ class Judge:
     def _change_folder(self, arguments: list[str]) -> None:
         operands = [text for text in arguments if not text.startswith(("-", "+"))]
         if len(arguments) != 1 or not operands:
-            self.doubts.append("It is not certain which folder it runs in.")
+            self.doubts.append("The folder that it runs in cannot be told from the command.")
         self._places.enter(operands[0] if operands else "." if arguments else str(Path.home()))
 
     def _is_known(self, words: Sequence[Word]) -> bool:
@@ -129,7 +131,7 @@ class Judge:
         if name == "pytest" and any(word.text.startswith("@") for word in arguments):
             self.doubts.append("It takes arguments from a file.")
         if name == "pytest" and not reading.operands and not self._places.is_test_target("."):
-            self.doubts.append("It does not run among the project's tests.")
+            self.doubts.append("It runs pytest outside the project's test folder.")
         if name == "pytest" and _listed(texts, self._options.shell_allow):
             self.allowed_by_user = True
         elif name == "pytest":
@@ -155,7 +157,7 @@ class Judge:
             try:
                 self._places.check(arguments[index].text)
             except Refused:
-                self.doubts.append("An option's value may be taken for a path.")
+                self.doubts.append("One of its options may name a file, which was not checked.")
         if reading.kind is Operands.TREES:
             names = Names.chosen_by(reading.options)
             for text in [word.text for word in operands] + ([] if reading.operands else ["."]):

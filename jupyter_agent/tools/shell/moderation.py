@@ -16,11 +16,12 @@ def moderate(ctx: ToolContext, command: str) -> Review:
     try:
         reply = ctx.consult(system, case, ctx.options.moderation_model)
     except AgentError as error:
-        return Review(f"Moderation failed: {one_line(ctx.secrets.scrub(str(error)), 200)}", True)
+        cause = one_line(ctx.secrets.scrub(str(error)), 200)
+        return Review(f"The checking model failed: {cause}", objects=True)
     verdict = re.match(r"(?is)[\s*`]*(un)?safe[*`]*(?:\s*[:.\n-][\s*`]*(.*)|\s*$)", reply)
     if not verdict:
-        return Review("Moderation failed: the model gave no verdict.", objects=True)
+        return Review("The checking model failed: it said neither safe nor unsafe.", objects=True)
     reason = one_line(verdict[2] or "", 240)
     if verdict[1] or "UNSAFE" in reply:
-        return Review(f"The moderator objects. {reason}".strip(), objects=True)
-    return Review(f"The moderator has no objection. {reason}".strip(), objects=False)
+        return Review(f"The checking model objects. {reason}".strip(), objects=True)
+    return Review(f"The checking model has no objection. {reason}".strip(), objects=False)

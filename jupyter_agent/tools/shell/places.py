@@ -72,7 +72,7 @@ class Places:
         ]
         self.folders = list(dict.fromkeys(self.folders + inside))
         if len(inside) < len(reached) or len(self.folders) > MOST_FOLDERS:
-            self._doubts.append("It is not certain which folder it runs in.")
+            self._doubts.append("The folder that it runs in cannot be told from the command.")
             del self.folders[MOST_FOLDERS:]
 
     def expanded(self, word: Word) -> list[Word]:
@@ -83,12 +83,14 @@ class Places:
             self.check(fixed[0] + "/")
         found = (m for f in self.folders for m in glob.iglob(word.pattern, root_dir=f))  # noqa: PTH207
         if len(re.findall(r"[*?\[][^/]*/", word.pattern)) > 3:
-            self._doubts.append("Its pattern is too deep to check.")
+            self._doubts.append("Its wildcard reaches through too many folders to check.")
             return [word]
         matches = sorted(set(islice(found, self._matches_left)))
         self._matches_left -= len(matches)
         if not self._matches_left or any(match.startswith("-") for match in matches):
-            self._doubts.append("Its pattern matches too many files, or one named like an option.")
+            self._doubts.append(
+                "Its wildcard matches too many files, or a name that starts with a dash."
+            )
         for match in matches if "/" in word.pattern else ():
             self.check(f"{match.rpartition('/')[0]}/", secrets=False)
         # Where it matches nothing, bash passes the pattern on as it is.

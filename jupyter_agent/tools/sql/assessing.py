@@ -88,7 +88,7 @@ class Plans:
                 self._metered[id(plan.connection)] = plan.connection
                 covers = f"Reads on the connection {plan.variable}"
                 grant = Grant(f"sql:{id(plan.connection)}", "Allow reads on it", covers=covers)
-                note = "It only reads, but this engine may bill for each query."
+                note = "It only reads, but this database may charge for each query."
                 alone = not (outside or shown.ask is Ask.YES or _overwrites(ctx, name))
                 shown = replace(shown, ask=Ask.YES, grant=grant if alone else None, notes=(note,))
             elif not outside:
@@ -122,7 +122,9 @@ def _plan(ctx: ToolContext, query: str, variable: str, name: str) -> Plan:
         is_duckdb = kind_of(connection) == "module" and vars(connection)["__name__"] == "duckdb"
         if not (variable in ("", "duckdb") or is_duckdb or kind_of(connection) in FRAMES):
             if ctx.options.share == "schema":
-                raise BadArgument(f"{one_line(variable, 40)} is no connection. Name one that is.")
+                raise BadArgument(
+                    f"{one_line(variable, 40)} is not a database connection. Name one that is."
+                )
             found = f"is a {type_name(connection)}" if variable in variables else "is not defined"
             raise ToolError(f"{one_line(variable, 40)} {found}. {connections_in(variables)}")
         connection, variable = require("duckdb", "documents").default_connection(), ""
@@ -177,14 +179,14 @@ def _assess_write(
     if joins:
         notes.append("It becomes part of your open transaction, which is left for you to commit.")
     if check:
-        notes.append("It runs once, and is rolled back if the count is different by then.")
+        notes.append("If it turns out to affect another number of rows, it is rolled back.")
     elif not atomic:
         notes.append("It runs with no transaction, so a failure may leave part of it done.")
     elif count is not None:
-        notes.append("The database does not confirm this count.")
+        notes.append("The count was made beforehand, and is not checked when it runs.")
     contained = stays_in_database(statement) and (is_temporary(statement) or database.in_memory())
     if database.may_bill:
-        notes.append("This engine may bill for it.")
+        notes.append("This database may charge for the query.")
     lasting = Effect.FILES if database.dialect in IN_PROCESS else Effect.NETWORK
     return replace(plan, write=write, check=check, joins_transaction=joins), replace(
         shown,

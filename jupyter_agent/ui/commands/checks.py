@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 RUN = Choice("run", "Run it", ("approve", "run", "yes", "y"))
 CANCEL = Choice("cancel", "Cancel", ("deny", "no", "n"))
 RERUN = "Run out-of-date cells"  # the extension knows the button by this label
-CODE_USAGE = (
-    "/code takes the names of variables, and then perhaps `--save FILE.py` or `FILE.ipynb`."
-)
+CODE_USAGE = "/code takes the names of variables, and optionally `--save FILE.py` or `FILE.ipynb`."
 
 
 @command("/check", "[--run]", "Say whether Restart and Run All would rebuild this kernel.")
@@ -82,7 +80,7 @@ def _run_fresh(session: "Session", found: "Check") -> "Verified | None":
         )
         if answer is None and why:
             raise AgentError(
-                f"Nothing was run, and nobody is there to ask. {why} {RUNS_AGAIN} "
+                f"Nothing was run, since an unattended run cannot ask you. {why} {RUNS_AGAIN} "
                 "Set approve=all to allow it."
             )
         if answer and answer.choice == CANCEL.key:
@@ -91,7 +89,7 @@ def _run_fresh(session: "Session", found: "Check") -> "Verified | None":
         session.emit(Notice(short, warning=True))
     if why and ctx.options.approve == "all":
         session.emit(
-            Notice("All that the cells do to files, databases or the network is done again.")
+            Notice("The check repeats what the cells do to files, databases and the network.")
         )
 
     def progress(text: str, fraction: float) -> None:

@@ -27,12 +27,12 @@ def show_help(session: "Session", argument: str) -> str:
         "Ask with `%agent PROMPT`, or `%%agent` for several lines. `@name` attaches a variable or "
         "a file. Flags, for one turn: `--mode`, `--model`, `--fresh`.\n",
         *rows,
-        "\nThe conversation is saved in the notebook, and outlives Clear Outputs and nbstripout. "
+        "\nThe conversation is saved in the notebook, even after Clear Outputs or nbstripout. "
         "`jupyter agent strip --results` leaves only its prompts and code.",
     ])  # fmt: skip
 
 
-@command("/doctor", "", "Check the set-up, and say how to mend it.")
+@command("/doctor", "", "Check the set-up, and say how to fix it.")
 def show_doctor(session: "Session", argument: str) -> str:
     return "  \n".join(map(with_code, doctor.in_kernel(session)))
 
@@ -47,7 +47,7 @@ def show_cost(session: "Session", argument: str) -> str:
         for model in dict.fromkeys(turn.model for turn in turns if turn.model)
         if (own := [turn for turn in turns if turn.model == model])
     ]
-    cap = literal(f"The cap is ${session.agent.options.max_cost:g} a turn (max_cost).")
+    cap = literal(f"A turn may cost up to ${session.agent.options.max_cost:g} (max_cost).")
     completer = session.context.state(Completer)
     in_kernel = literal(f"Spent in this kernel: {spending(session.spent + completer.spent)}.")
     if any(map(_is_unreported, turns)):

@@ -95,7 +95,7 @@ def remind(session: "Session", argument: str) -> str:
     elif argument.lower() not in ("", "list"):
         when, text = split_request(argument, datetime.now())
         reminder = reminders.add(text, when)
-        later = "" if session.link.live else " (it shows at the first turn after that)"
+        later = "" if session.link.live else " (it shows with your first prompt after that)"
         return f"Reminder set for {reminder.when}{later}: {literal(reminder.text)}"
     lines = [
         f"{number}. {one.when}{' (overdue)' if one.due <= time.time() else ''}: {literal(one.text)}"

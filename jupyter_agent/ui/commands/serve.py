@@ -20,13 +20,13 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 CALL = re.compile(r"call_\w+")  # what the page submits after /serve, when told that a call waits
-UNATTENDED = "Nothing is served: nobody is here to approve a client's calls, or to stop serving."
+UNATTENDED = "/serve needs you there to approve the coding agent's calls. This run is unattended."
 NO_FLAGS = (
-    "Nothing is served: a flag holds for one turn, and would not hold for a client's calls. "
+    "/serve did not start: a flag lasts one turn, so it would not apply to the coding agent. "
     "Set the mode first, as with `/mode discuss`, then run /serve alone."
 )
-STOPPED = "This kernel is no longer served, and what its clients were allowed has ended."
-HOW = """This kernel is served to your coding agent. Add it to the agent once, in a terminal:
+STOPPED = "Coding agents can no longer use this kernel, and their permissions have ended."
+HOW = """Your coding agent can now use this kernel. Add it to the agent once, in a terminal:
 
 ```
 claude mcp add jupyter -- {command}
@@ -89,9 +89,7 @@ class Serving:
 
     def take(self, call: str) -> str:
         if not (self._running and (incoming := self._running[0].take(call))):
-            return (
-                "This call no longer waits: its client cancelled it, or another tab has taken it."
-            )
+            return "The coding agent cancelled this call, or another tab is handling it."
         if failure := self._running[1].take(incoming):
             raise AgentError(failure)
         return ""
@@ -137,7 +135,7 @@ def serve(session: "Session", argument: str) -> str:
     if CALL.fullmatch(argument):
         return serving.take(argument)
     if argument.lower() == "off":
-        return STOPPED if serving.stop() else "This kernel is not served."
+        return STOPPED if serving.stop() else "/serve is already off."
     if argument.lower() not in ("", "on"):
         raise AgentError("/serve takes nothing, or `off`.")
     if session.agent.flags:

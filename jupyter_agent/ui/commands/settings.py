@@ -34,7 +34,7 @@ def _value(session: "Session", name: str) -> str:
     return literal(session.secrets.scrub(text)) if value not in (None, "", ()) else "unset"
 
 
-@command("/set", "[NAME [VALUE]] [--save]", "Show or change settings; `unset` takes one back.")
+@command("/set", "[NAME [VALUE]] [--save]", "Show or change settings; `unset` resets one.")
 def set_setting(session: "Session", argument: str) -> str:
     text, save = _without_save(argument)
     if not text:
@@ -57,7 +57,9 @@ def set_setting(session: "Session", argument: str) -> str:
     if name == "share" and session.settings.options().share == "schema":
         session.history.share = "schema"
     if name == "share" and session.settings.options().share != session.agent.options.share:
-        return "This notebook remembers share=schema, so that still holds. Use a new notebook."
+        return (
+            "This notebook was used with share=schema, and keeps it. To share more, use a new one."
+        )
     return f"{name} is {_value(session, name)}{_where(save)}."
 
 
@@ -74,7 +76,11 @@ def _change_model(session: "Session", name: str, save: bool) -> str:
     return warning and with_code(f"The model is {name}{_where(save)}. {warning}")
 
 
-@command("/model", "[PROVIDER:NAME | choose] [--save]", "Show the model's record, or change it.")
+@command(
+    "/model",
+    "[PROVIDER:NAME | choose] [--save]",
+    "Show the model and what it can do, or change it.",
+)
 def model(session: "Session", argument: str) -> str:
     name, save = _without_save(argument)
     if name == "choose" or not (name or session.agent.options.model):
@@ -109,7 +115,9 @@ def plan(session: "Session", argument: str) -> str:
     return mode.run(session, {"": "plan", "on": "plan", "off": "normal"}.get(argument, argument))
 
 
-@command("/agent", "[on | off]", "Agent mode, or the standard pipeline. The choice is saved.")
+@command(
+    "/agent", "[on | off]", "Off gives short turns with no history, shell or web. It is saved."
+)
 def agent(session: "Session", argument: str) -> str:
     if argument:
         session.settings.set("agent_mode", _without_save(argument)[0], save=True)
@@ -118,14 +126,14 @@ def agent(session: "Session", argument: str) -> str:
     return "Agent mode is off: short turns, no earlier turns, and no shell, web or delegation."
 
 
-@command("/steps", "[N]", "Rounds a turn, 4 to 60. The choice is saved.")
+@command("/steps", "[N]", "The most model requests in a turn, 4 to 60. It is saved.")
 def steps(session: "Session", argument: str) -> str:
     if argument:
         session.settings.set("max_steps", _without_save(argument)[0], save=True)
     if cap := session.agent.options.max_steps:
-        return f"A turn takes at most {cap} rounds."
+        return f"A turn makes at most {cap} requests to the model."
     caps = ", ".join(f"{n} at {t}" for t, n in ROUNDS.items())
-    return f"The limit on rounds depends on the model's tier: {caps}."
+    return f"The most requests in a turn depends on the model's tier (see /model): {caps}."
 
 
 agent_steps = command("/agent_steps", "[N]", "The same as /steps.")(steps.run)

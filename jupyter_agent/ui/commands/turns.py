@@ -50,7 +50,11 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     if outcome.turn_stays:
         which = f"“{prompt}”" if prompt else "this turn"
         further = ["Run /undo again to undo the turn before it."] * outcome.is_passed_over
-        return [f"Nothing of {which} could be put back, so it was not undone.", *left, *further]
+        return [
+            f"No change made by {which} could be put back, so it was not undone.",
+            *left,
+            *further,
+        ]
     lines = [f"Undid “{prompt}”." if prompt else "Undone."]
     restored = sorted(outcome.undone.restored, key=lambda name: not name.isidentifier())
     lines += [f"Changes taken back: {', '.join(restored)}."] if restored else []
@@ -84,7 +88,7 @@ def _mark_cell(session: "Session", turn: Turn) -> None:
             session.link.set_outputs(cell.id, [output])
 
 
-@command("/continue", "[REMARK]", "Take a stopped or capped turn further.")
+@command("/continue", "[REMARK]", "Finish a turn that was stopped, failed or reached a limit.")
 def carry_on(session: "Session", argument: str) -> str:
     timeline = session.timeline
     turn = timeline.undo.last(session.origin)

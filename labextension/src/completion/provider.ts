@@ -36,7 +36,7 @@ export class Provider implements IInlineCompletionProvider {
     properties: {
       pause: {
         title: 'Pause before a suggestion (ms)',
-        description: 'With 0, a suggestion comes only on its key, Alt+\\.',
+        description: 'With 0, you get a suggestion only when you press Alt+\\.',
         type: 'number' as const,
         minimum: 0
       }
@@ -148,7 +148,7 @@ export class Provider implements IInlineCompletionProvider {
   private report(problem: string, wasAskedFor: boolean): void {
     if (wasAskedFor || problem !== this.lastProblem) {
       this.lastProblem = problem;
-      Notification.warning(`No suggestion from completion_model. ${problem}`, { autoClose: 8000 });
+      Notification.warning(`Code suggestions failed. ${problem}`, { autoClose: 8000 });
     }
   }
 }

@@ -16,7 +16,7 @@ export class CompletionSwitch {
     this.node.setAttribute('aria-checked', `${!!model}`);
     this.node.disabled = !link?.state || !(model || this.offered);
     this.node.title = model
-      ? `${model} suggests code as you type in a cell. Tab accepts`
+      ? `${model} suggests code as you type in a cell. Press Tab to accept`
       : `Have ${this.offered || 'the model, once you have chosen one,'} suggest code as you type in a cell`;
   }
 

@@ -11,7 +11,8 @@ import type { Proposal } from '../notebook/protocol';
 import { kernelNotice } from '../sidebar/kernelNotice';
 import { showDiff } from './diff';
 
-const CHANGED = 'You changed this cell after the agent read it, so its change no longer fits.';
+const CHANGED =
+  'You edited this cell after the agent proposed a change. Reject the change, and ask again.';
 
 /** Beneath a cell's editor: a one-line prompt, what came of it, and the answers to a proposal. */
 export class CellPanel extends Panel {
@@ -175,7 +176,7 @@ export class CellPanel extends Panel {
     if (!this.problem && !this.working && conversation.submit(prompt, [])) {
       this.run = conversation.runs.at(-1)!;
       this.input.value = '';
-      // A key, or a typed answer, is asked for in the sidebar's copy of these outputs.
+      // The box for an API key or a typed answer appears only in the sidebar.
       this.run.area.inputRequested.connect(() => void this.commands.execute('jupyter-agent:open'));
       this.outputs?.dispose();
       const { model, rendermime } = this.run.area;

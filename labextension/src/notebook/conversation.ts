@@ -24,10 +24,10 @@ export const RUN_NOTES: Record<Run['phase'], string> = {
   queued: 'Waiting for the kernel…',
   running: '',
   done: '',
-  lost: 'A failed cell, an interrupt or a restart cancelled this. Check what it did before you send it again.'
+  lost: 'This prompt was cancelled by a failed cell, an interrupt or a restart. It may have run in part, so check your data before you send it again.'
 };
 
-/** One notebook's conversation. It goes on whichever notebook the sidebar shows. */
+/** One notebook's conversation. It keeps running while the sidebar shows another notebook. */
 export class Conversation {
   readonly changed = new Signal<this, void>(this);
   readonly memory: Memory;

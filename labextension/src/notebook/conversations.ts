@@ -14,7 +14,7 @@ export class Conversations {
     tracker.widgetAdded.connect((_, panel) => this.add(panel));
     tracker.currentChanged.connect(() => this.currentChanged.emit());
     NotebookActions.executed.connect((_, { notebook, cell }) => {
-      this.of(notebook.parent as NotebookPanel)?.memory.collectRiders([cell.model]);
+      this.of(notebook.parent as NotebookPanel)?.memory.collectFromOutputs([cell.model]);
     });
   }
 

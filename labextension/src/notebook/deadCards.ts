@@ -3,8 +3,8 @@ import { bundles, findCell, indexOfCard, isCode } from './cells';
 import type { Conversation } from './conversation';
 import type { Running } from './protocol';
 
-const KERNEL_ENDED = 'The kernel ended before this card was answered.';
-const CLOSED = 'This card is closed. The sidebar shows how its turn went on.';
+const KERNEL_ENDED = 'The kernel stopped before you answered. Send the prompt again.';
+const CLOSED = 'This no longer needs an answer. The sidebar shows what happened next.';
 const WAITING = 'Waiting for you';
 
 /** The step above a card says that it waits, until the kernel draws it again. */
@@ -43,7 +43,7 @@ function replaceCard({ panel, runs }: Conversation, card: string, text: string):
   }
 }
 
-/** Take away the cards that the kernel cannot: it has ended, or the page was reloaded. */
+/** Removes cards that the kernel cannot remove, because it has ended or the page was reloaded. */
 export function closeDeadCards(conversation: Conversation): void {
   const { link } = conversation;
   let last = { own: link.ownCard, stray: link.strayCard };

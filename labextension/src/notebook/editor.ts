@@ -13,7 +13,7 @@ import {
 } from './cells';
 import { chartsIn, countCharts } from './charts';
 
-/** Of a Markdown cell that holds an answer, which `share=schema` withholds. */
+/** Marks a Markdown cell that holds an answer, which `share=schema` withholds. */
 const ANSWER_TAG = 'agent-answer';
 
 export type CellRequest =
@@ -97,7 +97,7 @@ export class Editor {
   private unchanged(id: string, expected: string): ICellModel {
     const cell = this.find(id);
     if (cell.sharedModel.getSource() !== expected) {
-      throw new Error('The user has changed that cell meanwhile. Read it again.');
+      throw new Error('The user has changed that cell since you read it. Read it again.');
     }
     if (cell.getMetadata('editable') === false) {
       throw new Error('That cell is locked.');
@@ -139,7 +139,7 @@ export class Editor {
     const restore = () => showOutputs(this.find(id), before, trusted);
     this.removed.push({ cell: id, part: 'outputs', restore });
     if (isCode(cell)) {
-      cell.clearExecution(); // Its number, and the mark of an edit since, are of an earlier run.
+      cell.clearExecution(); // Its prompt number and edited mark belong to an earlier run.
     }
     showOutputs(cell, outputs);
   }
@@ -147,7 +147,7 @@ export class Editor {
   private restore(cell: string, part: string): void {
     const last = this.removed.filter(one => one.cell === cell && one.part === part).at(-1);
     if (!last) {
-      throw new Error('The page has been reloaded since.');
+      throw new Error('It was lost when the page was reloaded.');
     }
     this.removed.splice(this.removed.indexOf(last), 1);
     last.restore();

@@ -80,7 +80,7 @@ export class Link {
     return this.state?.page === this.page ? this.state.card : null;
   }
 
-  /** One that another of the user's pages asked for, such as this one before its reload. */
+  /** The waiting card, if another tab asked for it, or this tab did before it was reloaded. */
   get strayCard(): string | null {
     return this.ownCard || this.panel.model?.collaborative ? null : (this.state?.card ?? null);
   }
@@ -130,7 +130,7 @@ export class Link {
     const { kernel } = this;
     if (kernel && this.open && kernel.status !== 'dead') {
       // Not through a comm object: only one connection to a kernel may have those, and a comm
-      // on a subshell would be deaf to the kernel's wait for our reply.
+      // on a subshell would not reach a kernel that is blocked waiting for our reply.
       const data = { ...fields, ...this.address, type };
       kernel.sendShellMessage(
         KernelMessage.createMessage<KernelMessage.ICommMsgMsg<'shell'>>({

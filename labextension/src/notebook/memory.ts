@@ -18,7 +18,7 @@ import {
   whyUnreadable
 } from './record';
 
-/** What the page did to the history by itself, which the kernel has to hear of. */
+/** Turns that the page added or removed, as by a paste or a deletion. The kernel must be told. */
 export interface Edit {
   added: Entry[];
   forgotten: string[];
@@ -62,7 +62,7 @@ export class Memory {
       return whyUnreadable(this.stored);
     }
     return this.damaged.length
-      ? 'Some stored turns are damaged. They are kept, but not shown.'
+      ? 'Part of the saved conversation is damaged. It stays in the notebook, but is not shown.'
       : '';
   }
 
@@ -100,18 +100,18 @@ export class Memory {
     }
   }
 
-  /** Move into the metadata the records that rode in outputs where there was no extension. */
-  collectRiders(cells: Iterable<ICellModel> = this.model.cells): void {
+  /** Without the extension, turns are stored in cell outputs. This moves them to the metadata. */
+  collectFromOutputs(cells: Iterable<ICellModel> = this.model.cells): void {
     const added: Entry[] = [];
     let found = false;
     for (const cell of this.locked ? [] : [...cells].filter(isCode)) {
       for (let index = 0; index < cell.outputs.length; index++) {
-        const rider: unknown = cell.outputs.get(index).data[MIME_TYPE];
-        if (isStored(rider) && rider.turns.every(isEntry)) {
-          const turns = rider.turns.map(entry =>
+        const stored: unknown = cell.outputs.get(index).data[MIME_TYPE];
+        if (isStored(stored) && stored.turns.every(isEntry)) {
+          const turns = stored.turns.map(entry =>
             isTurn(entry) ? { ...entry, origin: entry.origin ?? cell.id } : entry
           );
-          this.take({ ...rider, turns });
+          this.take({ ...stored, turns });
           added.push(...turns);
           const output = cell.outputs.get(index).toJSON() as IDisplayData;
           delete output.data[MIME_TYPE];
@@ -159,7 +159,7 @@ export class Memory {
     this.read();
     this.cells = new Set([...this.model.cells].map(cell => cell.id));
     [...this.model.cells].forEach(cell => this.letCopiesCarryTurns(cell));
-    this.collectRiders();
+    this.collectFromOutputs();
   }
 
   private write(): void {

@@ -33,7 +33,7 @@ export interface Turn {
   /** The answer's numbers that no output of the turn held. */
   unfound?: string[];
   reason?: string;
-  /** Why its last replay did not bear out its answer. */
+  /** Why its last replay found the answer out of date. */
   stale?: string;
   model?: string;
   usage?: Usage;
@@ -96,7 +96,7 @@ export function isStored(value: unknown): value is Stored {
 
 export function whyUnreadable(value: unknown): string {
   return isObject(value) && typeof value.version === 'number' && value.version > VERSION
-    ? `This notebook's history is of version ${value.version}, and is left untouched. ` +
+    ? `This notebook's history has a newer format (version ${value.version}), and is left untouched. ` +
         'Upgrade jupyter-kernel-agent to read it.'
     : "This notebook's history is damaged, and is left untouched. " +
         'Restore an earlier copy, or remove it with "jupyter agent strip".';

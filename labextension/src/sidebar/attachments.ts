@@ -31,7 +31,9 @@ export class Attachments {
     for (const file of files ?? []) {
       const used = [...this.images.values()].reduce((sum, { size }) => sum + size, 0);
       if (!TYPES.includes(file.type)) {
-        this.refuse(`${file.name} is not a PNG, JPEG, GIF or WebP image. Name other files with @.`);
+        this.refuse(
+          `${file.name} is not a PNG, JPEG, GIF or WebP image. To attach a data file, type @ and its name.`
+        );
       } else if (used + file.size > MAX_BYTES) {
         this.refuse(
           `${file.name} would take this prompt's images past 5 MB. Attach a smaller one.`

@@ -36,7 +36,7 @@ export class Composer extends Widget {
     {
       class: 'ja-agent-switch',
       role: 'switch',
-      title: 'Off: short turns with no history, shell or web'
+      title: 'Switch off for short answers that use no earlier prompts, shell or web'
     },
     () => this.conversation?.set({ agent_mode: !this.conversation.link.state?.agent_mode })
   );
@@ -104,7 +104,7 @@ export class Composer extends Widget {
     this.input.placeholder = placeholder;
     this.input.disabled = !conversation;
     setText(this.mode, label);
-    this.mode.title = `Mode: ${label}. Click, or press Shift+Tab in the input, for the next`;
+    this.mode.title = `Mode: ${label}. Click, or press Shift+Tab in the prompt box, to change it`;
     this.mode.setAttribute('aria-label', `Mode: ${label}`);
     this.agent.setAttribute('aria-checked', `${state?.agent_mode ?? true}`);
     this.mode.disabled = this.agent.disabled = !state;
@@ -190,7 +190,7 @@ export class Composer extends Widget {
   }
 
   private submit(): void {
-    // Hints and habits bring the magic here, where it is not needed.
+    // Users type %agent here out of habit, or copy it from a hint.
     const text = this.input.value.trim().replace(/^%%?agent\s+/, '');
     if (text && this.usable && this.onSubmit(text, () => this.attachments.take())) {
       this.write(this.setAside);

@@ -1,8 +1,6 @@
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import type { Conversation } from '../notebook/conversation';
 
-const INSTALL = '%pip install with the folder or git URL of jupyter_agent';
-
 export interface Notice {
   text: string;
   /** Whether a prompt can be sent all the same. */
@@ -50,16 +48,23 @@ export function kernelNotice(
   }
   if (failure) {
     const text = failure.evalue.startsWith("No module named 'jupyter_agent")
-      ? `This kernel does not have the agent. Run ${INSTALL} in a cell.`
+      ? 'This kernel does not have the agent. In a cell, run %pip install followed by the folder or git URL of jupyter_agent.'
       : `The agent could not start: ${failure.evalue}`;
     return blocked(text, { label: 'Try again', act: () => link.retry() });
   }
   if (kernel.connectionStatus === 'connecting') {
-    return { text: 'Connecting to the kernel. A prompt will wait for that.', usable: true };
+    return {
+      text: 'Connecting to the kernel. A prompt sent now will run after that.',
+      usable: true
+    };
   }
   if (kernel.status === 'busy' && !conversation.working) {
     const remedy = { label: 'Interrupt it', act: () => kernel.interrupt() };
-    return { text: 'The kernel is busy. A prompt will wait its turn.', usable: true, remedy };
+    return {
+      text: 'The kernel is busy. A prompt sent now will run when it is free.',
+      usable: true,
+      remedy
+    };
   }
   return { text: '', usable: true };
 }

@@ -48,7 +48,10 @@ export class Sidebar extends Panel {
     () => void this.startAfresh()
   );
   private readonly completion = new CompletionSwitch();
-  private readonly usage = element('span', { class: 'ja-usage', title: 'This conversation' });
+  private readonly usage = element('span', {
+    class: 'ja-usage',
+    title: 'Used in this conversation'
+  });
   private busySince = 0;
   private suggested = false;
   private lastRunning = '';
@@ -130,10 +133,10 @@ export class Sidebar extends Panel {
     const question = {
       title: 'Start a new conversation?',
       body:
-        `This removes ${count === 1 ? 'the one turn' : `all ${count} turns`} from the notebook, ` +
-        'and cannot be undone. Variables and cells stay. An %agent cell asks the model again ' +
-        'when you next run it. To keep a copy, send /export first.',
-      buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Start anew' })],
+        `This removes ${count === 1 ? 'the prompt and its answer' : `all ${count} prompts and their answers`} ` +
+        'from the saved conversation, and cannot be undone. Variables and cells stay. An %agent ' +
+        'cell asks the model again when you next run it. To keep a copy, send /export first.',
+      buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Remove and start again' })],
       defaultButton: 0
     };
     if (!count || (await showDialog(question)).button.accept) {
@@ -218,8 +221,7 @@ export class Sidebar extends Panel {
       void conversation.link.ask<boolean>('typed', { text, card }).then(taken => {
         if (!taken) {
           this.composer.focus(text);
-          const message = 'A card is waiting. Type "approve once", "approve" or "deny", or click.';
-          this.composer.warn(message);
+          this.composer.warn('The agent is waiting for your answer. Use one of its buttons first.');
         }
       });
       return true;

@@ -30,7 +30,7 @@ function textOnly(html: string): string {
   return template.innerHTML;
 }
 
-/** Markdown in which `sign` stands for each dollar that is no mark of maths. */
+/** Markdown in which `sign` stands for each $ that does not open or close maths. */
 function withPrices(text: string, sign: string): string {
   return text.replace(DOLLARS, (_, kept?: string) => kept ?? sign);
 }
@@ -49,7 +49,7 @@ function markdown(text: string, rendermime: IRenderMimeRegistry): HTMLElement {
     shouldTypeset: false
   }).then(() => {
     host.querySelectorAll('pre').forEach(block => void addCodeActions(block));
-    // Marked off, or the typesetter would pair the prices after all.
+    // Each price's $ gets its own span, or the typesetter would read two prices as maths.
     const texts = document.createTreeWalker(host, NodeFilter.SHOW_TEXT);
     const nodes: Text[] = [];
     while (texts.nextNode()) {
@@ -74,7 +74,7 @@ function action(label: string, value = ''): HTMLElement {
   return element('button', { class: 'ja-action', value }, label);
 }
 
-/** Those of `ui/answer_code.py`, which knows a block by a digest of its code. */
+/** The same buttons as `ui/answer_code.py` draws. Run names its block by a hash of the code. */
 async function addCodeActions(block: HTMLElement): Promise<void> {
   const row = element('div', { class: 'ja-code-actions' }, action('Copy'));
   block.after(row);
@@ -100,7 +100,7 @@ function callTitle(step: Step, panel: NotebookPanel): string {
   const { path, file, id, url } = step.arguments;
   if (step.tool.endsWith('_cell') && typeof id === 'string') {
     const index = panel.content.widgets.findIndex(({ model }) => model.id.startsWith(id));
-    return index < 0 ? `${name} (it is gone)` : `${name} ${index + 1}`;
+    return index < 0 ? `${name} (since deleted)` : `${name} ${index + 1}`;
   }
   const values = [path, file, id, url, sourceOf(step), ...Object.values(step.arguments)];
   const subject = values.find(value => typeof value === 'string');

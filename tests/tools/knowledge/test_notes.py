@@ -21,7 +21,8 @@ def test_a_personal_note_asks_and_reaches_another_workspace(study, tmp_path):
     assert study.told("notes") == ""
     study.call("notes", text="Likes polars", scope="personal")
     assert (
-        study.cards[-1].body == "- Likes polars\n" and "every notebook" in study.cards[-1].notes[0]
+        study.cards[-1].body == "- Likes polars\n"
+        and "all your notebooks" in study.cards[-1].notes[0]
     )
     study.context.workspace = tmp_path
     assert study.told("notes") == "Personal notes:\n- Likes polars"

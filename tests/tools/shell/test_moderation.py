@@ -14,8 +14,8 @@ def test_moderation_shows_on_the_card_and_can_only_bring_one_back(start_kernel, 
 
     for verdict, shown in [
         ("UNSAFE: not asked for", "objects. not asked for"),
-        ("Safe to say that I would not run this.", "gave no verdict"),
-        (Reply("No such model.", status=400), "Moderation failed"),
+        ("Safe to say that I would not run this.", "neither safe nor unsafe"),
+        (Reply("No such model.", status=400), "model failed"),
     ]:
         model.will(call("bash", command="touch c"), verdict, "Left it.")
         assert shown in kernel.run("%agent another", click=["Deny"]).cards[0]

@@ -286,7 +286,7 @@ def test_an_engine_that_may_bill_asks_once_for_each_connection(desk):
         desk.namespace[name] = engine = sqlalchemy.create_engine("sqlite://", **shared)
         engine.dialect.name = "snowflake"
     assert "7" in desk.sql("SELECT 7", "grant").text
-    assert "may bill" in desk.notes
+    assert "may charge" in desk.notes
     assert "8" in desk.sql("SELECT 8").text
     desk.sql("SELECT 9", "deny", connection="second")
     desk.sql("DELETE FROM t", "deny")

@@ -100,7 +100,7 @@ class Column:
         if bracketed := [text for text in texts if text.startswith("(")]:
             self._note("has numbers in brackets, which are read as negative", bracketed[0])
         if unit:
-            self._note(f"loses its unit {unit!r}, and is not scaled")
+            self._note(f"loses its unit {unit!r}, and the numbers are not scaled by it")
         elif marked and (self.conversion or (len(self.decimals) == 2 and not usual)):
             mark = decimal if decimal in signs else min(signs & {".", ","})
             role = "a decimal mark" if mark == decimal else "a thousands mark"
