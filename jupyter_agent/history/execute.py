@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import count
 
 from jupyter_agent.history import natures, outside
-from jupyter_agent.history.intent import KNOWN_LIBRARIES, PLAIN_DATA, Intent
+from jupyter_agent.history.intent import KNOWN_LIBRARIES, PLAIN_DATA, VIEW_LIBRARIES, Intent
 from jupyter_agent.history.natures import Glance
 from jupyter_agent.history.recorder import FILE, STREAM_OF
 from jupyter_agent.history.state import Binding, Content, Execution, Observed, Read, State
@@ -266,7 +266,7 @@ class Executor:
             for each in state.reach(source.objects, to_write=True):
                 whole = state.objects[each]
                 may_be_view = seen.nature == natures.VIEW or (
-                    seen is UNSEEN and only_takes and whole.library == "numpy"
+                    seen is UNSEEN and only_takes and whole.library in VIEW_LIBRARIES
                 )
                 if whole.nature == natures.CONNECTION:
                     is_part = seen.nature == natures.CONNECTION  # a cursor

@@ -20,13 +20,14 @@ from jupyter_agent.kernel.analysis.acts import (
 from jupyter_agent.kernel.analysis.reading import COPIERS
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 from jupyter_agent.kernel.analysis.words import WORD
+from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
 MOST_CALLS_FOLLOWED = 200
 # Their objects change only where code visibly writes to them, as `fit` does.
 SETTLED_LIBRARIES = frozenset({"sklearn", "statsmodels", "scipy", "xarray", "dask", "altair"})
 # These leave their arguments alone. Any other library's function may change what it is given.
 KNOWN_LIBRARIES = sys.stdlib_module_names | SETTLED_LIBRARIES | {
-    *("", "__main__", "pandas", "numpy", "polars", "pyarrow", "geopandas", "matplotlib"),
+    *("", "__main__", *BY_PACKAGE, "matplotlib"),
     *("seaborn", "plotly", "bokeh", "IPython", "ipywidgets", "tqdm", "duckdb", "_duckdb"),
     *("sqlalchemy", "xgboost", "lightgbm", "catboost", "joblib", "jupyter_agent"),
 }  # fmt: skip
@@ -35,7 +36,8 @@ ONLY_LOOKS = re.compile(
 )
 # On a frame, these names of list and set methods give a new frame.
 NOT_IN_PLACE = re.compile(r"add|sort|reverse|partition|remove|clear|set\w+")
-FRAME_LIBRARIES = ("pandas", "polars", "geopandas")
+FRAME_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.tables)
+VIEW_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.slices_are_views)
 WRITES_SQL = re.compile(
     r"\b(?:create|insert|update|delete|drop|alter|attach|register|to_sql|executescript)\b", re.I
 )
@@ -91,7 +93,7 @@ class Intent:
                 if (
                     link is Link.RESULT
                     and binding
-                    and binding.library == "numpy"
+                    and binding.library in VIEW_LIBRARIES
                     and not self.followed
                 ):
                     yield from ((name, target, write) for target in binding.objects)

@@ -5,7 +5,10 @@ import sys
 from itertools import islice
 from opcode import opmap
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from jupyter_agent.kernel.objects.adapters.library import Library
 
 # A value's nature:
 FIXED = "fixed"  # it cannot change
@@ -26,8 +29,9 @@ LONGEST_PATH = 400
 SCALARS = frozenset({int, float, complex, bool, str, bytes, type(None), range})
 CONTAINERS = (list, dict, set, tuple, frozenset)
 FIXED_LIBRARIES = frozenset(
-    {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "enum", "typing", "pyarrow"}
+    {"datetime", "decimal", "fractions", "pathlib", "re", "uuid", "enum", "typing"}
 )
+WITHOUT_ADAPTER = sys.stdlib_module_names | {"__main__", "IPython", "ipykernel"}
 CONNECTORS = ("sqlite3", "duckdb", "_duckdb", "sqlalchemy", "psycopg", "pymysql", "ibis", "pyspark")
 GENERATORS = frozenset({"Generator", "RandomState", "Random"})
 
@@ -69,6 +73,8 @@ def _nature(value: Any, deep: bool = True) -> str:
     if kind in SCALARS:
         return FIXED
     library = _library(value)
+    # Asked of a module too, so that the adapters load beside the user's much slower import.
+    adapted = None if library in WITHOUT_ADAPTER else _adapter(library)
     if kind is FunctionType:
         return OPAQUE if _keeps_state(value) else FUNCTION if library == "__main__" else FIXED
     if kind.__name__ == "_lru_cache_wrapper":
@@ -85,10 +91,16 @@ def _nature(value: Any, deep: bool = True) -> str:
         return STREAM
     if base := next((each for each in CONTAINERS if issubclass(kind, each)), None):
         return _of_container(value, base) if deep else BOX
-    if library in ("numpy", "pandas", "polars", "geopandas"):
-        return _of_data(value, library)
+    if adapted:
+        return adapted.nature(value, lambda part: _nature(part, deep=False) == OPAQUE)
     own = all(each.__module__ in ("__main__", "builtins", "abc", "typing") for each in kind.__mro__)
     return BOX if own or library in ("collections", "types") else OPAQUE
+
+
+def _adapter(library: str) -> "Library | None":
+    from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
+
+    return BY_PACKAGE.get(library)
 
 
 def _of_container(value: Any, base: Any) -> str:
@@ -98,24 +110,6 @@ def _of_container(value: Any, base: Any) -> str:
     if natures <= {FIXED}:
         return FIXED if base in (tuple, frozenset) else FLAT
     return OPAQUE if natures & {OPAQUE, STREAM} else BOX
-
-
-def _of_data(value: Any, library: str) -> str:
-    name = type(value).__name__
-    if name.endswith("DataFrame"):
-        # The first column of an empty frame sets its rows, and so matters to all the others.
-        return FLAT if library == "polars" or value.empty else TABLE
-    if name.endswith("Series"):
-        # Before pandas 3, a column that is taken from a frame shares its memory.
-        is_old = library == "pandas" and sys.modules["pandas"].__version__ < "3"
-        return VIEW if is_old else FLAT
-    if library != "numpy":
-        return LAZY if name.endswith(("GroupBy", "Resampler", "Rolling", "Styler")) else FIXED
-    if not isinstance(value, sys.modules["numpy"].ndarray):
-        return FIXED
-    if value.dtype.kind == "O":
-        return OPAQUE if value.size and _nature(value.flat[0], deep=False) == OPAQUE else BOX
-    return FLAT if value.base is None else VIEW
 
 
 def _keeps_state(function: FunctionType) -> bool:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from jupyter_agent.history import natures
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, Intent
+from jupyter_agent.history.recorder import STREAMS
 from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis.acts import Call
+from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
 READS_FILE = re.compile(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
 MAY_READ_FILE = re.compile(r"\w*(?:load|read)\w*|from\w+|\w+File|parse|dataset")
@@ -29,6 +31,7 @@ NETWORK_LIBRARIES = frozenset({"requests", "httpx", "urllib3", "boto3", "aiohttp
 OLD_OUTPUT = re.compile(r"_+|_\d+|Out")
 GENERATOR_MAKERS = re.compile(r"default_rng|[A-Z]\w*")
 MAY_DRAW = re.compile(r"sample|shuffle|choice|rvs|\w*split|fit\w*|resample|bootstrap|\w*plot")
+STREAM_PREFIXES = tuple(f"{stream}." for stream in STREAMS)
 OWN_SEED = frozenset({"random_state", "seed", "rng"})
 SETUP_CALLS = re.compile(
     r"os\.(?:chdir|makedirs|mkdir|environ\.\w+)|sys\.path\.\w+|.*\.set_\w*options?"
@@ -51,9 +54,8 @@ def chance_in(intent: Intent) -> Chance:
     for call in intent.calls:
         stream, _, name = intent.full_name(call).rpartition(".")
         given = bool(call.arguments or call.keywords)
-        if stream not in ("random", "numpy.random"):
-            if call.name == "sample" and _is_on(intent, call, "pandas") and not _has_seed(call):
-                found.draws.add("numpy.random")
+        if stream not in STREAMS:
+            found.draws.update(filter(None, _sampled_from(intent, call)))
         elif name == "seed":
             (found.seeds if given else found.unseeds).add(stream)
         elif name in ("get_state", "getstate"):
@@ -157,16 +159,20 @@ def _has_seed(call: Call) -> bool:
     return not OWN_SEED.isdisjoint(call.keywords)
 
 
-def _is_on(intent: Intent, call: Call, library: str) -> bool:
-    return call.is_method and library in intent.libraries(call.callee)
+def _sampled_from(intent: Intent, call: Call) -> set[str | None]:
+    """For an unseeded `.sample()`, each `samples_from` of the libraries that it may be of."""
+    if call.name != "sample" or not call.is_method or _has_seed(call):
+        return set()
+    libraries = intent.libraries(call.callee) & BY_PACKAGE.keys()
+    return {BY_PACKAGE[name].samples_from for name in libraries}
 
 
 def _is_stream_call(intent: Intent, call: Call) -> bool:
-    return intent.full_name(call).startswith(("random.", "numpy.random."))
+    return intent.full_name(call).startswith(STREAM_PREFIXES)
 
 
 def _makes_unseeded_generator(intent: Intent, call: Call) -> bool:
     if call.name == "sample":
-        return _is_on(intent, call, "polars") and not _has_seed(call)
+        return "" in _sampled_from(intent, call)
     is_maker = _is_stream_call(intent, call) and GENERATOR_MAKERS.fullmatch(call.name)
     return bool(is_maker) and not (call.arguments or call.keywords)

@@ -13,8 +13,8 @@ from jupyter_agent.core.messages import AssistantMessage
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Outcome, Turn
 from jupyter_agent.kernel.describe.variables import DATA
-from jupyter_agent.kernel.objects.adapters import read_table
 from jupyter_agent.kernel.objects.kinds import EAGER_TABLES, kind_of
+from jupyter_agent.kernel.objects.tables import read_table
 
 CHECK = (
     "You ran no code, so that answer is a guess. Run Python code on {names} that prints what "

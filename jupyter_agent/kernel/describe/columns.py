@@ -8,8 +8,8 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.literals import MISSING, is_secret_label, literal
-from jupyter_agent.kernel.objects.adapters import failures
 from jupyter_agent.kernel.objects.adapters.contract import RUNS, Adapter, Column, Nested
+from jupyter_agent.kernel.objects.tables import failures
 
 # A table is read whole within both limits. Past either, its sample costs next to nothing.
 WHOLE_ROWS, WHOLE_CELLS, SAMPLE_ROWS = 100_000, 1_000_000, 1_000

@@ -18,9 +18,9 @@ from weakref import WeakValueDictionary
 
 from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.literals import scalar
-from jupyter_agent.kernel.objects.adapters import READERS, read_table
 from jupyter_agent.kernel.objects.introspection import is_imported
-from jupyter_agent.kernel.objects.kinds import CONTAINERS, EAGER_TABLES, UNCHANGING, kind_of
+from jupyter_agent.kernel.objects.kinds import ARRAYS, CONTAINERS, EAGER_TABLES, UNCHANGING, kind_of
+from jupyter_agent.kernel.objects.tables import READERS, adapter_of, read_table
 from jupyter_agent.kernel.objects.walk import contents, is_composite, walk
 
 MOST_LABELS = 20_000  # of one object
@@ -102,14 +102,15 @@ class _Reader:
         return new
 
     def _labels(self, value: Any, kind: str) -> Iterator[object]:
-        if kind == "pandas" and not self._is_new(value.columns):
-            yield from value.index.names
+        held = adapter_of(value).column_labels(value) if kind in EAGER_TABLES else None
+        if held is not None and not self._is_new(held):
+            yield from adapter_of(value).row_labels(value).names
         elif kind in READERS and not kind.endswith("column"):
             if kind not in UNCHANGING or self._is_new(value):
                 table = read_table(value, MOST_LABELS)
                 yield from (part for name in (*table.names, *table.index) for part in _parts(name))
                 yield from (TYPE + text for text in set(table.types))
-        elif kind == "numpy" and value.dtype.names:
+        elif kind in ARRAYS and value.dtype.names:
             yield from (*value.dtype.names, TYPE + str(value.dtype))
         elif kind == "xarray":
             yield from (*value.dims, *value.coords, *getattr(value, "data_vars", ()))

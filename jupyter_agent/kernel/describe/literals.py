@@ -5,6 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from jupyter_agent.core.secrets import MASK, is_secret_name, is_secret_value
+from jupyter_agent.kernel.objects.adapters import LIBRARIES
+from jupyter_agent.kernel.objects.adapters.numpy import is_number
 from jupyter_agent.kernel.objects.introspection import library
 from jupyter_agent.kernel.objects.kinds import CONTAINERS, kind_of
 from jupyter_agent.kernel.objects.walk import members, size
@@ -16,10 +18,8 @@ PRINTABLE = {
     "decimal": {"Decimal"},
     "fractions": {"Fraction"},
     "uuid": {"UUID"},
-    "pandas": {"Timestamp", "Timedelta", "Period", "Interval", "NaTType", "NAType"},
-    "numpy": {"datetime64", "timedelta64", "bool", "bool_", "complex64", "complex128"},
 }
-NUMPY_NUMBER = re.compile(r"u?int\d+|u?longlong|float\d+")
+SCALARS_OF = {each.name: re.compile(each.scalars) for each in LIBRARIES if each.scalars}
 # As in a connection string, a query string, JSON or a header.
 ASSIGNED_SECRET = re.compile(
     r"(?:passw(?:or)?d|pwd|secret|token|[a-z_-]key|\bsig)[\"']?\s*(?:[=:]|%3D)|\bBearer\s", re.I
@@ -59,15 +59,16 @@ def scalar(value: Any, room: int = 60) -> str | None:
     if cls is int:
         return str(value) if value.bit_length() < 200 else f"<int of {value.bit_length():,} bits>"
     home, name = library(cls), cls.__name__
-    if name in PRINTABLE.get(home, ()):
+    is_adapted = home in SCALARS_OF and SCALARS_OF[home].fullmatch(name)
+    if home == "pathlib" or (is_adapted and issubclass(cls, str)):
+        return quoted(str(value), room)
+    if is_adapted and issubclass(cls, float):
+        return scalar(float(value))
+    if is_adapted or name in PRINTABLE.get(home, ()):
         try:
-            return str(value)[:room]
+            return str(value) if is_number(value) else str(value)[:room]
         except (ArithmeticError, NotImplementedError, ValueError):  # past year 9999 in its zone
             return f"<unreadable {name}>"
-    if home == "numpy" and NUMPY_NUMBER.fullmatch(name):
-        return scalar(value.item()) if name == "float64" else str(value)
-    if home == "pathlib" or (home, name) == ("numpy", "str_"):
-        return quoted(str(value), room)
     return None
 
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from difflib import get_close_matches
 
 from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.kernel.objects.adapters import read_table
 from jupyter_agent.kernel.objects.kinds import EAGER_TABLES, LAZY_TABLES, kind_of
+from jupyter_agent.kernel.objects.tables import read_table
 
 MOST_COLUMNS, MOST_HINTS, MOST_LISTED, LONGEST_HINT = 5000, 5, 30, 1500
 # How pandas, polars, Arrow, DuckDB, seaborn, plotly and formulas say that a column is missing.

@@ -21,16 +21,17 @@ from jupyter_agent.kernel.describe.literals import (
     quoted,
 )
 from jupyter_agent.kernel.describe.summaries import heading, outline
-from jupyter_agent.kernel.objects.adapters import adapter_of, failures, read_table
 from jupyter_agent.kernel.objects.adapters.contract import RUNS
 from jupyter_agent.kernel.objects.introspection import attributes_of
 from jupyter_agent.kernel.objects.kinds import (
+    ARRAYS,
     CONNECTIONS,
     CONTAINERS,
     EAGER_COLUMNS,
     EAGER_TABLES,
     kind_of,
 )
+from jupyter_agent.kernel.objects.tables import adapter_of, failures, read_table
 from jupyter_agent.kernel.objects.walk import members, size
 
 ROOM = 10_000  # characters
@@ -64,7 +65,7 @@ def _lines(value: Any, disclosure: Disclosure, deadline: float) -> list[str]:
     lines = [outline(value, disclosure, ROOM)]
     if not disclosure.values:
         return lines
-    if kind == "numpy" and value.size and not value.dtype.names:
+    if kind in ARRAYS and value.size and not value.dtype.names:
         figures, used = statistics.of_array(value, min(MOST_ROWS, 10**8 // (value.itemsize or 1)))
         lines += [*_sample_note(used, value.size, "elements"), figures]
     elif kind == "function":

@@ -5,8 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from jupyter_agent.kernel.objects.adapters import read_table
-from jupyter_agent.kernel.objects.kinds import CONNECTIONS, EAGER_TABLES, LAZY_TABLES, kind_of
+from jupyter_agent.kernel.objects.kinds import (
+    ARRAYS,
+    CONNECTIONS,
+    EAGER_COLUMNS,
+    EAGER_TABLES,
+    LAZY_TABLES,
+    kind_of,
+)
+from jupyter_agent.kernel.objects.tables import read_table
 
 MOST = 4
 NUMBER = re.compile(r"u?int(?!erval)|float|double|decimal|bigint|smallint", re.I)
@@ -16,7 +23,7 @@ NOT_A_MEASURE = re.compile(r"(?i:(?:^|[_ ])(?:id|key|index|year|month|day|zip|co
 BY_KIND = {
     **dict.fromkeys(CONNECTIONS, "Which tables are in @{}, and how do they relate?"),
     **dict.fromkeys(("estimator", "fit"), "Explain the model @{} and how well it fits"),
-    **dict.fromkeys(("numpy", "pandas column", "polars column"), "Plot the distribution of @{}"),
+    **dict.fromkeys(ARRAYS | EAGER_COLUMNS, "Plot the distribution of @{}"),
     "xarray": "What is in @{}? Plot one variable",
 }
 WITHOUT_DATA = ("Which data files are in this folder?", "Explain what this notebook does")

@@ -16,10 +16,11 @@ from jupyter_agent.kernel.describe.changes.allowance import Allowance
 from jupyter_agent.kernel.describe.changes.layout import Layout
 from jupyter_agent.kernel.describe.changes.phrases import COERCION, LONGEST_TEXT, Phrase, valueless
 from jupyter_agent.kernel.describe.effect import MeasuredEffect, ShownRows, VariableEffect
-from jupyter_agent.kernel.objects.adapters import adapter_of, failures, is_table, read_table
-from jupyter_agent.kernel.objects.adapters.numpy import is_array, type_name
-from jupyter_agent.kernel.objects.introspection import is_a, is_imported
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, is_number
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import type_name
+from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
+from jupyter_agent.kernel.objects.tables import adapter_of, failures, is_table, read_table
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.describe.changes.joins import JoinReport
@@ -223,7 +224,7 @@ def _summary(name: str, value: Any) -> Phrase:
         return valueless(f"{kind.__name__} {len(value):,}×{read_table(value, 0).width:,}")
     if is_secret_name(name) or (kind is str and is_secret_value(value[:10_000])):
         return valueless(f"{kind.__name__} (hidden)")
-    if is_a(value, "numpy", "number", "bool_"):
+    if is_number(value):
         value = value.item()
     if type(value) is float:
         return Phrase(f"{value:.6g}" if math.isfinite(value) else str(value), kind.__name__)

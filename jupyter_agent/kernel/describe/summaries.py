@@ -16,21 +16,22 @@ from jupyter_agent.kernel.describe.literals import (
     literal,
     scalar,
 )
-from jupyter_agent.kernel.objects.adapters import (
+from jupyter_agent.kernel.objects.adapters.contract import Table
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import type_text
+from jupyter_agent.kernel.objects.introspection import attributes_of, library
+from jupyter_agent.kernel.objects.kinds import (
+    ARRAYS,
+    CONNECTIONS,
+    CONTAINERS,
+    kind_of,
+    type_name,
+)
+from jupyter_agent.kernel.objects.tables import (
     READERS,
     adapter_of,
     failures,
     is_table,
     read_table,
-)
-from jupyter_agent.kernel.objects.adapters.contract import Table
-from jupyter_agent.kernel.objects.adapters.numpy import type_text
-from jupyter_agent.kernel.objects.introspection import attributes_of, library
-from jupyter_agent.kernel.objects.kinds import (
-    CONNECTIONS,
-    CONTAINERS,
-    kind_of,
-    type_name,
 )
 from jupyter_agent.kernel.objects.walk import members, size
 
@@ -114,7 +115,7 @@ def _array(value: Any, disclosure: Disclosure, room: int) -> str:
     kind = kind_of(value)
     if kind == "dask array":
         return f"{text}, {LAZY}, {counted(value.npartitions, 'chunk')}"
-    if kind == "numpy" and disclosure.values and not value.dtype.names:
+    if kind in ARRAYS and disclosure.values and not value.dtype.names:
         return _with_examples(text, disclosure.examples(None, list(value.flat[:HEAD_ROWS])))
     return text
 
@@ -214,7 +215,7 @@ def _other(value: Any, disclosure: Disclosure, room: int) -> str:
 WRITERS: dict[str, Callable[[Any, Disclosure, int], str]] = {
     **dict.fromkeys(CONTAINERS, _container),
     **dict.fromkeys(CONNECTIONS, _connection),
-    **dict.fromkeys(("numpy", "sparse", "tensor", "dask array"), _array),
+    **dict.fromkeys((*ARRAYS, "sparse", "tensor", "dask array"), _array),
     "xarray": _xarray,
     "function": _function,
     "estimator": _estimator,

@@ -1,7 +1,6 @@
 """Short digests of the data that a step reads, the same in every kernel that has the same data.
 
 Each gives a type, a shape and a checksum. The user's own functions count by their source.
-Notebooks store fingerprints, so they keep an order of their own and do not use `walk.py`.
 """
 
 import dataclasses
@@ -19,23 +18,28 @@ from jupyter_agent.core.secrets import is_secret_name, is_secret_value
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.analysis.reading import read_source
 from jupyter_agent.kernel.analysis.usage import read_function
-from jupyter_agent.kernel.objects.adapters import arrow, pandas, polars, read_table
-from jupyter_agent.kernel.objects.adapters.numpy import is_array, plain_array
+from jupyter_agent.kernel.objects.adapters import LIBRARIES
+from jupyter_agent.kernel.objects.adapters.contract import (
+    MOST_BYTES,
+    MOST_COLUMNS,
+    MOST_OBJECTS,
+    Adapter,
+)
+from jupyter_agent.kernel.objects.adapters.numpy import is_routine
 from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a, library
+from jupyter_agent.kernel.objects.kinds import EAGER_TABLES, LAZY_FRAMES, OWNERS, kind_of
 from jupyter_agent.kernel.objects.mutability import is_atom, is_plain, is_users
+from jupyter_agent.kernel.objects.tables import failures
+from jupyter_agent.kernel.objects.walk import Descent, TooDeep, bound_parts, contents
 
-# Each variable or file is read whole up to these limits, and sampled past them.
-MOST_BYTES = 8_000_000
-MOST_OBJECTS = 40_000
-MOST_COLUMNS = 200
-MOST_DEPTH = 20
 MOST_INPUTS = 40
 LONGEST_TEXT = 500  # of a string among many
 FILE_SAMPLES = 64
 NESTED_COST = 10  # a nested object takes about as long as this many scalars
 EVERYTHING = "*"
 SHELL_MODULE = "IPython.core.interactiveshell"
-PRINTABLE = frozenset({"datetime", "decimal", "fractions", "uuid", "re", "numpy", "pandas"})
+PRINTABLE = frozenset({"datetime", "decimal", "fractions", "uuid", "re"})
+PRINTABLE |= {each.name for each in LIBRARIES if each.scalars}
 
 
 class _Unreadable(Exception):
@@ -84,9 +88,8 @@ def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
         return is_users(value, namespace)
     if kind is BuiltinFunctionType:
         return not issubclass(type(value.__self__), ModuleType)
-    is_routine = is_a(value, "numpy", "ufunc") or kind.__name__ == "_ArrayFunctionDispatcher"
     is_shells = kind is MethodType and is_a(value.__self__, SHELL_MODULE, "InteractiveShell")
-    return not (issubclass(kind, ModuleType) or is_routine or is_shells)
+    return not (issubclass(kind, ModuleType) or is_routine(value) or is_shells)
 
 
 def of_files(files: Sequence[Path], root: Path) -> str:
@@ -124,90 +127,87 @@ def _of_file(path: Path) -> str:
         return "?unreadable file"
 
 
-def _columnar_library(value: object) -> Any:
-    return polars if polars.is_polars(value) else arrow if arrow.is_arrow(value) else None
-
-
-def _title(value: Any) -> str:
-    kind = type(value)
-    if pandas.is_pandas(value) or is_array(value) or _columnar_library(value):
-        return f"{kind.__name__} {'×'.join(map(str, value.shape))}".rstrip()
-    if kind in (list, tuple, dict, set, frozenset):
-        return f"{kind.__name__} {len(value)}"
-    return "class" if issubclass(kind, type) else kind.__name__
-
-
-class _Digest:
+class _Digest(Descent[float, tuple[int, ...]]):
     """A checksum: it is there to notice accidents, and is several times faster than a hash.
 
-    Notebooks store these, so the order in which it reads a value must never change.
+    Notebooks store these, so the order in which it reads a value must never change. Each visit is
+    given its share of the variable's limits, and returns the shape to show.
     """
 
     def __init__(self, namespace: dict[str, Any]) -> None:
+        super().__init__()
         self.functions: list[FunctionType] = []
         self._namespace = namespace
         self._crc, self._sampled = 0, False
-        self._open: list[int] = []
 
     def of(self, value: Any) -> str:
         try:
-            self._value(value, 1.0)
+            shape = self.into(value, 1.0)
         except _Unreadable as reason:
             return f"?{reason}"
-        except Exception:  # a foreign subclass; no step should fail for its fingerprint
+        except TooDeep:
+            return "?too deeply nested"
+        except failures():  # a foreign subclass; no step should fail for its fingerprint
             return f"?{type(value).__name__}"
-        return f"{_title(value)} #{self._crc:08x}" + " (sampled)" * self._sampled
+        name = "class" if issubclass(type(value), type) else type(value).__name__
+        title = f"{name} {'×'.join(map(str, shape))}".rstrip()
+        return f"{title} #{self._crc:08x}" + " (sampled)" * self._sampled
 
-    def _text(self, *parts: object) -> None:
+    def raw(self, data: bytes) -> None:
+        self._crc = zlib.crc32(data, self._crc)
+
+    def text(self, *parts: object) -> None:
         self._crc = zlib.crc32(repr(parts).encode(errors="backslashreplace"), self._crc)
 
-    def _step(self, length: int, room: float) -> int:
-        """Take every how many-th item, to take no more than there is room for."""
+    def step(self, length: int, room: float) -> int:
         step = max(1, -(-length // max(1, int(room))))
         self._sampled |= step > 1
         return step
 
-    def _value(self, value: Any, share: float) -> None:
-        """`share` is the part of the variable's limits that this value may use."""
+    def cycle(self, value: Any, share: float) -> tuple[int, ...]:
+        self.text("cycle", self.trail.index(id(value)))
+        return ()
+
+    def visit(self, value: Any, share: float) -> tuple[int, ...]:
         kind = type(value)
-        if id(value) in self._open:
-            return self._text("cycle", self._open.index(id(value)))
-        if len(self._open) == MOST_DEPTH:
-            raise _Unreadable("too deeply nested")
-        self._open.append(id(value))
         if kind in (str, bytes, bytearray):
             if kind is str and is_secret_value(value[:LONGEST_TEXT]):
                 raise _Unreadable("secret")
-            self._text(len(value), value[:: self._step(len(value), share * MOST_BYTES / 8)])
+            self.text(len(value), value[:: self.step(len(value), share * MOST_BYTES / 8)])
         elif kind is int:
-            self._text(hex(value))
+            self.text(hex(value))
         elif kind in SCALARS or kind in (range, slice):
-            self._text(value)
-        elif is_array(value):
-            self._array(value, share)
-        elif pandas.is_pandas(value):
-            self._pandas(value, share)
-        elif adapter := _columnar_library(value):
-            self._columnar(adapter, value, share)
-        elif pandas.is_index(value):
-            self._index(value, share)
+            self.text(value)
         elif issubclass(kind, dict):
             self._mapping(value, share)
-        elif issubclass(kind, list | tuple | deque):
-            self._items(list(value) if issubclass(kind, deque) else value, share)
-        elif issubclass(kind, set | frozenset):
+        elif issubclass(kind, (list, tuple, deque)):
+            self.items(value if kind in (list, tuple) else list(contents(value)), share)
+        elif issubclass(kind, (set, frozenset)):
             self._set(value)
+        elif (known := kind_of(value)) in OWNERS and known not in LAZY_FRAMES:
+            return OWNERS[known].digest(value, self, share)
         else:
             self._object(value, share)
-        self._open.pop()
-        return None
+        return (len(value),) if kind in (list, tuple, dict, set, frozenset) else ()
+
+    def table(self, adapter: Adapter, table: Any, share: float) -> tuple[int, ...]:
+        self.items(adapter.read_table(table, sys.maxsize).names, share)
+        columns = adapter.columns(table, sys.maxsize)
+        shape = (len(table), len(columns)) if kind_of(table) in EAGER_TABLES else (len(table),)
+        columns = columns[:: self.step(len(columns), share * MOST_COLUMNS + 8)]
+        for column in columns:
+            step = self.step(len(column), share * MOST_OBJECTS / len(columns))
+            kind, values = adapter.plain_values(column, step)
+            self.text(kind)
+            self.items(values, share / len(columns))
+        return shape
 
     def _object(self, value: Any, share: float) -> None:
         kind = type(value)
         if kind is FunctionType or type(attributes_of(value).get("__wrapped__")) is FunctionType:
             self._function(inspect.unwrap(value), share)
         elif issubclass(kind, type):
-            self._text(value.__name__)
+            self.text(value.__name__)
             if is_users(value, self._namespace):
                 members = {
                     n: getattr(m, "fget", getattr(m, "__func__", m)) for n, m in vars(value).items()
@@ -215,127 +215,67 @@ class _Digest:
                 own = {n: m for n, m in members.items() if n[0] != "_" or type(m) is FunctionType}
                 if dataclasses.is_dataclass(value):  # its generated methods have no source
                     own = {n: m for n, m in own.items() if not n.startswith("__")}
-                self._items([*value.__bases__, own], share)
+                self.items([*value.__bases__, own], share)
         elif issubclass(kind, Path):
-            self._text(value.name)  # the folders differ from one machine to the next
+            self.text(value.name)  # the folders differ from one machine to the next
         elif is_a(value, "enum", "Enum") or issubclass(kind, ModuleType):
-            self._text(value.__name__ if issubclass(kind, ModuleType) else value.name)
+            self.text(value.__name__ if issubclass(kind, ModuleType) else value.name)
         elif is_atom(kind) and library(kind) in PRINTABLE:
-            self._text(str(value))
+            self.text(str(value))
         elif is_plain(kind, self._namespace) and not hasattr(kind, "__slots__"):
-            self._items([kind, attributes_of(value)], share)
+            self.items([kind, attributes_of(value)], share)
         else:
             raise _Unreadable(kind.__name__)
 
     def _function(self, function: FunctionType, share: float) -> None:
         if function.__globals__ is not self._namespace:
-            return self._text(function.__qualname__)
+            return self.text(function.__qualname__)
         self.functions.append(function)
         try:
-            self._text(inspect.getsource(function.__code__).strip())
+            self.text(inspect.getsource(function.__code__).strip())
         except (OSError, SyntaxError):
             raise _Unreadable("function") from None
-        closure = [cell.cell_contents for cell in function.__closure__ or ()]
-        return self._items([function.__defaults__, function.__kwdefaults__, closure], share)
+        defaults, keywords, *cells = bound_parts(function)
+        return self.items([defaults, keywords, [cell.cell_contents for cell in cells]], share)
 
-    def _items(self, items: Sequence[Any], share: float) -> None:
-        self._text(len(items))
-        taken = items[:: self._step(len(items), share * MOST_OBJECTS)]
+    def items(self, items: Sequence[Any], share: float) -> None:
+        self.text(len(items))
+        taken = items[:: self.step(len(items), share * MOST_OBJECTS)]
         kinds = set(map(type, taken))
         if kinds <= SCALARS:
             if kinds & {str, bytes}:
                 taken = list(self._shortened(taken))
-            return self._text(*taken)
-        taken = taken[:: self._step(len(taken), share * MOST_OBJECTS / NESTED_COST / 4)]
+            return self.text(*taken)
+        taken = taken[:: self.step(len(taken), share * MOST_OBJECTS / NESTED_COST / 4)]
         for item in taken:
-            self._value(item, share / len(taken))
+            self.into(item, share / len(taken))
         return None
 
     def _shortened(self, scalars: Sequence[Any]) -> Iterator[object]:
         for each in scalars:
             if type(each) in (str, bytes) and len(each) > LONGEST_TEXT:
-                yield len(each), each[:: self._step(len(each), LONGEST_TEXT)]
+                yield len(each), each[:: self.step(len(each), LONGEST_TEXT)]
             else:
                 yield each
 
     def _mapping(self, mapping: dict[Any, Any], share: float) -> None:
-        step = self._step(len(mapping), share * MOST_OBJECTS / 2)
+        step = self.step(len(mapping), share * MOST_OBJECTS / 2)
         keys = list(islice(dict.keys(mapping), 0, None, step))
         # A checksum of a short password is as good as the password.
-        settings = keys if len(self._open) <= 2 and len(keys) <= 50 else ()
+        settings = keys if len(self.trail) <= 2 and len(keys) <= 50 else ()
         if any(type(key) is str and is_secret_name(key) for key in settings):
             raise _Unreadable("secret")
-        self._text(len(mapping))
-        self._items(keys, share)
-        self._items(list(islice(dict.values(mapping), 0, None, step)), share)
+        self.text(len(mapping))
+        self.items(keys, share)
+        self.items(list(islice(dict.values(mapping), 0, None, step)), share)
 
     def _set(self, members: Any) -> None:
         """Its order differs between kernels, so it can only be read whole."""
         if len(members) > MOST_OBJECTS:
             raise _Unreadable("large set")
         if set(map(type, members)) <= SCALARS:
-            return self._text(sorted(map(repr, members)))
+            return self.text(sorted(map(repr, members)))
         digests = sorted(_Digest(self._namespace).of(member) for member in members)
         if digests[0].startswith("?"):
             raise _Unreadable("set")
-        return self._text(digests)
-
-    def _array(self, array: Any, share: float) -> None:
-        self._text(array.shape, array.dtype.str, array.dtype.names)
-        if is_a(array, "numpy.ma", "MaskedArray"):
-            self._array(sys.modules["numpy.ma"].getmaskarray(array), share)
-        array = plain_array(array)
-        boxed = array.dtype.hasobject or array.dtype.names
-        room = MOST_OBJECTS if boxed else MOST_BYTES / max(1, array.itemsize)
-        step = self._step(array.size, share * room)
-        if step > 1:  # scattered reads are slow, and an even stride could stay in one column
-            array = array.flat[:: step if boxed else step * 16 + 1]
-        if boxed:
-            self._items(array.ravel().tolist(), share)
-        else:
-            self._crc = zlib.crc32(array.tobytes(), self._crc)
-
-    def _pandas(self, table: Any, share: float) -> None:
-        width = table.shape[1] if table.ndim == 2 else 1
-        if table.ndim == 2:
-            self._index(table.columns, share)
-        else:
-            self._value(table.name, share)
-        positions = range(0, width, self._step(width, share * MOST_COLUMNS + 8))
-        self._index(table.index, share / (len(positions) + 1))
-        for position in positions:
-            self._column(pandas.column_values(table, position), share / len(positions))
-
-    def _index(self, index: Any, share: float) -> None:
-        self._text(*map(str, index.names))
-        if pandas.is_range(index):
-            self._text(range(index.start, index.stop, index.step))
-        elif index.nlevels == 1:
-            self._column(pandas.column_values(index, 0), share)
-        else:
-            for level, codes in zip(index.levels, index.codes, strict=True):
-                self._column(pandas.column_values(level, 0), share / index.nlevels)
-                self._array(codes, share / index.nlevels)
-
-    def _column(self, values: Any, share: float) -> None:
-        if is_array(values):
-            return self._array(values, share)
-        self._text(values.dtype.name)
-        if pandas.is_categorical(values):
-            self._index(values.categories, share)
-            return self._array(values.codes, share)
-        if hasattr(values, "asi8"):
-            return self._array(values.asi8, share)
-        taken = values[:: self._step(len(values), share * MOST_OBJECTS)]
-        return self._items(taken.to_numpy(dtype=object, na_value=None).tolist(), share)
-
-    def _columnar(self, adapter: Any, table: Any, share: float) -> None:
-        """By their values, since these libraries' own hashes differ between versions."""
-        self._items(read_table(table, sys.maxsize).names, share)
-        columns = adapter.columns(table)
-        columns = columns[:: self._step(len(columns), share * MOST_COLUMNS + 8)]
-        for column in columns:
-            step = self._step(len(column), share * MOST_OBJECTS / len(columns))
-            kind, values = adapter.plain_values(column, step)
-            self._text(kind)
-            self._items(values, share / len(columns))
+        return self.text(digests)

@@ -2,34 +2,39 @@
 
 from functools import lru_cache
 
+from jupyter_agent.kernel.objects.adapters import BY_PACKAGE, LIBRARIES
 from jupyter_agent.kernel.objects.introspection import library
 
+ADAPTED = {
+    f"{each.name}.{cls}": each.name + role
+    for each in LIBRARIES
+    for role, classes in (
+        ("", each.arrays + each.tables),
+        (" column", each.columns),
+        (" lazy", each.lazy_tables),
+    )
+    for cls in classes
+}
+OWNERS = {kind: BY_PACKAGE[kind.partition(" ")[0]] for kind in ADAPTED.values()}
+ARRAYS = frozenset(each.name for each in LIBRARIES if each.arrays)
+EAGER_TABLES = frozenset(each.name for each in LIBRARIES if each.tables)
+EAGER_COLUMNS = frozenset(kind for kind in OWNERS if kind.endswith(" column"))
+LAZY_FRAMES = frozenset(kind for kind in OWNERS if kind.endswith(" lazy"))
+LAZY_TABLES = LAZY_FRAMES | {"dask", "spark", "duckdb relation", "ibis"}
 CONTAINERS = frozenset({"list", "tuple", "set", "frozenset", "dict", "deque"})
-EAGER_TABLES = frozenset({"pandas", "polars", "arrow"})
-EAGER_COLUMNS = frozenset({"pandas column", "polars column", "arrow column"})
-LAZY_TABLES = frozenset({"polars lazy", "dask", "spark", "duckdb relation", "ibis"})
 CONNECTIONS = frozenset(
     {"sqlite", "duckdb", "psycopg", "sqlalchemy", "ibis backend", "spark session"}
 )
-UNCHANGING = CONNECTIONS | {"arrow", "arrow column", "polars lazy", "spark", "ibis", "function"}
+UNCHANGING = CONNECTIONS | LAZY_FRAMES | {"spark", "ibis", "function"}
+UNCHANGING |= {kind for kind, owner in OWNERS.items() if owner.never_changes}
 
 KINDS = {
     **{f"builtins.{name}": name for name in CONTAINERS},
+    **ADAPTED,
     "collections.deque": "deque",
     "builtins.function": "function",
     "builtins.module": "module",
     "builtins.type": "class",
-    "pandas.DataFrame": "pandas",
-    "pandas.Series": "pandas column",
-    "pandas.Index": "pandas column",
-    "polars.DataFrame": "polars",
-    "polars.Series": "polars column",
-    "polars.LazyFrame": "polars lazy",
-    "pyarrow.Table": "arrow",
-    "pyarrow.RecordBatch": "arrow",
-    "pyarrow.Array": "arrow column",
-    "pyarrow.ChunkedArray": "arrow column",
-    "numpy.ndarray": "numpy",
     "scipy._spbase": "sparse",
     "torch.Tensor": "tensor",
     "dask.DataFrame": "dask",
@@ -60,12 +65,13 @@ def _kind_of_class(cls: type) -> str:
 
 
 def kind_of(value: object) -> str:
-    """Empty for an unknown object."""
+    """Empty for an unknown object, and for one that is unsafe to read."""
     cls: type = type(value)
     try:
-        return _kind_of_class(cls)
+        kind = _kind_of_class(cls)
     except TypeError:  # a metaclass can make its classes unhashable
         return ""
+    return "" if kind in EAGER_COLUMNS and OWNERS[kind].is_malformed(value) else kind
 
 
 def type_name(value: object) -> str:

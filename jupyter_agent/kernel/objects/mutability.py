@@ -4,18 +4,15 @@ import enum
 import types
 from collections.abc import Mapping
 
+from jupyter_agent.kernel.objects.adapters import LIBRARIES
 from jupyter_agent.kernel.objects.introspection import SCALARS
 
 FIXED = frozenset({range, slice, object, type(...), types.CodeType, types.GenericAlias})
 FIXED_MODULES = frozenset(
     {"datetime", "decimal", "fractions", "pathlib", "uuid", "re", "zoneinfo", "typing", "ipaddress"}
 )
-FIXED_FAMILIES = ("pandas._libs", "numpy.dtypes", "polars.datatypes", "polars.expr")
-FIXED_BASES = frozenset(
-    {"numpy.generic", "numpy.ufunc", "numpy._ArrayFunctionDispatcher", "pandas.Timestamp"}
-    | {"pandas.Timedelta", "pandas.Period", "pandas.Interval"}
-    | {"pandas.api.typing.NAType", "pandas.api.typing.NaTType"}
-)
+FIXED_FAMILIES = tuple(module for each in LIBRARIES for module in each.fixed_modules)
+FIXED_BASES = frozenset(base for each in LIBRARIES for base in each.fixed_bases)
 DESCRIPTORS = (
     types.MemberDescriptorType,
     types.GetSetDescriptorType,

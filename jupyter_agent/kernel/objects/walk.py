@@ -1,13 +1,18 @@
-"""The one walk from values to all that they hold, with none of their code run."""
+"""Going from values to all that they hold, with none of their code run.
+
+What counts as a part of an object is decided here alone. `walk` goes through parts in bulk, and
+`Descent` goes through them in order.
+"""
 
 import functools
 import types
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, compress, islice
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from jupyter_agent.kernel.objects.introspection import SCALARS
+from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of
 
 CONTAINER_TYPES = (OrderedDict, dict, list, tuple, set, frozenset, deque)
 CALLABLE_PARTS = {
@@ -24,10 +29,16 @@ CALLABLE_PARTS = {
 }
 # Given objects of one type and their depth, it does its work and returns the parts to go on to.
 Visit = Callable[[type, list[Any], int], Iterable[object]]
+Context = TypeVar("Context")
+Found = TypeVar("Found")
 
 
 class TooMany(Exception):
     """A walk met more objects than it was allowed."""
+
+
+class TooDeep(Exception):
+    """A descent met objects that are nested more deeply than it goes."""
 
 
 def walk(
@@ -73,6 +84,33 @@ def _unseen_groups(
     return groups
 
 
+class Descent(Generic[Context, Found]):
+    """A walk in order, depth first. `visit` calls `into` for each part that it wants."""
+
+    most_depth = 20
+
+    def __init__(self) -> None:
+        self.trail: list[int] = []  # the ids of the objects that it is inside
+
+    def into(self, value: Any, context: Context, /) -> Found:
+        if id(value) in self.trail:
+            return self.cycle(value, context)
+        if len(self.trail) == self.most_depth:
+            raise TooDeep
+        self.trail.append(id(value))
+        try:
+            return self.visit(value, context)
+        finally:
+            self.trail.pop()
+
+    def visit(self, value: Any, context: Context, /) -> Found:
+        raise NotImplementedError
+
+    def cycle(self, value: Any, context: Context, /) -> Found:
+        """In place of a visit, for an object that holds itself."""
+        raise NotImplementedError
+
+
 def is_composite(kind: type) -> bool:
     return kind not in SCALARS
 
@@ -104,3 +142,30 @@ def contents(container: Any) -> Iterator[Any]:
 def all_contents(kind: type, containers: list[Any]) -> Iterator[Any]:
     """The same for many containers of exactly one built-in type."""
     return chain.from_iterable(map(dict.values, containers) if kind is dict else containers)
+
+
+def slots(value: object) -> dict[Any, object]:
+    """What a closure's cell or an instance's slots hold, by the descriptor of each."""
+    if type(value) is types.CellType:
+        descriptors = [vars(types.CellType)["cell_contents"]]
+    else:
+        held = (member for kind in type(value).__mro__ for member in vars(kind).values())
+        descriptors = [member for member in held if type(member) is types.MemberDescriptorType]
+    found = {}
+    for slot in descriptors:
+        with suppress(AttributeError, ValueError):
+            found[slot] = slot.__get__(value)
+    return found
+
+
+def attributes(value: object) -> dict[str, Any]:
+    """Those in an instance's dict and in its slots."""
+    in_slots = slots(value) if hasattr(type(value), "__slots__") else {}
+    return attributes_of(value) | {slot.__name__: part for slot, part in in_slots.items()}
+
+
+def bound_parts(routine: Any) -> list[Any]:
+    """A function's two sets of defaults and then its cells, or those in CALLABLE_PARTS."""
+    if type(routine) is types.FunctionType:
+        return [routine.__defaults__, routine.__kwdefaults__, *(routine.__closure__ or ())]
+    return [getattr(routine, name) for name in CALLABLE_PARTS[type(routine)]]

@@ -13,10 +13,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from jupyter_agent.kernel.objects.adapters import adapter_of, is_table
-from jupyter_agent.kernel.objects.adapters.numpy import is_array, owner_of
-from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a
-from jupyter_agent.kernel.objects.walk import container_type, contents, walk
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, is_mapped, owner_of
+from jupyter_agent.kernel.objects.introspection import SCALARS, is_a
+from jupyter_agent.kernel.objects.tables import adapter_of, is_table
+from jupyter_agent.kernel.objects.walk import attributes, container_type, contents, walk
 from jupyter_agent.kernel.objects.walk import size as length
 
 Weights = dict[object, int]  # by allocation, so that shared memory is counted once
@@ -73,7 +73,7 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
     kind, parts, count = type(value), [], 0
     if is_array(value):
         value = owner_of(value)
-        size = 0 if is_a(value, "numpy", "memmap") else value.nbytes
+        size = 0 if is_mapped(value) else value.nbytes
         if value.dtype.kind == "O":
             parts, count = list(value.flat[:: value.size // SAMPLE + 1]), value.size
     elif is_table(value):
@@ -90,7 +90,7 @@ def _weigh_one(value: Any, stands_for: float, weights: Weights) -> Iterator[tupl
     else:
         size = sys.getsizeof(value) if kind in SCALARS or kind is bytearray else kind.__basicsize__
         drawn = kind.__module__.startswith("matplotlib.")  # thousands of small parts
-        parts = [] if drawn else list(attributes_of(value).values())
+        parts = [] if drawn else list(attributes(value).values())
     share = stands_for * (count / len(parts) if count else 1)
     small = [part for part in parts if type(part) in SCALARS and sys.getsizeof(part) < 1024]
     distinct = {id(part): sys.getsizeof(part) for part in small}

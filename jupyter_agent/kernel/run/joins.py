@@ -11,15 +11,13 @@ from functools import wraps
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from jupyter_agent.kernel.objects.adapters import pandas, polars
-from jupyter_agent.kernel.objects.adapters.contract import Joining
+from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 from jupyter_agent.kernel.run.patches import replaced
-from jupyter_agent.kernel.run.tables import import_ahead
+from jupyter_agent.kernel.run.tables import WATCHED, import_ahead
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.describe.changes.joins import JoinReport
 
-LIBRARIES: dict[str, Joining] = {"pandas": pandas, "polars": polars}
 PASSING = ("wrapper", "pipe")  # a library's functions that only hand a call on
 MOST_JOINS = 20  # of one script, which may join in a loop
 
@@ -41,7 +39,7 @@ class Observed:
     def watching(self, python: str, namespace: dict[str, Any]) -> Iterator[None]:
         import_ahead(python)
         with ExitStack() as patches:
-            for library, adapter in LIBRARIES.items():
+            for library, adapter in WATCHED.items():
                 module, owner, method = adapter.JOIN_METHOD
                 cls = getattr(sys.modules.get(module), owner, None)
                 if join := getattr(cls, method, None):
@@ -63,19 +61,20 @@ class Observed:
             seconds, ended = time.perf_counter() - began, time.process_time()
             if len(self.joins) < MOST_JOINS and _caller(sys._getframe(1), library) is namespace:
                 with suppress(Exception):  # watching must never fail a join that worked
-                    self._report(LIBRARIES[library], arguments, options, result, seconds)
+                    self._report(library, arguments, options, result, seconds)
                 self.spent += time.process_time() - ended
             return result
 
         return watched
 
     def _report(
-        self, adapter: Joining, arguments: Any, options: Any, result: Any, seconds: float
+        self, library: str, arguments: Any, options: Any, result: Any, seconds: float
     ) -> None:
         from jupyter_agent.kernel.describe.changes.joins import report_join
 
-        if join := adapter.read_join(*arguments, **options):
-            self.joins.append(report_join(adapter, join, result, seconds))
+        adapter, watched = BY_PACKAGE[library].adapter(), WATCHED[library]
+        if join := watched.read_join(*arguments, **options):
+            self.joins.append(report_join(adapter, watched, join, result, seconds))
 
 
 def _caller(frame: FrameType | None, library: str) -> dict[str, Any] | None:

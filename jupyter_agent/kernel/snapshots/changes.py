@@ -8,8 +8,9 @@ from typing import Any
 
 from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.undo import Undone
+from jupyter_agent.kernel.objects.saved import SavedCopy
 from jupyter_agent.kernel.objects.weight import Weights, weigh
-from jupyter_agent.kernel.snapshots.copies import ABSENT, SavedCopy
+from jupyter_agent.kernel.snapshots.copies import ABSENT
 from jupyter_agent.kernel.snapshots.state import Containers, State, targets_of
 
 RANDOM_STATE = "random state"  # no variable can have this name

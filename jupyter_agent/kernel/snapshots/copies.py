@@ -1,99 +1,25 @@
-"""Saved copies: each remembers one mutable object, tells whether it changed, and puts it back."""
+"""Saved copies of Python's own objects. Those of arrays and frames are in their adapters."""
 
 import array
 import copy
-import operator
 import sys
 from collections import OrderedDict, deque
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from itertools import chain
-from types import CellType, MemberDescriptorType
 from typing import Any
 
 from jupyter_agent.kernel.analysis.usage import Touch
+from jupyter_agent.kernel.objects.adapters import LIBRARIES
 from jupyter_agent.kernel.objects.adapters.numpy import is_array
-from jupyter_agent.kernel.objects.introspection import attributes_of, is_a, library
-from jupyter_agent.kernel.objects.walk import container_type, members
+from jupyter_agent.kernel.objects.introspection import is_a, library
+from jupyter_agent.kernel.objects.saved import SavedCopy, Unkept, identical
+from jupyter_agent.kernel.objects.walk import container_type, members, slots
 
 # Libraries whose objects change only when written to, not when their methods are called.
 QUIET = frozenset(
-    {"pandas", "polars", "pyarrow", "numpy", "scipy", "xarray", "dask", "pyspark", "ibis"}
+    {*(each.name for each in LIBRARIES), "scipy", "xarray", "dask", "pyspark", "ibis"}
 )
 ABSENT = object()
-
-
-def identical(one: Collection[object], other: Collection[object]) -> bool:
-    return len(one) == len(other) and all(map(operator.is_, one, other))
-
-
-class SavedCopy:
-    """Made first, which is cheap; then `keep` copies, if the budget allows `cost` bytes."""
-
-    cost = 0
-    obstacle = ""  # why it cannot put the object back, if it cannot
-
-    def __init__(self, target: Any) -> None:
-        self.target = target
-        self.saved: Any = None
-
-    def children(self) -> Iterable[object]:
-        return ()
-
-    def memory(self) -> Iterable[int]:
-        """Ids of whatever else changes when the object does."""
-        return ()
-
-    def keep(self) -> None:
-        raise NotImplementedError
-
-    def changed(self) -> bool:
-        raise NotImplementedError
-
-    def restore(self) -> None:
-        raise NotImplementedError
-
-    def doubt(self, touch: Touch) -> str:
-        """Why code that does this to the object may change it unseen; empty if it cannot."""
-        return self.obstacle if touch & Touch.ALL_WRITES else ""
-
-    def holdings(self) -> list[object]:
-        """What it keeps alive, to be weighed."""
-        return [self.saved]
-
-    def before(self) -> object:
-        """The object as it was, to be described; the object itself if that is not known."""
-        return self.target
-
-    def duplicate(self) -> object:
-        """The object as it is, in a form that `restore` leaves alone."""
-        return self.target
-
-    def stand_in(self, obstacle: str) -> "SavedCopy":
-        """A stand-in that copies next to nothing, for when this one costs too much."""
-        return Unkept(self.target, obstacle)
-
-
-class Unkept(SavedCopy):
-    """For an object that cannot be put back. It notices what changes it cheaply can."""
-
-    def __init__(self, target: Any, obstacle: str) -> None:
-        super().__init__(target)
-        self.obstacle = obstacle
-
-    def keep(self) -> None:
-        self.saved = self._public()
-
-    def changed(self) -> bool:
-        return not identical(self._public(), self.saved)
-
-    def restore(self) -> None:
-        pass
-
-    def _public(self) -> list[object]:
-        # Private attributes are often caches, which mere reading fills.
-        attributes = attributes_of(self.target).copy()
-        return [value for name, value in attributes.items() if not str(name).startswith("_")]
 
 
 class Unknown(Unkept):
@@ -173,16 +99,7 @@ class Attributes(SavedCopy):
         if issubclass(type(target), type):
             caches = ("__slotnames__", "__annotations__", "_abc_impl")
             return {name: value for name, value in vars(target).items() if name not in caches}
-        if type(target) is CellType:
-            slots = [vars(CellType)["cell_contents"]]
-        else:
-            held = (value for kind in type(target).__mro__ for value in vars(kind).values())
-            slots = [member for member in held if type(member) is MemberDescriptorType]
-        found = {}
-        for slot in slots:
-            with suppress(AttributeError, ValueError):
-                found[slot] = slot.__get__(target)
-        return found
+        return slots(target)
 
     def children(self) -> Iterable[object]:
         # A dataclass's or an ABC's own bookkeeping is none of the user's data.

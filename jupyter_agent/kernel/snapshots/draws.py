@@ -4,7 +4,8 @@ A look-only script hands the user's random state back. Were the next script to s
 state too, it would draw the same numbers, so it goes on from where the last one left off.
 """
 
-from jupyter_agent.kernel.snapshots.copies import Randomness, SavedCopy
+from jupyter_agent.kernel.objects.saved import SavedCopy
+from jupyter_agent.kernel.snapshots.copies import Randomness
 
 
 class Draws:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness, SavedCopy
+from jupyter_agent.kernel.objects.saved import SavedCopy
+from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness
 from jupyter_agent.kernel.snapshots.state import State, distinct_copies, keep, targets_of
 
 

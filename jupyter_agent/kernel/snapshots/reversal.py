@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from jupyter_agent.kernel.describe.receipts import Difference, write_receipts
+from jupyter_agent.kernel.objects.saved import SavedCopy
 from jupyter_agent.kernel.snapshots.changes import RANDOM_STATE, ScriptChange
-from jupyter_agent.kernel.snapshots.copies import SavedCopy
 from jupyter_agent.kernel.snapshots.state import Containers
 
 

@@ -8,23 +8,26 @@ from typing import Any
 
 from jupyter_agent.core.loading import collector_paused
 from jupyter_agent.kernel.analysis.usage import Touch
-from jupyter_agent.kernel.objects.adapters.numpy import is_array
-from jupyter_agent.kernel.objects.adapters.pandas import is_pandas
-from jupyter_agent.kernel.objects.adapters.polars import is_polars
-from jupyter_agent.kernel.objects.introspection import attributes_of, is_a
+from jupyter_agent.kernel.objects.introspection import attributes_of
+from jupyter_agent.kernel.objects.kinds import OWNERS, kind_of
 from jupyter_agent.kernel.objects.mutability import is_atom, is_plain, is_users
-from jupyter_agent.kernel.objects.walk import CALLABLE_PARTS, TooMany, all_contents, walk
+from jupyter_agent.kernel.objects.saved import SavedCopy, Unkept
+from jupyter_agent.kernel.objects.walk import (
+    CALLABLE_PARTS,
+    TooMany,
+    all_contents,
+    bound_parts,
+    contents,
+    walk,
+)
 from jupyter_agent.kernel.objects.weight import size_text
 from jupyter_agent.kernel.snapshots.copies import (
     Attributes,
     Bytes,
     Items,
     Randomness,
-    SavedCopy,
-    Unkept,
     Unknown,
 )
-from jupyter_agent.kernel.snapshots.frames import Array, Pandas, Polars
 
 MOST_OBJECTS = 500_000
 TOO_MANY = f"it holds more than {MOST_OBJECTS:,} mutable objects"
@@ -133,19 +136,18 @@ class State:
         kind = type(value)
         saved_copy: SavedCopy | None = None
         if kind in CALLABLE_PARTS:
-            yield from (getattr(value, name) for name in CALLABLE_PARTS[kind])
+            yield from bound_parts(value)
         elif kind is types.FunctionType:
             if value.__globals__ is self._namespace:
                 self.functions.append(value)
-                yield from (value.__defaults__, value.__kwdefaults__, vars(value))
-                yield from value.__closure__ or ()
+                yield from (*bound_parts(value), vars(value))
             yield vars(value).get("__wrapped__")
         elif issubclass(kind, type):
             if is_users(value, self._namespace):
                 saved_copy = Attributes(value)
                 yield from value.__bases__
         elif issubclass(kind, tuple | frozenset):
-            yield from value
+            yield from contents(value)
         elif kind is types.CellType:
             saved_copy = Attributes(value)
         elif is_plain(kind, self._namespace):
@@ -168,14 +170,8 @@ class State:
             yield from saved_copy.children()
 
     def _copy_for(self, value: Any) -> SavedCopy:
-        if is_pandas(value):
-            return Pandas(value, self._raw_writes)
-        if is_polars(value):
-            return Polars(value)
-        if is_a(value, "numpy", "memmap"):
-            return Array(value).stand_in("it is mapped from a file")
-        if is_array(value):
-            return Array(value)
+        if owner := OWNERS.get(kind_of(value)):
+            return owner.saved_copy(value, self._raw_writes) or Unknown(value)
         if Randomness.suits(value):
             return Randomness(value)
         if issubclass(type(value), Items.BASES):

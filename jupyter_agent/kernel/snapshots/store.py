@@ -15,6 +15,7 @@ from jupyter_agent.kernel.analysis.usage import Touch, Usage
 from jupyter_agent.kernel.describe.effect import MeasuredEffect
 from jupyter_agent.kernel.describe.receipts import Difference, measure
 from jupyter_agent.kernel.objects.introspection import is_imported
+from jupyter_agent.kernel.objects.saved import SavedCopy
 from jupyter_agent.kernel.objects.weight import default_budget, weigh
 from jupyter_agent.kernel.run.joins import Observed
 from jupyter_agent.kernel.snapshots.changes import (
@@ -24,7 +25,7 @@ from jupyter_agent.kernel.snapshots.changes import (
     ScriptChange,
     put_back,
 )
-from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness, SavedCopy
+from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness
 from jupyter_agent.kernel.snapshots.draws import Draws
 from jupyter_agent.kernel.snapshots.held import HeldResult
 from jupyter_agent.kernel.snapshots.reversal import detach

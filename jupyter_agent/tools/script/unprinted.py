@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from jupyter_agent.core.secrets import is_secret_name
 from jupyter_agent.core.text import head_and_tail
-from jupyter_agent.kernel.objects.adapters import read_table
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, EAGER_TABLES, kind_of
+from jupyter_agent.kernel.objects.tables import read_table
 
 MOST_VALUES, MOST_CELLS, LONGEST = 3, 40, 800
 UNSEEN = "Only a chart was drawn. Print any value that you need from it."

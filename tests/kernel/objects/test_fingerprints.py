@@ -167,6 +167,15 @@ RELEASED = {
     "pa.table({'a': range(90_000)})": "Table 90000×1 #026a8a1e (sampled)",
     "np.eye(3)": "ndarray 3×3 #4a2ce7a6",
     "{'a': [1, {'b': 2.5}], 'c': {3}}": "dict 2 #cd1fb325",
+    "pd.DataFrame(np.arange(1200000).reshape(-1, 400))": "DataFrame 3000×400 #a4769081 (sampled)",
+    "pd.Series(pd.array([1, None]))": "Series 2 #6c2bde62",
+    "pd.Series(pd.cut([1, 5], [0, 1, 9]))": "Series 2 #93cbfcc6",
+    "pd.MultiIndex.from_product([[1, 2], ['a', 'b']])": "MultiIndex #f91e1873",
+    "pd.date_range('2020', periods=4, tz='UTC')": "DatetimeIndex #14158ce8",
+    "np.ma.array([1, 2], mask=[True, 0])": "MaskedArray 2 #6f9b3721",
+    "np.zeros(2, [('a', 'i4'), ('b', 'O')])": "ndarray 2 #dd35e309",
+    "[{'n': n} for n in range(2000)]": "list 2000 #29df80e2 (sampled)",
+    "(v := [1], v.append({'a': v}))[0]": "list 2 #0ac9a782",
 }
 
 

@@ -13,7 +13,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     valueless,
     with_examples,
 )
-from jupyter_agent.kernel.objects.adapters.numpy import sample_positions, unequal_numbers
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions, unequal_numbers
 
 
 def array_phrases(name: str, before: Any, after: Any, allowance: Allowance) -> list[Phrase]:

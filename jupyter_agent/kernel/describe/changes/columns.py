@@ -9,7 +9,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.describe.changes.allowance import ALWAYS_WHOLE, SAMPLE_ROWS, Allowance
 from jupyter_agent.kernel.describe.changes.pairing import NONE, Pairing
 from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Flags, Positions
-from jupyter_agent.kernel.objects.adapters.numpy import sample_positions
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 
 EXAMPLE_ROWS = 60  # from which a few that differ from each other are picked
 STRETCH = 100_000  # rows searched at a time for the first examples

@@ -14,7 +14,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     valueless,
     with_examples,
 )
-from jupyter_agent.kernel.objects.adapters.contract import Column, Join, Joining
+from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Join, Watched
 
 MOST_EXAMPLES = 3
 MOST_COLUMNS = 500  # by which the result is recognised
@@ -36,10 +36,12 @@ class _Side:
     examples: list[str]
 
 
-def report_join(adapter: Joining, join: Join, result: Any, seconds: float) -> JoinReport:
+def report_join(
+    adapter: Adapter, watched: Watched, join: Join, result: Any, seconds: float
+) -> JoinReport:
     allowance = Allowance(seconds)
-    left = _side(adapter, join, join.left, join.right, allowance)
-    right = _side(adapter, join, join.right, join.left, allowance)
+    left = _side(adapter, watched, join, join.left, join.right, allowance)
+    right = _side(adapter, watched, join, join.right, join.left, allowance)
     phrases = (*_unmatched(join, left, right), *_multiplied(join, left, right, len(result)))
     keys = label_list(["the index" if name is None else name for name in join.names])
     columns = frozenset(adapter.read_table(result, MOST_COLUMNS).names)
@@ -47,7 +49,8 @@ def report_join(adapter: Joining, join: Join, result: Any, seconds: float) -> Jo
 
 
 def _side(
-    adapter: Joining,
+    adapter: Adapter,
+    watched: Watched,
     join: Join,
     keys: Sequence[Column],
     among: Sequence[Column],
@@ -57,7 +60,7 @@ def _side(
 
     def work(rows: int) -> tuple[int, list[str]]:
         few = [adapter.sample(column, rows) for column in keys]
-        flags = adapter.unmatched(few, among, join.nulls_match)
+        flags = watched.unmatched(few, among, join.nulls_match)
         cells = [adapter.values(adapter.take(column, first(flags, 200))) for column in few]
         texts = (
             ", ".join(cell_text(value, *join.names) for value in row)

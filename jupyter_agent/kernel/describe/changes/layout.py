@@ -15,9 +15,9 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     with_examples,
 )
 from jupyter_agent.kernel.describe.literals import literal
-from jupyter_agent.kernel.objects.adapters import adapter_of
 from jupyter_agent.kernel.objects.adapters.contract import Column
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
+from jupyter_agent.kernel.objects.tables import adapter_of
 
 Key = tuple[object, int]  # a column's label, and which of that label it is
 GLANCE = 200  # rows by which a column is known under a new name

@@ -15,9 +15,9 @@ import numpy
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
 from jupyter_agent.kernel.describe.changes.matching import Coded, match, scrambled
-from jupyter_agent.kernel.objects.adapters import adapter_of
 from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
-from jupyter_agent.kernel.objects.adapters.numpy import sample_positions
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
+from jupyter_agent.kernel.objects.tables import adapter_of
 
 PROBE_ROWS = 2_000
 PROBE_COLUMNS = 30

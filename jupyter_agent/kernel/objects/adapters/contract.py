@@ -1,6 +1,7 @@
 """What the adapter of a table library provides."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from jupyter_agent.core.loading import frozen
@@ -9,6 +10,10 @@ Column = Any  # in whichever form its library handles most cheaply
 Flags = Any  # a numpy array with a truth value for each row
 Positions = Any  # a numpy array of row numbers
 RUNS = 20  # in a sample
+# A fingerprint reads each variable or file whole up to these limits, and a sample past them.
+MOST_BYTES = 8_000_000
+MOST_OBJECTS = 40_000
+MOST_COLUMNS = 200
 
 
 @frozen
@@ -49,7 +54,10 @@ class Adapter(Protocol):
         """The first ones, with no data copied."""
 
     def row_labels(self, table: Any, /) -> Any:
-        """Its pandas index, or None if the library's rows have only their positions."""
+        """Its index, or None if the library's rows have only their positions."""
+
+    def column_labels(self, table: Any, /) -> Any:
+        """An unchanging object that holds them, if the library keeps one."""
 
     def traits(self, table: Any, /) -> dict[str, object]:
         """What it has beside its columns, by the name that a receipt uses."""
@@ -69,6 +77,9 @@ class Adapter(Protocol):
     def take(self, column: Column, rows: Positions, /) -> Column: ...
 
     def values(self, column: Column, /) -> list[object]: ...
+
+    def plain_values(self, column: Column, step: int, /) -> tuple[str, list[object]]:
+        """Its type and every so-manyth value, for a fingerprint."""
 
     def as_series(self, column: Column, /) -> Any:
         """In a form that narwhals accepts."""
@@ -105,8 +116,8 @@ class Adapter(Protocol):
         """The bytes of each piece of its memory, and the arrays that it has besides."""
 
 
-class Joining(Adapter, Protocol):
-    """The adapter of a library whose joins are watched."""
+class Watched(Protocol):
+    """A library whose joins are watched, and whose printing is widened, while a script runs."""
 
     JOIN_METHOD: tuple[str, str, str]  # the module, class and method that make a join
 
@@ -116,6 +127,28 @@ class Joining(Adapter, Protocol):
 
     def unmatched(self, keys: Sequence[Column], among: Sequence[Column], nulls: bool, /) -> Flags:
         """The rows whose keys are not among the others. `nulls` says whether null matches null."""
+
+    def showing_columns(self, most: int, /) -> AbstractContextManager[None]: ...
+
+
+class Digest(Protocol):
+    """A fingerprint in the making. Notebooks store these, so what it is fed must never change.
+
+    `share` is the part of the variable's limits that a value may use.
+    """
+
+    def text(self, *parts: object) -> None: ...
+
+    def raw(self, data: bytes) -> None: ...
+
+    def step(self, length: int, room: float) -> int:
+        """Take every how many-th item, to take no more than there is room for."""
+
+    def into(self, value: object, share: float, /) -> object: ...
+
+    def items(self, items: Sequence[Any], share: float) -> None: ...
+
+    def table(self, adapter: Adapter, table: Any, share: float) -> tuple[int, ...]: ...
 
 
 def runs(length: int, rows: int) -> list[slice]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from jupyter_agent.kernel.objects.adapters import pandas
 from jupyter_agent.kernel.objects.adapters.contract import Table
+from jupyter_agent.kernel.objects.adapters.pandas import tables as pandas
 
 
 def _schema(names: Any, types: Any, most: int, text: Callable[[Any], str] = str) -> Table:

@@ -1,4 +1,4 @@
-"""Saved copies of numpy arrays and of pandas and polars frames.
+"""Saved copies of pandas' frames and series.
 
 A pandas 3 frame is copied on write, so the next write to a column copies that column. pandas 2,
 and a script that writes through `.array` or `.values`, get a real copy. The user's pandas options
@@ -6,108 +6,29 @@ are never changed.
 """
 
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 from jupyter_agent.kernel.analysis.usage import Touch
-from jupyter_agent.kernel.objects.adapters import polars
-from jupyter_agent.kernel.objects.adapters.numpy import is_array, owner_of, plain_array
-from jupyter_agent.kernel.objects.adapters.pandas import (
-    block_arrays,
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, owner_of
+from jupyter_agent.kernel.objects.adapters.pandas import block_arrays, copies_on_write
+from jupyter_agent.kernel.objects.adapters.pandas.tables import (
     buffers_of,
     column_values,
-    copies_on_write,
     same_type,
     same_values,
     settings_of,
     shares_memory,
 )
-from jupyter_agent.kernel.objects.introspection import attributes_of, is_a
+from jupyter_agent.kernel.objects.introspection import attributes_of
 from jupyter_agent.kernel.objects.mutability import is_atom
-from jupyter_agent.kernel.snapshots.copies import SavedCopy, Unkept
+from jupyter_agent.kernel.objects.saved import MUTABLE_CELLS, SAMPLE, Sampled, SavedCopy
 
-SAMPLE = 256
 MOST_CELLS = 50_000  # of a frame's object columns, to be searched for lists and the like
-MUTABLE_CELLS = "objects inside a frame's cells cannot be restored"
 
 
 def _opted_into_copy_on_write() -> bool:
     return sys.modules["pandas"].options.mode.copy_on_write is True
-
-
-class Sampled(Unkept):
-    """For data too large to copy: a change shows if it hits the shape or a sample."""
-
-    def __init__(self, whole: SavedCopy, obstacle: str, sample: Callable[[], Any]) -> None:
-        super().__init__(whole.target, obstacle)
-        self._memory, self._sample = list(whole.memory()), sample
-
-    def memory(self) -> Iterable[int]:
-        return self._memory
-
-    def keep(self) -> None:
-        self.saved = (self.target.shape, self._sample())
-
-    def changed(self) -> bool:
-        shape, sample = self.saved
-        same = same_values if is_array(sample) else _same_frames
-        return shape != self.target.shape or not same(sample, self._sample())
-
-
-class Array(SavedCopy):
-    def __init__(self, target: Any) -> None:
-        super().__init__(target)
-        self.cost = target.nbytes
-
-    def children(self) -> Iterable[object]:
-        cells = plain_array(self.target).ravel().tolist() if self.target.dtype.kind == "O" else []
-        if is_a(self.target, "numpy.ma", "MaskedArray"):
-            cells.append(self.target._mask)
-        return cells
-
-    def memory(self) -> Iterable[int]:
-        return [id(owner_of(self.target))]
-
-    def keep(self) -> None:
-        self.saved = plain_array(self.target).copy(order="K")
-        self._writeable, self._fields = self.target.flags.writeable, self.target.dtype.names
-        self._mask = attributes_of(self.target).get("_mask")
-
-    def changed(self) -> bool:
-        return (
-            self._writeable != self.target.flags.writeable
-            or self._fields != self.target.dtype.names
-            or self._mask is not attributes_of(self.target).get("_mask")
-            or not same_values(plain_array(self.target), self.saved)
-        )
-
-    def restore(self) -> None:
-        target = self.target
-        if self._mask is not None:
-            target._mask = self._mask
-        if target.dtype != self.saved.dtype:
-            target.dtype = self.saved.dtype
-        if target.dtype.names != self._fields:  # the copy has the very same dtype
-            target.dtype.names = self._fields
-        if target.shape != self.saved.shape:
-            target.shape = self.saved.shape
-        with suppress(ValueError):  # a read-only view comes back with the array that it shows
-            target.flags.writeable = True
-            plain_array(target)[...] = self.saved
-            target.flags.writeable = self._writeable
-
-    def before(self) -> object:
-        return self.saved
-
-    def duplicate(self) -> object:
-        return self.target.copy()
-
-    def stand_in(self, obstacle: str) -> SavedCopy:
-        target = self.target
-        return Sampled(
-            self, obstacle, lambda: plain_array(target).flat[:: target.size // SAMPLE + 1]
-        )
 
 
 def _same_axis(one: Any, other: Any) -> bool:
@@ -157,7 +78,7 @@ def _same_frames(one: Any, other: Any) -> bool:
     return all(same_values(column_values(one, i), column_values(other, i)) for i in positions)
 
 
-class Pandas(SavedCopy):
+class Frame(SavedCopy):
     """A shallow copy holds the layout. Where writes are shared, the values are copied too.
 
     They are then written back into the same memory, so that views of the frame are put back too.
@@ -262,27 +183,6 @@ class Pandas(SavedCopy):
 
     def stand_in(self, obstacle: str) -> SavedCopy:
         target = self.target
-        return Sampled(self, obstacle, lambda: target.iloc[:: len(target) // SAMPLE + 1].copy())
-
-
-class Polars(SavedCopy):
-    """Columns never change, so a clone is free and whole."""
-
-    def keep(self) -> None:
-        self.saved = self.target.clone()
-
-    def changed(self) -> bool:
-        return not polars.same_table(self.target, self.saved)
-
-    def restore(self) -> None:
-        polars.overwrite(self.target, self.saved)
-
-    def doubt(self, touch: Touch) -> str:
-        boxed = map(polars.holds_objects, polars.columns(self.target))
-        return MUTABLE_CELLS if touch & Touch.WRITES_INSIDE and any(boxed) else ""
-
-    def before(self) -> object:
-        return self.saved
-
-    def duplicate(self) -> object:
-        return self.target.clone()
+        return Sampled(
+            self, obstacle, lambda: target.iloc[:: len(target) // SAMPLE + 1].copy(), _same_frames
+        )

@@ -1,4 +1,4 @@
-"""pyarrow's tables, record batches and arrays. A column is a chunked array."""
+"""Reading and comparing pyarrow's tables and arrays. A column is a chunked array."""
 
 import re
 import sys
@@ -15,16 +15,12 @@ from jupyter_agent.kernel.objects.adapters.contract import (
     each_value,
     runs,
 )
-from jupyter_agent.kernel.objects.adapters.numpy import sample_positions
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 from jupyter_agent.kernel.objects.introspection import is_a
 
 NUMBER = re.compile(r"u?int\d|float|double|halffloat|decimal")
 TIME = re.compile(r"date|time")
 TEXT = re.compile(r"(?:large_)?string")
-
-
-def is_arrow(value: object) -> bool:
-    return is_a(value, "pyarrow", "Table")
 
 
 def _is_table(value: object) -> bool:
@@ -53,6 +49,10 @@ def columns(table: Any, most: int = sys.maxsize) -> list[Column]:
 
 
 def row_labels(table: Any) -> None:
+    return None
+
+
+def column_labels(table: Any) -> None:
     return None
 
 
@@ -93,7 +93,6 @@ def values(column: Column) -> list[object]:
 
 
 def plain_values(column: Column, step: int) -> tuple[str, list[object]]:
-    """Its type and every so-manyth value, for a fingerprint."""
     return str(column.type), column[::step].to_pylist()
 
 

@@ -1,15 +1,12 @@
-"""polars' frames and series. A column is a series."""
+"""Reading and comparing polars' frames and series. A column is a series."""
 
-import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from jupyter_agent.kernel.objects.adapters.contract import (
     Column,
     Flags,
-    Join,
     Nested,
     Positions,
     Table,
@@ -19,15 +16,8 @@ from jupyter_agent.kernel.objects.adapters.contract import (
 )
 from jupyter_agent.kernel.objects.introspection import is_a
 
-JOIN_METHOD = ("polars", "DataFrame", "join")
-HOW = {"inner": "inner", "left": "left", "right": "right", "full": "outer", "outer": "outer"}
 
-
-def is_polars(value: object) -> bool:
-    return is_a(value, "polars", "DataFrame", "Series")
-
-
-def _is_frame(table: object) -> bool:
+def is_frame(table: object) -> bool:
     return is_a(table, "polars", "DataFrame")
 
 
@@ -36,19 +26,17 @@ def _type_text(dtype: Any) -> str:
 
 
 def read_table(table: Any, most: int) -> Table:
+    if is_a(table, "polars", "LazyFrame"):
+        schema = table.collect_schema()
+        types = [_type_text(dtype) for dtype in schema.dtypes()[:most]]
+        return Table(None, len(schema), schema.names()[:most], types)
     first = columns(table, most)
     names, types = [each.name for each in first], [_type_text(each.dtype) for each in first]
-    return Table(len(table), table.width if _is_frame(table) else 1, names, types)
-
-
-def read_lazy(frame: Any, most: int) -> Table:
-    schema = frame.collect_schema()
-    types = [_type_text(dtype) for dtype in schema.dtypes()[:most]]
-    return Table(None, len(schema), schema.names()[:most], types)
+    return Table(len(table), table.width if is_frame(table) else 1, names, types)
 
 
 def columns(table: Any, most: int = sys.maxsize) -> list[Column]:
-    if not _is_frame(table):
+    if not is_frame(table):
         return [table]
     if table.width <= most:
         return list(table.get_columns())
@@ -59,8 +47,12 @@ def row_labels(table: Any) -> None:
     return None
 
 
+def column_labels(table: Any) -> None:
+    return None
+
+
 def traits(table: Any) -> dict[str, object]:
-    return {} if _is_frame(table) else {"name": table.name}
+    return {} if is_frame(table) else {"name": table.name}
 
 
 def column_traits(column: Column) -> dict[str, object]:
@@ -104,7 +96,6 @@ def values(column: Column) -> list[object]:
 
 
 def plain_values(column: Column, step: int) -> tuple[str, list[object]]:
-    """Its type and every so-manyth value, for a fingerprint."""
     taken = column.gather_every(step)
     return str(column.dtype), (
         taken.to_physical() if taken.dtype.is_temporal() else taken
@@ -168,25 +159,6 @@ def shares_memory(one: Column, other: Column) -> bool:
     return address is not None and address == _address(other)
 
 
-def same_table(one: Any, other: Any) -> bool:
-    these, those = columns(one), columns(other)
-    return len(these) == len(those) and all(map(_same_column, these, those))
-
-
-def _same_column(one: Column, other: Column) -> bool:
-    if (one.name, one.dtype, len(one)) != (other.name, other.dtype, len(other)):
-        return False
-    if holds_objects(one):
-        return all(a is b for a, b in zip(one, other, strict=True))
-    return shares_memory(one, other) or bool(one.equals(other))
-
-
-def overwrite(table: Any, source: Any) -> None:
-    """Give a frame or series the contents of another, in place."""
-    inner = "_df" if _is_frame(table) else "_s"
-    setattr(table, inner, getattr(source.clone(), inner))
-
-
 def _comparable(one: Column, other: Column) -> tuple[Any, Any] | None:
     """In one type, with text read as numbers if the other column holds numbers."""
     polars = sys.modules["polars"]
@@ -230,55 +202,6 @@ def codes(one: Column, other: Column) -> tuple[Any, Any] | None:
 def find(column: Column, wanted: Sequence[Column]) -> Positions:
     sought = sys.modules["polars"].concat(wanted).implode()
     return column.is_in(sought, nulls_equal=True).arg_true().to_numpy().astype("int64")
-
-
-def unmatched(keys: Sequence[Column], among: Sequence[Column], nulls: bool) -> Flags:
-    import numpy
-
-    polars, names = sys.modules["polars"], [f"key {place}" for place in range(len(keys))]
-    these, those = (polars.LazyFrame(dict(zip(names, side, strict=True))) for side in (keys, among))
-    if len(among[0]) > len(keys[0]):  # hash the shorter side only
-        those = those.join(these, on=names, how="semi", nulls_equal=nulls)
-    alone = these.with_row_index().join(those, on=names, how="anti", nulls_equal=nulls)
-    found = numpy.zeros(len(keys[0]), bool)
-    found[alone.select("index").collect().to_series().to_numpy()] = True
-    return found
-
-
-def read_join(
-    left: Any, other: Any, on: Any = None, how: str = "inner", **options: Any
-) -> Join | None:
-    """From the arguments of JOIN_METHOD."""
-    if how not in HOW:  # a cross join has no keys, and the rest are meant to drop rows
-        return None
-    sides = ((left, "left_on"), (other, "right_on"))
-    these, those = (_keys(table, options.get(name) if on is None else on) for table, name in sides)
-    names = tuple(column.name for column in these)
-    return Join(HOW[how], names, these, those, bool(options.get("nulls_equal")))
-
-
-def _keys(table: Any, on: Any) -> list[Column]:
-    keys = on if isinstance(on, list | tuple) else [on]
-    return [table[key] if isinstance(key, str) else table.select(key).to_series() for key in keys]
-
-
-@contextmanager
-def showing_columns(most: int) -> Iterator[None]:
-    """Unless the user has a setting of their own. A setting that the script makes stays."""
-    config = sys.modules["polars"].Config
-    wanted = {
-        "POLARS_FMT_MAX_COLS": (config.set_tbl_cols, most + 1),  # which nobody else will choose
-        "POLARS_TABLE_WIDTH": (config.set_tbl_width_chars, 40 * most + 1),
-    }
-    ours = {name: setting for name, setting in wanted.items() if name not in os.environ}
-    for change, value in ours.values():
-        change(value)
-    try:
-        yield
-    finally:
-        for name, (change, value) in ours.items():
-            if os.environ.get(name) == str(value):
-                change(None)
 
 
 def allocations(table: Any) -> tuple[dict[object, int], list[object]]:

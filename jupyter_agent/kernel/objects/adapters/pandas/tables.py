@@ -1,41 +1,31 @@
-"""pandas' frames, series and indexes. A column is the array behind a series."""
+"""Reading and comparing pandas' tables. A column is the array behind a series."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from jupyter_agent.kernel.objects.adapters.contract import (
     Column,
     Flags,
-    Join,
     Positions,
     Table,
     each_value,
     runs,
 )
-from jupyter_agent.kernel.objects.adapters.numpy import (
-    is_array,
+from jupyter_agent.kernel.objects.adapters.numpy import is_array
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import (
     same_array,
     sample_positions,
     type_text,
     unequal_numbers,
 )
-from jupyter_agent.kernel.objects.adapters.numpy import type_name as type_name
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import type_name as type_name
+from jupyter_agent.kernel.objects.adapters.pandas import block_arrays, is_index
 from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a
 from jupyter_agent.kernel.objects.mutability import is_atom
 
 # Set in place on an index or an array, by `index.freq = …` and geopandas' `frame.crs = …`.
 SETTINGS = ("_freq", "_crs")
-JOIN_METHOD = ("pandas.core.reshape.merge", "_MergeOperation", "get_result")
-
-
-def is_pandas(value: object) -> bool:
-    return is_a(value, "pandas", "DataFrame", "Series")
-
-
-def is_index(value: object) -> bool:
-    return is_a(value, "pandas", "Index")
 
 
 def is_range(axis: object) -> bool:
@@ -44,17 +34,6 @@ def is_range(axis: object) -> bool:
 
 def is_categorical(column: object) -> bool:
     return is_a(column, "pandas", "Categorical")
-
-
-def copies_on_write() -> bool:
-    """Whether pandas keeps a write to one table from showing in the tables made from it."""
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and int(pandas.__version__.partition(".")[0]) >= 3
-
-
-def block_arrays(table: Any) -> list[Any]:
-    # The public ways to reach them build a Series for each column, and fill a cache.
-    return [block.values for block in table._mgr.blocks]
 
 
 def buffers_of(column: Column) -> list[Any]:
@@ -98,6 +77,10 @@ def columns(table: Any, most: int) -> list[Column]:
 
 def row_labels(table: Any) -> Any:
     return None if is_index(table) else table.index
+
+
+def column_labels(table: Any) -> Any:
+    return table.columns if table.ndim == 2 else None
 
 
 def traits(table: Any) -> dict[str, object]:
@@ -151,6 +134,10 @@ def take(column: Column, rows: Positions) -> Column:
 def values(column: Column) -> list[object]:
     # Not `tolist`, which converts every category, and gives a float32 digits that it never had.
     return each_value(len(column), lambda: column, column.__getitem__)
+
+
+def plain_values(column: Column, step: int) -> tuple[str, list[object]]:
+    return column.dtype.name, column[::step].to_numpy(dtype=object, na_value=None).tolist()
 
 
 def as_series(column: Column) -> Any:
@@ -297,71 +284,6 @@ def find(column: Column, wanted: Sequence[Column]) -> Positions:
     else:
         return numpy.flatnonzero((column if is_index(column) else as_series(column)).isin(sought))
     return numpy.sort(found[found >= 0])
-
-
-def unmatched(keys: Sequence[Column], among: Sequence[Column], nulls: bool) -> Flags:
-    pandas, numpy = sys.modules["pandas"], sys.modules["numpy"]
-    if len(among[0]) > len(keys[0]):  # hash the shorter side only
-        rows = numpy.flatnonzero(_is_in(among[0], keys[0]))
-        among = [take(column, rows) for column in among]
-    if len(keys) == 1:
-        return ~_is_in(keys[0], among[0])
-    pairs = [
-        pandas.factorize(pandas.concat(map(as_series, pair), ignore_index=True))
-        for pair in zip(keys, among, strict=True)
-    ]
-    whole = numpy.zeros(len(keys[0]) + len(among[0]), "int64")
-    for found, distinct in pairs:
-        whole = pandas.factorize(whole * (len(distinct) + 1) + found + 1)[0]
-    return ~_is_in(whole[: len(keys[0])], whole[len(keys[0]) :])
-
-
-def _is_in(column: Column, among: Column) -> Flags:
-    """Any null equals any other, as in a merge."""
-    distinct = as_series(among).unique()
-    nulls = missing(distinct)
-    found = as_series(column).isin(distinct[~nulls]).to_numpy(dtype=bool)
-    return found | missing(column) if nulls.any() else found
-
-
-def read_join(operation: Any, *_: object, **__: object) -> Join | None:
-    """From the arguments of JOIN_METHOD, through which `merge` and `join` both go."""
-    if operation.how not in ("inner", "left", "right", "outer"):
-        return None
-    if type(operation).__name__ != "_MergeOperation":  # a cross join, which has no keys
-        return None
-    left, right = operation.left_join_keys, operation.right_join_keys
-    names = [None if hasattr(name, "dtype") else name for name in operation.left_on]
-    if operation.left_index and operation.right_index:
-        left, right = _levels(operation.left.index), _levels(operation.right.index)
-        names = list(operation.left.index.names)
-    if len(left) != len(right):  # a join on one level of several
-        return None
-    left, right = ([getattr(key, "_values", key) for key in side] for side in (left, right))
-    return Join(operation.how, tuple(names), left, right, nulls_match=True)
-
-
-def _levels(index: Any) -> list[Any]:
-    return [index.get_level_values(level) for level in range(index.nlevels)]
-
-
-@contextmanager
-def showing_columns(most: int) -> Iterator[None]:
-    """Unless the user's own setting shows more. A setting that the script makes stays."""
-    pandas, option = sys.modules["pandas"], "display.max_columns"
-    if (before := pandas.get_option(option)) is None or before >= most:
-        yield
-        return
-    pandas.set_option(option, ours := _Ours(most))
-    try:
-        yield
-    finally:
-        if pandas.get_option(option) is ours:
-            pandas.set_option(option, before)
-
-
-class _Ours(int):
-    """A number that can be told from an equal one that somebody else has set."""
 
 
 def allocations(table: Any) -> tuple[dict[object, int], list[object]]:

@@ -1,28 +1,20 @@
-"""numpy's arrays."""
+"""Naming, sampling, comparing and fingerprinting numpy's arrays."""
 
 import re
 import sys
 from functools import lru_cache
 from typing import Any
 
-from jupyter_agent.kernel.objects.adapters.contract import Flags, Positions, runs
+from jupyter_agent.kernel.objects.adapters.contract import (
+    MOST_BYTES,
+    MOST_OBJECTS,
+    Digest,
+    Flags,
+    Positions,
+    runs,
+)
+from jupyter_agent.kernel.objects.adapters.numpy import plain_array
 from jupyter_agent.kernel.objects.introspection import is_a
-
-
-def is_array(value: object) -> bool:
-    return is_a(value, "numpy", "ndarray")
-
-
-def plain_array(array: Any) -> Any:
-    """The same memory, without a subclass's overrides."""
-    return sys.modules["numpy"].asarray(array)
-
-
-def owner_of(array: Any) -> Any:
-    """The array that owns a view's memory."""
-    while is_array(array.base):
-        array = array.base
-    return array
 
 
 @lru_cache(maxsize=64)
@@ -50,8 +42,10 @@ def sample_positions(length: int, rows: int) -> Positions:
 
 
 def same_array(one: Any, other: Any) -> bool:
-    """For one shape and type. NaN equals NaN, and objects go by identity."""
+    """NaN equals NaN, and objects go by identity."""
     numpy, dtype = sys.modules["numpy"], one.dtype
+    if one.shape != other.shape or dtype != other.dtype:
+        return False
     if one.__array_interface__ == other.__array_interface__:
         return True
     if dtype.names:
@@ -75,3 +69,19 @@ def unequal_numbers(one: Any, other: Any) -> Flags:
         with sys.modules["numpy"].errstate(invalid="ignore"):
             found |= one != other.astype(one.dtype)
     return found
+
+
+def digest_array(array: Any, digest: Digest, share: float) -> None:
+    digest.text(array.shape, array.dtype.str, array.dtype.names)
+    if is_a(array, "numpy.ma", "MaskedArray"):
+        digest_array(sys.modules["numpy.ma"].getmaskarray(array), digest, share)
+    array = plain_array(array)
+    boxed = array.dtype.hasobject or array.dtype.names
+    room = MOST_OBJECTS if boxed else MOST_BYTES / max(1, array.itemsize)
+    step = digest.step(array.size, share * room)
+    if step > 1:  # scattered reads are slow, and an even stride could stay in one column
+        array = array.flat[:: step if boxed else step * 16 + 1]
+    if boxed:
+        digest.items(array.ravel().tolist(), share)
+    else:
+        digest.raw(array.tobytes())
