@@ -11,7 +11,6 @@ from jupyter_agent.history.status import QUOTED_CODE, Status
 from jupyter_agent.memory.store import History
 
 IS_FRESH = "jupyter_agent_is_checked"  # in the new kernel's `meta`, so that it starts no third
-RUNS_AGAIN = "All that the cells do to files, databases or the network would be done again."
 TITLE = "Run the whole notebook in a second kernel?"
 
 
@@ -19,13 +18,12 @@ def check_tool(status: Status, history: History, folder: Path) -> Tool:
     def assess(ctx: ToolContext, run: bool) -> Assessment:
         if not run:
             return Assessment()
-        from jupyter_agent.history.fresh_kernel import memory_warning, why_it_asks
+        from jupyter_agent.history.fresh_kernel import concerns
 
         check = status.check(asking=ctx.turn)[0]
-        why, short = why_it_asks(ctx, check), memory_warning(ctx)
-        if not (why or short or ctx.options.approve == "strict"):
+        notes = concerns(ctx, check).notes
+        if not (notes or ctx.options.approve == "strict"):
             return Assessment()
-        notes = tuple(filter(None, [why, why and RUNS_AGAIN, short]))
         effects = frozenset({Effect.PROCESS})
         return Assessment(
             effects, Ask.YES, title=TITLE, body=check.code(), language="python", notes=notes

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import AgentError
@@ -29,6 +29,7 @@ from jupyter_agent.memory.record import METADATA_KEY
 from jupyter_agent.memory.store import History
 
 PRELUDE = f"get_ipython().meta[{IS_FRESH!r}] = True\n%load_ext jupyter_agent"
+RUNS_AGAIN = "All that the cells do to files, databases or the network would be done again."
 REPORT = f"__import__({__name__!r}, fromlist=['_']).report()"
 
 Progress = Callable[[str, float], None]
@@ -42,8 +43,22 @@ class Verified:
     not_compared: tuple[str, ...] = ()
 
 
-def why_it_asks(ctx: ToolContext, check: Check) -> str:
-    """Empty if every cell is proved to stay in memory."""
+class Concerns(NamedTuple):
+    """What the user should know before the notebook runs a second time."""
+
+    reaches_out: str  # empty if every cell is proved to stay in memory
+    memory: str
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.reaches_out, self.reaches_out and RUNS_AGAIN, self.memory]))
+
+
+def concerns(ctx: ToolContext, check: Check) -> Concerns:
+    return Concerns(_reaching_out(ctx, check), _memory_warning(ctx))
+
+
+def _reaching_out(ctx: ToolContext, check: Check) -> str:
     verdict = judge(check.code(), {}, frozenset(), partial(reads.objection, ctx))
     if verdict.computes_paths and (verdict.looks_only or verdict.in_memory):
         # Nothing checks them in the new kernel.
@@ -51,7 +66,7 @@ def why_it_asks(ctx: ToolContext, check: Check) -> str:
     return "" if verdict.looks_only or verdict.in_memory else f"The notebook's code {verdict.why}."
 
 
-def memory_warning(ctx: ToolContext) -> str:
+def _memory_warning(ctx: ToolContext) -> str:
     import psutil
 
     needed, free = (

@@ -8,7 +8,7 @@ from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import one_line
-from jupyter_agent.history.check_tool import IS_FRESH, RUNS_AGAIN, TITLE
+from jupyter_agent.history.check_tool import IS_FRESH, TITLE
 from jupyter_agent.ui import blocks
 from jupyter_agent.ui.commands.command import command, with_code
 from jupyter_agent.ui.commands.history import save_export
@@ -69,12 +69,11 @@ def offer_rerun(session: "Session", found: "Check") -> None:
 
 
 def _run_fresh(session: "Session", found: "Check") -> "Verified | None":
-    from jupyter_agent.history.fresh_kernel import memory_warning, run_fresh, why_it_asks
+    from jupyter_agent.history.fresh_kernel import RUNS_AGAIN, concerns, run_fresh
 
     ctx, slot = session.context, None
-    why, short = why_it_asks(ctx, found), memory_warning(ctx)
-    if (why or short) and ctx.options.approve != "all":
-        notes = tuple(filter(None, [why, why and RUNS_AGAIN, short]))
+    why, short = worries = concerns(ctx, found)
+    if (notes := worries.notes) and ctx.options.approve != "all":
         answer = ctx.person.ask(
             Card(TITLE, (RUN, CANCEL), found.code(), "python", notes, stoppable=False)
         )
