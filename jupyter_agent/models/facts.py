@@ -46,12 +46,12 @@ class Facts:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def __or__(self, newer: "Facts") -> "Facts":
-        return _merged(self, newer)
+        return merged(self, newer)
 
 
 @lru_cache(maxsize=128)  # each round asks for the same few, many times
-def _merged(older: Facts, newer: Facts) -> Facts:
-    return replace(older, **newer.known())
+def merged(oldest: Facts, *newer: Facts) -> Facts:
+    return replace(oldest, **{name: v for each in newer for name, v in each.known().items()})
 
 
 FULL_TOOLS = Facts(tools=True, tool_choice=True, parallel_calls=True, structured_outputs=True)

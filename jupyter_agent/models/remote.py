@@ -19,7 +19,7 @@ from jupyter_agent.core.secrets import Secrets, is_secret_name
 from jupyter_agent.models import address, prices, toolspecs, tuning
 from jupyter_agent.models.access import access_to
 from jupyter_agent.models.connection import Connection
-from jupyter_agent.models.facts import Facts, by_family, capabilities
+from jupyter_agent.models.facts import Facts, by_family, capabilities, merged
 from jupyter_agent.models.failures import Cause, Failure, refusal
 from jupyter_agent.models.habits import Habits
 from jupyter_agent.models.history import Echo, Reader, prepared
@@ -238,15 +238,20 @@ class RemoteModel:
     def _record(self) -> Record:
         return self._services.records.of(self.name, self.base_url())
 
+    @cached_property
+    def _assumed(self) -> Facts:
+        return self.provider.assumed | by_family(self.model) | self.wire.assume(self.model)
+
     def _facts(self) -> Facts:
-        facts = self.provider.assumed | by_family(self.model) | self.wire.assume(self.model)
         try:
             record = self._record()
         except ModelError:  # no address: the request will say so
-            return facts
+            return self._assumed
         if time.time() >= record.ask_after:
             self._describe(record)
-        return facts | record.listed | self._window_in_use | record.described | record.shown
+        return merged(
+            self._assumed, record.listed, self._window_in_use, record.described, record.shown
+        )
 
     def _describe(self, record: Record) -> None:
         """On the connection that the request will use, so that its handshake is not wasted."""

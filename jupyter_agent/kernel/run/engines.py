@@ -130,10 +130,10 @@ class _Queries:
         self._signal = 0
         self._busy: list[Any] = []
         self._ended = threading.Event()
-        values = list(namespace.values())
-        self.on_sqlite = "sqlalchemy" in sys.modules or any(map(_sqlite_under, values))
+        on_sqlite = list(filter(None, map(_sqlite_under, list(namespace.values()))))
+        self.on_sqlite = "sqlalchemy" in sys.modules or bool(on_sqlite)
         # To interrupt a write would roll back the transaction that the user has open.
-        self._spared = [c for c in map(_sqlite_under, values) if c and _in_transaction(c)]
+        self._spared = list(filter(_in_transaction, on_sqlite))
 
     @contextmanager
     def watched(self) -> Iterator[None]:
