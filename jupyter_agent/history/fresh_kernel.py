@@ -24,6 +24,7 @@ from jupyter_agent.history.state import Read
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.kernel.objects.fingerprints import fingerprint
+from jupyter_agent.kernel.objects.likeness import Likeness, likeness
 from jupyter_agent.kernel.objects.weight import size_text, weigh
 from jupyter_agent.memory.record import METADATA_KEY
 from jupyter_agent.memory.store import History
@@ -114,31 +115,42 @@ def report() -> str:
     return json.dumps(_fingerprints(LiveKernel(get_ipython(), Secrets(), lambda: None)))
 
 
-def _fingerprints(kernel: LiveKernel) -> dict[str, str]:
-    variables = kernel.variables().items()
-    return {
-        name: f"module {value.__name__}"
-        if type(value) is type(sys)
-        else fingerprint(value, kernel.namespace)
-        for name, value in variables
-    }
+def _fingerprints(kernel: LiveKernel) -> dict[str, list[str]]:
+    """Each variable's fingerprint, and where that proves nothing its likeness too."""
+    found = {}
+    for name, value in kernel.variables().items():
+        if type(value) is type(sys):
+            found[name] = [f"module {value.__name__}"]
+        elif (own := fingerprint(value, kernel.namespace)).startswith("?"):
+            found[name] = [own, *likeness(value, kernel.namespace)]
+        else:
+            found[name] = [own]
+    return found
 
 
 def _kept(check: Check, names: Iterable[str]) -> list[str]:
     return sorted(filter(check.is_compared, names))
 
 
-def _compare(check: Check, here: Mapping[str, str], there: Mapping[str, str]) -> Verified:
+def _compare(
+    check: Check, here: Mapping[str, list[str]], there: Mapping[str, list[str]]
+) -> Verified:
     differences, equal, sampled, unknown = [], 0, [], []
     for name in _kept(check, here.keys() | there.keys()):
-        own, fresh = here.get(name), there.get(name)
-        if own and fresh and own.startswith("?") and fresh.startswith("?"):
+        own, fresh = here.get(name, []), there.get(name, [])
+        is_equal: bool | None = own == fresh
+        if own[1:] and fresh[1:]:
+            is_equal = Likeness(*own[1:]).equals(Likeness(*fresh[1:]))
+            own, fresh = (each[1:] if is_equal else each[2:] for each in (own, fresh))
+        if is_equal is None:
             unknown.append(name)
-        elif own == fresh:
+        elif is_equal:
             equal += 1
-            sampled += [name] if str(own).endswith("(sampled)") else []
+            sampled += [name] if own[0].endswith("(sampled)") else []
         else:
-            differences.append(_difference(check, name, own, fresh))
+            differences.append(
+                _difference(check, name, *(next(iter(e), None) for e in (own, fresh)))
+            )
     return Verified(tuple(differences), equal, tuple(sampled), tuple(unknown))
 
 

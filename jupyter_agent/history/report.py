@@ -67,7 +67,7 @@ def of_run(verified: "Verified", source: Source) -> list[str]:
         )
     if verified.not_compared:
         lines.append(
-            f"Not compared, since their content cannot be read: {listed(verified.not_compared)}."
+            f"Not compared, since they cannot be read reliably: {listed(verified.not_compared)}."
         )
     return [*lines, BASIS[source]] if BASIS[source] else lines
 

@@ -58,7 +58,8 @@ class TakeBack:
             return None
         from jupyter_agent.kernel.snapshots.reversal import Reversal
 
-        return Reversal(self._ctx.kernel.namespace, changes)
+        kernel = self._ctx.kernel
+        return Reversal(kernel.namespace, changes, kernel.ownership.scratch())
 
     def undo(self, turn: Turn, only: Filter | None = None, anyway: Collection[str] = ()) -> Undone:
         self._steps.catch_up()

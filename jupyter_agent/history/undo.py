@@ -43,6 +43,7 @@ class Outcome:
     receipts: tuple[str, ...] = ()
     outdated: tuple[tuple[int, tuple[str, ...]], ...] = ()  # cells by number, with their variables
     outdated_elsewhere: tuple[str, ...] = ()  # variables that were made in no cell
+    temporaries: frozenset[str] = frozenset()  # restored, but not worth naming
 
 
 class Undo:
@@ -128,7 +129,9 @@ class Undo:
         self._status.standing += undone.left
         self._forget(turn, origin)
         receipts = reversal.receipts(undone.restored) if reversal else ()
-        return Outcome(undone, False, False, is_partial, receipts, *self._outdated(readers, undone))
+        temporaries = reversal.temporaries if reversal else frozenset()
+        outdated = self._outdated(readers, undone)
+        return Outcome(undone, False, False, is_partial, receipts, *outdated, temporaries)
 
     def explain(self, turn: Turn, name: str, obstacle: Obstacle) -> str:
         if not obstacle.has_snapshot:

@@ -170,3 +170,23 @@ def test_a_turn_belongs_to_the_statement_that_asked_it(user):
     assert "calls the agent" in user.kernel.run("%agent /code m").text
     user.page[1].source = "n = 6"
     assert any("xs" in names for _, names, _ in user.check())
+
+
+def test_check_run_compares_objects_by_their_attributes_or_says_that_it_cannot(user):
+    user.add("import argparse, io, operator\nsame = argparse.Namespace(a=1)\nfile = io.StringIO()")
+    user.add("other = argparse.Namespace(xs=[1])")
+    user.add("operator.iadd(other.xs, [2])")
+    user.run(user.page[2])
+    text = user.kernel.run("%agent /check --run").text
+    assert "`other` (Namespace) has other content after Run All" in text and "same`" not in text
+    assert "Not compared, since they cannot be read reliably: `file`." in text
+
+
+def test_an_undo_names_no_loop_variable_of_the_agents(user):
+    user.add("xs = [1]")
+    user.add("%agent grow", script="for n in (1, 2):\n    xs.append(n)")
+    user.add("%agent grow more", script="for n in (3, 4):\n    xs.append(n)")
+    for receipt in ("xs: 5 → 3 items", "xs: 3 → 1 item"):
+        lines = [line.strip() for line in user.kernel.run("%agent /undo").text.strip().splitlines()]
+        assert lines[1:] == ["Changes taken back: xs.", receipt]
+    assert user.kernel.value("'n' not in dir()")

@@ -14,13 +14,14 @@ from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
 from jupyter_agent.kernel.describe.changes.layout import Layout
+from jupyter_agent.kernel.describe.changes.parts import ChangedParts
 from jupyter_agent.kernel.describe.changes.phrases import COERCION, LONGEST_TEXT, Phrase, valueless
 from jupyter_agent.kernel.describe.effect import MeasuredEffect, ShownRows, VariableEffect
 from jupyter_agent.kernel.objects.adapters.numpy import is_array, is_number
 from jupyter_agent.kernel.objects.adapters.numpy.arrays import type_name
 from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
-from jupyter_agent.kernel.objects.tables import adapter_of, failures, is_table, read_table
+from jupyter_agent.kernel.objects.tables import adapter_of, failures, is_data, is_table, read_table
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.describe.changes.joins import JoinReport
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 20
 MOST_NAMES = 5
+MOST_PARTS = 8  # of one variable, each with a line of its own
 MOST_JOINS = 3  # on one line
 UNNAMED = "(a variable)"  # `globals()[value] = ...` makes names from data
 SIZED = (dict, list, tuple, set, frozenset, deque, bytearray, bytes)
@@ -42,6 +44,8 @@ class Difference:
     in_place: bool = False
     certain: bool = True
     inputs: Mapping[str, object] = field(default_factory=dict)  # what the script read
+    part_of: str = ""  # the variable, where `name` is a path to something inside it
+    parts_left_out: int = 0
 
 
 @frozen
@@ -49,6 +53,27 @@ class _Found:
     phrases: Sequence[Phrase]
     details: tuple[str, ...] = ()
     rows: ShownRows | None = None
+
+
+def with_parts(difference: Difference, past: Mapping[int, object]) -> list[Difference]:
+    """From a variable's old and new objects, and `past`: what changed in place, as it was, by id.
+
+    Each table or array that changed inside the variable is a difference of its own.
+    """
+    whole = replace(difference, before=tuple(past.get(id(old), old) for old in difference.before))
+    if not (whole.before and whole.after and whole.certain) or is_data(whole.after[0]):
+        return [whole]
+    changed = ChangedParts(past)
+    try:
+        changed.into(whole.after[0], (whole.name, difference.before[0]))
+    except Exception:  # too deep, or keys that refuse to be compared
+        changed.is_all = False
+    parts = [
+        Difference(path, (before,), (after,), in_place, part_of=whole.name)
+        for path, before, after, in_place in changed.found[:MOST_PARTS]
+    ]
+    whole = replace(whole, parts_left_out=len(changed.found) - len(parts))
+    return parts if parts and changed.is_all and not whole.parts_left_out else [whole, *parts]
 
 
 def write_receipts(
@@ -67,9 +92,9 @@ def measure(
         for each in differences
         if each.certain and not all(map(is_imported, each.before + each.after))
     ]
-    minor = [each.name for each in shown if not each.before and not _is_data(each.after[0])]
+    minor = [each.name for each in shown if not each.before and not is_data(each.after[0])]
     if len(minor) > 1:
-        shown = [each for each in shown if each.before or _is_data(each.after[0])]
+        shown = [each for each in shown if each.before or is_data(each.after[0])]
     # Frames first, so that loop counters cannot push them off the end.
     shown.sort(key=lambda each: not any(map(is_table, each.before + each.after)))
     others, shown = shown[MOST_LINES:], shown[:MOST_LINES]
@@ -81,10 +106,15 @@ def measure(
     variables, lines = [], []
     for difference in shown:
         found = _compare(difference, python, allowance)
-        found = replace(found, phrases=[*found.phrases, *joins.get(difference.name, ())])
+        phrases = [*found.phrases, *joins.get(difference.name, ())]
+        if more := difference.parts_left_out:
+            phrases.append(valueless(f"{counted(more, 'more part')} not compared"))
+        found = replace(found, phrases=phrases)
         name = one_line(difference.name, 60)
         variables.append(_variable(name, found))
-        lines.append(_line(Phrase(name, name if name in words else UNNAMED), found.phrases))
+        variable = difference.part_of or name  # a key may have been made from values
+        safe_name = "a part of " * (variable != name) + (variable if variable in words else UNNAMED)
+        lines.append(_line(Phrase(name, safe_name), found.phrases))
     if stray := [phrase for phrase in joins.get("", ()) if phrase.warns]:
         variables.append(_variable("a join", _Found(stray)))
         lines.append(_line(valueless("a join"), stray))
@@ -143,10 +173,6 @@ def _new_names(names: list[str]) -> str:
     return f"new names: {', '.join(one_line(name, 30) for name in names[:MOST_NAMES])}{more}"
 
 
-def _is_data(value: object) -> bool:
-    return is_table(value) or is_array(value)
-
-
 def _compare(difference: Difference, python: str, allowance: Allowance) -> _Found:
     """A receipt must never fail a script that worked."""
     name, verb = difference.name, "changed in place" if difference.in_place else "replaced"
@@ -160,7 +186,7 @@ def _compare(difference: Difference, python: str, allowance: Allowance) -> _Foun
             return _Found([new, *_coerced_on_the_way(difference, python, allowance)])
         before = difference.before[0]
         if before is after:
-            has_values = _is_data(after) or type(after) in SIZED
+            has_values = is_data(after) or type(after) in SIZED
             return _Found([valueless(verb), *[NOT_COMPARED] * has_values])
         if is_table(before) and kind_of(before) == kind_of(after):
             return _compare_tables(name, before, after, verb, python, allowance)
@@ -207,7 +233,7 @@ def _compare_others(
         from jupyter_agent.kernel.describe.changes.arrays import array_phrases
 
         yield from array_phrases(name, before, after, allowance) or [NOT_COMPARED]
-    elif _is_data(before) and _is_data(after):
+    elif is_data(before) and is_data(after):
         yield NOT_COMPARED
 
 

@@ -42,7 +42,7 @@ PRINTABLE = frozenset({"datetime", "decimal", "fractions", "uuid", "re"})
 PRINTABLE |= {each.name for each in LIBRARIES if each.scalars}
 
 
-class _Unreadable(Exception):
+class Unreadable(Exception):
     """Its text is what follows the `?`."""
 
 
@@ -58,7 +58,7 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
         if len(found) == MOST_INPUTS:
             dynamic = True
             break
-        digest = _Digest(namespace)
+        digest = Fingerprint(namespace)
         found[name] = "?secret" if is_secret_name(name) else digest.of(namespace[name])
         for function in digest.functions:
             inner = read_function(function.__code__)
@@ -76,7 +76,7 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
 
 def fingerprint(value: object, namespace: dict[str, Any]) -> str:
     """Of one value. It proves nothing if it starts with `?`, and says so if it is of a sample."""
-    return _Digest(namespace).of(value)
+    return Fingerprint(namespace).of(value)
 
 
 def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
@@ -127,7 +127,7 @@ def _of_file(path: Path) -> str:
         return "?unreadable file"
 
 
-class _Digest(Descent[float, tuple[int, ...]]):
+class Fingerprint(Descent[float, tuple[int, ...]]):
     """A checksum: it is there to notice accidents, and is several times faster than a hash.
 
     Notebooks store these, so the order in which it reads a value must never change. Each visit is
@@ -143,7 +143,7 @@ class _Digest(Descent[float, tuple[int, ...]]):
     def of(self, value: Any) -> str:
         try:
             shape = self.into(value, 1.0)
-        except _Unreadable as reason:
+        except Unreadable as reason:
             return f"?{reason}"
         except TooDeep:
             return "?too deeply nested"
@@ -172,7 +172,7 @@ class _Digest(Descent[float, tuple[int, ...]]):
         kind = type(value)
         if kind in (str, bytes, bytearray):
             if kind is str and is_secret_value(value[:LONGEST_TEXT]):
-                raise _Unreadable("secret")
+                raise Unreadable("secret")
             self.text(len(value), value[:: self.step(len(value), share * MOST_BYTES / 8)])
         elif kind is int:
             self.text(hex(value))
@@ -225,7 +225,10 @@ class _Digest(Descent[float, tuple[int, ...]]):
         elif is_plain(kind, self._namespace) and not hasattr(kind, "__slots__"):
             self.items([kind, attributes_of(value)], share)
         else:
-            raise _Unreadable(kind.__name__)
+            self.other(value, share)
+
+    def other(self, value: Any, share: float) -> None:
+        raise Unreadable(type(value).__name__)
 
     def _function(self, function: FunctionType, share: float) -> None:
         if function.__globals__ is not self._namespace:
@@ -234,7 +237,7 @@ class _Digest(Descent[float, tuple[int, ...]]):
         try:
             self.text(inspect.getsource(function.__code__).strip())
         except (OSError, SyntaxError):
-            raise _Unreadable("function") from None
+            raise Unreadable("function") from None
         defaults, keywords, *cells = bound_parts(function)
         return self.items([defaults, keywords, [cell.cell_contents for cell in cells]], share)
 
@@ -264,7 +267,7 @@ class _Digest(Descent[float, tuple[int, ...]]):
         # A checksum of a short password is as good as the password.
         settings = keys if len(self.trail) <= 2 and len(keys) <= 50 else ()
         if any(type(key) is str and is_secret_name(key) for key in settings):
-            raise _Unreadable("secret")
+            raise Unreadable("secret")
         self.text(len(mapping))
         self.items(keys, share)
         self.items(list(islice(dict.values(mapping), 0, None, step)), share)
@@ -272,10 +275,10 @@ class _Digest(Descent[float, tuple[int, ...]]):
     def _set(self, members: Any) -> None:
         """Its order differs between kernels, so it can only be read whole."""
         if len(members) > MOST_OBJECTS:
-            raise _Unreadable("large set")
+            raise Unreadable("large set")
         if set(map(type, members)) <= SCALARS:
             return self.text(sorted(map(repr, members)))
-        digests = sorted(_Digest(self._namespace).of(member) for member in members)
+        digests = sorted(Fingerprint(self._namespace).of(member) for member in members)
         if digests[0].startswith("?"):
-            raise _Unreadable("set")
+            raise Unreadable("set")
         return self.text(digests)

@@ -5,7 +5,7 @@ from typing import Any
 
 from jupyter_agent.kernel.objects.adapters import LIBRARIES, lazy
 from jupyter_agent.kernel.objects.adapters.contract import Adapter, Table
-from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, EAGER_TABLES, OWNERS, kind_of
+from jupyter_agent.kernel.objects.kinds import ARRAYS, EAGER_COLUMNS, EAGER_TABLES, OWNERS, kind_of
 
 ADAPTERS = {kind: OWNERS[kind].adapter() for kind in EAGER_TABLES | EAGER_COLUMNS}
 READERS: dict[str, Callable[[Any, int], Table]] = {
@@ -22,6 +22,11 @@ def adapter_of(value: object) -> Adapter:
 def is_table(value: object) -> bool:
     """Whether it is a table or a single column whose values are in memory."""
     return kind_of(value) in ADAPTERS
+
+
+def is_data(value: object) -> bool:
+    """Whether it is that, or an array."""
+    return (kind := kind_of(value)) in ADAPTERS or kind in ARRAYS
 
 
 def failures() -> tuple[type[BaseException], ...]:

@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of
 
 CONTAINER_TYPES = (OrderedDict, dict, list, tuple, set, frozenset, deque)
+KEYED_TYPES = (dict, list, tuple, deque)
 CALLABLE_PARTS = {
     types.MethodType: ("__self__", "__func__"),
     types.BuiltinMethodType: ("__self__",),
@@ -144,15 +145,17 @@ def all_contents(kind: type, containers: list[Any]) -> Iterator[Any]:
     return chain.from_iterable(map(dict.values, containers) if kind is dict else containers)
 
 
+def slot_descriptors(kind: type) -> list[Any]:
+    if kind is types.CellType:
+        return [vars(kind)["cell_contents"]]
+    held = (member for base in kind.__mro__ for member in vars(base).values())
+    return [member for member in held if type(member) is types.MemberDescriptorType]
+
+
 def slots(value: object) -> dict[Any, object]:
     """What a closure's cell or an instance's slots hold, by the descriptor of each."""
-    if type(value) is types.CellType:
-        descriptors = [vars(types.CellType)["cell_contents"]]
-    else:
-        held = (member for kind in type(value).__mro__ for member in vars(kind).values())
-        descriptors = [member for member in held if type(member) is types.MemberDescriptorType]
     found = {}
-    for slot in descriptors:
+    for slot in slot_descriptors(type(value)):
         with suppress(AttributeError, ValueError):
             found[slot] = slot.__get__(value)
     return found
@@ -169,3 +172,9 @@ def bound_parts(routine: Any) -> list[Any]:
     if type(routine) is types.FunctionType:
         return [routine.__defaults__, routine.__kwdefaults__, *(routine.__closure__ or ())]
     return [getattr(routine, name) for name in CALLABLE_PARTS[type(routine)]]
+
+
+def keyed_parts(container: Any) -> Iterator[tuple[Any, Any]]:
+    """A dict's pairs, or a sequence's items with their positions."""
+    found = members(container)
+    return found if issubclass(type(container), dict) else enumerate(found)

@@ -35,6 +35,7 @@ class Entry:
     altered: set[int] = field(default_factory=set)
     weights: Weights = field(default_factory=dict)
     turn: str = ""
+    is_temporary: bool = False  # a loop variable or the like, which receipts leave out
     given_up: str = ""  # why its snapshot is gone
     touched: bool = False  # it was seen to have changed since
     doubted: bool = False  # code has run that may have changed it where the watch cannot see

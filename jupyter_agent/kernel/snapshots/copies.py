@@ -5,12 +5,13 @@ import copy
 import sys
 from collections import OrderedDict, deque
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 from jupyter_agent.kernel.analysis.usage import Touch
 from jupyter_agent.kernel.objects.adapters import LIBRARIES
-from jupyter_agent.kernel.objects.adapters.numpy import is_array
+from jupyter_agent.kernel.objects.adapters.numpy import is_array, is_generator
 from jupyter_agent.kernel.objects.introspection import is_a, library
 from jupyter_agent.kernel.objects.saved import SavedCopy, Unkept, identical
 from jupyter_agent.kernel.objects.walk import container_type, members, slots
@@ -58,11 +59,20 @@ class Items(SavedCopy):
 
     def restore(self) -> None:
         self._base.clear(self.target)
+        self._fill(self.target)
+
+    def _fill(self, empty: Any) -> object:
         if issubclass(self._base, dict):
             for key, value in zip(self.saved[::2], self.saved[1::2], strict=True):
-                self._base.__setitem__(self.target, key, value)
+                self._base.__setitem__(empty, key, value)
         else:
-            (set.update if self._base is set else self._base.extend)(self.target, self.saved)
+            (set.update if self._base is set else self._base.extend)(empty, self.saved)
+        return empty
+
+    def before(self) -> object:
+        with suppress(TypeError):  # a compiled subclass, which only its own code can make
+            return self._fill(self._base.__new__(type(self.target)))
+        return self.target
 
     def duplicate(self) -> object:
         return copy.copy(self.target)
@@ -139,7 +149,7 @@ class Randomness(SavedCopy):
     def suits(value: object) -> bool:
         if is_a(value, "random", "Random"):
             return not is_a(value, "random", "SystemRandom")
-        return is_a(value, "numpy.random", "Generator", "RandomState", "BitGenerator")
+        return is_generator(value)
 
     @classmethod
     def of_modules(cls) -> list[SavedCopy]:

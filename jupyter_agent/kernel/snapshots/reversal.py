@@ -1,53 +1,38 @@
 """The receipt of an undo: each change, reversed."""
 
-import copy
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from jupyter_agent.kernel.describe.receipts import Difference, write_receipts
-from jupyter_agent.kernel.objects.saved import SavedCopy
-from jupyter_agent.kernel.snapshots.changes import RANDOM_STATE, ScriptChange
-from jupyter_agent.kernel.snapshots.state import Containers
+from jupyter_agent.kernel.describe.receipts import Difference, with_parts, write_receipts
+from jupyter_agent.kernel.snapshots.changes import ScriptChange
+from jupyter_agent.kernel.snapshots.state import as_they_are
 
 
 class Reversal:
     """Make it before the changes are undone, and ask for `receipts` afterwards."""
 
-    def __init__(self, namespace: Mapping[str, Any], changes: Iterable[ScriptChange]) -> None:
-        self._namespace, self._before = namespace, dict[str, tuple[object, ...]]()
+    def __init__(
+        self, namespace: Mapping[str, Any], changes: Iterable[ScriptChange], scratch: Set[str]
+    ) -> None:
+        """`scratch` has the names that are still the agent's: no cell has named them."""
         entries = [entry for change in changes for entry in change.entries]
-        copies, done = [each for entry in entries for each in entry.copies], dict[int, object]()
-        in_place = {entry.name for entry in entries if entry.copies}
-        self._in_place = {entry.name for entry in entries if entry.old is entry.new}
-        for name in dict.fromkeys(entry.name for entry in entries if entry.name != RANDOM_STATE):
-            values = (namespace[name],) if name in namespace else ()
-            with suppress(Exception):  # the undo matters more than its receipt
-                self._before[name] = tuple(
-                    detach(v, copies, done) if name in in_place else v for v in values
-                )
+        self._namespace = namespace
+        self._before = {e.name: namespace[e.name] for e in entries if e.name in namespace}
+        self._copies = {each for entry in entries for each in entry.copies}  # so their ids stay
+        self._past = as_they_are(self._copies)
+        # Loop variables and the like, which no receipt of the turn named either.
+        self.temporaries = frozenset(
+            {e.name for e in entries if e.name in scratch or e.name not in namespace}
+            - {e.name for e in entries if not e.is_temporary}
+        )
 
     def receipts(self, names: Iterable[str]) -> tuple[str, ...]:
-        now = self._namespace
+        before, now = self._before, self._namespace
         differences = (
-            Difference(name, self._before[name], (now[name],), in_place=name in self._in_place)
+            Difference(name, (before[name],), (now[name],), in_place=before[name] is now[name])
             for name in names
-            if name in self._before and name in now
+            if name in before and name in now and name not in self.temporaries
         )
+        parts = (part for each in differences for part in with_parts(each, self._past))
         # A warning is about what a script did, and says nothing of going back.
-        return tuple(line.partition(" ⚠")[0] for line in write_receipts(differences, "")[0])
-
-
-def detach(value: Any, copies: list[SavedCopy], done: dict[int, object]) -> object:
-    """The value as it is now, copied just far enough for a restore to leave it alone."""
-    if not done:
-        done.update({id(k.target): k.duplicate() for k in copies if not isinstance(k, Containers)})
-    if id(value) in done:
-        return done[id(value)]
-    if type(value) not in (dict, list, set):
-        return value
-    duplicate = done[id(value)] = copy.copy(value)
-    if type(value) is not set:
-        for key, item in value.items() if type(value) is dict else enumerate(value):
-            duplicate[key] = detach(item, [], done)
-    return duplicate
+        return tuple(line.partition(" ⚠")[0] for line in write_receipts(parts, "")[0])

@@ -3,6 +3,7 @@
 import operator
 import types
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -219,6 +220,30 @@ def _is_mutable(kind: type) -> bool:
 def targets_of(copies: Iterable[SavedCopy]) -> list[object]:
     bulk = (Containers, UnkeptContainers)
     return [t for k in copies for t in (k.target if isinstance(k, bulk) else [k.target])]
+
+
+def as_they_were(copies: Iterable[SavedCopy]) -> dict[int, object]:
+    """By the id of each target. One that has no copy stands for itself."""
+    found: dict[int, object] = {}
+    for each in copies:
+        if isinstance(each, Containers):
+            found.update(zip(map(id, each.target), each.saved, strict=True))
+        else:
+            found[id(each.target)] = each.before()
+    return found
+
+
+def as_they_are(copies: Iterable[SavedCopy]) -> dict[int, object]:
+    """The same for the present, in a form that a restore leaves alone."""
+    found: dict[int, object] = {}
+    for each in copies:
+        if isinstance(each, Containers):
+            found.update((id(target), target.copy()) for target in each.target)
+        else:
+            found[id(each.target)] = each.target
+            with suppress(Exception):  # a restore matters more than a receipt or a keepsake
+                found[id(each.target)] = each.duplicate()
+    return found
 
 
 def _changed(saved_copy: SavedCopy) -> bool:

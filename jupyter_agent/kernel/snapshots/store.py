@@ -13,7 +13,7 @@ from jupyter_agent.kernel.analysis.reading import read_source
 from jupyter_agent.kernel.analysis.temporaries import Temporaries
 from jupyter_agent.kernel.analysis.usage import Touch, Usage
 from jupyter_agent.kernel.describe.effect import MeasuredEffect
-from jupyter_agent.kernel.describe.receipts import Difference, measure
+from jupyter_agent.kernel.describe.receipts import Difference, measure, with_parts
 from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.saved import SavedCopy
 from jupyter_agent.kernel.objects.weight import default_budget, weigh
@@ -28,10 +28,11 @@ from jupyter_agent.kernel.snapshots.changes import (
 from jupyter_agent.kernel.snapshots.copies import ABSENT, Randomness
 from jupyter_agent.kernel.snapshots.draws import Draws
 from jupyter_agent.kernel.snapshots.held import HeldResult
-from jupyter_agent.kernel.snapshots.reversal import detach
+from jupyter_agent.kernel.snapshots.keepsakes import Keepsakes
 from jupyter_agent.kernel.snapshots.state import (
     Containers,
     State,
+    as_they_were,
     distinct_copies,
     fit,
     keep,
@@ -304,6 +305,7 @@ class Snapshot:
             if (old is new and not state) or self._snapshots.hidden(name):
                 continue
             entry = Entry(name, old, new, list(changed[state]) if state else [], turn=self._turn)
+            entry.is_temporary = name in self._temporaries
             if succeeded and state and old is new and name in self._usage.assigned_into:
                 # It was written to, so undo restores it even if no difference shows.
                 own = [k for k in state.copies if k.target is old and not k.obstacle]
@@ -327,25 +329,19 @@ class Snapshot:
         return entries
 
     def _measure(self, entries: list[Entry]) -> MeasuredEffect:
-        lasting = (entry for entry in entries if entry.name not in self._temporaries)
-        return measure(map(self._difference, lasting), self._python, self._observed)
+        past = as_they_were({each for entry in entries for each in entry.copies})
+        lasting = (self._difference(entry) for entry in entries if not entry.is_temporary)
+        parts = (part for difference in lasting for part in with_parts(difference, past))
+        return measure(parts, self._python, self._observed)
 
     def _difference(self, entry: Entry) -> Difference:
-        before = entry.old
-        for saved_copy in entry.copies:
-            if isinstance(saved_copy, Containers):
-                pairs = zip(saved_copy.target, saved_copy.saved, strict=True)
-                before = next((then for now, then in pairs if now is entry.old), before)
-            elif saved_copy.target is entry.old:
-                before = saved_copy.before()
-        read = (self._bindings.get(name) for name in self._usage.reads)
         return Difference(
             entry.name,
-            () if entry.old is ABSENT else (before,),
+            () if entry.old is ABSENT else (entry.old,),
             () if entry.new is ABSENT else (entry.new,),
             in_place=entry.old is entry.new,
             certain=bool(entry.copies) or entry.old is not entry.new,
-            inputs=dict(zip(self._usage.reads, read, strict=True)),
+            inputs={name: self._bindings.get(name) for name in self._usage.reads},
         )
 
     def _file(self, entries: list[Entry]) -> None:
@@ -369,8 +365,7 @@ class Snapshot:
         ledger.trim(snapshots.budget(ledger.gross()))
 
     def _fill_salvage(self, entries: list[Entry]) -> None:
-        copies = [saved_copy for entry in entries for saved_copy in entry.copies]
-        duplicates: dict[int, object] = {}
+        keepsakes = Keepsakes({each for entry in entries for each in entry.copies})
         self._snapshots.salvage.clear()
         for entry in entries:
             if entry.new is ABSENT or is_imported(entry.new):
@@ -379,4 +374,4 @@ class Snapshot:
                 self._snapshots.salvage[entry.name] = entry.new
             elif entry.copies:
                 with suppress(Exception):  # a restore matters more than a keepsake
-                    self._snapshots.salvage[entry.name] = detach(entry.new, copies, duplicates)
+                    self._snapshots.salvage[entry.name] = keepsakes.into(entry.new, None)

@@ -17,7 +17,13 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_name
 from jupyter_agent.core.text import one_line
 from jupyter_agent.files import reads
-from jupyter_agent.kernel.objects.kinds import CONNECTIONS, EAGER_TABLES, kind_of, type_name
+from jupyter_agent.kernel.objects.kinds import (
+    CONNECTIONS,
+    EAGER_TABLES,
+    LAZY_FRAMES,
+    kind_of,
+    type_name,
+)
 from jupyter_agent.kernel.sql.connections import dialect_of, opened
 from jupyter_agent.kernel.sql.database import Cancelled, Check, Database
 from jupyter_agent.kernel.sql.files import files_read
@@ -38,7 +44,7 @@ if TYPE_CHECKING:
 COUNT_SECONDS = 10
 EXAMPLES = 3
 MOST_WRITES = 6
-FRAMES = EAGER_TABLES | {"polars lazy", "duckdb relation"}
+FRAMES = EAGER_TABLES | LAZY_FRAMES | {"duckdb relation"}
 IN_PROCESS = ("sqlite", "duckdb")
 
 

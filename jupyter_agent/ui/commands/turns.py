@@ -56,7 +56,8 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
             *further,
         ]
     lines = [f"Undid “{prompt}”." if prompt else "Undone."]
-    restored = sorted(outcome.undone.restored, key=lambda name: not name.isidentifier())
+    restored = [name for name in outcome.undone.restored if name not in outcome.temporaries]
+    restored.sort(key=lambda name: not name.isidentifier())
     lines += [f"Changes taken back: {', '.join(restored)}."] if restored else []
     lines += [*outcome.receipts, *left]
     lines += [STAYS_HERE] if outcome.is_partial and turn.origin != SIDEBAR else []

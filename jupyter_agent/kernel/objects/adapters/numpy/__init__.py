@@ -52,6 +52,15 @@ def is_number(value: object) -> bool:
     return is_a(value, "numpy", "number", "bool_")
 
 
+def is_generator(value: object) -> bool:
+    """Of random numbers."""
+    return is_a(value, "numpy.random", "Generator", "RandomState", "BitGenerator")
+
+
+def is_seed(value: object) -> bool:
+    return is_a(value, "numpy.random", "SeedSequence")
+
+
 def is_routine(value: object) -> bool:
     return is_a(value, "numpy", "ufunc") or type(value).__name__ == "_ArrayFunctionDispatcher"
 
