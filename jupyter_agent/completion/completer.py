@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
@@ -45,7 +46,12 @@ class Completer:
         ctx.kernel.shell.events.register("pre_run_cell", self._before_code_runs)
 
     def answer(self, message: Mapping[str, Any], settings: JupyterAgent) -> Future[Answer] | None:
-        """Any message from the page makes the request before it stale."""
+        """Any message from the page makes the request before it stale.
+
+        The page asks shortly before the user's pause ends, and `wait` is the seconds that remain.
+        The prompt is written in that time, and the model is asked only once it has passed.
+        """
+        due = time.monotonic() + message.get("wait", 0)
         self._cancel()
         if "before" not in message or self._ctx.agent.running:
             return None
@@ -56,12 +62,11 @@ class Completer:
         place = Place(message["before"], message["after"], message["earlier"])
         request = self._prompter.request(place, options.share)
         self._wanted = future = Future[Answer]()
-        arguments = future, options, request, place
+        arguments = future, options, request, place, due
         threading.Thread(target=self._serve, args=arguments, name="completion", daemon=True).start()
         return future
 
     def _before_code_runs(self, _info: object) -> None:
-        self._prompter.forget()
         self._cancel()
 
     def _cancel(self) -> None:
@@ -71,9 +76,10 @@ class Completer:
                 self._model.hang_up()
 
     def _serve(
-        self, future: Future[Answer], options: Options, request: Request, place: Place
+        self, future: Future[Answer], options: Options, request: Request, place: Place, due: float
     ) -> None:
         answer: Answer = {}
+        time.sleep(max(due - time.monotonic(), 0))
         try:
             with self._asking:
                 if self._wanted is future:

@@ -38,11 +38,6 @@ class Place:
 class Prompter:
     def __init__(self, kernel: LiveKernel, secrets: Secrets) -> None:
         self._kernel, self._secrets = kernel, secrets
-        self._described: dict[tuple[str, Share, int], str] = {}
-
-    def forget(self) -> None:
-        """Code has run, so any variable may have changed."""
-        self._described.clear()
 
     def request(self, place: Place, share: Share) -> Request:
         self._secrets.refresh()
@@ -89,12 +84,11 @@ class Prompter:
         return "\n".join(["Variables in the kernel:", *lines]) if lines else ""
 
     def _describe(self, name: str, value: object, share: Share) -> str:
-        if (key := (name, share, id(value))) not in self._described:
-            kernel = self._kernel
-            source = Variables(lambda: {name: value}, kernel.ownership.agent_made, kernel.labels)
-            text = source.describe(Occasion(Turn(""), True, A_VARIABLE, share, preview=True))
-            self._described[key] = text.partition("\n")[2]  # without its heading
-        return self._described[key]
+        """Afresh each time: a widget's callback or a thread can change a table between cells."""
+        kernel = self._kernel
+        source = Variables(lambda: {name: value}, kernel.ownership.agent_made, kernel.labels)
+        text = source.describe(Occasion(Turn(""), True, A_VARIABLE, share, preview=True))
+        return text.partition("\n")[2]  # without its heading
 
 
 def insertion(reply: str, place: Place) -> str:

@@ -4,6 +4,7 @@ import re
 import select
 import socket
 import threading
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -97,6 +98,22 @@ def test_off_it_loads_nothing_and_a_saved_model_needs_no_sidebar(tab, model):
     type_in_cell(tab, "h")
     expect(tab.ghost).to_have_text("ead()")
     assert model.requests[-1]["model"] == "tiny"
+
+
+@pytest.mark.heavy
+def test_a_column_added_between_cells_is_known_and_nothing_is_asked_before_the_pause(tab, model):
+    switch_on(tab)
+    arrivals = []
+    model.will("sales.shop", lambda _: arrivals.append(time.time()) or "sales.shop.late")
+    type_in_cell(tab, "sales.s")
+    expect(tab.ghost).to_have_text("hop")
+    tab.value("sales.insert(0, 'added_quietly', 1)")  # as a widget's callback would: no cell runs
+    tab.wait_for_kernel()
+    typed_after = time.time()
+    tab.page.keyboard.insert_text("hop.")
+    expect(tab.ghost.filter(has_text="late")).to_be_visible()
+    assert "added_quietly" in model.last_message()
+    assert arrivals[0] - typed_after >= 0.3
 
 
 @pytest.mark.heavy

@@ -15,6 +15,8 @@ import type { Link } from '../notebook/link';
 const IS_ON = '__import__("jupyter_agent.completion", fromlist=["_"]).is_on(get_ipython())';
 const NOTHING: IInlineCompletionList = { items: [] };
 const PAUSE = 300;
+/** The kernel gets the request this long before the pause ends, and writes the prompt meanwhile. */
+const HEAD_START = 100;
 const A_MOMENT = 1000;
 const REST_AFTER_FAILURE = 30_000;
 const EARLIER_CELLS = 5;
@@ -46,6 +48,7 @@ export class Provider implements IInlineCompletionProvider {
   };
 
   private pause = PAUSE;
+  private typedAt = -Infinity;
   private latest = 0;
   private asking: Link | null = null;
   private readonly restUntil = new WeakMap<Link, number>();
@@ -53,7 +56,11 @@ export class Provider implements IInlineCompletionProvider {
   private last: (Place & { cell: string; text: string }) | null = null;
   private readonly probes = new WeakMap<Kernel.IKernelConnection, Promise<boolean>>();
 
-  constructor(private readonly conversations: Conversations) {}
+  constructor(private readonly conversations: Conversations) {
+    for (const type of ['keydown', 'beforeinput']) {
+      addEventListener(type, () => (this.typedAt = performance.now()), true);
+    }
+  }
 
   configure(settings: { pause?: unknown }): void {
     this.pause = typeof settings.pause === 'number' ? settings.pause : PAUSE;
@@ -73,6 +80,7 @@ export class Provider implements IInlineCompletionProvider {
       return NOTHING;
     }
     const place = { before: text.slice(0, offset), after: text.slice(offset) };
+    let due = 0;
     if (triggerKind === InlineCompletionTriggerKind.Automatic) {
       const rest = this.restOfLast(cell.model.id, place);
       if (rest && link.state?.completion_model) {
@@ -81,7 +89,10 @@ export class Provider implements IInlineCompletionProvider {
       if (!this.pause || !text.trim() || Date.now() < (this.restUntil.get(link) ?? 0)) {
         return NOTHING;
       }
-      await new Promise(resolve => setTimeout(resolve, this.pause));
+      // The pause began with the key, and the editor has spent some of it already.
+      const now = performance.now();
+      due = (now - this.typedAt < this.pause ? this.typedAt : now) + this.pause;
+      await new Promise(resolve => setTimeout(resolve, due - now - HEAD_START));
     }
     const isWanted = () =>
       mine === this.latest &&
@@ -98,7 +109,8 @@ export class Provider implements IInlineCompletionProvider {
     this.asking = link;
     const answer = await link.ask<{ text?: string; problem?: string }>('inline', {
       ...place,
-      earlier: earlierCode(panel)
+      earlier: earlierCode(panel),
+      wait: Math.max(due - performance.now(), 0) / 1000
     });
     if (mine === this.latest) {
       this.asking = null;

@@ -5,7 +5,9 @@ import type { Link } from './link';
 import type { Memory } from './memory';
 import type { Outdated } from './protocol';
 
-const PAUSE = 300; // milliseconds without a run or a keystroke
+// Milliseconds without a run or a keystroke. Longer than the pause before a code suggestion, which
+// would otherwise wait for the kernel to work out the marks.
+const PAUSE = 450;
 const NOTHING: Outdated = { cells: {}, turns: {}, rerun: [] };
 
 /** Which cells and answers are out of date. The kernel works it out while it is idle. */
