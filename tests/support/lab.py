@@ -191,9 +191,11 @@ class Tab:
         handle = card.get_by_role("button", name=label, include_hidden=True).element_handle()
         if card.locator(".ja-menu").get_by_text(label, exact=True).count():
             card.get_by_role("button", name="More").click()
-        if label == "Deny" and card.locator(".ja-reason").is_hidden():
-            handle.click()  # which only opens the box for a reason
+        asks_why = "button => !!button.closest('.ja-denying')"
+        had_asked = handle.evaluate(asks_why)
         handle.click()
+        if not had_asked and handle.evaluate(asks_why):
+            handle.click()  # on a card that takes a reason, the first click on Deny opens its box
         handle.wait_for_element_state("hidden")
 
     def value(self, expression):
@@ -279,13 +281,20 @@ class Lab:
 
 @contextmanager
 def running_lab(folder, env=None):
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    firefox = os.environ.get("TEST_FIREFOX")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not (firefox or chromium):
         pytest.skip("There is no chromium on PATH.")
     model = ModelServer()
     server = Server(folder, model, env)
     try:
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+            browser = (
+                # This channel drives an ordinary Firefox, through WebDriver BiDi.
+                playwright.firefox.launch(executable_path=firefox, channel="moz-firefox")
+                if firefox
+                else playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+            )
             server.wait()
             yield Lab(server, model, browser)
     finally:
