@@ -11,6 +11,16 @@ CellKind = Literal["code", "markdown", "raw"]
 Output = Mapping[str, Any]  # as in the notebook format
 
 
+def with_magic(source: str) -> str:
+    """A cell of `/continue` alone means `%agent /continue`, since IPython could never run it.
+
+    Other commands do need the magic: to IPython, `/help` and `/set x` are calls of functions.
+    """
+    line = source.strip()
+    is_bare = line.partition(" ")[0] == "/continue" and "\n" not in line
+    return f"%agent {line}" if is_bare else source
+
+
 @frozen
 class Cell:
     id: str

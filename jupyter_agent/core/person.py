@@ -1,6 +1,6 @@
 """Asking the user: a card, its choices and the answer."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from jupyter_agent.core.loading import frozen
 
@@ -29,6 +29,7 @@ class Proposal:
     cell: str
     before: str  # the source that `diff` starts from
     diff: tuple[str, ...]  # every line, after a space, a minus or a plus
+    place: Literal["in", "above", "below"] = "in"  # a new cell is shown next to `cell`
 
 
 @frozen

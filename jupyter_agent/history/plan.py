@@ -6,7 +6,7 @@ import tokenize
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.notebook import Cell, with_magic
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import Chain, Placement, asks, chains, did_nothing
@@ -79,11 +79,12 @@ def plan(cells: Sequence[Cell], history: History) -> list[PlannedCell]:
         planned.append(own := PlannedCell(cell, number, []))
         if cell.kind != "code":
             continue
-        if "agent" not in cell.source and "ask(" not in cell.source and cell.id not in origins:
+        source = with_magic(cell.source)
+        if "agent" not in source and "ask(" not in source and cell.id not in origins:
             own.parts.append(Code(cell.source))
             continue
         turns = CellTurns(history, placement, cell.id, by_cell.get(cell.id, ()))
-        for is_magic, text in split(cell.source):
+        for is_magic, text in split(source):
             own.is_plain &= not is_magic
             if not is_magic:
                 own.parts.append(Code(text))

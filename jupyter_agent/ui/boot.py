@@ -28,7 +28,11 @@ class PromptLine(EscapedCommand):
 
 def whole_prompt(lines: list[str]) -> list[str]:
     """Takes a cell that is all prompt out of IPython's hands, which would strip `>>>` from it."""
-    head, _, body = "".join(lines).lstrip().partition("\n")
+    if (source := "".join(lines).lstrip()).startswith("/"):
+        from jupyter_agent.core.notebook import with_magic
+
+        source = with_magic(source)
+    head, _, body = source.partition("\n")
     magic, *line = head.split(None, 1) or [""]
     if magic == "%%agent":
         return [f"get_ipython().run_cell_magic('agent', {''.join(line)!r}, {body or ' '!r})\n"]
@@ -47,7 +51,7 @@ def hint_at_magic(result: Any) -> None:
     elif first.startswith("/") and not more:
         from jupyter_agent.ui.commands import all_commands
 
-        if (name := first.split()[0]) in all_commands():
+        if (name := first.split()[0]) in all_commands().keys() - {"/continue"}:
             print(f"In a cell, the agent's commands follow %agent, as in: %agent {name}")
 
 

@@ -44,6 +44,7 @@ class Cards:
             return None
         return {
             "cell": proposal.cell,
+            "place": proposal.place,
             "before": proposal.before,
             "diff": [visible(self._redact(line)) for line in proposal.diff],
             "title": card.title,

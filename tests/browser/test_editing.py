@@ -54,6 +54,33 @@ def test_a_cell_is_edited_and_run_by_keyboard_alone(lab, model):
 
 
 @pytest.mark.heavy
+def test_a_new_cell_is_shown_where_it_would_go(lab, model):
+    tab = lab.open(cell(), "last = 1", "").show_sidebar()
+    tab.run(0)
+    model.will(
+        call("insert_cell", source="double = total * 2\ndouble", after="3e796542"),
+        call("insert_cell", source="# <b>Totals</b>", kind="markdown", after="top"),
+        call("insert_cell", source="the_end = 1"),
+        "Done.",
+    )
+    tab.type("add cells")
+    expect(tab.cells.first.locator(".ja-new-cell")).to_have_text("double = total * 2 double")
+    assert len(tab.sources()) == 3
+    tab.notebook.get_by_role("button", name="Accept and run").click()
+    expect(tab.cells.nth(1).locator(".jp-Cell-outputArea")).to_contain_text("12")
+    expect(tab.cells.first.locator("> :first-child .ja-new-cell")).to_have_text("# <b>Totals</b>")
+    expect(tab.notebook.get_by_role("button", name="Accept and run")).to_have_count(0)
+    tab.notebook.get_by_role("button", name="Accept").click()
+    expect(tab.cells.nth(3).locator(".ja-new-cell")).to_have_text("the_end = 1")
+    tab.notebook.get_by_role("button", name="Reject").click()
+    tab.expect_turns("add cells")
+    expect(tab.notebook.locator(".ja-inline")).to_have_count(0)
+    assert tab.sources()[:3] == ["# <b>Totals</b>", SOURCE, "double = total * 2\ndouble"]
+    tab.say("/undo")
+    assert (tab.sources(), tab.value("double")) == ([SOURCE, "last = 1", ""], "NameError")
+
+
+@pytest.mark.heavy
 def test_a_double_click_on_fix_is_one_turn_and_reject_changes_nothing(lab, model):
     tab = lab.open(cell("1 / 0"))
     tab.run(0)
@@ -141,3 +168,13 @@ def test_a_turn_that_broke_off_is_continued_with_its_button(lab, model):
     expect(tab.cells.first).to_contain_text("run `%agent /continue` in a new cell")
     tab.notebook.get_by_role("button", name="Continue").click()
     expect(tab.sidebar).to_contain_text("It is 2.")
+
+
+@pytest.mark.heavy
+def test_a_bare_continue_in_a_cell_is_the_command_and_no_fault_of_the_notebook(lab, model):
+    tab = lab.open("%agent count", "/continue", "%agent /check")
+    model.will(script("n = 1 + 1"), Reply("No.", status=400), "It is done.")
+    for index in range(3):
+        tab.run(index)
+    expect(tab.cells.nth(1)).to_contain_text("It is done.")
+    expect(tab.cells.nth(2)).to_contain_text("Run All would rebuild")

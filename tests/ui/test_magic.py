@@ -221,5 +221,7 @@ def test_a_redraw_from_another_thread_does_not_let_a_display_overtake_a_print(ke
 
 
 def test_a_hint_typed_as_shown_says_how_to_write_it(kernel):
-    assert "%agent /continue" in kernel.run("/continue").text
+    assert "%agent /undo" in kernel.run("/undo").text
+    assert "no unfinished turn" in kernel.run(" /continue by region?").text
+    assert "set()" in kernel.run("/set").text  # IPython's own way to call a function
     assert "--fresh needs a prompt" in kernel.run("%agent --fresh").error

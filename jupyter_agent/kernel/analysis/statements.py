@@ -6,6 +6,7 @@ import warnings
 from functools import lru_cache
 from typing import NamedTuple
 
+from jupyter_agent.core.notebook import with_magic
 from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.kernel.analysis.acts import Acts, Definition, acts_of
 from jupyter_agent.kernel.analysis.names import read_names
@@ -50,7 +51,7 @@ class Placed(NamedTuple):
 @lru_cache(maxsize=20_000)
 def statements_of(source: str) -> tuple[Placed, ...] | None:
     """None if it is not valid. Prompts and slash commands are left out."""
-    source = LEADING_BLANKS.sub("", source)  # as IPython numbers its lines
+    source = LEADING_BLANKS.sub("", with_magic(source))  # as IPython numbers its lines
     try:
         python, tree = _parsed(source)
         lines = python.replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -21,7 +21,7 @@ from jupyter_agent.tools.script import assess_script, execute_script
 CHANGES_CELLS = frozenset({Effect.CELLS})
 LONGEST_READING = 16_000  # characters
 LEXERS = {"code": "python", "markdown": "text", "raw": "text"}
-AND_RUN = Choice("run", "Allow and run", ("run",), "Runs the cell after the edit.", in_menu=True)
+AND_RUN = Choice("run", "Allow and run", ("run",), "Also runs the cell.", in_menu=True)
 MOST_NAMED = 4  # cells in a step's title
 NOT_LIVE = (
     "Cells can be changed or run only in JupyterLab or Notebook 7 with the extension. "
@@ -34,7 +34,7 @@ class Pending:
 
     def __init__(self, _context: ToolContext) -> None:
         self.assessed: Cell | None = None  # as its card showed it
-        self.to_run: Cell | None = None  # as it will be after the edit, if the user asked to run it
+        self.to_run: Cell | None = None  # as it will be written, if the user asked to run it
         self.last_inserted: tuple[str, str] | None = None  # the turn and the cell
 
 
@@ -120,7 +120,39 @@ def _inserting(ctx: ToolContext, source: str, kind: CellKind, after: str) -> Ass
     place = f"after {sheet.name(sheet.find(anchor))}" if anchor else place
     assessment = _assess_writing(f"Insert a {kind} cell {place}?", kind, "", source)
     headline = f"Inserting a {kind} cell {place}"
-    return replace(assessment, headline=headline, body=source, language=LEXERS[kind])
+    return replace(
+        assessment,
+        headline=headline,
+        body=source,
+        language=LEXERS[kind],
+        proposal=_new_cell_in_place(ctx, sheet, anchor, source),
+        sequel=_and_run(ctx, Cell("", kind, source)),
+    )
+
+
+def _new_cell_in_place(
+    ctx: ToolContext, sheet: Sheet, anchor: str | None, source: str
+) -> Proposal | None:
+    """None beneath the prompt's own cell, where its card already stands in that place."""
+    if anchor is None:  # the end, less the empty cell that usually waits there
+        cells = sheet.cells
+        above = cells[:-1] if cells and not cells[-1].source.strip() else cells
+        anchor = above[-1].id if above else ""
+    if not sheet.cells or anchor == ctx.turn.origin:
+        return None
+    lines = tuple(f"+{line}" for line in source.split("\n"))
+    return Proposal(anchor or sheet.cells[0].id, "", lines, "below" if anchor else "above")
+
+
+def _and_run(ctx: ToolContext, cell: Cell) -> Sequel | None:
+    """The card's offer to run the cell too, once it is as given here."""
+    pending = ctx.state(Pending)
+    pending.to_run = None
+
+    def run_it_too() -> None:
+        pending.to_run = cell
+
+    return Sequel(AND_RUN, run_it_too) if _can_run(cell) else None
 
 
 @tool(
@@ -133,6 +165,9 @@ def insert_cell(ctx: ToolContext, source: str, kind: CellKind = "code", after: s
     ctx.record(Inserted(ctx.notebook, cell))
     ctx.state(Outline).note([cell])
     ctx.state(Pending).last_inserted = ctx.turn.id, cell.id
+    if (wanted := ctx.state(Pending).to_run) and wanted.source == source:
+        ctx.state(Pending).to_run = cell
+        return _run_as_asked(ctx, cell, f"Inserted cell {cell.id}")
     return _done(f"Inserted cell {cell.id}.")
 
 
@@ -153,19 +188,13 @@ def _editing(ctx: ToolContext, id: str, source: str, old_text: str) -> Assessmen
     before, after = cell.source.split("\n"), new.split("\n")
     diff = list(difflib.unified_diff(before, after, n=len(before), lineterm=""))[3:]
     assessment = _assess_writing(f"Edit {sheet.name(cell)}?", cell.kind, cell.source, new)
-    edited, pending = replace(cell, source=new), ctx.state(Pending)
-    pending.to_run = None
-
-    def run_it_too() -> None:
-        pending.to_run = edited
-
     return replace(
         assessment,
         headline=f"Editing {sheet.name(cell)}",
         body="\n".join(diff),
         language="diff",
         proposal=Proposal(cell.id, cell.source, tuple(diff)),
-        sequel=Sequel(AND_RUN, run_it_too) if _can_run(edited) else None,
+        sequel=_and_run(ctx, replace(cell, source=new)),
     )
 
 
@@ -173,7 +202,7 @@ def _can_run(cell: Cell) -> bool:
     return cell.kind == "code" and not is_prompt(cell)
 
 
-def _run_after_edit(ctx: ToolContext, cell: Cell, name: str) -> Result:
+def _run_as_asked(ctx: ToolContext, cell: Cell, done: str) -> Result:
     try:
         ran = ctx.call(run_cell.name, {"id": cell.id})
     finally:
@@ -181,10 +210,10 @@ def _run_after_edit(ctx: ToolContext, cell: Cell, name: str) -> Result:
     # The history reads what a turn did to the kernel from its outer steps.
     ctx.agent.steps.open[-1].effects |= ctx.turn.steps[-1].effects
     ends = {Outcome.OK: " and ran it", Outcome.ERROR: ", but running it failed"}
-    summary = f"Edited {name}{ends.get(ran.outcome, ', but it was not run')}."
+    summary = f"{done}{ends.get(ran.outcome, ', but it was not run')}."
     why = [ran.summary] if ran.summary and ran.outcome is not Outcome.OK else []
     receipts = (*why, *ran.receipts)
-    told = f"Edited {name}. The user then had it run, with this result:\n"
+    told = f"{done}. The user then had it run, with this result:\n"
     return Result(
         told + ran.text,
         summary,
@@ -206,7 +235,7 @@ def edit_cell(ctx: ToolContext, id: str, source: str, old_text: str = "") -> Res
     ctx.record(Edited(ctx.notebook, new, cell.source))
     ctx.state(Outline).note([new])
     if (wanted := ctx.state(Pending).to_run) and wanted.source == new.source:
-        return _run_after_edit(ctx, new, sheet.name(cell))
+        return _run_as_asked(ctx, new, f"Edited {sheet.name(cell)}")
     return _done(f"Edited {sheet.name(cell)}.")
 
 
@@ -246,7 +275,7 @@ def _running(ctx: ToolContext, id: str) -> Assessment:
     script = assess_script(ctx, cell.source)
     wanted, name = ctx.state(Pending).to_run, sheet.name(cell)
     if wanted and (wanted.id, wanted.source) == (cell.id, cell.source) and script.ask is Ask.YES:
-        script = replace(script, ask=Ask.NO)  # the edit's card showed this very code
+        script = replace(script, ask=Ask.NO)  # the last card showed this very code
     effects = script.effects | CHANGES_CELLS
     return replace(script, effects=effects, headline=f"Running {name}", title=f"Run {name}?")
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from jupyter_agent.core.errors import BadArgument
-from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.notebook import Cell, with_magic
 from jupyter_agent.core.secrets import MASK, is_secret_name
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 
@@ -19,7 +19,7 @@ ASSIGNED_TEXT = re.compile(
 
 
 def is_prompt(cell: Cell) -> bool:
-    return cell.kind == "code" and bool(PROMPT.search(cell.source))
+    return cell.kind == "code" and bool(PROMPT.search(with_magic(cell.source)))
 
 
 def _told_source(cell: Cell) -> str:

@@ -14,7 +14,10 @@ import { showDiff } from './diff';
 const CHANGED =
   'You edited this cell after the agent proposed a change. Reject the change, and ask again.';
 
-/** Beneath a cell's editor: a one-line prompt, what came of it, and the answers to a proposal. */
+/**
+ * Beneath a cell's editor: a one-line prompt, what came of it, and the answers to a proposal.
+ * Above or below the whole cell: a proposed new cell, with the same answers.
+ */
 export class CellPanel extends Panel {
   private readonly input = element('input', { 'aria-label': 'What to change in this cell' });
   private readonly stop = iconButton(stopIcon, 'Stop', '', () => this.conversation.stop());
@@ -29,6 +32,7 @@ export class CellPanel extends Panel {
     ...[this.accept, this.andRun, this.reject]
   );
   private readonly note = element('div', { class: 'ja-inline-note', role: 'status' });
+  private readonly newCell = element('pre', { class: 'ja-new-cell', hidden: '' });
   private outputs: OutputArea | undefined;
   private run: Run | undefined;
   private proposal: Proposal | null = null;
@@ -39,6 +43,7 @@ export class CellPanel extends Panel {
 
   constructor(
     readonly cell: Cell,
+    readonly place: Proposal['place'],
     private readonly conversation: Conversation,
     private readonly commands: JupyterFrontEnd['commands']
   ) {
@@ -47,10 +52,11 @@ export class CellPanel extends Panel {
     // Or the notebook would take the letters for its own shortcuts.
     this.node.setAttribute('data-lm-suppress-shortcuts', 'true');
     this.line.hidden = true;
-    this.addWidget(new Widget({ node: element('div', {}, this.line, this.note, this.review) }));
+    const parts = [this.newCell, this.line, this.note, this.review];
+    this.addWidget(new Widget({ node: element('div', {}, ...parts) }));
     const layout = cell.layout as PanelLayout;
     const editor = layout.widgets.findIndex(part => part.hasClass('jp-Cell-inputWrapper'));
-    layout.insertWidget(editor + 1, this);
+    layout.insertWidget({ above: 0, in: editor + 1, below: layout.widgets.length }[place], this);
     this.node.addEventListener('keydown', event => {
       const composing = event.isComposing || event.keyCode === 229;
       if (!composing && !this.outputs?.node.contains(event.target as Node) && this.handle(event)) {
@@ -78,8 +84,14 @@ export class CellPanel extends Panel {
   /** Draws the waiting card's proposal for this cell, or the lack of one. */
   draw(proposal: Proposal | null): void {
     this.proposal = proposal;
-    const fits = proposal?.before === this.cell.model.sharedModel.getSource();
-    this.drawDiff(fits ? proposal.diff : []);
+    const isNew = this.place !== 'in';
+    const fits =
+      proposal !== null && (isNew || proposal.before === this.cell.model.sharedModel.getSource());
+    if (isNew) {
+      this.drawNewCell(proposal?.diff ?? []);
+    } else {
+      this.drawDiff(fits ? proposal.diff : []);
+    }
     if (!proposal && this.line.hidden) {
       return this.leave(true);
     }
@@ -88,7 +100,8 @@ export class CellPanel extends Panel {
     this.accept.disabled = this.andRun.disabled = !fits;
     this.andRun.hidden = !proposal?.runs;
     const deletes = proposal?.diff.every(line => line.startsWith('-'));
-    const notes = fits ? [deletes ? 'This deletes the cell.' : '', ...proposal.notes] : [CHANGED];
+    const what = isNew ? proposal?.title : deletes ? 'This deletes the cell.' : '';
+    const notes = fits ? [what, ...proposal.notes] : [CHANGED];
     const state = this.problem || (this.run ? RUN_NOTES[this.run.phase] : '');
     setText(this.note, proposal ? notes.join(' ').trim() : state);
     this.input.placeholder = proposal
@@ -123,6 +136,11 @@ export class CellPanel extends Panel {
     if (!stay) {
       this.leave();
     }
+  }
+
+  private drawNewCell(diff: string[]): void {
+    this.newCell.hidden = !diff.length;
+    setText(this.newCell, diff.map(line => line.slice(1)).join('\n'));
   }
 
   private drawDiff(diff: string[]): void {

@@ -4,10 +4,12 @@ import { NotebookActions } from '@jupyterlab/notebook';
 import type { PanelLayout } from '@lumino/widgets';
 import type { Conversation } from '../notebook/conversation';
 import type { Conversations } from '../notebook/conversations';
+import type { Proposal } from '../notebook/protocol';
 import { CellPanel } from './cellPanel';
 
-function panelIn(cell: Cell): CellPanel | undefined {
-  return (cell.layout as PanelLayout | null)?.widgets.find(part => part instanceof CellPanel);
+function panelIn(cell: Cell, place: Proposal['place'] = 'in'): CellPanel | undefined {
+  const parts = (cell.layout as PanelLayout | null)?.widgets ?? [];
+  return parts.filter(part => part instanceof CellPanel).find(panel => panel.place === place);
 }
 
 /** Editing in place: opens a cell's panel for a prompt, and for each change proposed to it. */
@@ -30,12 +32,12 @@ export class Editing {
     if (current && cell) {
       void current.link.attach();
       await cell.ready;
-      (panelIn(cell) ?? this.add(cell, current)).prompt();
+      (panelIn(cell) ?? this.add(cell, 'in', current)).prompt();
     }
   }
 
-  private add(cell: Cell, conversation: Conversation): CellPanel {
-    const panel = new CellPanel(cell, conversation, this.app.commands);
+  private add(cell: Cell, place: Proposal['place'], conversation: Conversation): CellPanel {
+    const panel = new CellPanel(cell, place, conversation, this.app.commands);
     this.open.set(panel, conversation);
     panel.disposed.connect(() => this.open.delete(panel));
     return panel;
@@ -47,12 +49,13 @@ export class Editing {
       proposal && conversation.panel.content.widgets.find(one => one.model.id === proposal.cell);
     if (cell?.isPlaceholder()) {
       void cell.ready.then(() => this.draw(conversation));
-    } else if (cell && !panelIn(cell)) {
-      this.add(cell, conversation);
+    } else if (cell && !panelIn(cell, proposal.place)) {
+      this.add(cell, proposal.place, conversation);
     }
     for (const [panel, owner] of this.open) {
       if (owner === conversation) {
-        panel.draw(panel.cell.model.id === proposal?.cell ? proposal : null);
+        const isHere = panel.cell.model.id === proposal?.cell && panel.place === proposal.place;
+        panel.draw(isHere ? proposal : null);
       }
     }
   }

@@ -110,5 +110,7 @@ export function errorIn(cell: ICellModel): string | undefined {
     isCode(cell) && cell.outputs.length ? cell.outputs.get(cell.outputs.length - 1) : null;
   const name = last?.type === 'error' ? String((last.toJSON() as IError).ename) : '';
   const fixable = /^\w{1,60}$/.test(name) && name !== 'KeyboardInterrupt';
-  return fixable && !/^\s*%%?agent\b/m.test(cell.sharedModel.getSource()) ? name : undefined;
+  return fixable && !/^\s*(%%?agent|\/continue)\b/m.test(cell.sharedModel.getSource())
+    ? name
+    : undefined;
 }

@@ -29,6 +29,8 @@ export interface Running {
 /** A change to one cell, which waits for the answer to a card. */
 export interface Proposal {
   cell: string;
+  /** A new cell is shown next to `cell`. */
+  place: 'in' | 'above' | 'below';
   /** The source that `diff` starts from. */
   before: string;
   /** Every line, after a space, a minus or a plus. */

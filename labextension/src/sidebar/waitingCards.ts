@@ -13,9 +13,10 @@ const CLOSES_WITHIN = 500; // milliseconds
 /** A card is drawn bit by bit, so it is followed until it closes or the user takes over. */
 async function scrollToCard(notebook: Notebook, cell: Cell, closed: AbortSignal): Promise<void> {
   const growth = new ResizeObserver(() =>
-    (cell.node.querySelector('.ja-inline') ?? cell.node.querySelector('.ja-card'))?.scrollIntoView({
-      block: 'nearest'
-    })
+    ['.ja-inline:has(.ja-review:not([hidden]))', '.ja-inline', '.ja-card']
+      .map(kind => cell.node.querySelector(kind))
+      .find(Boolean)
+      ?.scrollIntoView({ block: 'nearest' })
   );
   let following = true;
   const stop = () => {
