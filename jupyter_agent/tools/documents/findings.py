@@ -1,7 +1,7 @@
 """What every reader is given, and what it hands back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from jupyter_agent.core.loading import frozen
@@ -68,6 +68,7 @@ class Description:
     notes: Sequence[Note] = ()
     named: bool = True  # False: what was taken for names may be a row of values
     title: str = ""
+    has_header_row: bool = False  # its format does not declare names, so they come from a row
 
     def finding(self, heading: str) -> Finding:
         summary = f"{heading}: {self.shape}"
@@ -98,8 +99,15 @@ class Description:
 
     def _nameless(self) -> str:
         text = "The names are withheld, because the first row may hold values and not a header."
+        text += " If it is a header, the user can share them by loading the file in their own cell."
         has_names = any(repr(name) in self.line for name, _, _ in self.columns[:SHOWN_COLUMNS])
         return text if has_names or self.columns[SHOWN_COLUMNS:] else f"{text}\n{self._loading()}"
+
+
+def names_sent(tables: Iterable[Description]) -> str:
+    """For the user, under `share=schema`: only they can tell whether that row is a header."""
+    is_sent = any(table.named and table.has_header_row for table in tables)
+    return "; the top row was taken for a header, and sent as column names" * is_sent
 
 
 def shown_row(row: Sequence[object]) -> str:

@@ -14,7 +14,7 @@ from jupyter_agent.files import paths
 from jupyter_agent.files.authorship import may_name_values
 from jupyter_agent.files.text import listed
 from jupyter_agent.files.walk import Walk
-from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description
+from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description, names_sent
 from jupyter_agent.tools.files.listing import WILD, matches, split_pattern
 
 SECONDS = 10  # files that are not reached by then are only named
@@ -63,7 +63,10 @@ def compare(
         parts += [f"{why}: {_files(ctx, rest, values)}" for why, rest in others.items()]
         return head_and_tail("\n\n".join(parts), 2 * TEXT_LIMIT)
 
-    return Result(text(values=True), summary, schema_text=text(values=False))
+    shown = (g for g in layouts.values() if not any(may_name_values(ctx, file) for file in g))
+    firsts = (table for group in shown for table in next(iter(group.values()))[:NAMED_TABLES])
+    told = names_sent(firsts) if ctx.options.share == "schema" else ""
+    return Result(text(values=True), summary + told, schema_text=text(values=False))
 
 
 def _layout(ctx: ToolContext, group: dict[Path, Sequence[Description]], values: bool) -> str:

@@ -13,7 +13,13 @@ from jupyter_agent.files import paths
 from jupyter_agent.files.authorship import may_name_values
 from jupyter_agent.tools.documents import folders
 from jupyter_agent.tools.documents.archives import list_archive, member_of
-from jupyter_agent.tools.documents.findings import TEXT_LIMIT, Description, Finding, Source
+from jupyter_agent.tools.documents.findings import (
+    TEXT_LIMIT,
+    Description,
+    Finding,
+    Source,
+    names_sent,
+)
 from jupyter_agent.tools.documents.pdfs import inspect_pdf
 from jupyter_agent.tools.documents.tables import databases, delimited, pages, structured, workbooks
 from jupyter_agent.tools.documents.word import inspect_word
@@ -46,7 +52,9 @@ def inspect(ctx: ToolContext, path: str, part: str) -> Result:
     scripted = may_name_values(ctx, paths.resolve(ctx, split_member(ctx, path, "")[0]))
     withheld = f"{found.summary}\nIts content is withheld (share=schema)."
     schema_text = withheld if scripted else found.schema_text or withheld
-    return Result(head_and_tail(found.text, 2 * TEXT_LIMIT), found.summary, schema_text=schema_text)
+    told = names_sent(found.tables) if ctx.options.share == "schema" and not scripted else ""
+    text = head_and_tail(found.text, 2 * TEXT_LIMIT)
+    return Result(text, found.summary + told, schema_text=schema_text)
 
 
 def data_files(ctx: ToolContext, path: str) -> list[Path] | None:

@@ -391,3 +391,32 @@ def test_a_csv_opens_without_the_documents_extra(monkeypatch):
     monkeypatch.setattr(delimited, "find_spec", lambda name: None)
     assert delimited._dialect(["a;b\n", "1;2\n"]) == {"sep": ";"}
     assert delimited._dialect(["a\n", "1\n"]) == {}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "PLANT,unknown,refused\nx,1,2\ny,3,4\n",
+        "PLANT,gone,gone\nx,1,2\ny,3,4\n",
+        "PLANT,Leeds,Gone\nx,York,2\ny,Leeds,4\n",
+        "PLANT,Gone\nx,1\ny,Gone\nz,3\nw,4\n",
+        "PLANT7,Gone\nAB12,1\nCD3,2\n",
+        "Ann PLANT,on leave\nBo LI,1\nCy WU,2\n",
+    ],
+)
+def test_a_first_record_of_words_is_withheld_under_schema(desk, workspace, content):
+    (workspace / "a.csv").write_text(content)
+    desk.set(share="schema")
+    for path in ("a.csv", "*.csv"):
+        result = desk.call("inspect_file", path=path)
+        assert "withheld" in result.schema_text
+        assert "PLANT" not in result.schema_text + result.summary and "sent" not in result.summary
+
+
+def test_the_user_is_told_when_a_row_goes_out_as_names_under_schema(desk, workspace):
+    (workspace / "a.csv").write_text("Name,Age\nAnn,1\nBo,2\n")
+    assert "sent" not in desk.call("inspect_file", path="a.csv").summary
+    desk.set(share="schema")
+    for path in ("a.csv", "*.csv"):
+        result = desk.call("inspect_file", path=path)
+        assert "Name" in result.schema_text and "sent as column names" in result.summary

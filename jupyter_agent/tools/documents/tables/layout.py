@@ -8,6 +8,7 @@ from datetime import date
 from itertools import groupby, pairwise, product
 
 from jupyter_agent.tools.documents.tables import spellings
+from jupyter_agent.tools.documents.tables.records import may_be_record
 from jupyter_agent.tools.documents.tables.spellings import Cell, is_blank, is_typed, written
 
 Row = Sequence[Cell]
@@ -31,7 +32,7 @@ class Block:
     offset: int  # columns of the file to the left of `rows`
     header: list[int]
     body: list[int]
-    certain: bool  # the header differs in kind from the rows below it
+    certain: bool  # the header differs in kind from the rows below it, and is like no record
     left_out: dict[str, list[int]] = field(default_factory=dict)  # by the reason
     doubtful: dict[str, list[int]] = field(default_factory=dict)  # loaded all the same
     title: str = ""
@@ -178,6 +179,9 @@ class _Grid:
             block.doubtful["with only a label"] = [i for i in body if i in self.lone]
         dropped = {i for rows in block.left_out.values() for i in rows}
         block.body = [i for i in body if i not in dropped]
+        if certain:
+            records = [self.rows[i] for i in block.body[:SURVEYED]]
+            block.certain = not may_be_record(self.rows[header[-1]], records, typed)
         return block
 
     def _ends_in_totals(self, body: list[int]) -> bool:

@@ -55,6 +55,7 @@ class Table:
             notes=[*notes, *self._row_notes(), *self._column_notes()],
             named=block.certain or not block.header,
             title=block.title,
+            has_header_row=bool(block.header),
         )
 
     def _row_options(self, is_last: bool) -> tuple[dict[str, object], str]:
