@@ -6,21 +6,21 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.processes import FORCED_COLOUR, MODEL_KEY, kill_descendants, watcher_of
 from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.core.turn import Outcome, Result
 
 DEFAULT_TIMEOUT = 300
 OUTPUT_LIMIT = 12_000  # characters
 KEPT_BYTES = 200_000  # of each end of the output
-MODEL_KEY = r".*_API_?KEY|(ANTHROPIC|OPENAI|AZURE_OPENAI)_.*(TOKEN|KEY|HEADERS)|JUPYTER_AGENT_.*"
 # These would make a command do something other than what was judged.
 SHELL_HOOK = r"BASH_ENV|BASH_FUNC_.*|BASHOPTS|SHELLOPTS|CDPATH|GLOBIGNORE|JPY_PARENT_PID"
 UNATTENDED = {
@@ -28,7 +28,6 @@ UNATTENDED = {
     "NO_COLOR": "1", "CLICOLOR": "0", "PYTHON_COLORS": "0", "MPLBACKEND": "agg",
     "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8",
 }  # fmt: skip
-FORCED_COLOUR = r"(CLICOLOR_FORCE|FORCE_COLOR)"  # ipykernel sets both
 
 
 @frozen
@@ -99,12 +98,16 @@ def run_process(
         )
     except (OSError, ValueError) as error:
         raise ToolError(f"Could not start {command[0]}: {error}.") from None
+    watcher = None
     try:
         assert child.stdout
         output = Output(child.stdout, max(KEPT_BYTES, 4 * limit))
-        with _ended_with_kernel(child.pid):
-            code = _wait(child, timeout)
+        watcher = watcher_of(child.pid)
+        code = _wait(child, timeout)
     finally:
+        if watcher:
+            with watcher:
+                watcher.kill()
         end_group(child)
     return Finished(code, output.text(ctx, limit), output.lines, timeout)
 
@@ -116,28 +119,9 @@ def _wait(child: subprocess.Popen[bytes], timeout: float) -> int | None:
         return None
 
 
-@contextmanager
-def _ended_with_kernel(group: int) -> Iterator[None]:
-    """A killed kernel runs no clean-up, so a small watcher waits for its pipe to close."""
-    if sys.platform == "win32":
-        yield
-        return
-    watch = ["/bin/sh", "-c", f"read line; kill -s KILL -- -{group}"]
-    with subprocess.Popen(watch, stdin=subprocess.PIPE, env={}, start_new_session=True) as watcher:
-        try:
-            yield
-        finally:
-            watcher.kill()
-
-
 def end_group(child: subprocess.Popen[bytes]) -> None:
     if child.poll() is None:
-        import psutil
-
-        with suppress(psutil.Error):  # this finds those that left the group, too
-            for descendant in psutil.Process(child.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    descendant.kill()
+        kill_descendants(child.pid)
         child.kill()
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):

@@ -3,7 +3,6 @@
 It costs the user's cells next to nothing, and keeps none of their objects alive.
 """
 
-import re
 import sys
 from collections.abc import Mapping
 from itertools import compress
@@ -12,9 +11,9 @@ from typing import Any, NamedTuple
 
 from jupyter_agent.history.named_files import FileState, absolute, files_named, state_of
 from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance
+from jupyter_agent.kernel import is_variable_name
 
 META_KEY = "jupyter_agent_recorder"
-IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 SIDEBAR_CALL = '__import__("jupyter_agent.ui.sidebar"'
 END = 10**9  # a line past the last
 FILE, STREAM_OF = "file:", "draws:"  # how the log begins the names of files and random streams
@@ -221,14 +220,14 @@ class Recorder:
         if names[: len(old_names)] != old_names:  # else nothing was deleted, and lists will do
             before = dict(zip(old_names, old, strict=True))
             old = [before.get(name, 0) for name in names]
-            gone = tuple(filter(_is_variable, before.keys() - namespace.keys()))
+            gone = tuple(filter(is_variable_name, before.keys() - namespace.keys()))
         if addresses == old:
             return {}, gone
         hidden = self._shell.user_ns_hidden
         bound = {
             name: glance(namespace[name])
             for name in (*compress(names, map(ne, addresses, old)), *names[len(old) :])
-            if _is_variable(name) and hidden.get(name, self) is not namespace[name]
+            if is_variable_name(name) and hidden.get(name, self) is not namespace[name]
         }
         return bound, gone
 
@@ -271,7 +270,3 @@ class Recorder:
         while trace and trace.tb_frame.f_globals is not self._shell.user_ns:
             trace = trace.tb_next
         return trace.tb_lineno if trace else 1
-
-
-def _is_variable(name: object) -> bool:
-    return isinstance(name, str) and not (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name))

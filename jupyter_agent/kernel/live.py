@@ -1,7 +1,6 @@
 """The live kernel: its variables, its last error, and running a script among them."""
 
 import io
-import re
 import sys
 import tokenize
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import ABOVE_CELL_MAGIC
 from jupyter_agent.core.turn import Ending
+from jupyter_agent.kernel import is_variable_name
 from jupyter_agent.kernel.analysis.salvage import SALVAGE
 from jupyter_agent.kernel.describe import Labels
 from jupyter_agent.kernel.run.capture import Capture
@@ -24,8 +24,6 @@ from jupyter_agent.kernel.run.patches import flush_figures, patched
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.snapshots import SnapshotStore
-
-IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 
 
 @frozen
@@ -83,7 +81,7 @@ class LiveKernel:
         self.namespace[SALVAGE] = self.shell.user_ns_hidden[SALVAGE] = self.snapshots.salvage
 
     def is_hidden(self, name: str) -> bool:
-        if not isinstance(name, str) or (name[:1] == "_" and IPYTHONS_OWN.fullmatch(name)):
+        if not is_variable_name(name):
             return True
         hidden = self.shell.user_ns_hidden
         return name in hidden and self.namespace.get(name, hidden[name]) is hidden[name]

@@ -3,24 +3,18 @@
 import os
 import re
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
 from jupyter_agent.agents.rpc import in_thread
+from jupyter_agent.core.processes import FORCED_COLOUR, MODEL_KEY, kill_descendants, watcher_of
 
 # A key could displace the user's subscription, and bill them for each token.
-WITHHELD = re.compile(
-    r".*_API_?KEY|(ANTHROPIC|OPENAI|AZURE_OPENAI)_.*(TOKEN|KEY|HEADERS)|JUPYTER_AGENT_.*|JPY_.*"
-    r"|CLICOLOR_FORCE|FORCE_COLOR|OLDPWD"
-)
+WITHHELD = re.compile(f"{MODEL_KEY}|{FORCED_COLOUR}|JPY_.*|OLDPWD")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
-# A killed kernel runs no clean-up, so this waits for a line from it, or for its pipe to close.
-WATCHER = 'read line; kill -s TERM -- "-$1"; sleep 1; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 
 
 class AgentProcess:
@@ -38,16 +32,7 @@ class AgentProcess:
             stderr=subprocess.PIPE,
             start_new_session=True,  # or Stop would signal it too
         )
-        self._watcher = None
-        if sys.platform != "win32":
-            self._watcher = subprocess.Popen(
-                ["/bin/sh", "-c", WATCHER, "sh", str(self._child.pid), str(folder.parent)],
-                cwd="/",
-                env={"PATH": os.defpath},
-                stdin=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+        self._watcher = watcher_of(self._child.pid, folder.parent)
         self.input = cast(IO[bytes], self._child.stdin)
         self.output = cast(IO[bytes], self._child.stdout)
         self._complaints: deque[str] = deque(maxlen=20)
@@ -76,11 +61,7 @@ class AgentProcess:
         if self._watcher:
             self._watcher.communicate(b"\n")
         else:
-            import psutil
-
-            with suppress(psutil.Error):
-                for descendant in psutil.Process(self._child.pid).children(recursive=True):
-                    descendant.kill()
+            kill_descendants(self._child.pid)
         self._child.kill()
 
     def _keep_complaints(self, stream: IO[bytes]) -> None:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from jupyter_agent.kernel.objects.kinds import kind_of
@@ -23,16 +24,19 @@ class Catalog:
     failure: str = ""  # an exception's type; its message could quote the password
 
 
-def _sqlite(connection: Any) -> Listing:
-    def rows(query: str, *parameters: str) -> list[Any]:
-        users, connection.text_factory = connection.text_factory, str
-        try:
-            with closing(connection.cursor()) as cursor:
-                cursor.row_factory = None
-                return list(cursor.execute(query, parameters))
-        finally:
-            connection.text_factory = users
+def sqlite_rows(connection: Any, query: str, *parameters: str) -> list[Any]:
+    """As tuples with plain text, whichever factories the user has set on the connection."""
+    users, connection.text_factory = connection.text_factory, str
+    try:
+        with closing(connection.cursor()) as cursor:
+            cursor.row_factory = None
+            return list(cursor.execute(query, parameters))
+    finally:
+        connection.text_factory = users
 
+
+def _sqlite(connection: Any) -> Listing:
+    rows = partial(sqlite_rows, connection)
     tables = {}
     for (database,) in rows("SELECT name FROM pragma_database_list"):
         prefix = "" if database in ("main", "temp") else f"{database}."

@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from jupyter_agent.kernel.describe.catalogs import sqlite_rows
 from jupyter_agent.kernel.sql.database import (
     Cancelled,
     Database,
@@ -28,17 +30,8 @@ class SQLite(Database):
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection
+        self._ask = partial(sqlite_rows, connection)
         self._may_interrupt = False
-
-    def _ask(self, sql: str, *parameters: str) -> list[Any]:
-        connection = self._connection
-        users, connection.text_factory = connection.text_factory, str
-        try:
-            with closing(connection.cursor()) as cursor:
-                cursor.row_factory = None
-                return list(cursor.execute(sql, parameters))
-        finally:
-            connection.text_factory = users
 
     def in_memory(self) -> bool:
         return not any(file for _, _, file in self._ask("PRAGMA database_list"))
