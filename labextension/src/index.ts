@@ -13,6 +13,7 @@ import { completion } from './completion/plugin';
 import { downloadLinkedFiles } from './downloads';
 import { followEvidence } from './evidence';
 import { addFixButtons } from './fixButtons';
+import { keepFocus } from './focus';
 import { Editing } from './inline/editing';
 import { cellEditors } from './inline/plugin';
 import { Conversations, IConversations } from './notebook/conversations';
@@ -89,6 +90,7 @@ const sidebar: JupyterFrontEndPlugin<void> = {
     }
     revealWaitingCards(app, conversations, widget);
     handleCardInput(conversations, widget);
+    keepFocus(widget);
     followEvidence(conversations);
     downloadLinkedFiles(app);
     handleActions(conversations, (text, title) => void widget.ask(text, title));

@@ -67,7 +67,6 @@ def test_a_click_on_a_number_shows_where_it_was_printed(lab, model):
 
 def test_code_and_tables_scroll_in_the_panel_live_and_from_the_record(lab, model):
     tab = lab.open("")
-    lab.context.grant_permissions(["clipboard-read", "clipboard-write"])
     code = "a_rather_long_name_for_a_variable = sum([1, 2, 3]) + len('and some more text')"
     table = "| a | b | c | d | e | f |\n" + "|--:" * 6 + "|\n" + "| 12,480.25 " * 6 + "|"
     model.will(f"{table}\n\n```python\n{code}\n```")
@@ -82,7 +81,8 @@ def test_code_and_tables_scroll_in_the_panel_live_and_from_the_record(lab, model
         for part in ("td", "pre code"):
             assert tab.sidebar.locator(part).first.evaluate(lines) == 1
         tab.sidebar.get_by_role("button", name="Copy").click()
-        assert tab.page.evaluate("navigator.clipboard.readText()") == code
+        tab.input.press("ControlOrMeta+v")
+        expect(tab.input).to_have_value(code)
         tab.sidebar.get_by_role("button", name="Insert", exact=True).click()
         assert tab.sources().count(code) == 1 + reloaded
     tab.sidebar.get_by_role("button", name="Run", exact=True).click()

@@ -18,7 +18,8 @@ PIXEL = base64.b64decode(
 PASTE = """(input, bytes) => {
     const clipboardData = new DataTransfer();
     clipboardData.items.add(new File([new Uint8Array(bytes)], 'pasted.png', {type: 'image/png'}));
-    input.dispatchEvent(new ClipboardEvent('paste', {clipboardData}));
+    // Firefox drops the files that are given to a ClipboardEvent's constructor.
+    input.dispatchEvent(Object.assign(new Event('paste'), {clipboardData}));
 }"""
 WINDOWED = {"windowingMode": "full"}
 RUN_UNSEEN = """void panel.content.widgets[it].constructor.execute(
@@ -189,7 +190,7 @@ def test_fix_with_agent_is_refused_an_edit_of_a_cell_that_changed_under_its_card
     tab.click("Allow once", tab.sidebar)
     tab.expect_turns("Fix the ZeroDivisionError in cell 1 (3e796542).")
     expect(tab.prompts).to_have_text(["Fix the ZeroDivisionError in cell 1."])
-    assert "has changed cell 1 meanwhile" in model.last_message()
+    assert "has changed cell 1 since you read it" in model.last_message()
     assert tab.sources() == ["1 / 4"]
     tab.run(0)
     expect(tab.notebook.get_by_role("button", name="Fix with agent")).to_have_count(0)

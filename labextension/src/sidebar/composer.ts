@@ -162,7 +162,8 @@ export class Composer extends Widget {
       this.conversation?.cycleMode();
     } else if (key === 'Escape') {
       // Shift+Tab is taken, so this is the keyboard's way back to the conversation.
-      this.parent?.node.querySelector<HTMLElement>('.ja-transcript')?.focus();
+      const above = '.ja-transcript:not(.lm-mod-hidden), .ja-suggestions button';
+      this.parent?.node.querySelector<HTMLElement>(above)?.focus();
     } else if (key === 'ArrowUp' && !shiftKey && (this.recalled || selectionStart === 0)) {
       return this.recall(1);
     } else if (key === 'ArrowDown' && this.recalled && selectionStart === value.length) {
