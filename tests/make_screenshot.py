@@ -47,6 +47,7 @@ def sidebar_with_a_card(lab, folder, width):
     save(tab.page, folder / "screenshot.png")
     save(tab.cells.nth(1), folder / "answer.png")
     tab.sidebar.get_by_text("Show rows").click()
+    expect(tab.sidebar.locator(".ja-rows th").nth(1)).to_have_text("sex")
     save(tab.sidebar.locator(".ja-card"), folder / "change.png")
     tab.click("Deny", tab.sidebar)
 
@@ -89,7 +90,7 @@ def cells_changed_in_place(lab, folder):
 
 
 def write_to_a_database(lab, folder):
-    tab = lab.open(ORDERS, "%agent delete the empty orders in @con")
+    tab = lab.open(ORDERS, "%agent delete the empty orders in @con").show_sidebar()
     lab.model.will(call("run_sql", query="DELETE FROM orders WHERE total = 0", connection="con"))
     tab.run(0)
     tab.run(1, wait=False)

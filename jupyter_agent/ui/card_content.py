@@ -74,12 +74,16 @@ def _variable(variable: VariableEffect) -> str:
 
 
 def _table(rows: ShownRows) -> str:
-    header = "".join(f"<th>{escaped(name)}</th>" for name in ("Row", *rows.columns))
-    table = f"<table><tr>{header}</tr>{''.join(map(_row, rows.rows))}</table>"
+    """Changed columns come first, since a narrow card shows only the first few."""
+    changed = {n for row in rows.rows for n, was in enumerate(row.before or ()) if was is not None}
+    order = sorted(range(len(rows.columns)), key=lambda n: n not in changed)
+    header = "".join(f"<th>{escaped(rows.columns[n])}</th>" for n in order)
+    body = "".join(_row(row, order) for row in rows.rows)
+    table = f"<table><tr><th>Row</th>{header}</tr>{body}</table>"
     return _line(rows.caption, "ja-quiet") + _scrolling(table, "Rows that differ", "ja-rows")
 
 
-def _row(row: ShownRow) -> str:
+def _row(row: ShownRow, order: list[int]) -> str:
     cells = [
         escaped(now)
         if then is None
@@ -89,5 +93,5 @@ def _row(row: ShownRow) -> str:
     ]
     label = row.label if row.change == "changed" else f"{row.label} ({row.change})"
     kind = {"removed": "ja-del", "added": "ja-add"}.get(row.change, "")
-    shown = "".join(f"<td>{cell}</td>" for cell in cells)
+    shown = "".join(f"<td>{cells[n]}</td>" for n in order)
     return f'<tr class="{kind}"><th>{escaped(label)}</th>{shown}</tr>'

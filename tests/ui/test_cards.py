@@ -1,6 +1,7 @@
 """These also run on the oldest supported ipykernel, since waiting leans on its private parts."""
 
 import json
+import re
 import stat
 import threading
 
@@ -8,7 +9,9 @@ import pytest
 
 from jupyter_agent.core.gate import ALWAYS, DENY, ONCE
 from jupyter_agent.core.person import Answer, Card
+from jupyter_agent.kernel.describe.effect import ShownRow, ShownRows, VariableEffect
 from jupyter_agent.ui.card_answers import entered_answer, typed_answer
+from jupyter_agent.ui.card_content import _variable
 from tests.support.kernel import WIDGET
 from tests.support.model_server import Reply, call, script
 
@@ -259,3 +262,10 @@ def test_the_set_up_card_comes_before_any_request(start_kernel, model, home):
     assert key not in json.dumps([run.outputs, run.cards, model.requests])
     keys = home / "config/jupyter_agent/keys.json"
     assert (key in keys.read_text(), stat.S_IMODE(keys.stat().st_mode)) == (True, 0o600)
+
+
+def test_the_rows_on_a_card_begin_with_the_columns_that_changed():
+    row = ShownRow("changed", "0", ("York", "12"), (None, "11"))
+    effect = VariableEffect("df", (), rows=ShownRows(("shop", "total"), (row,), ""))
+    text = re.sub(r"(<[^>]*>)+", " ", _variable(effect))
+    assert "Row total shop 0 11  →  12 York" in text

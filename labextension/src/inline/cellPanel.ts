@@ -107,11 +107,12 @@ export class CellPanel extends Panel {
     this.input.placeholder = proposal
       ? 'Enter accepts. Or say what to do differently'
       : this.working
-        ? 'The agent is working…'
+        ? `The agent is ${this.conversation.link.state?.card ? 'waiting for you' : 'working'}…`
         : 'Say what to change in this cell';
     this.stop.hidden = this.run?.phase !== 'running';
     this.dismiss.hidden = this.working;
-    this.outputs?.setHidden(Boolean(proposal));
+    // They hold the proposal's card, which would ask the same question twice.
+    this.outputs?.setHidden(Boolean(proposal ?? (this.working && this.conversation.link.proposal)));
     this.node.setAttribute('aria-busy', `${this.working}`);
   }
 
