@@ -1,4 +1,4 @@
-"""The real column that a failed script probably meant."""
+"""The real column or method that a failed script probably meant."""
 
 import re
 import traceback
@@ -27,6 +27,15 @@ def near_columns(error: BaseException, script: str, source: str) -> str:
             columns = [name for table in tables for name in read_table(table, MOST_COLUMNS).names]
             return head_and_tail(_hint(said, source, list(dict.fromkeys(columns))), LONGEST_HINT)
     return ""
+
+
+def near_method(error: BaseException) -> str:
+    """Only the class is searched, since an object's own names may be the user's data."""
+    if not isinstance(error, AttributeError) or not error.name or error.obj is None:
+        return ""
+    public = [name for name in type.__dir__(type(error.obj)) if not name.startswith("_")]
+    close = get_close_matches(error.name, public, 3, 0.65)
+    return f"The nearest that it has: {', '.join(close)}." if close else ""
 
 
 def _tables(error: BaseException, script: str, source: str) -> list[object]:

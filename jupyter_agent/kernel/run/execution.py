@@ -13,7 +13,7 @@ from typing import Any
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import head_and_tail, one_line
-from jupyter_agent.kernel.describe.near_columns import near_columns
+from jupyter_agent.kernel.describe.near_columns import near_columns, near_method
 
 MOST_FRAMES = 8
 MOST_CAUSES = 3
@@ -90,7 +90,8 @@ def describe_failure(error: BaseException, script: str, source: str) -> Failure:
     last = _said(error, 3000)
     mine = [frame for frame in frames if frame.filename == script]
     place = f"<script> line {mine[-1].lineno}" if mine else "<script>"
-    lines += filter(None, [last, *_causes(error), near_columns(error, script, source)])
+    hint = near_columns(error, script, source) or near_method(error)
+    lines += filter(None, [last, *_causes(error), hint])
     return Failure(kind, last.partition(": ")[2], place, "\n".join(lines))
 
 

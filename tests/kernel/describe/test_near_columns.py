@@ -49,6 +49,17 @@ def test_other_errors_get_no_hint(source):
     assert "column" not in last_line(source)
 
 
+@pytest.mark.parametrize(
+    ("source", "meant"), [("t['day'].skewness()", "skew"), ("p.groupby('day')", "group_by")]
+)
+def test_a_missing_method_is_answered_with_the_nearest_real_ones(source, meant):
+    assert last_line(source).startswith(f"The nearest that it has: {meant}")
+
+
+def test_a_label_is_never_offered_as_a_method():
+    assert "nearest" not in last_line("pd.Series([1], ['Zanzibar']).Zanzibor")
+
+
 def test_a_traceback_has_none_of_our_own_frames():
     source = "from jupyter_agent.core.text import one_line\none_line(None, 1)"
     with pytest.raises((AttributeError, TypeError)) as raised:
