@@ -44,6 +44,7 @@ EXPLORING = [
     LOAD,
     Ask(
         "which species is heaviest?",
+        "# Body mass by species\n"
         'mass = penguins.groupby("species")["body_mass_g"].agg(["count", "mean", "std"]).round()\n'
         "mass",
         "**Gentoo**, at 5,076 g on average, against 3,733 g for Chinstrap and 3,701 g for Adelie. "
@@ -52,6 +53,7 @@ EXPLORING = [
     Ask(
         "are longer bills also deeper? plot it",
         """\
+# Bill depth against length, by species
 import matplotlib.pyplot as plt
 
 length, depth = "bill_length_mm", "bill_depth_mm"
@@ -75,6 +77,7 @@ CLEANING = [
     LOAD,
     Ask(
         "drop the rows with missing values",
+        "# Count the missing values, and drop their rows\n"
         "print(penguins.isna().sum()[lambda nulls: nulls > 0].to_string())\n"
         'penguins = penguins.dropna()\nprint("rows left:", len(penguins))',
         "333 rows are left. Most of the dropped rows lacked only `sex`.",
@@ -88,6 +91,7 @@ CLEANING = [
     "assert len(penguins) == 344\nlen(penguins)",
     Ask(
         "drop only the birds that were never measured, and mark a missing sex as unknown",
+        "# Drop unmeasured birds, and fill in sex\n"
         'penguins = penguins.dropna(subset=["body_mass_g"]).fillna({"sex": "unknown"})\n'
         'print("rows left:", len(penguins))\nprint(penguins["sex"].value_counts().to_string())',
         "342 rows are left: 168 male, 165 female and 9 unknown.",
@@ -105,6 +109,7 @@ SHARED = [
     LOAD,
     Ask(
         "what was the mean flipper length on each island in 2007?",
+        "# Mean flipper length by island\n"
         "def flippers(year):\n"
         '    birds = penguins[penguins["year"] == year]\n'
         '    return birds.groupby("island")["flipper_length_mm"].mean().round(1)\n\n\n'
@@ -113,6 +118,7 @@ SHARED = [
     ),
     Ask(
         "now do that for 2008",
+        "# The same for 2008, with the change\n"
         "change = (flippers(2008) - flippers(2007)).round(1)\n"
         'flippers(2008).to_frame("2008").assign(change=change)',
         "Biscoe 209.7 mm, Dream 195.0 mm and Torgersen 191.8 mm: longer on every island.",
