@@ -118,7 +118,7 @@ class Oscillation(Guard):
             return
         self.errors.append(result.fingerprint)
         if len(set(self.errors)) == 2 and list(self.errors) == list(self.errors)[:2] * 3:
-            raise limit("The model is oscillating between the same two errors.")
+            raise limit("The model keeps alternating between two errors.")
 
 
 class SameError(Guard):

@@ -45,7 +45,7 @@ def reading(count):
         ([script("same = 1")] * 9, {}, 7, "repeated the same"),
         ([script("1 / 0")] * 9, {}, 7, "repeated the same"),
         ([script("print(1)")] * 9, {"repeat_limits": '{"run_script": 2}'}, 4, "repeated"),
-        ([script(f"{{}}[{n}]" if n % 2 else f"{n} / 0") for n in range(9)], {}, 6, "oscillating"),
+        ([script(f"{{}}[{n}]" if n % 2 else f"{n} / 0") for n in range(9)], {}, 6, "alternating"),
         ([script(f"{n} / 0") for n in range(9)], {}, 5, "same error"),
         ([MISS] * 9, {}, 4, "Four edits"),
         (reading(20), {}, 8, "only read"),

@@ -148,7 +148,7 @@ def _doubts(node: exp.Expr, sql: str, dialect: str, paths: list[str]) -> Iterato
             if all(isinstance(each, exp.Literal) and each.is_string for each in listed):
                 paths += (each.name for each in listed)
             else:
-                yield f"gives {name} a path that is not written out"
+                yield f"gives {name} a path that is known only when it runs"
         elif name == "histogram" and isinstance(node.parent, exp.Table | exp.Lateral):
             yield "calls histogram on a table, which may be any file"
         elif name not in known("functions") or _is_in_a_schema(node, dialect):

@@ -89,7 +89,7 @@ class LibraryCall:
     def _check_flags(self, entry: Entry) -> None:
         analysis, receiver = self._analysis, self._receiver or NOTHING
         if "refused" in entry.flags:
-            self._ask(f"calls {self._name}, which is not known to only look")
+            self._ask(f"calls {self._name}, which may do more than read")
         if "changes" in entry.flags:
             analysis.change(receiver)
         if "template" in entry.flags and not (
@@ -277,7 +277,7 @@ class LibraryCall:
             if inner.kinds & DATA - CONTAINERS - {"scalar"}:
                 names = inner.texts
                 if names is None or not names <= analysis.allowed.words["aggregations"]:
-                    self._ask(f"gives {self._name} a method's name that is not known to only look")
+                    self._ask(f"gives {self._name} the name of a method that may do more than read")
 
     def _text(self, role: str, value: Value) -> None:
         analysis = self._analysis
@@ -290,7 +290,7 @@ class LibraryCall:
         elif role == "option" and value.only("scalar", "function"):
             self._callbacks(value, 1)
         elif value.texts is None or not value.only("text"):
-            self._ask(f"gives {self._name} a {role} that is not written out")
+            self._ask(f"gives {self._name} a {role} that is known only when it runs")
         else:
             for text in sorted(value.texts):
                 self._known_text(role, text)

@@ -76,7 +76,7 @@ class Expressions(ABC):
         if listed := member_value(analysis.allowed, "builtins", name):
             return listed
         if name == "get_ipython" or name in vars(builtins):
-            return UNKNOWN._replace(problem=f"uses {name}, which is not known to only look")
+            return UNKNOWN._replace(problem=f"uses {name}, which may do more than read")
         return NOTHING
 
     def look_up(self, name: str) -> Value:
@@ -261,7 +261,7 @@ class Expressions(ABC):
             elif value.only("dict") and (names := analysis.keys(value).texts) is not None:
                 keywords += [(name, analysis.contents(value)) for name in sorted(names)]
             else:
-                analysis.ask("unpacks arguments whose names are not written out")
+                analysis.ask("unpacks arguments whose names cannot be checked")
         if "unknown" in function.kinds:
             self._guess_changes(node, receiver, dict(keywords))
             if isinstance(node.func, ast.Attribute) and node.func.attr.startswith("execute"):

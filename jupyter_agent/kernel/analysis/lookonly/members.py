@@ -43,7 +43,7 @@ def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: boo
         return refused
     found = [
         member_value(allowed, module, name)
-        or analysis.ask(f"uses {module}.{name}, which is not known to only look")
+        or analysis.ask(f"uses {module}.{name}, which may do more than read")
         for module in owner.modules
     ]
     # Data is judged together, because a method that one kind lacks only raises an error there.
@@ -51,7 +51,7 @@ def attribute(analysis: Analysis, owner: Value, node: ast.Attribute, called: boo
     for kinds in filter(None, [*groups, owner.kinds & DATA]):
         member = _member(analysis, owner._replace(kinds=kinds), node, called)
         if member is None:
-            analysis.ask(f"{'calls' if called else 'uses'} {name}, which is not known to only look")
+            analysis.ask(f"{'calls' if called else 'uses'} {name}, which may do more than read")
             return refused
         found.append(member)
     return join(found)

@@ -157,7 +157,7 @@ class Objects:
             for module in self._allowed.modules - {"builtins"}:
                 if sys.modules.get(module) is thing:
                     return Value(frozenset({"module"}), modules=frozenset({module}))
-            raise Unfit("a module that is not on the look-only list")
+            raise Unfit("a module that may do more than read")
         if id(thing) in self._members:
             module, member = self._members[id(thing)]
             entry = self._allowed.calls(module).get(member)

@@ -91,7 +91,7 @@ class Sources:
             analysis.ask(f"{gives} a connection that cannot be checked")
         elif role == "sql":
             if texts is None:
-                analysis.ask("runs SQL that is not written out, so it may not only read")
+                analysis.ask("runs SQL that is known only when it runs, so it may write")
             for text in sorted(texts or ()):
                 self._sql(text)
 
@@ -125,7 +125,7 @@ class Sources:
                 note_sql_writes(analysis, connection, literal(text), first)
                 continue
             if any(ANY_NUMBER in name for name in (*statement.paths, *statement.names)):
-                analysis.ask("has SQL whose paths are not written out")
+                analysis.ask("has SQL whose paths are known only when it runs")
             for path in files_read(statement):
                 self._known_path(path, "paths")
             # DuckDB takes a variable for a table, and would use up one that is a stream.

@@ -126,7 +126,7 @@ class Statements(Expressions):
             else:
                 analysis.binds.add(name)
                 if name.startswith("__") or (name in vars(builtins) and name != "_" and not same):
-                    analysis.ask(f"hides Python's own {name}")
+                    analysis.ask(f"replaces Python's built-in {name}")
                 if verb == "deletes":  # which uncovers a built-in of that name
                     value = self.before_script(name) if name in vars(builtins) else NOTHING
         scope.values[name] = value
@@ -138,7 +138,7 @@ class Statements(Expressions):
         match target:
             case ast.Name():
                 if isinstance(target.ctx, ast.Del) and target.id in vars(builtins):
-                    analysis.ask(f"uncovers Python's own {target.id}")
+                    analysis.ask(f"deletes {target.id}, a built-in's name")
                 self._bind(
                     target.id, value, "deletes" if isinstance(target.ctx, ast.Del) else "overwrites"
                 )
@@ -242,7 +242,7 @@ class Statements(Expressions):
             # Leaving a connection of the user's would commit their work, or close it.
             is_own = entered.kinds <= self.analysis.allowed.words["contexts"] and not entered.roots
             if not (is_own or entered.only("context")):
-                self.analysis.ask("enters a context that is not known to only look")
+                self.analysis.ask("has a with block that may do more than read")
             if item.optional_vars:
                 self.assign(item.optional_vars, entered if is_own else UNKNOWN)
         self._block(node.body)

@@ -71,7 +71,7 @@ def judge(
     try:
         tree = _parse(python)
     except (RecursionError, MemoryError):
-        return Verdict(False, why="is too involved to check", effects=IN_MEMORY)
+        return Verdict(False, why="is too complex to check", effects=IN_MEMORY)
     if tree is None:
         return Verdict(True)
 
@@ -86,7 +86,7 @@ def judge(
             return judge(python, namespace, scratch, unreadable, passing)
         analysis.ask("imports pandas, which is not installed")
     except (TooInvolved, RecursionError):
-        analysis.ask("is too involved to check")
+        analysis.ask("is too complex to check")
     except Exception as error:  # a library laid out as no known version is: fail closed
         analysis.ask(f"could not be checked ({type(error).__name__})")
     why = analysis.objection or analysis.change_in_memory
