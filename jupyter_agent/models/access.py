@@ -88,18 +88,17 @@ class Cloud(Access):
             raise self._problem(error, needed) from None
 
     def _problem(self, error: Exception, needed: str) -> ModelError:
+        label, remedy = self.provider.label, self.sign_in
         if isinstance(error, ImportError):
-            cause, remedy = "", f"run `%pip install {self.library}` and {self.sign_in}"
+            failed = f"signing in to {label} needs a package that is not installed"
+            remedy = f"run `%pip install {self.library}` and, if you have not yet, {remedy}"
         else:
-            cause, remedy = f" ({one_line(self._secrets.scrub(str(error)), 200)})", self.sign_in
+            cause = one_line(self._secrets.scrub(str(error)), 200).rstrip(".")
+            failed = f"the sign-in to {label} {'did not give it' if needed else 'failed'} ({cause})"
         if needed:
-            return ModelError(
-                f"{needed} is not set, and no sign-in to {self.provider.label} gave it{cause}. "
-                f"Set it, or {remedy}."
-            )
+            return ModelError(f"{needed} is not set, and {failed}. Set it, or {remedy}.")
         return KeyProblem(
-            f"There is no key or sign-in for {self.provider.label}{cause}. "
-            f"Set {self.provider.key_variables[0]}, or {remedy}."
+            f"No key is set, and {failed}. Set {self.provider.key_variables[0]}, or {remedy}."
         )
 
 

@@ -74,7 +74,7 @@ WORDS = {
     Cause.UNKNOWN_MODEL: ("{label} does not know the model {model}", "{find}"),
     Cause.OVERFLOW: (
         "The request is too long for {model}",
-        "Shorten the prompt, or change /model.",
+        "{shorten} the prompt, or change /model.",
     ),
     Cause.NO_TOOLS: ("{model} takes no tools", "Use /set loop code."),
     Cause.NO_VISION: ("{model} takes no images", "Use /set vision false."),
@@ -105,13 +105,14 @@ QUOTA = (
     r"insufficient.(quota|balance)|credit.balance|spend_limit|quotaId\W+\w*PerDay"
     r"|exceeded_current_quota"
 )
+NO_ROLE = r"lacks the required data action|Principal does not have access"  # Azure says it with 401
 NOT = r"(not|n't) (currently )?(support|accept)\w*"
 SIGNS = (
     (
         Cause.KEY,
         r"api.?key.{0,12}(invalid|not valid|expired)|(incorrect|invalid).{0,3}api.?key"
         r"|your api key is valid|invalid access token|(security|bearer) token .{0,30}"
-        r"(invalid|expired)",
+        r"(invalid|expired)|signature we calculated does not match",
     ),
     (
         Cause.NO_REASONING,
@@ -240,6 +241,8 @@ def _cause(status: int, text: str) -> Cause:
         return Cause.LOW_CREDIT
     if status == 402 or re.search(QUOTA, text, re.I):
         return Cause.QUOTA
+    if re.search(NO_ROLE, text):
+        return Cause.FORBIDDEN
     if plain := {401: Cause.KEY, 407: Cause.UNREACHABLE, 429: Cause.RATE}.get(status):
         return plain
     for cause, sign in SIGNS:

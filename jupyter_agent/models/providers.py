@@ -37,6 +37,7 @@ class Provider:
     usual_output: int = 0  # tokens, where a request with no limit reserves too much credit
     cloud: str = ""  # a module of `clouds`, which finds its address and signs in
     families: Mapping[str, str] = field(default_factory=dict)  # other protocols, by name pattern
+    name_prefix: str = ""  # a pattern for what its console puts before a model's own name
 
 
 @frozen
@@ -123,6 +124,7 @@ _ALL = (
         ("CLOUDSDK_AUTH_ACCESS_TOKEN", "GOOGLE_OAUTH_ACCESS_TOKEN"), priced_as="google",
         address_variable="GOOGLE_VERTEX_BASE_URL", cloud="google",
         families={"^claude": "anthropic", "^gemini": "gemini"},
+        name_prefix=r"^(publishers/)?(anthropic/|google/(?=models/gemini))(models/)?",
     ),
     Provider(
         "databricks", "Databricks", "chat", "", ("DATABRICKS_TOKEN",), priced_as="databricks",
@@ -175,7 +177,8 @@ def split_name(name: str) -> tuple[Provider, str]:
             f"{_quoted(name)} does not name a model. Write provider:name, such as "
             f"anthropic:{PROVIDERS['anthropic'].suggested} or ollama:qwen3."
         )
-    provider, model = provider_named(parts[1].strip()), parts[2]
+    provider = provider_named(parts[1].strip())
+    model = re.sub(provider.name_prefix, "", parts[2]) or parts[2]
     for pattern, protocol in provider.families.items():
         if re.search(pattern, model, re.I):
             return replace(provider, protocol=protocol), model

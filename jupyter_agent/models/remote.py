@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -80,9 +81,8 @@ class RemoteModel:
                 return self._attempt(request, emit)
             except Failure as raised:
                 failure = raised
-            options = self._services.options()
-            if failure.cause in ABOUT_THE_BODY and tuning.named_in(failure.body, options):
-                raise self.error(Failure(Cause.SETTING, failure.detail, body=failure.body))
+            if self._refuses_setting(failure):
+                raise self._setting_error(failure)
             if failure.cause not in recovered and self._recover(failure, request):
                 recovered.add(failure.cause)
                 wait = 0.0
@@ -90,7 +90,9 @@ class RemoteModel:
                 backoff = FIRST_WAIT * 2**attempt * random.uniform(0.75, 1)
                 wait = backoff if failure.wait is None else failure.wait
                 if attempt - len(recovered) >= failure.retries or wait > LONGEST_WAIT:
-                    raise self.error(failure)
+                    # Some servers answer 500 to a value that they cannot use.
+                    blames = failure.cause is Cause.BUSY and self._says_setting(failure)
+                    raise self._setting_error(failure) if blames else self.error(failure)
             attempt += 1
             emit(
                 Retrying(
@@ -98,6 +100,22 @@ class RemoteModel:
                 )
             )
             time.sleep(wait)
+
+    def _refuses_setting(self, failure: Failure) -> bool:
+        options = self._services.options()
+        if failure.cause is Cause.OVERFLOW:  # no shorter request would leave room for the reply
+            return (options.max_tokens or 0) >= self.capabilities.context_window
+        if failure.cause is Cause.UNKNOWN_MODEL:  # such as "invalid model parameter: temperature"
+            return self._says_setting(failure)
+        return failure.cause in ABOUT_THE_BODY and bool(tuning.named_in(failure.body, options))
+
+    def _says_setting(self, failure: Failure) -> bool:
+        words = re.sub(rf"(?<![\w-]){re.escape(self.model)}(?![\w-])", "", failure.detail)
+        return bool(tuning.named_in(words, self._services.options()))
+
+    def _setting_error(self, failure: Failure) -> ModelError:
+        named = "max_tokens" if failure.cause is Cause.OVERFLOW else failure.body
+        return self.error(Failure(Cause.SETTING, failure.detail, body=named))
 
     def demote(self, lacks: Facts) -> None:
         record = self._record()
@@ -322,6 +340,8 @@ class RemoteModel:
             "label": provider.label, "model": self.model, "host": address.host_of(self.base_url()),
             "key": "api_key_command" if options.api_key_command else key,
             "credential": credential, "reach": reach, "find": find,
+            "shorten": f"Lower the setting max_tokens={options.max_tokens}, shorten"
+            if options.max_tokens else "Shorten",
         }  # fmt: skip
 
 

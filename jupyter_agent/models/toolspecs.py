@@ -12,7 +12,7 @@ COMBINERS = ("allOf", "anyOf", "oneOf")
 REFUSED_AT_ROOT = (*COMBINERS, "not", "enum", "$ref")
 DEEPEST = 4
 # What some servers leave round a name: gpt-oss's channel, a namespace, Kimi's number.
-DECORATED = re.compile(r"\s*(?:to=)?(?:\w+[./:])??([\w-]+)(?::\d+|\(\))?\s*(?:<\|.*)?", re.S)
+DECORATED = re.compile(r"\s*(?:to=)?(?:\w+[./:]){0,2}?([\w-]+)(?::\d+|\(\))?\s*(?:<\|.*)?", re.S)
 
 
 def offered(spec: ToolSpec) -> ToolSpec:
@@ -58,4 +58,8 @@ def mended(call: Call, tools: Sequence[ToolSpec]) -> Call:
     """Only to the name of a tool that was offered."""
     names = {spec.name for spec in tools}
     found = call.name not in names and DECORATED.fullmatch(call.name)
-    return replace(call, name=found[1]) if found and found[1] in names else call
+    if not found:
+        return call
+    # A server that strips special tokens joins the channel to the name.
+    name = found[1] if found[1] in names else re.sub(r"(commentary|analysis)$", "", found[1])
+    return replace(call, name=name) if name in names else call

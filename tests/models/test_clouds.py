@@ -348,7 +348,9 @@ def test_with_no_sign_in_nothing_is_sent_and_both_remedies_are_named(
     with pytest.raises(ModelError, match=f"Set {variable}, or sign in with `{command}"):
         user.ask(name)
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(ModelError, match=f"Set {variable}, or run `%pip install .*{command}"):
+    with pytest.raises(
+        ModelError, match=f"not installed. Set {variable}, or run `%pip .*{command}"
+    ):
         user.ask(name)
     assert not vendor.requests
 
@@ -376,3 +378,36 @@ def test_the_doctor_tries_the_real_path_with_no_messages(
     verdict, said = user.models.check(f"bedrock:{CLAUDE}")[-1]
     assert (verdict, words in said) == (fine, True), said
     assert "messages" not in vendor.requests[0].body
+
+
+@pytest.mark.parametrize(
+    ("name", "protocol", "model"),
+    [
+        ("anthropic/claude-opus-4-1", "anthropic", "claude-opus-4-1"),
+        ("publishers/anthropic/models/claude-opus-4-1", "anthropic", "claude-opus-4-1"),
+        ("publishers/google/models/gemini-2.5-pro", "gemini", "gemini-2.5-pro"),
+        ("google/gemma-3", "chat", "google/gemma-3"),
+    ],
+)
+def test_vertex_takes_a_name_as_its_console_shows_it(name, protocol, model):
+    provider, found = split_name(f"vertex:{name}")
+    assert (provider.protocol, found) == (protocol, model)
+
+
+def test_a_missing_key_file_is_named_by_its_variable(user, env, home):
+    env(GOOGLE_CLOUD_PROJECT="p", GOOGLE_APPLICATION_CREDENTIALS=home / "moved.json")
+    with pytest.raises(ModelError, match="GOOGLE_APPLICATION_CREDENTIALS names no file"):
+        user.ask("vertex:gemini-2.5-pro")
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "words"),
+    [
+        (403, "The request signature we calculated does not match", "did not accept the sign-in"),
+        (401, "The principal `a` lacks the required data action `b`", "denied access"),
+    ],
+)
+def test_a_wrong_secret_is_told_from_a_missing_role(user, vendor, aws, status, said, words):
+    vendor.will(refusal(status, said), refusal(status, said))
+    with pytest.raises(ModelError, match=words):
+        user.ask(f"bedrock:{CLAUDE}")

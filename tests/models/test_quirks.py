@@ -178,7 +178,7 @@ def test_reasoning_whose_start_was_in_the_template_is_no_part_of_the_answer(repl
     [
         "run_script<|channel|>commentary", "functions.run_script", "functions.run_script:0",
         "default_api:run_script", " run_script ", "functions.run_script<|constrain|>json",
-        "other_run_script",
+        "tools.functions.run_script", "run_scriptcommentary", "other_run_script",
     ],
 )  # fmt: skip
 def test_a_decorated_tool_name_is_mended(user, vendor, name):

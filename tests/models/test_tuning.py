@@ -3,7 +3,7 @@
 import pytest
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.model import ModelError
+from jupyter_agent.core.model import ContextOverflow, ModelError
 from jupyter_agent.settings import JupyterAgent
 from tests.models.test_requests import conversation, every_protocol, sdk_accepts
 from tests.models.vendor import NAMES, Answer, refusal
@@ -77,6 +77,9 @@ def test_extra_body_is_merged_at_every_depth_and_null_removes(user, vendor):
         ("effort", refusal(400, '"llama3" does not support thinking')),
         ("effort", refusal(400, "Thinking level is not supported for this model.")),
         ("max_tokens", refusal(400, "max_output_tokens: 999999 > 64000")),
+        ("max_tokens", refusal(400, "The maximum context length is 131072. You asked for more.")),
+        ("temperature", refusal(400, "Invalid model parameter: temperature must be under 1")),
+        ("extra_body", refusal(400, "The model option top_q was not found")),
         ("extra_body", refusal(422, "top_q: Extra inputs are not permitted")),
     ],
 )
@@ -87,6 +90,28 @@ def test_a_refused_value_names_its_setting_and_no_other(user, vendor, setting, a
         user.ask(NAMES["responses"])
     assert (str(raised.value).count("/set"), len(vendor.requests)) == (1, 1)
     assert "private" not in str(raised.value)
+
+
+def test_an_overflow_is_still_one_and_names_the_limit_that_takes_up_room(user, vendor):
+    user.set(max_tokens=60_000)
+    vendor.will(refusal(400, "input length and `max_tokens` exceed context limit"))
+    with pytest.raises(ContextOverflow, match="Lower the setting max_tokens=60000, shorten"):
+        user.ask(NAMES["anthropic"])
+
+
+def test_a_server_error_that_blames_a_setting_names_it(user, vendor):
+    user.set(temperature=0)
+    error = {"error": {"message": "temperature must be strictly positive"}}
+    vendor.will(Answer(error, 500, headers={"x-should-retry": "false"}))
+    with pytest.raises(ModelError, match="`/set temperature unset`"):
+        user.ask(NAMES["chat"])
+
+
+def test_a_word_in_an_unknown_models_name_is_no_setting(user, vendor):
+    user.set(effort="low")
+    vendor.will(refusal(404, "model 'olmo-3-think' not found"))
+    with pytest.raises(ModelError, match="does not know the model"):
+        user.ask("compatible:olmo-3-think")
 
 
 def test_a_refusal_that_names_no_field_points_at_the_settings_in_force(user, vendor):

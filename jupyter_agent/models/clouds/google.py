@@ -1,5 +1,6 @@
 """Vertex AI: Claude and Gemini in their own protocols, and other models in Chat Completions."""
 
+import os
 import re
 from typing import Any
 from urllib.parse import quote
@@ -9,6 +10,7 @@ from jupyter_agent.models.access import Cloud, Headers, bearer, host_part, varia
 from jupyter_agent.models.anthropic import VERSION
 
 SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+KEY_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
 # Google's SDK reads the first of each pair, and Anthropic's the second.
 PROJECTS = ("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID")
 LOCATIONS = ("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION")
@@ -48,6 +50,9 @@ class Vertex(Cloud):
     def find(self) -> Any:
         import google.auth
 
+        # The library's own error quotes the value, which is masked as a secret.
+        if (path := variable(KEY_FILE)) and not os.path.exists(path):  # noqa: PTH110
+            raise LookupError(f"{KEY_FILE} names no file")
         return google.auth.default(scopes=[SCOPE])
 
     def sign(self, found: Any, url: str, headers: Headers, body: bytes | None) -> Headers:
