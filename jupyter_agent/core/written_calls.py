@@ -4,14 +4,17 @@ import ast
 import json
 import re
 import textwrap
+import warnings
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from jupyter_agent.core.markdown import markdown_parser
 from jupyter_agent.core.messages import Call
 from jupyter_agent.core.turn import new_id
 
+PYTHON = r"\{?\.?(?:i?python3?|py3?|pycon|tool_code)"  # as a block's label
 OPEN_FENCE = re.compile(
-    r"(?<!`)(?P<fence>`{3,}+)(?:python3?|py|ipython|tool_code)[ \t]*+\r?\n", re.IGNORECASE
+    rf"(?<![`~])(?P<fence>`{{3,}}+|~{{3,}}+) ?{PYTHON}(?:[ \t,:}}][^`\n]{{0,80}})?\r?\n", re.I
 )
 FENCE = re.compile(OPEN_FENCE.pattern + r"(?P<code>(?s:.*?))(?m:^)[ \t]*+(?P=fence)", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
@@ -21,6 +24,8 @@ OPENER = re.compile(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\
 # A tag that is written about has a space, a quote or a backtick before it.
 THINKING_END = re.compile(r"""(?<![ `'"(])</think>(?![`'"])|</think>(?=\n\n)""")
 MOST_CANDIDATES = 64
+TYPED_AT_PROMPT = re.compile(r"^(?:>>>|\.\.\.|In ?\[\d*\]:| +\.\.\.:) (.*)", re.MULTILINE)
+IN_PRINTED_VALUES = ("np", "datetime")  # as in np.float64(1.5)
 
 Found = tuple[int, str, dict[str, Any]]
 
@@ -42,12 +47,53 @@ def without_thinking(text: str) -> tuple[str, str]:
 
 def fenced_script(text: str) -> tuple[str, Call] | None:
     """The text before the first Python block, and its call. What follows it is imagined."""
+    if not (found := _labelled_block(text) or _bare_block(text)):
+        return None
+    before, source = found
+    return before.strip(), Call(call_id(), "run_script", {"source": as_script(source)})
+
+
+def as_script(block: str) -> str:
+    """Of a session at a prompt, only what was typed: the output that it shows is imagined."""
+    source = textwrap.dedent(block).strip()
+    return "\n".join(TYPED_AT_PROMPT.findall(source)) if TYPED_AT_PROMPT.match(source) else source
+
+
+def reads_as_python(block: str) -> bool:
+    """For a block with no label, which may as well quote output: it imports, prints or calls."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(as_script(block))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return any(map(_acts, ast.walk(tree)))
+
+
+def _acts(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id=owner))):
+            return owner not in IN_PRINTED_VALUES
+        case ast.Call(func=ast.Attribute() | ast.Name(id="print" | "display")):
+            return True
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def _labelled_block(text: str) -> tuple[str, str] | None:
     if not (opening := OPEN_FENCE.search(text)):
         return None
     block = FENCE.match(text, opening.start())
-    source = block["code"] if block else text[opening.end() :].rstrip().removesuffix("```")
-    call = Call(call_id(), "run_script", {"source": textwrap.dedent(source).strip()})
-    return text[: opening.start()].strip(), call
+    rest = text[opening.end() :].rstrip().removesuffix(opening["fence"][:3])
+    return text[: opening.start()], block["code"] if block else rest
+
+
+def _bare_block(text: str) -> tuple[str, str] | None:
+    if not re.search(r"(?:```|~~~)[ \t]*+\r?\n", text):
+        return None
+    for token in markdown_parser("commonmark", html=False).disable("inline").parse(text):
+        is_bare = token.type == "fence" and not token.info.strip()
+        if is_bare and token.map and reads_as_python(token.content):
+            return "\n".join(text.split("\n")[: token.map[0]]), token.content
+    return None
 
 
 def written_calls(text: str, names: Collection[str]) -> tuple[str, tuple[Call, ...]]:

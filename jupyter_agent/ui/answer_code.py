@@ -4,10 +4,11 @@ import hashlib
 import html
 import re
 
+from jupyter_agent.core.written_calls import PYTHON, as_script, reads_as_python
 from jupyter_agent.ui.blocks import button
 from jupyter_agent.ui.markup import markdown
 
-BLOCK = re.compile(r'(?is)<pre><code class="language-(?:i?python3?|py)">(.*?)</code></pre>')
+BLOCK = re.compile(rf'(?is)<pre><code( class="language-{PYTHON}[,}}]?")?>(.*?)</code></pre>')
 
 
 def code_blocks(answer: str) -> dict[str, str]:
@@ -28,7 +29,8 @@ def with_actions(rendered: str) -> str:
 
 
 def _code(block: re.Match[str]) -> str:
-    return html.unescape(re.sub(r"<[^>]*>", "", block[1])).strip()
+    code = html.unescape(re.sub(r"<[^>]*>", "", block[2])).strip()
+    return as_script(code) if block[1] or reads_as_python(code) else ""
 
 
 def _id(code: str) -> str:

@@ -41,6 +41,14 @@ def test_other_text_stays_text(text):
         ("So:\n  ```py\n  if a:\n      b\n  ```", "if a:\n    b"),
         ("So:\n````python\ns = '''\n```\n'''\n````", "s = '''\n```\n'''"),
         ("So:\n```Python\r\nprint(1)```", "print(1)"),
+        ("So:\n~~~python\na\n~~~\nIt is 9.", "a"),
+        ("So:\n```{python, echo=FALSE}\na\n```", "a"),
+        ('So:\n``` python title="a.py"\na\n```', "a"),
+        ("So:\n```\ndf['a'].sum()\n```\n```\n9\n```", "df['a'].sum()"),
+        ("So:\n```\nprint(len(df))\n```", "print(len(df))"),
+        ("So:\n```python\n>>> df.a.sum()\n999\n```", "df.a.sum()"),
+        ("So:\n```pycon\n>>> for a in b:\n...     a\n9\n```", "for a in b:\n    a"),
+        ("So:\n```\nIn [1]: df.a.sum()\nOut[1]: 999\n```", "df.a.sum()"),
     ],
 )
 def test_the_first_python_block_is_the_script(text, source):
@@ -62,3 +70,15 @@ def test_a_megabyte_of_unclosed_markup_is_read_in_one_pass(unit):
     call = f"<function=run_script><parameter=source>1</parameter>{text}</function>"
     assert written_calls(call, {"run_script"})[1][0].arguments == {"source": "1"}
     assert (fenced_script(text) is None) == ("python" not in unit)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "\n5", "\nTOTAL=5", "\n@total[5]", "\nnp.float64(1.5)", "\nIndex(['a'], dtype='str')",
+        "\na    1\nb    2", "\npip install scipy", "js\nconsole.log(1)\n```\nprint(1)\n```sh\nls",
+        "pytest\nprint(1)",
+    ],
+)  # fmt: skip
+def test_quoted_output_and_other_languages_are_no_script(block):
+    assert fenced_script(f"It gave:\n```{block}\n```\n") is None
