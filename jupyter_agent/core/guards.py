@@ -210,7 +210,9 @@ class UnusableAnswer(Guard):
         if reply.message.calls:
             return
         if reply.finish is Finish.LENGTH:
-            raise limit("The answer was cut by the model's token limit.")
+            most = self.agent.options.max_tokens
+            cause = f"the setting max_tokens={most}" if most else "the model's token limit"
+            raise limit(f"The answer was cut by {cause}.")
         if not reply.message.text.strip() and not turn.steps:
             raise Ending(Status.ERROR, "The model sent an empty reply. Ask again, or try /model.")
 

@@ -55,6 +55,7 @@ def reading(count):
         (["So the answer is that " * 500], {}, 1, "repetitive"),
         ([script("#" * (4 * 2**20 + 1))], {}, 1, "4 MiB"),
         ([Reply("It begins", finish="length")], {}, 1, "token limit"),
+        ([Reply("It begins", finish="length")], {"max_tokens": 2}, 1, "setting max_tokens=2"),
         ([script(f"print({n})") for n in range(30)], {}, 20, "cap of 20 rounds"),
         ([script(f"print({n})") for n in range(30)], {"max_steps": 4}, 4, "cap of 4 rounds"),
         ([Reply(calls=script(f"{n}").calls, cost=0.7) for n in range(9)], {}, 3, "cost cap of $2"),
