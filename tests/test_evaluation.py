@@ -109,7 +109,7 @@ def test_the_baseline_has_only_the_question_and_the_output_of_its_code(evaluate,
 def test_a_dead_kernel_and_the_round_cap_each_cost_one_question(evaluate, model, monkeypatch):
     monkeypatch.setenv("JUPYTER_AGENT_MAX_STEPS", "4")
     write(question(1), question(2))
-    model.will("```python\nimport os\nos._exit(1)\n```", *["```python\n1\n```"] * 5)
+    model.will("```python\nimport os\nos._exit(1)\n```", *["```python\nprint(1)\n```"] * 5)
     assert evaluate("--baseline")[0] == 0
     assert [(line["ending"], line["rounds"]) for line in recorded()] == [("crash", 0), ("limit", 4)]
 

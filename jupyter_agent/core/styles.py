@@ -16,7 +16,7 @@ from jupyter_agent.core.messages import (
 )
 from jupyter_agent.core.options import Loop
 from jupyter_agent.core.prompts import prompt
-from jupyter_agent.core.written_calls import FENCE, OPEN_FENCE, fenced_script, written_calls
+from jupyter_agent.core.written_calls import after_script, fenced_script, written_calls
 
 IMAGINED_OUTPUT = 80  # characters after a code block at which the rest is not worth waiting for
 
@@ -62,9 +62,7 @@ def parsed(message: AssistantMessage, loop: Loop, names: Collection[str]) -> Ass
 
 def has_said_enough(text: str, loop: Loop) -> bool:
     """Whether a code-mode reply has finished its block and gone on to imagine the output."""
-    opening = OPEN_FENCE.search(text) if loop == "code" else None
-    block = opening and FENCE.match(text, opening.start())
-    return block is not None and len(text) - block.end() > IMAGINED_OUTPUT
+    return loop == "code" and len(after_script(text)) > IMAGINED_OUTPUT
 
 
 def _examples() -> list[Message]:

@@ -3,97 +3,63 @@
 import ast
 import json
 import re
-import textwrap
-import warnings
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
 
-from jupyter_agent.core.markdown import markdown_parser
+from jupyter_agent.core.code_blocks import blocks
 from jupyter_agent.core.messages import Call
 from jupyter_agent.core.turn import new_id
 
-PYTHON = r"\{?\.?(?:i?python3?|py3?|pycon|tool_code)"  # as a block's label
-OPEN_FENCE = re.compile(
-    rf"(?<![`~])(?P<fence>`{{3,}}+|~{{3,}}+) ?{PYTHON}(?:[ \t,:}}][^`\n]{{0,80}})?\r?\n", re.I
-)
-FENCE = re.compile(OPEN_FENCE.pattern + r"(?P<code>(?s:.*?))(?m:^)[ \t]*+(?P=fence)", re.IGNORECASE)
 JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
 TAGGED = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
 TAGGED_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 OPENER = re.compile(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\s){1,40}$")
-# A tag that is written about has a space, a quote or a backtick before it.
-THINKING_END = re.compile(r"""(?<![ `'"(])</think>(?![`'"])|</think>(?=\n\n)""")
+THINKING_START = re.compile(r"\s*+(?:<(think|thinking|thought|reasoning)>|\[THINK\])")
+CLOSING_TAG = r"(?:</think(?:ing)?>|\[/THINK\])"
+# A tag that is written about stands in quotes, or in the middle of a sentence.
+THINKING_END = re.compile(
+    rf"""(?<![ `'"(]){CLOSING_TAG}(?![`'"])|{CLOSING_TAG}(?=[ \t]*+\r?\n)"""
+    rf"""|(?<=[.!?\s] ){CLOSING_TAG}(?=\s*+\S)|(?<= ){CLOSING_TAG}(?= ?[A-Z])"""
+)
 MOST_CANDIDATES = 64
-TYPED_AT_PROMPT = re.compile(r"^(?:>>>|\.\.\.|In ?\[\d*\]:| +\.\.\.:) (.*)", re.MULTILINE)
-IN_PRINTED_VALUES = ("np", "datetime")  # as in np.float64(1.5)
 
 Found = tuple[int, str, dict[str, Any]]
 
 
 def without_thinking(text: str) -> tuple[str, str]:
-    """The reply proper, and the `<think>` block that some servers leave at its start.
+    """The reply proper, and the tagged thinking that some servers leave at its start.
 
     Where the model's template opens the block, only its end is in the reply.
     """
-    if not text[:64].lstrip().startswith("<think>"):
-        end = "</think>" in text and THINKING_END.search(text)
-        thinking = text[: end.start()] if end else ""
-        if not end or thinking.count("```") % 2 or "<think>" in thinking:  # it is only quoted
-            return text, ""
-        return text[end.end() :].lstrip(), thinking.strip()
-    thinking, _, rest = text.lstrip().removeprefix("<think>").partition("</think>")
-    return rest.lstrip(), thinking.strip()
+    thoughts, position = [], 0
+    while start := THINKING_START.match(text, position):
+        closing = f"</{start[1]}>" if start[1] else "[/THINK]"
+        if (stop := text.find(closing, start.end())) < 0:
+            stop = len(text)
+        thoughts.append(text[start.end() : stop])
+        position = stop + len(closing)
+    if thoughts:
+        return text[position:].lstrip(), "".join(thoughts).strip()
+    end = ("</think" in text or "[/THINK]" in text) and THINKING_END.search(text)
+    thinking = text[: end.start()] if end else ""
+    if not end or thinking.count("```") % 2 or end[0].replace("/", "") in thinking:  # only quoted
+        return text, ""
+    return text[end.end() :].lstrip(), thinking.strip()
 
 
 def fenced_script(text: str) -> tuple[str, Call] | None:
     """The text before the first Python block, and its call. What follows it is imagined."""
-    if not (found := _labelled_block(text) or _bare_block(text)):
-        return None
-    before, source = found
-    return before.strip(), Call(call_id(), "run_script", {"source": as_script(source)})
-
-
-def as_script(block: str) -> str:
-    """Of a session at a prompt, only what was typed: the output that it shows is imagined."""
-    source = textwrap.dedent(block).strip()
-    return "\n".join(TYPED_AT_PROMPT.findall(source)) if TYPED_AT_PROMPT.match(source) else source
-
-
-def reads_as_python(block: str) -> bool:
-    """For a block with no label, which may as well quote output: it imports, prints or calls."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(as_script(block))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return any(map(_acts, ast.walk(tree)))
-
-
-def _acts(node: ast.AST) -> bool:
-    match node:
-        case ast.Call(func=ast.Attribute(value=ast.Name(id=owner))):
-            return owner not in IN_PRINTED_VALUES
-        case ast.Call(func=ast.Attribute() | ast.Name(id="print" | "display")):
-            return True
-    return isinstance(node, ast.Import | ast.ImportFrom)
-
-
-def _labelled_block(text: str) -> tuple[str, str] | None:
-    if not (opening := OPEN_FENCE.search(text)):
-        return None
-    block = FENCE.match(text, opening.start())
-    rest = text[opening.end() :].rstrip().removesuffix(opening["fence"][:3])
-    return text[: opening.start()], block["code"] if block else rest
-
-
-def _bare_block(text: str) -> tuple[str, str] | None:
-    if not re.search(r"(?:```|~~~)[ \t]*+\r?\n", text):
-        return None
-    for token in markdown_parser("commonmark", html=False).disable("inline").parse(text):
-        is_bare = token.type == "fence" and not token.info.strip()
-        if is_bare and token.map and reads_as_python(token.content):
-            return "\n".join(text.split("\n")[: token.map[0]]), token.content
+    for block in islice(blocks(text), MOST_CANDIDATES):
+        if source := block.script:
+            return text[: block.start].strip(), Call(call_id(), "run_script", {"source": source})
     return None
+
+
+def after_script(text: str) -> str:
+    """What follows the first Python block, once that is closed."""
+    found = islice(blocks(text), MOST_CANDIDATES)
+    return next((text[block.end :] for block in found if block.end and block.script), "")
 
 
 def written_calls(text: str, names: Collection[str]) -> tuple[str, tuple[Call, ...]]:

@@ -4,7 +4,7 @@ import hashlib
 import html
 import re
 
-from jupyter_agent.core.written_calls import PYTHON, as_script, reads_as_python
+from jupyter_agent.core.code_blocks import PYTHON, script_in
 from jupyter_agent.ui.blocks import button
 from jupyter_agent.ui.markup import markdown
 
@@ -30,7 +30,7 @@ def with_actions(rendered: str) -> str:
 
 def _code(block: re.Match[str]) -> str:
     code = html.unescape(re.sub(r"<[^>]*>", "", block[2])).strip()
-    return as_script(code) if block[1] or reads_as_python(code) else ""
+    return script_in(code, labelled=bool(block[1]))
 
 
 def _id(code: str) -> str:
