@@ -36,6 +36,10 @@ class Access:
         name = self.provider.key_header or usual
         return bearer(key) if name == "authorization" else {name: key}
 
+    def kind_of(self, key: str) -> str:
+        """What a message calls it."""
+        return "API key"
+
     def signed(self, url: str, headers: Headers, body: bytes | None) -> Headers:
         """What stands in for a key."""
         return {}

@@ -36,6 +36,7 @@ class Cause(Enum):
     KEY = auto()
     FORBIDDEN = auto()
     UNKNOWN_MODEL = auto()
+    NEEDS_PROFILE = auto()
     OVERFLOW = auto()
     NO_TOOLS = auto()
     NO_VISION = auto()
@@ -72,6 +73,10 @@ WORDS = {
     Cause.KEY: ("{label} did not accept the {credential}", "Check {key}."),
     Cause.FORBIDDEN: ("{label} denied access", "Check that {key} may use {model}."),
     Cause.UNKNOWN_MODEL: ("{label} does not know the model {model}", "{find}"),
+    Cause.NEEDS_PROFILE: (
+        "{label} serves {model} only through an inference profile",
+        "Put your region's prefix before its name, as in /model bedrock:us.{model}.",
+    ),
     Cause.OVERFLOW: (
         "The request is too long for {model}",
         "{shorten} the prompt, or change /model.",
@@ -133,7 +138,11 @@ SIGNS = (
         Cause.NO_THINKING,
         rf"{NOT} thinking|thinking is not supported|generate reasoning summaries",
     ),
-    (Cause.BAD_CALL, r"(error parsing|failed to parse) tool call|tool_use_failed"),
+    (Cause.NEEDS_PROFILE, r"with on-demand throughput isn"),
+    (
+        Cause.BAD_CALL,
+        r"(error parsing|failed to parse) tool call|tool_use_failed|produced invalid sequence",
+    ),
     (
         Cause.NO_TOOLS,
         rf"{NOT} (tool|function)|no endpoints found that support tool|requires --jinja"
@@ -142,7 +151,7 @@ SIGNS = (
     ),
     (
         Cause.NO_VISION,
-        rf"{NOT} (image|vision|multi.?modal)|support image input|not a multi.?modal|mmproj"
+        rf"{NOT} (the )?(image|vision|multi.?modal)|support image input|not a multi.?modal|mmproj"
         r"|unknown variant .image_url|image(s|_url| inputs?)\W{1,3}(is|are) (not|only) "
         r"(supported|enabled)|required for image input",
     ),

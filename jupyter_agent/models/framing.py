@@ -13,6 +13,7 @@ from jupyter_agent.models.failures import Cause, Failure
 LONGEST_LINE = 16 * 2**20
 PRELUDE = struct.Struct(">III")
 AMAZON_ERROR = re.compile(rb":(?:exception-type|error-code)\x07..(\w+)", re.S)
+AMAZON_EVENT = re.compile(rb":event-type\x07(..)", re.S)  # the length of its name
 
 
 def first_byte(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
@@ -49,6 +50,9 @@ def amazon_events(chunks: Iterable[bytes]) -> Iterator[str]:
                 yield json.dumps({"error": {**payload, "type": error[1].decode()}})
             elif "bytes" in payload:
                 yield base64.b64decode(payload["bytes"]).decode(errors="replace")
+            elif kind := AMAZON_EVENT.search(frame, PRELUDE.size, start):
+                name = frame[kind.end() : kind.end() + int.from_bytes(kind[1])]
+                yield json.dumps({name.decode(): payload})
 
 
 def events(chunks: Iterable[bytes]) -> Iterator[str]:

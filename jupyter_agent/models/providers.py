@@ -117,7 +117,11 @@ _ALL = (
     Provider(
         "bedrock", "Amazon Bedrock", "chat", "", ("AWS_BEARER_TOKEN_BEDROCK",), priced_as="aws",
         address_variable="ANTHROPIC_BEDROCK_BASE_URL", cloud="aws",
-        families={r"claude|anthropic|^arn:": "anthropic", r"openai\.gpt-\d": "responses"},
+        families={
+            r"amazon\.(nova|titan)|meta\.llama|cohere\.|ai21\.|writer\.palmyra-x|deepseek\.r1"
+            r"|mistral\.(mixtral|mistral-7b|\w+-\w+-2[45]0)": "converse",
+            r"claude|anthropic|^arn:": "anthropic", r"openai\.gpt-\d": "responses",
+        },
     ),
     Provider(
         "vertex", "Vertex AI", "chat", "",

@@ -144,7 +144,7 @@ class RemoteModel:
     def probe(self, seconds: float) -> None:
         """Send a request with no messages, which costs nothing. Its Failure tells what works."""
         path = self.wire(Target(self.provider, self.model, Facts())).path
-        named = {} if self.provider.protocol == "gemini" else {"model": self.model}
+        named = {} if self.provider.protocol in ("gemini", "converse") else {"model": self.model}
         url, body = self._access.routed(self.base_url(), path, named)
         self._exchange(url, _encoded(body), seconds)
 
@@ -322,15 +322,25 @@ class RemoteModel:
             headers |= self._access.signed(url, headers, body)
         return headers
 
+    def _credential(self) -> tuple[str, str]:
+        """What kind of thing says who is asking, and where the user finds it."""
+        kind, source = "API key", " or ".join(self.provider.key_variables)
+        with contextlib.suppress(ModelError):
+            if self.signs_in():
+                return "sign-in", "the account that you signed in with"
+            if key := self.key():
+                kind = self._access.kind_of(key)
+            elif self._has_header():
+                return "credentials", "the header in extra_headers"
+            source = self._services.keys.find(self.provider)[1] or source
+        if self._services.options().api_key_command:
+            return kind, "api_key_command"
+        return kind, f"the {kind.split()[-1]} in {source}"
+
     def _names(self) -> dict[str, str]:
         """The words that a failure's line is filled with."""
         options, provider = self._services.options(), self.provider
-        key, credential = f"the key in {' or '.join(provider.key_variables)}", "API key"
-        with contextlib.suppress(ModelError):
-            if source := self._services.keys.find(provider)[1]:
-                key = f"the key in {source}"
-            elif self.signs_in():
-                key, credential = "the account that you signed in with", "sign-in"
+        credential, key = self._credential()
         reach = "Check the network, the proxy variables and base_url."
         find = f"Check its name{' and base_url' if options.base_url else ''}, or change /model."
         if provider.name == "ollama":
@@ -338,8 +348,7 @@ class RemoteModel:
             find = f"Get it with `ollama pull {self.model}`."
         return {
             "label": provider.label, "model": self.model, "host": address.host_of(self.base_url()),
-            "key": "api_key_command" if options.api_key_command else key,
-            "credential": credential, "reach": reach, "find": find,
+            "key": key, "credential": credential, "reach": reach, "find": find,
             "shorten": f"Lower the setting max_tokens={options.max_tokens}, shorten"
             if options.max_tokens else "Shorten",
         }  # fmt: skip

@@ -9,7 +9,7 @@ from jupyter_agent.core.options import Options
 # How providers name, in an error, the fields that each setting becomes.
 FIELD_NAMES = {
     "effort": r"effort|thinking.?(level|budget|\.type)|\bthink\b|support (thinking|reasoning)"
-    r"|parameter\W+reasoning",
+    r"|parameter\W+reasoning|reasoningConfig|outputConfig",
     "temperature": r"temperature",
     "max_tokens": r"max(imum)?.?(output|completion|new)?.?tokens|num_predict",
 }

@@ -13,12 +13,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jupyter_agent.core.messages import ToolMessage, UserMessage
 from jupyter_agent.core.model import ModelError
 from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.models import framing
 from jupyter_agent.models.access import access_to
 from jupyter_agent.models.providers import split_name
-from tests.models.test_requests import conversation
+from tests.models.test_requests import AWKWARD, conversation
 from tests.models.user import KEY
 from tests.models.vendor import Answer, events_of, refusal, stream
 
@@ -169,6 +170,86 @@ def test_other_models_on_bedrock_speak_openais_protocols(user, vendor, aws, root
     ]:
         seen = conversation(user, vendor, protocol, f"bedrock:{model}")
         assert (seen.path, seen.body["model"], signature_holds(seen, root)) == (path, model, True)
+
+
+USE = {"toolUseId": "tooluse_1", "name": "run_script"}
+USAGE = {"inputTokens": 7, "outputTokens": 2, "cacheReadInputTokens": 3, "totalTokens": 12}
+CONVERSE_EVENTS = [
+    ("messageStart", {"role": "assistant"}),
+    ("contentBlockDelta", {"contentBlockIndex": 0, "delta": {"reasoningContent": {"text": "Hm."}}}),
+    ("contentBlockDelta", {"contentBlockIndex": 1, "delta": {"text": "Hello."}}),
+    ("contentBlockStart", {"contentBlockIndex": 2, "start": {"toolUse": USE}}),
+    ("contentBlockDelta", {"contentBlockIndex": 2, "delta": {"toolUse": {"input": '{"source"'}}}),
+    ("contentBlockDelta", {"contentBlockIndex": 2, "delta": {"toolUse": {"input": ': "1"}'}}}),
+    ("messageStop", {"stopReason": "tool_use"}),
+    ("metadata", {"usage": USAGE}),
+]
+CONVERSE_STREAM = amazon(
+    b"".join(frame(e, event_type=kind, message_type="event") for kind, e in CONVERSE_EVENTS)
+)
+CONVERSE_BLOCKS = [
+    {"reasoningContent": {"reasoningText": {"text": "Hm."}}},
+    {"text": "Hello."},
+    {"toolUse": USE | {"input": {"source": "1"}}},
+]
+CONVERSE_WHOLE = {
+    "output": {"message": {"role": "assistant", "content": CONVERSE_BLOCKS}},
+    "stopReason": "tool_use",
+    "usage": USAGE,
+}
+
+
+@pytest.mark.parametrize("model", ["us.amazon.nova-2-lite-v1:0", "meta.llama3-3-70b-instruct-v1:0"])
+def test_converse_is_spoken_as_botocore_speaks_it(user, vendor, aws, root, model):
+    from botocore.session import Session
+
+    streams = "nova" in model
+    vendor.will(*[CONVERSE_STREAM if streams else Answer(CONVERSE_WHOLE)] * 3)
+    user.set(effort="low", temperature=0.5, max_tokens=99)
+    reply = user.ask(f"bedrock:{model}")
+    said, usage = reply.message, reply.usage
+    assert (said.thinking, said.text, said.calls[0].arguments) == ("Hm.", "Hello.", {"source": "1"})
+    assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (10, 3, 2)
+
+    result = ToolMessage("tooluse_1", "run_script", "1")
+    user.ask(f"bedrock:{model}", *AWKWARD, said, result, UserMessage("More."))
+    ours = vendor.requests[-1]
+    assert signature_holds(ours, root)
+    assert ours.body["inferenceConfig"] == {"maxTokens": 99, "temperature": 0.5}
+    roles = [message["role"] for message in ours.body["messages"]]
+    assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
+    assert (b'"image"' in ours.raw) == streams
+
+    def with_bytes(part):
+        return {"bytes": base64.b64decode(part["bytes"])} if "bytes" in part else part
+
+    client = Session().create_client("bedrock-runtime", endpoint_url=root)
+    fields = json.loads(ours.raw, object_hook=with_bytes) | {"modelId": model}
+    if streams:
+        read = list(client.converse_stream(**fields)["stream"])
+        assert read == [{kind: event} for kind, event in CONVERSE_EVENTS]
+    else:
+        assert client.converse(**fields).items() >= CONVERSE_WHOLE.items()
+    client.close()
+    assert_same(vendor, ["x-amz-security-token"])
+
+
+@pytest.mark.parametrize(
+    ("name", "variable", "value", "words"),
+    [
+        ("azure:d", "AZURE_OPENAI_AD_TOKEN", TOKEN, "the Entra ID token .*the token in AZURE"),
+        ("azure:d", "AZURE_OPENAI_API_KEY", KEY, "the API key .*the key in AZURE"),
+        ("foundry:d", "ANTHROPIC_FOUNDRY_AUTH_TOKEN", KEY, "the Entra ID token"),
+        ("vertex:gemini-3", "CLOUDSDK_AUTH_ACCESS_TOKEN", KEY, "the access token"),
+        ("databricks:e", "DATABRICKS_TOKEN", KEY, "the access token"),
+    ],
+)
+def test_a_refused_token_is_called_a_token(user, vendor, env, root, name, variable, value, words):
+    env(GOOGLE_CLOUD_PROJECT="p", **{variable: value})
+    user.set(base_url=root)
+    vendor.will(refusal(401, "Unauthorized."))
+    with pytest.raises(ModelError, match=words):
+        user.ask(name)
 
 
 @given(st.lists(st.dictionaries(st.text(), st.text()), max_size=4), st.integers(1, 40))
@@ -322,6 +403,13 @@ GOOGLE = "googleapis.com/v1/projects/p/locations"
          f"https://us-east5-aiplatform.{GOOGLE}/us-east5/endpoints/openapi"),
         ("databricks:e", {"DATABRICKS_HOST": "w.example/?o=1"}, "",
          "https://w.example/serving-endpoints"),
+        ("databricks:e", {"DATABRICKS_HOST": "https://w.example/ml/endpoints/e?o=1#x"}, "",
+         "https://w.example/serving-endpoints"),
+        ("databricks:e", {}, "https://adb-1.2.azuredatabricks.net/editor/notebooks/3?o=1",
+         "https://adb-1.2.azuredatabricks.net/serving-endpoints"),
+        ("databricks:e", {}, "https://w.cloud.databricks.com/ai-gateway/mlflow/v1",
+         "https://w.cloud.databricks.com/ai-gateway/mlflow/v1"),
+        ("databricks:e", {}, "https://gateway/team", "https://gateway/team"),
         ("databricks:e", {}, "https://w.example/serving-endpoints/e/invocations",
          "https://w.example/serving-endpoints"),
     ],
@@ -367,6 +455,7 @@ def test_a_region_cannot_name_another_host(user, env):
         (refusal(400, "messages: Field required"), True, "answers for"),
         (refusal(400, "The provided model identifier is invalid."), False, "does not know"),
         (refusal(403, "The security token included in the request is expired"), False, "sign-in"),
+        (refusal(400, "Invocation with on-demand throughput isn't supported."), False, "prefix"),
         (Answer("<html>", 404), False, "base_url"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Amazon Bedrock: Claude through InvokeModel, and other models through OpenAI's protocols."""
+"""Amazon Bedrock: Claude through InvokeModel, and others through Converse or OpenAI's APIs."""
 
 import re
 from typing import Any
@@ -21,6 +21,8 @@ class Bedrock(Cloud):
         given = chosen or variable(self.provider.address_variable, *ADDRESSES)
         url = address.checked(given or self._usual_address(), self.provider, chosen)
         root = re.sub(r"/(anthropic|openai)(/v1)?$", "", url)
+        if self.provider.protocol == "converse":
+            return root
         if self.provider.protocol != "anthropic":
             return url if url.endswith("/v1") else f"{root}/openai/v1"
         # Mantle, and an address that asks for it, speak the Messages API as it is.

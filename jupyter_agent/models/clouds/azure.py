@@ -36,11 +36,13 @@ class Azure(Cloud):
         return parts._replace(path=root + own, query=query).geturl()
 
     def key_headers(self, key: str, usual: str) -> Headers:
-        is_token = key.count(".") == 2 or key.startswith("eyJ") or key in map(variable, TOKENS)
-        if is_token:
+        if _is_token(key):
             return bearer(key)
         is_claude = self.provider.protocol == "anthropic"
         return {"api-key": key} | ({"x-api-key": key} if is_claude else {})
+
+    def kind_of(self, key: str) -> str:
+        return "Entra ID token" if _is_token(key) else "API key"
 
     def find(self) -> Any:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
@@ -60,6 +62,10 @@ class Azure(Cloud):
             f"{self.provider.name} needs an address. Set {name}, or give the portal's endpoint: "
             "/set base_url https://RESOURCE.services.ai.azure.com --save"
         )
+
+
+def _is_token(key: str) -> bool:
+    return key.count(".") == 2 or key.startswith("eyJ") or key in map(variable, TOKENS)
 
 
 ACCESS = Azure

@@ -10,6 +10,7 @@ from jupyter_agent.models.access import Cloud, Headers, bearer, host_part, varia
 from jupyter_agent.models.anthropic import VERSION
 
 SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+API_KEYS = ("AIza", "AQ.")  # how they begin
 KEY_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
 # Google's SDK reads the first of each pair, and Anthropic's the second.
 PROJECTS = ("GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID")
@@ -45,7 +46,10 @@ class Vertex(Cloud):
         return super().routed(base, path, body)
 
     def key_headers(self, key: str, usual: str) -> Headers:
-        return {"x-goog-api-key": key} if key.startswith(("AIza", "AQ.")) else bearer(key)
+        return {"x-goog-api-key": key} if key.startswith(API_KEYS) else bearer(key)
+
+    def kind_of(self, key: str) -> str:
+        return "API key" if key.startswith(API_KEYS) else "access token"
 
     def find(self) -> Any:
         import google.auth
