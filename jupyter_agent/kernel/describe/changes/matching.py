@@ -7,6 +7,8 @@ import numpy
 
 Coded = list[tuple[Any, Any]]  # for each column, an integer for each old and each new value
 MOST_KEYS = 12  # columns tried as a key, or left out of one
+NEARLY_ALL = 0.9
+FEW_ROWS = 8  # so few can all find a partner by chance
 
 
 def match(coded: Coded, has_all_columns: bool, may_move: bool) -> tuple[Any, bool]:
@@ -16,7 +18,20 @@ def match(coded: Coded, has_all_columns: bool, may_move: bool) -> tuple[Any, boo
     exact = whole.any_partner() if has_all_columns else whole.sure_partner(may_move)
     if (exact >= 0).all() or len(numpy.unique(exact[exact >= 0])) == len(coded[0][0]):
         return exact, True
-    return _completed(exact, coded, may_move)
+    matches, identified = _completed(exact, coded, may_move)
+    return (matches, identified) if _is_credible(matches, exact, coded) else (exact, False)
+
+
+def _is_credible(matches: Any, exact: Any, coded: Coded) -> bool:
+    """Unrelated rows also share a value here and there. So changed rows must be equal in most
+    columns, or else the key must pair nearly all the rows that were still without a partner."""
+    changed = (matches >= 0) & (exact < 0)
+    differing = sum(bool((old[matches[changed]] != new[changed]).any()) for old, new in coded)
+    old_left = len(coded[0][0]) - len(numpy.unique(exact[exact >= 0]))
+    partners = len(numpy.unique(matches[changed]))
+    pairs_most = partners >= NEARLY_ALL * min(old_left, (exact < 0).sum())
+    is_telling = partners > FEW_ROWS or 3 * differing <= 2 * len(coded)
+    return bool(differing <= max(1, len(coded) // 3) or (pairs_most and is_telling))
 
 
 def _completed(exact: Any, coded: Coded, may_move: bool) -> tuple[Any, bool]:
