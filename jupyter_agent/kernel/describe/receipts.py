@@ -58,7 +58,7 @@ class _Found:
 def with_parts(difference: Difference, past: Mapping[int, object]) -> list[Difference]:
     """From a variable's old and new objects, and `past`: what changed in place, as it was, by id.
 
-    Each table or array that changed inside the variable is a difference of its own.
+    Each table or array that changed, came or went inside the variable is a difference of its own.
     """
     whole = replace(difference, before=tuple(past.get(id(old), old) for old in difference.before))
     if not (whole.before and whole.after and whole.certain) or is_data(whole.after[0]):
@@ -68,8 +68,9 @@ def with_parts(difference: Difference, past: Mapping[int, object]) -> list[Diffe
         changed.into(whole.after[0], (whole.name, difference.before[0]))
     except Exception:  # too deep, or keys that refuse to be compared
         changed.is_all = False
+    changed.found.sort(key=lambda part: not part.before)  # new ones lose nothing, so they go last
     parts = [
-        Difference(path, (before,), (after,), in_place, part_of=whole.name)
+        Difference(path, before, after, in_place, part_of=whole.name)
         for path, before, after, in_place in changed.found[:MOST_PARTS]
     ]
     whole = replace(whole, parts_left_out=len(changed.found) - len(parts))

@@ -27,7 +27,29 @@ CHANGED = "1 value changed in x (1 → 9)"
         ("for f in fs:\n    f.loc[0, 'x'] = 9", [f"fs[0]: {CHANGED}", f"fs[1]: {CHANGED}"]),
         ("fs = [f.head(2) for f in fs]", ["fs[0]: 3 → 2 rows", "fs[1]: replaced, same values"]),
         ("fs.reverse()", ["fs: changed in place, list of 2 items"]),
-        ("del fs[0]; fs[0].loc[0, 'x'] = 9", [f"fs[0]: {CHANGED}", "fs: 2 → 1 item"]),
+        (
+            "del fs[0]; fs[0].loc[0, 'x'] = 9",
+            ["the old fs[0]: deleted", f"fs[0]: {CHANGED}", "fs: 2 → 1 item"],
+        ),
+        ("del d['a']", ["d['a']: deleted", "d: 4 → 3 items"]),
+        ("d['a'] = None", ["d['a']: DataFrame 3×1 → None"]),
+        ("d['n'] = frame()", ["d['n']: 1 → DataFrame 3×1"]),
+        (
+            "d['c'] = d.pop('a')",
+            [
+                "d['a']: deleted",
+                "d['c']: new, DataFrame 3×1",
+                "d: changed in place, dict of 4 items",
+            ],
+        ),
+        (
+            "fs.pop(0); fs.append(frame())",
+            [
+                "the old fs[0]: deleted",
+                "fs[1]: new, DataFrame 3×1",
+                "fs: changed in place, list of 2 items",
+            ],
+        ),
         ("box.sales.loc[0, 'x'] = 9", [f"box.sales: {CHANGED}"]),
         ("box.sales = box.sales.head(1)", ["box.sales: 3 → 1 row"]),
         ("groups['a'] = groups['a'].head(1)", ["groups['a']: 3 → 1 row"]),

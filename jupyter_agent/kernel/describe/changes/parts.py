@@ -14,9 +14,9 @@ MOST_PARTS = 2_000  # of one variable
 
 class ChangedPart(NamedTuple):
     path: str  # as code spells it: tables['sales']
-    before: object
-    after: object
-    in_place: bool
+    before: tuple[object, ...]  # its one value, or none where it was not there
+    after: tuple[object, ...]
+    in_place: bool = False
 
 
 class ChangedParts(Descent[tuple[str, object], None]):
@@ -37,7 +37,9 @@ class ChangedParts(Descent[tuple[str, object], None]):
         kind, then = type(new), self._past.get(id(old), old)
         is_same = old is new and id(old) not in self._past
         if is_data(then) and is_data(new):
-            self.found += [] if is_same else [ChangedPart(path, then, new, old is new)]
+            self.found += [] if is_same else [ChangedPart(path, (then,), (new,), old is new)]
+        elif is_data(then) or is_data(new):
+            self.found.append(ChangedPart(path, (then,), (new,)))
         elif type(old) is not kind or (then is new and not is_same):  # or it has no saved copy
             self.is_all = False
         elif issubclass(kind, KEYED_TYPES):
@@ -53,22 +55,33 @@ class ChangedParts(Descent[tuple[str, object], None]):
             self.is_all = False
             return
         self._room -= needed
-        old, new = dict(keyed_parts(then)), dict(keyed_parts(now))
-        self.is_all &= list(old) == list(new)
-        if not issubclass(type(now), dict):
-            old = self._in_new_places(old, new)
+        were, new = dict(keyed_parts(then)), dict(keyed_parts(now))
+        self.is_all &= list(were) == list(new)
+        is_dict = issubclass(type(now), dict)
+        old = were if is_dict else self._in_new_places(were, new)
+
+        def at(key: object) -> str:
+            return f"{path}.{key}" if by_name else f"{path}[{literal(key)}]"
+
+        kept = set(map(id, old.values()))
+        for key, part in were.items():
+            if (key not in new if is_dict else id(part) not in kept) and is_data(part):
+                place = at(key) if is_dict else f"the old {at(key)}"
+                self.found.append(ChangedPart(place, (part,), ()))
         for key, part in new.items():
-            if key in old and is_composite(type(part)):
-                self.into(
-                    part, (f"{path}.{key}" if by_name else f"{path}[{literal(key)}]", old[key])
-                )
+            if key in old and (is_composite(type(part)) or is_data(old[key])):
+                self.into(part, (at(key), old[key]))
             else:
                 self.is_all &= key in old and old[key] is part
+                if is_data(part):
+                    self.found.append(ChangedPart(at(key), (), (part,)))
 
     def _in_new_places(self, old: dict[int, object], new: dict[int, object]) -> dict[int, object]:
         """An item that moved is compared with itself, not with the one whose place it took."""
         were, are = set(map(id, old.values())), set(map(id, new.values()))
         found = {place: part for place, part in new.items() if id(part) in were}
         self.is_all &= all(old.get(place) is part for place, part in found.items())
-        replaced = {place: part for place, part in old.items() if id(part) not in are}
+        replaced = {
+            place: part for place, part in old.items() if id(part) not in are and place not in found
+        }
         return replaced | found if len(old) == len(new) else found
