@@ -76,6 +76,10 @@ class StepPiece:
             return self.began.headline
         return script_title(self.began.body) or self.began.headline
 
+    @property
+    def last_number(self) -> int:
+        return self.children[-1].last_number if self.children else self.number
+
     def draw(self, folder: Path, passing: str = "", fraction: float | None = None) -> Piece:
         html, text = self._draw(folder, passing, fraction)
         return piece(html, text)
@@ -101,7 +105,9 @@ class StepPiece:
         shown += map(escaped, lines[1:])
         shown[0] += "" if fraction is None else f' <progress value="{fraction:.3f}"></progress>'
         shown += [_file_link(path, folder) for path in (result.files if result else ())]
-        title = f"{self.number}. {self.headline}"
+        # The steps that it ran are numbered too, but lie inside its fold.
+        last = f"–{self.last_number}" if self.children else ""
+        title = f"{self.number}{last}. {self.headline}"
         html = (
             f'<details class="ja-step" id="ja-{escaped(step.id)}">'
             f"<summary>{escaped(title)}</summary>{inside}</details>"

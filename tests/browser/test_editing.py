@@ -48,6 +48,7 @@ def test_a_cell_is_edited_and_run_by_keyboard_alone(lab, model):
     expect(tab.notebook.locator(".ja-added")).to_have_count(0)
     assert (tab.value("total"), "had it run" in model.last_message()) == ("3", True)
 
+    expect(tab.show_sidebar().sidebar).to_contain_text("2–3. Editing cell 1")
     tab.say("/undo")
     assert (tab.sources()[0], tab.value("total")) == (SOURCE, "NameError")
     expect(tab.notebook.locator(".ja-ran")).to_have_count(0)
