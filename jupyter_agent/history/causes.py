@@ -123,7 +123,7 @@ class Causes:
             if not kernel:
                 return last.cell, f"the kernel lacks what {self.place(last)} makes", "Run it again."
             after = self.place(kernel[-1])
-            text = f"its value comes from {after}, but Run All takes it from {self.place(last)}"
+            text = f"the kernel's value is from {after}, and Run All's from {self.place(last)}"
             return last.cell, text, self._run_from(page)
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)

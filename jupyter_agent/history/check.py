@@ -174,7 +174,7 @@ class Check:
         found = dict(self._stale_in_cells)
         for turn in turns:
             if turn.id not in self.causes.homes and (name := self._lost_input(turn.id)):
-                found[turn.id] = f"{shown(name)} has changed since this answer was written."
+                found[turn.id] = self._why_lost(name, turn.id)
         return found
 
     @cached_property
@@ -189,6 +189,16 @@ class Check:
                 found[turn_id] = self.causes.of_inputs(would, did).text
         found.pop("", None)
         return found
+
+    def _why_lost(self, name: str, turn_id: str) -> str:
+        """The kernel may still hold the value, after its cell was edited or deleted."""
+        log = self._log
+        own = [*log.in_turn[turn_id], *filter(None, [log.answers.get(turn_id)])]
+        known = {*own, *(maker for each in own for maker in each.makers.get(name, ()))}
+        makers = log.state.look(Read(name))[1]
+        if makers and known.issuperset(makers) and known.isdisjoint(log.taken_back):
+            return f"It used a value of {shown(name)} that Run All would not give."
+        return f"{shown(name)} has changed since this answer was written."
 
     def _lost_input(self, turn_id: str) -> str:
         """For a turn with no place on the page: what it read that the page no longer makes."""

@@ -117,11 +117,20 @@ class Log:
         keys = ((each.statement.text, each.cell or "", each.turn) for each in makers)
         return is_new and all(min(self._first.get(k, began) for k in each) < began for each in keys)
 
-    def readers_of(self, turn: str) -> list[Execution]:
-        """The later executions that used what a turn made, directly or not."""
+    def readers_of(self, turn: str, staying: Iterable[str] = ()) -> list[Execution]:
+        """The later executions that used what a turn made, directly or not.
+
+        What it did to the variables in `staying` does not count.
+        """
         tainted, readers = set(self.in_turn.get(turn, ())), []
+        stays = self._slots(staying)
         for execution in self.executions:
-            inputs = (e for e in execution.inputs if not e.statement.imported or e.turn == turn)
+            inputs = (
+                maker
+                for name, makers in execution.makers.items()
+                for maker in makers
+                if (name not in stays if maker.turn == turn else not maker.statement.imported)
+            )
             if execution.turn != turn and not tainted.isdisjoint(inputs):
                 tainted.add(execution)
                 readers.append(execution)

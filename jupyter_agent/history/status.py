@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 MOST_TOLD = 6
 QUOTED_CODE = re.compile(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
-RESTS_ON_STALE = "It follows from an answer that is out of date."
-RESTS_ON_GONE = "It follows from an answer that has since been undone or asked again."
+RESTS_ON_STALE = "It ran no code, and the answer before it is out of date."
+RESTS_ON_GONE = "It ran no code, and the answer before it has been undone or asked again."
 
 
 class Status:
@@ -101,7 +101,7 @@ class Status:
         ]
         check = self.check(asking=asking)[0] if self._page.live or self._may_be_stale() else None
         stale = [
-            f"Stale, so do not rely on it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
+            f"Out of date, so do not use it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
             for turn_id, why in self.stale_by(check).items()
             if (turn := self._history.get(turn_id)) and turn.id != asking.id
         ]

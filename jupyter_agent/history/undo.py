@@ -1,6 +1,6 @@
 """`/undo`: a turn is taken back whole, or as far as the user chooses, and stays so in Run All."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from jupyter_agent.context import ToolContext
@@ -30,7 +30,7 @@ FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep 
 STILL_IN_CELL = "its code in cell {}, which Run All would run again unless you delete it"
 ONLY_FORGETS = (
     "It did not run in this kernel, so none of its changes can be taken back. "
-    "Its question and answer would leave the history for good."
+    "Forgetting it removes its question and answer from the conversation for good."
 )
 
 
@@ -69,11 +69,17 @@ class Undo:
             if (turn := self.find(turn_id)) and not self._is_skipped(turn):
                 is_deleted = is_cell_id(turn.origin) and not self._page.has_cell(turn.origin)
                 if turn_id in visible or is_deleted:
-                    return turn
+                    is_old = origin == SIDEBAR and turn_id not in self._archive.made_here
+                    return self._or_newer(turn, visible.values()) if is_old else turn
         others = [turn for turn in visible.values() if not self._is_skipped(turn)]
         # A sidebar turn is never replayed: its scripts run as cells.
         in_cells = [turn for turn in others if turn.origin == SIDEBAR]
         return max(in_cells or others, key=lambda turn: turn.time, default=None)
+
+    def _or_newer(self, replayed: Turn, visible: Iterable[Turn]) -> Turn:
+        """A restart replays only turns in cells, but the sidebar still ends with its own."""
+        later = (t for t in visible if t.origin == SIDEBAR and not self._is_skipped(t))
+        return max([replayed, *later], key=lambda turn: turn.time)
 
     def _is_skipped(self, turn: Turn) -> bool:
         """A client looks between its changes, and each look is a turn that nobody means."""
@@ -117,13 +123,16 @@ class Undo:
         if changes and not (has_rest or anyway):
             return self._leave(turn, obstacles, changes)
         # While a change stays in the kernel, the cell that makes it must stay in the notebook.
-        kept = kept if (is_partial := bool(obstacles.keys() - anyway)) else set()
-        readers = self._steps.log.readers_of(turn.id) if changes else []
+        staying = obstacles.keys() - anyway
+        kept = kept if (is_partial := bool(staying)) else set()
+        readers = self._steps.log.readers_of(turn.id, staying) if changes else []
         settings = self._steps.log.settings_by(turn.id) if changes else []
         reversal, copies = self.take_back.reversal(turn), self._copies_of(turn)
         undone = self.take_back.undo(turn, lambda change: not _made(change, kept), anyway)
         if kept:
-            undone += Undone(left=("its cells, since Run All needs them for the changes kept",))
+            undone += Undone(
+                left=("the cells that it added, since Run All needs them for what was kept",)
+            )
         undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
         undone += Undone(left=tuple(STILL_IN_CELL.format(number) for number in copies))
         self._status.standing += undone.left

@@ -21,12 +21,12 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
     tab.write(0, "rate = 5")
     tab.run(0)
     expect(marks).to_contain_text(["ran before cell 1 changed rate", "from cell 2", "uses xs"])
-    expect(tab.exchanges.last).to_contain_text("Out of date. xs has changed")
+    expect(tab.exchanges.last).to_contain_text("Out of date. It used a value of xs")
     if picture := os.environ.get("TEST_SCREENSHOT"):
         tab.page.screenshot(path=picture)
 
     marks.first.get_by_role("button", name="Run out-of-date cells").click()
-    expect(tab.cells.nth(3)).to_contain_text("This answer is stale")
+    expect(tab.cells.nth(3)).to_contain_text("This answer is out of date")
     expect(marks).to_have_count(0)
     assert (tab.value("xs"), len(model.requests)) == ("[5, 1]", 4)
 
@@ -59,3 +59,22 @@ def test_a_sidebars_cell_goes_where_run_all_gives_the_same(lab, model):
     tab.say("run them")
     assert "Skipped" in model.last_message() and tab.value("x") == "5"
     assert "An earlier answer" in model.sent() and "67,942" not in model.sent()
+
+
+@pytest.mark.heavy
+def test_a_sidebars_answer_is_not_said_to_have_changed_nor_passed_over_by_undo(lab, model):
+    tab = lab.open("xs = [1, 2]", "xs = xs[:1]", "%agent count")
+    model.will(script("print(len(xs))"), "One.", script("xs = xs * 2"), "Doubled.")
+    for index in range(3):
+        tab.run(index)
+    tab.say("double them", "Allow once")
+    tab.select(1)
+    tab.command("notebook:delete-cell")
+    expect(tab.exchanges.last).to_contain_text("a value of xs that Run All would not give")
+
+    tab.restart()
+    tab.command("notebook:run-all-cells")
+    tab.type("/undo")
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text("Forget “double them”?")
+    tab.click("Keep it", tab.sidebar)
+    tab.expect_turns("count", "double them")

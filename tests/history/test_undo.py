@@ -75,18 +75,18 @@ def test_a_stale_answer_and_its_follow_up_are_marked_everywhere(user, workspace)
     user.outputs["follow"] = user.kernel.run(follow_up.source, cell="follow").outputs
 
     (workspace / "a.csv").write_text("a\n50\n")
-    assert user.kernel.run("%agent /history").text.count("This answer is stale") == 2
+    assert user.kernel.run("%agent /history").text.count("This answer is out of date") == 2
     user.restart()
     last = [user.run(cell) for cell in user.page][-1].text
-    assert "This answer is stale" in last and "No code was run" in last
+    assert "This answer is out of date" in last and "No code was run" in last
     user.restart()
     for form in ("md", "html", "py", "ipynb"):
         for _ in range(2):
             assert user.kernel.run(f"%agent /export out.{form}", cell=form).status == "ok"
-        assert (workspace / f"out.{form}").read_text().count("This answer is stale") == 2
+        assert (workspace / f"out.{form}").read_text().count("This answer is out of date") == 2
     assert "displayhook(df.a.sum())" in (workspace / "out.py").read_text()
     user.add("%agent and now?")
-    assert user.model.sent().count("Stale, so do not rely on it") == 2
+    assert user.model.sent().count("Out of date, so do not use it") == 2
 
 
 def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lines(user, workspace):
@@ -190,3 +190,12 @@ def test_an_undo_names_no_loop_variable_of_the_agents(user):
         lines = [line.strip() for line in user.kernel.run("%agent /undo").text.strip().splitlines()]
         assert lines[1:] == ["Changes taken back: xs.", receipt]
     assert user.kernel.value("'n' not in dir()")
+
+
+def test_a_partial_undo_outdates_only_the_readers_of_what_it_took_back(user):
+    user.add("xs, ys = [1], [1]")
+    user.add("%agent grow", script="xs.append(2)\nys.append(2)")
+    user.add("xs.append(3)")
+    user.add("total = sum(ys)")
+    said = user.kernel.run("%agent /undo", click=["Restore only the rest"]).text
+    assert "what was taken back: cell 4 (total)." in said

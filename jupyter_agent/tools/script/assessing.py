@@ -43,7 +43,8 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         shown = replace(shown, asks_on_replay=lasts)
     if outside := outside_of(verdict):
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
-    if verdict.why and not (notes and verdict.in_memory):
+    is_said = f"{verdict.why}.".lower() in map(str.lower, notes)
+    if verdict.why and not (is_said or (notes and verdict.in_memory)):
         notes.append(f"It {verdict.why}.")
     caveats, restorable = ctx.kernel.snapshots.foresee(
         python, {*changed, *verdict.changes_own}, only_read(verdict)
