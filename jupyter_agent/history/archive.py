@@ -19,7 +19,7 @@ from jupyter_agent.memory.store import History
 from jupyter_agent.memory.trust import Signer
 
 KERNEL_ENDED = "The kernel ended before this turn did."
-UNTIL_FINISHED = "Until this turn is finished, Run All may replay the earlier one of this cell."
+UNTIL_FINISHED = "Until you finish this turn, Run All may repeat this cell's previous answer."
 WHERE_STORED = "This conversation is saved in the notebook, and may hold data. /help says more."
 
 

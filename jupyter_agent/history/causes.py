@@ -180,7 +180,7 @@ class Causes:
             if not text:
                 return "a widget, a thread or a tool that Run All does not repeat"
             if execution.turn:
-                return f"a turn that no cell holds{code}"
+                return f"an agent turn that is in no cell{code}"
             if cell and self._unsaved:
                 return f"a cell that is deleted or not saved yet{code}"
             return f"a deleted cell{code}" if cell else f"code that is in no cell{code}"

@@ -232,7 +232,7 @@ class PromptCell:
     def _keep(self, earlier: Turn, chain: Chain | None) -> Turn:
         names = one_line(", ".join(self._take_back.would_repeat(earlier)))
         text = (
-            f"No model was asked, since {names} changed after this cell, and might be changed "
+            f"No model was asked, since {names} changed after this cell, and its change may apply "
             "twice. Undo the later turns, or run the cells above, and ask again."
         )
         if not chain:

@@ -138,7 +138,7 @@ class Replayer:
             yield Notice(text, warning=True)
         if recorded.status != Status.DONE:
             why = f" ({one_line(recorded.reason).rstrip('.')})" if recorded.reason else ""
-            text = f"This turn is unfinished{why}. `%agent /continue` takes it further."
+            text = f"This turn is unfinished{why}. To finish it, run `%agent /continue`."
             yield Notice(text, warning=True)
         elif not recorded.answer and "answer" not in (
             self._archive.history.record(recorded.id) or {}

@@ -76,6 +76,7 @@ def test_a_new_cell_is_shown_where_it_would_go(lab, model):
     tab.notebook.get_by_role("button", name="Reject").click()
     tab.expect_turns("add cells")
     expect(tab.notebook.locator(".ja-inline")).to_have_count(0)
+    expect(tab.sidebar).to_contain_text("Inserted the cell and ran it.")
     assert tab.sources()[:3] == ["# <b>Totals</b>", SOURCE, "double = total * 2\ndouble"]
     tab.say("/undo")
     assert (tab.sources(), tab.value("double")) == ([SOURCE, "last = 1", ""], "NameError")

@@ -45,7 +45,7 @@ def test_an_undo_asks_before_it_loses_work_and_names_what_it_outdates(user):
     user.add("%agent first", script="p = 1")
     user.add("%agent second", script="q = 1\ndf['a'] *= 2")
     user.page.pop()
-    assert any("df" in names and "no cell holds" in why for _, names, why in user.check())
+    assert any("df" in names and "is in no cell" in why for _, names, why in user.check())
     assert "Undid “second”" in kernel.run("%agent /undo").text
     assert (prompts(user), kernel.value("int(df.a.sum())")) == (["first"], 7)
 

@@ -165,10 +165,11 @@ def insert_cell(ctx: ToolContext, source: str, kind: CellKind = "code", after: s
     ctx.record(Inserted(ctx.notebook, cell))
     ctx.state(Outline).note([cell])
     ctx.state(Pending).last_inserted = ctx.turn.id, cell.id
+    told, shown = f"Inserted cell {cell.id}", "Inserted the cell"  # only the model needs its id
     if (wanted := ctx.state(Pending).to_run) and wanted.source == source:
         ctx.state(Pending).to_run = cell
-        return _run_as_asked(ctx, cell, f"Inserted cell {cell.id}")
-    return _done(f"Inserted cell {cell.id}.")
+        return _run_as_asked(ctx, cell, told, shown)
+    return replace(_done(f"{told}."), summary=f"{shown}.")
 
 
 def _edited(cell: Cell, source: str, old_text: str) -> str:
@@ -202,7 +203,7 @@ def _can_run(cell: Cell) -> bool:
     return cell.kind == "code" and not is_prompt(cell)
 
 
-def _run_as_asked(ctx: ToolContext, cell: Cell, done: str) -> Result:
+def _run_as_asked(ctx: ToolContext, cell: Cell, done: str, shown: str = "") -> Result:
     try:
         ran = ctx.call(run_cell.name, {"id": cell.id})
     finally:
@@ -210,7 +211,7 @@ def _run_as_asked(ctx: ToolContext, cell: Cell, done: str) -> Result:
     # The history reads what a turn did to the kernel from its outer steps.
     ctx.agent.steps.open[-1].effects |= ctx.turn.steps[-1].effects
     ends = {Outcome.OK: " and ran it", Outcome.ERROR: ", but running it failed"}
-    summary = f"{done}{ends.get(ran.outcome, ', but it was not run')}."
+    summary = f"{shown or done}{ends.get(ran.outcome, ', but it was not run')}."
     why = [ran.summary] if ran.summary and ran.outcome is not Outcome.OK else []
     receipts = (*why, *ran.receipts)
     told = f"{done}. The user then had it run, with this result:\n"
