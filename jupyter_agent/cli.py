@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 1
     turns = counted(len(done.history.turns()), "turn")
     if arguments.check:
-        print(f"{arguments.notebook} ran, and none of its %agent cells is out of date.")
+        print(f"{arguments.notebook} ran, and none of its %agent cells is stale.")
         if unchecked := sum(turn.origin == SIDEBAR for turn in done.history.turns()):
             _warn(f"Not checked: {counted(unchecked, 'sidebar turn')}, since those never replay.")
     else:
@@ -67,7 +67,7 @@ def history(arguments: argparse.Namespace) -> int:
         print(json.dumps(stored.stored(), indent=1))
         return 0
     for number, turn in enumerate(stored.turns(), 1):
-        stale = turn.stale and f"This answer is out of date: {turn.stale}"
+        stale = turn.stale and f"This answer is stale: {turn.stale}"
         lines = (
             f"{number}. {turn.prompt}",
             turn.answer or turn.reason,
@@ -186,7 +186,7 @@ def _parser() -> argparse.ArgumentParser:
         return command.add_argument
 
     option = add(run)
-    option("--check", action="store_true", help="only replay, write nothing, fail if out of date")
+    option("--check", action="store_true", help="only replay, write nothing, fail on a stale turn")
     option("--kernel", help="the kernel's name, in place of the notebook's own")
     add(history)("--json", action="store_true", help="print the stored records")
     option = add(export)

@@ -38,7 +38,7 @@ def run_notebook(path: Path, *, check: bool, kernel: str | None) -> Run:
         in_output = data[MIME_TYPE]
         if any(cell is each for each in ran) and isinstance(in_output, dict):
             turns = filter(None, map(run.history.get, in_output.get("stale", ())))
-            run.stale += [f"Out of date: {one_line(turn.prompt)}" for turn in turns]
+            run.stale += [f"Stale: {one_line(turn.prompt)}" for turn in turns]
     if check:
         run.stale += [
             f"Cannot be checked, as its results were not kept: {one_line(turn.prompt)}"

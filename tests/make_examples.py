@@ -128,7 +128,7 @@ SHARED = [
     Text(
         "## Your turn\n\n"
         "- Add `penguins = penguins.dropna()` to the first code cell, restart and run all: "
-        "both answers are marked **out of date**.\n"
+        "both answers are marked **stale**.\n"
         "- With a model of your own, add a cell: `%agent now do that for 2009`."
     ),
 ]

@@ -63,7 +63,7 @@ def test_run_records_then_check_replays_and_fails_on_changed_data(agent, model, 
     before = path.read_bytes()
     assert agent("run", "--check", path)[0] == 0
     data.write_text("[1, 2, 4]")  # the output is the same, the data is not
-    assert agent("run", "--check", path) == (1, "Out of date: how many?\n")
+    assert agent("run", "--check", path) == (1, "Stale: how many?\n")
     assert (path.read_bytes(), len(model.requests)) == (before, 2)
 
 

@@ -85,7 +85,7 @@ class Comparison:
             details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
         detail = "\n\n".join(details)
         if self.reason:
-            text = f"This answer is out of date: {self.reason} {ASK_AGAIN}"
+            text = f"This answer is stale: {self.reason} {ASK_AGAIN}"
             yield Notice(text, warning=True, detail=detail)
         elif self.differing and not irreproducible:
             yield Notice(

@@ -29,7 +29,7 @@ def answer_with_warnings(turn: Turn, stale: str = "") -> str:
     """An answer that is read elsewhere must keep the marks that it was shown with."""
     warnings = [made_up(turn.unfound)] if turn.unfound else []
     if reason := stale or turn.stale:
-        warnings.append(f"This answer is out of date: {one_line(reason, 240)}")
+        warnings.append(f"This answer is stale: {one_line(reason, 240)}")
     return "\n\n".join([turn.answer, *(f"*{warning}*" for warning in warnings)]).strip()
 
 

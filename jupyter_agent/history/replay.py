@@ -156,7 +156,7 @@ class Replayer:
 
 
 def _stale_notice(reason: str) -> Notice:
-    return Notice(f"This answer is out of date: {one_line(reason, 240)} {ASK_AGAIN}", warning=True)
+    return Notice(f"This answer is stale: {one_line(reason, 240)} {ASK_AGAIN}", warning=True)
 
 
 def _did_anything(turn: Turn) -> bool:

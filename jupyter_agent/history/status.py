@@ -101,7 +101,7 @@ class Status:
         ]
         check = self.check(asking=asking)[0] if self._page.live or self._may_be_stale() else None
         stale = [
-            f"Out of date, so do not use it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
+            f"Stale, so do not rely on it: your answer to “{one_line(turn.prompt, 60)}”. {why}"
             for turn_id, why in self.stale_by(check).items()
             if (turn := self._history.get(turn_id)) and turn.id != asking.id
         ]

@@ -79,7 +79,7 @@ def test_a_client_works_in_the_kernel_through_cards(start_kernel, home, model):
         assert "is not served" in agent.call("list_variables") and not entries(home)
     assert kernel.value("sales") == [3, 4, 5]
     history = kernel.run("%agent /history").text
-    assert "Some Agent called run_script" in history and "out of date" not in history
+    assert "Some Agent called run_script" in history and "stale" not in history
     assert "for this answer" not in run.text
     assert "turns: no usage was reported" in kernel.run("%agent /cost").text
     kernel.run("%agent /undo")  # it passes over the calls that only looked

@@ -26,7 +26,7 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
         tab.page.screenshot(path=picture)
 
     marks.first.get_by_role("button", name="Run out-of-date cells").click()
-    expect(tab.cells.nth(3)).to_contain_text("This answer is out of date")
+    expect(tab.cells.nth(3)).to_contain_text("This answer is stale")
     expect(marks).to_have_count(0)
     assert (tab.value("xs"), len(model.requests)) == ("[5, 1]", 4)
 

@@ -26,7 +26,7 @@ def test_a_cell_run_again_in_one_kernel_does_nothing_twice(start_kernel, model, 
     again = kernel.run("%agent double them", cell="a")
     assert (again.status, kernel.value("xs"), len(model.requests)) == ("ok", [2, 4, 6], 4)
     assert "They sum to 12." in again.text and "replay" in again.text.lower()
-    assert "out of date" not in again.text and "nope" not in again.text
+    assert "stale" not in again.text and "nope" not in again.text
     assert (workspace / "note.txt").read_text() == "doubled"
 
     kernel.run("xs = [1, 2, 3]")  # a second Run All needs no card
@@ -40,7 +40,7 @@ def test_a_cell_run_again_in_one_kernel_does_nothing_twice(start_kernel, model, 
     assert kernel.value("xs") == [2, 4, 6, 5]
     stale = kernel.run("%agent double them", cell="a", click=["Run on current data"])
     assert kernel.value("xs") == [4, 8, 12, 10]
-    assert all(text in stale.text for text in ("out of date: xs changed", "Recorded output", "34"))
+    assert all(text in stale.text for text in ("stale: xs changed", "Recorded output", "34"))
     assert "xs: list 3 → list 4\n" in stale.text
     assert len(model.requests) == 4
 
@@ -99,9 +99,9 @@ def test_an_answer_about_a_folder_or_a_glob_goes_stale(kernel, model, workspace)
     model.will(call("inspect_file", path="in"), call("inspect_file", path="in/b*.csv"), "One.")
     kernel.run("%agent look", cell="a")
     (folder / "n.ipynb").write_text("{}")
-    assert "out of date" not in kernel.run("%agent look", cell="a").text
+    assert "stale" not in kernel.run("%agent look", cell="a").text
     (folder / "a.csv").write_text("x\n2\n")
-    assert "out of date: the files in in changed" in kernel.run("%agent look", cell="a").text
+    assert "stale: the files in in changed" in kernel.run("%agent look", cell="a").text
     (folder / "b.csv").write_text("x\n1\n")
     assert "in/b*.csv: 0 data files → 1 data file" in kernel.run("%agent look", cell="a").text
 
@@ -110,9 +110,9 @@ def test_an_answer_from_inspecting_goes_stale_too(kernel, model, workspace):
     kernel.run("xs = [1, 2]")
     model.will(call("inspect_variable", name="xs"), call("inspect_file", path="a.csv"), "No file.")
     for _ in range(2):
-        assert "out of date" not in kernel.run("%agent compare", cell="a").text
+        assert "stale" not in kernel.run("%agent compare", cell="a").text
     (workspace / "a.csv").write_text("x\n1\n")
-    assert "out of date: a.csv changed" in kernel.run("%agent compare", cell="a").text
+    assert "stale: a.csv changed" in kernel.run("%agent compare", cell="a").text
     kernel.run("xs[0] = 5")
     assert "xs: list 2, with other content" in kernel.run("%agent compare", cell="a").text
     assert len(model.requests) == 3
@@ -273,7 +273,7 @@ def test_a_replay_without_cell_ids_says_what_it_found(start_kernel, model, works
 
     assert [run("count").status for _ in range(3)] == ["ok", "ok", "error"]
     drawn = run("draw").text
-    assert "varies between runs" in drawn and "out of date" not in drawn
+    assert "varies between runs" in drawn and "stale" not in drawn
     assert "Not reproducible" in run("messy").text
     broken = run("break")
     assert broken.status == "error" and "Replay failed at step 1" in broken.error

@@ -75,18 +75,18 @@ def test_a_stale_answer_and_its_follow_up_are_marked_everywhere(user, workspace)
     user.outputs["follow"] = user.kernel.run(follow_up.source, cell="follow").outputs
 
     (workspace / "a.csv").write_text("a\n50\n")
-    assert user.kernel.run("%agent /history").text.count("This answer is out of date") == 2
+    assert user.kernel.run("%agent /history").text.count("This answer is stale") == 2
     user.restart()
     last = [user.run(cell) for cell in user.page][-1].text
-    assert "This answer is out of date" in last and "No code was run" in last
+    assert "This answer is stale" in last and "No code was run" in last
     user.restart()
     for form in ("md", "html", "py", "ipynb"):
         for _ in range(2):
             assert user.kernel.run(f"%agent /export out.{form}", cell=form).status == "ok"
-        assert (workspace / f"out.{form}").read_text().count("This answer is out of date") == 2
+        assert (workspace / f"out.{form}").read_text().count("This answer is stale") == 2
     assert "displayhook(df.a.sum())" in (workspace / "out.py").read_text()
     user.add("%agent and now?")
-    assert user.model.sent().count("Out of date, so do not use it") == 2
+    assert user.model.sent().count("Stale, so do not rely on it") == 2
 
 
 def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lines(user, workspace):

@@ -22,7 +22,7 @@ def test_its_notebook_settings_and_notes(start_kernel, model, home, workspace):
     cells = SavedNotebook.read(SAVED / "notebook.ipynb").cells()
     runs = [kernel.run(cell.source, cell=cell.id, headless=True) for cell in cells]
     assert [run.status for run in runs] == ["ok"] * 4 and not model.requests
-    assert "They sum to 6." in runs[1].text and "out of date" not in runs[1].text
+    assert "They sum to 6." in runs[1].text and "stale" not in runs[1].text
     assert kernel.value("(df.a.tolist(), __import__('jupyter_agent').check())") == ([2, 4], [])
     assert "90" in kernel.run("%agent /set script_timeout").text
     assert "Amounts are in euros." in kernel.run("%agent /notes").text

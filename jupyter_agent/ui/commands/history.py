@@ -37,9 +37,7 @@ def history(session: "Session", argument: str) -> str:
         lines.append(f"{number}. **{literal(one_line(turn.prompt))}**  ")
         lines += [f"    {answer}  "] if answer else []
         if reason := stale.get(turn.id):
-            lines.append(
-                f"    **This answer is out of date:** {with_code(one_line(reason, 240))}  "
-            )
+            lines.append(f"    **This answer is stale:** {with_code(one_line(reason, 240))}  ")
         lines.append(f"    *{literal(one_line(transcript.facts(turn)))}*")
     return "\n".join(lines)
 
