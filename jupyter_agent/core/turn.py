@@ -121,6 +121,7 @@ class Turn:
     # If it looked at nothing itself, its answer rests on the turn before it and on these variables.
     follows: str = ""
     reads: dict[str, str] = field(default_factory=dict, repr=False)
+    sources: dict[str, str] = field(default_factory=dict, repr=False)  # see history/lineage.py
     continued_in: list[str] = field(default_factory=list, repr=False)  # its /continue cells
     usage: Usage = field(default_factory=Usage)
     rounds: int = 0

@@ -68,16 +68,33 @@ class Status:
     def stale_by(self, check: "Check | None") -> dict[str, str]:
         """The same from a check that has been made, or with none from the records alone."""
         turns = [turn for turn in self._history.turns() if not turn.is_served]
-        found = check.stale_answers(turns) if check else {}
+        found = check.stale_answers(turns) | self._stale_from_before(check) if check else {}
         for turn in turns:
             if reason := turn.stale or found.get(turn.id) or self.inherited(turn, found):
                 found[turn.id] = reason
         return found
 
+    def _stale_from_before(self, check: "Check") -> dict[str, str]:
+        if not (turns := self._from_before()):
+            return {}
+        from jupyter_agent.history.lineage import EarlierAnswers
+
+        earlier = EarlierAnswers(check.rehearsal)
+        return {turn.id: why for turn in turns if (why := earlier.why_stale(turn.sources))}
+
+    def _from_before(self) -> list[Turn]:
+        """The sidebar's answers from earlier kernels, where there is a page to judge them by."""
+        turns = self._history.turns() if self._has_page() else ()
+        return [turn for turn in turns if turn.sources and turn.id not in self._steps.turns]
+
+    def _has_page(self) -> bool:
+        return self._page.live or self._page.saved_cells is not None
+
     def _may_be_stale(self) -> bool:
         """Where only the order of running is known, tidy work needs no walk at every prompt."""
-        has_page = self._page.live or self._page.saved_cells is not None
-        return bool(self._steps.turns) and (has_page or not self._steps.recorder.ran_once_each())
+        steps = self._steps
+        is_untidy = bool(steps.turns) and (self._has_page() or not steps.recorder.ran_once_each())
+        return is_untidy or bool(self._from_before())
 
     def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
         """An answer that ran no code is as old as the one before it."""

@@ -6,7 +6,7 @@ from typing import Any
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Event
 from jupyter_agent.core.options import Options
-from jupyter_agent.core.turn import Outcome, Status, Turn
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
 from jupyter_agent.history import status
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.marks import Marks
@@ -52,4 +52,8 @@ class Timeline:
             turn.follows = earlier[-1].id if earlier else ""
             turn.reads = answered_from(self._ctx, turn)
         self.steps.answered(turn)
+        if turn.origin == SIDEBAR and turn.answer and not turn.is_served:
+            from jupyter_agent.history.lineage import Lineages
+
+            turn.sources |= Lineages(self.steps.log).sources_of(turn.id)
         self.archive.commit(turn)

@@ -50,6 +50,7 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
         "stale": clean(turn.stale),
         "follows": turn.follows,
         "reads": _plain(turn.reads, clean),
+        "sources": _plain(turn.sources, clean),
         "continued_in": turn.continued_in,
     }
     return in_key_order(
@@ -142,7 +143,7 @@ def without_results(record: Record) -> Record:
 def code_only(record: Record) -> Record:
     """Prompts and calls alone. A digest goes too: that of a short output can be guessed."""
     kept = _without(record, ("result", "schema_result", "said", "digest", "reads"))
-    about_answer = ("answer", "unfound", "reason", "stale", "reads")
+    about_answer = ("answer", "unfound", "reason", "stale", "reads", "sources")
     return {name: value for name, value in kept.items() if name not in about_answer}
 
 
@@ -180,6 +181,7 @@ def decode(record: Any) -> Turn | None:
         unfound=fields.texts("unfound"),
         stale=fields.text("stale"),
         follows=fields.text("follows"),
+        sources=fields.texts_by_name("sources"),
         reads=fields.texts_by_name("reads"),
         continued_in=fields.texts("continued_in"),
         status=fields.among("status", STATUSES),

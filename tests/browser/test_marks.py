@@ -78,3 +78,17 @@ def test_a_sidebars_answer_is_not_said_to_have_changed_nor_passed_over_by_undo(l
     expect(tab.sidebar.locator(".ja-card")).to_contain_text("Forget “double them”?")
     tab.click("Keep it", tab.sidebar)
     tab.expect_turns("count", "double them")
+
+
+def test_a_sidebars_answer_is_still_judged_after_a_restart(lab, model):
+    tab = lab.open("xs = [1, 2]", "ys = [3]")
+    model.will(script("print(sum(xs))"), "Three.", script("print(len(ys))"), "One.")
+    for index in range(2):
+        tab.run(index)
+    tab.say("sum of xs?")
+    tab.say("how many ys?")
+    tab.write(0, "xs = [1, 5]")
+    tab.restart()
+    tab.command("notebook:run-all-cells")
+    expect(tab.exchanges.first).to_contain_text("the files that make xs have changed")
+    expect(tab.exchanges.last).not_to_contain_text("Out of date")

@@ -11,6 +11,7 @@ from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Step, Turn
 from jupyter_agent.core.undo import Journal
 from jupyter_agent.history.check import Check
+from jupyter_agent.history.lineage import Lineages
 from jupyter_agent.history.placing import place_for
 from jupyter_agent.history.plan import plan
 from jupyter_agent.history.recorder import BecameCell, Replaying
@@ -110,7 +111,9 @@ class Bench:
         return step
 
     def sidebar(self, prompt, script):
-        for step in self.ask(prompt, SIDEBAR, script).steps:
+        turn = self.ask(prompt, SIDEBAR, script)
+        turn.sources = Lineages(self.steps.log).sources_of(turn.id)
+        for step in turn.steps:
             after, ids = (
                 place_for(self.steps.log, self.planned(), step.id),
                 [c.id for c in self.page],

@@ -1,0 +1,80 @@
+"""A sidebar's answer is still judged after a restart."""
+
+import os
+
+import pytest
+
+from jupyter_agent.history.lineage import EarlierAnswers
+from tests.history.in_process import Bench, own_random_state
+from tests.history.walks import walk
+
+pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")
+CELLS = ("import pandas as pd\ndf = pd.read_csv('d.csv')", "df['b'] = df['a'] * 2", "n = 1")
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "d.csv").write_text("a\n1\n2\n")
+    return path
+
+
+def asked(script="print(df['b'].sum())"):
+    bench = Bench()
+    bench.do(*CELLS)
+    bench.sidebar("how much?", script)
+    return bench
+
+
+def reasons_after_restart(bench, run=True):
+    bench.restart()
+    for cell in bench.page if run else ():
+        bench.run(cell)
+    earlier = EarlierAnswers(bench.checked().rehearsal)
+    return [why for turn in bench.history.turns() if (why := earlier.why_stale(turn.sources))]
+
+
+@pytest.mark.parametrize("run", [True, False])
+def test_other_edits_and_a_copied_file_leave_it_standing(data, run):
+    bench = asked()
+    bench.page[1].source += "  # doubled\ndf['c'] = 0"
+    bench.page[2].source = "n = 2"
+    os.utime(data, (1, 1))
+    assert reasons_after_restart(bench, run) == []
+
+
+def test_an_edit_to_what_made_its_input_marks_it():
+    bench = asked()
+    bench.page[1].source = "df['b'] = df['a'] * 3"
+    assert reasons_after_restart(bench) == [
+        "The code or the files that make `df` have changed since then."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("script", "named"),
+    [("print(df['b'].sum())", "`df`"), ("print(pd.read_csv('d.csv'))", "d.csv")],
+)
+def test_a_changed_file_marks_it(data, script, named):
+    bench = asked(script)
+    data.write_text("a\n1\n3\n")
+    (reason,) = reasons_after_restart(bench)
+    assert named in reason
+
+
+def test_a_file_that_changed_before_the_question_marks_it(data):
+    bench = Bench()
+    bench.do(*CELLS)
+    data.write_text("a\n1\n30\n")
+    bench.sidebar("how much?", "print(df['b'].sum())")
+    assert len(reasons_after_restart(bench)) == 1
+
+
+def test_tidy_work_is_never_marked(tmp_path):
+    judged = 0
+    with own_random_state():
+        for seed in range(int(os.environ.get("TEST_WALKS", 40))):
+            walk(bench := Bench(), seed, tmp_path, tidy=True)
+            judged += sum(bool(turn.sources) for turn in bench.history.turns())
+            assert reasons_after_restart(bench) == [], seed
+    assert judged > 20
