@@ -55,7 +55,8 @@ def scalar(value: Any, room: int = 60) -> str | None:
     if cls is str:
         return quoted(value, room)
     if cls is float:
-        return repr(float(f"{value:.9g}"))
+        # Rounding a large number to so many digits would show zeros that it does not have.
+        return repr(round(value, 4) if abs(value) >= 1e5 else float(f"{value:.9g}"))
     if cls is int:
         return str(value) if value.bit_length() < 200 else f"<int of {value.bit_length():,} bits>"
     home, name = library(cls), cls.__name__

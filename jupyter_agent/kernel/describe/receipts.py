@@ -1,6 +1,5 @@
 """One line for each variable that a script changed, with silent damage flagged."""
 
-import math
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -254,7 +253,8 @@ def _summary(name: str, value: Any) -> Phrase:
     if is_number(value):
         value = value.item()
     if type(value) is float:
-        return Phrase(f"{value:.6g}" if math.isfinite(value) else str(value), kind.__name__)
+        text = f"{value:.6g}" if abs(value) < 1e4 else str(round(value, 2)).removesuffix(".0")
+        return Phrase(text, kind.__name__)
     if value is None or type(value) is bool or (type(value) is int and value.bit_length() < 80):
         return Phrase(repr(value), kind.__name__)
     if kind is str:  # a cut would hide a secret from redaction, which needs all of it

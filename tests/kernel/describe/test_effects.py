@@ -239,3 +239,26 @@ def test_the_libraries_are_left_as_they_were_found():
 
 def test_a_null_that_stays_is_written_like_any_other_null():
     assert change_texts(float("nan"), float("nan")) == ("null", "null")
+
+
+def test_a_large_number_is_shown_with_its_own_digits():
+    assert change_texts(123456789012.0, 1234567890.25) == ("123456789012.0", "1234567890.25")
+    assert "1234567.89" in between(1234567.0, 1234567.891).receipts[0]
+    ids = pd.DataFrame({"id": [2**53 + 1]})
+    assert "(9007199254740993 → 9007199254740992.0)" in between(ids, ids * 1.0).receipts[0]
+    assert "(9007199254740992.0 → 9007199254740993)" in between(ids * 1.0, ids).receipts[0]
+
+
+REPEATS = {"id": [1, 2, 2, 3, 4, 5], "g": list("nsswxe"), "x": [10, 20, 20, 5, 1, 7]}
+
+
+def test_values_shifted_past_a_key_with_repeats_are_not_blamed_on_the_key():
+    found = effect("e = e.set_index('id').shift(1).reset_index()", e=pd.DataFrame(REPEATS))
+    assert "5 values changed in g" in found.receipts[0]
+    assert "in id" not in found.receipts[0] and "removed" not in found.receipts[0]
+
+
+def test_rows_with_repeated_labels_are_not_paired_by_position():
+    table = pd.DataFrame(REPEATS)
+    (receipt,) = between(pd.concat([table, table.tail(2)]).iloc[2:], table).receipts
+    assert "changed" not in receipt and "relabelled" not in receipt

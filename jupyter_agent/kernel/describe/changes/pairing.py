@@ -90,7 +90,8 @@ class Rows:
             return by_label
         same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
         if by_label is IN_PLACE and not self._has_same_labels():  # positions are all there is
-            renumbered, doubtful = True, self._may_move
+            renumbered = True
+            doubtful = self._may_move or self._had_repeated_labels()
         else:
             renumbered = numbered and self._counts_from_zero()
             doubtful = (numbered and self._may_renumber) or (renumbered and not same_length)
@@ -101,7 +102,7 @@ class Rows:
         by_values = self._measured(allowance, lambda most: self._by_values(most, suspects))
         is_better = self._score(by_values) > self._score(by_label)
         explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
-        if distinct > 0.9:
+        if distinct > 0.9 or (distinct and by_label is IN_PLACE and not self._may_move):
             pairs_all = not (len(by_values.added) or len(by_values.unsure_new))
             return by_values if is_better and pairs_all else by_label
         if same_length and not (doubtful and len(shares) > 1):
@@ -115,6 +116,10 @@ class Rows:
 
     def _has_same_labels(self) -> bool:
         return self._new_labels is not None and bool(self._old_labels.equals(self._new_labels))
+
+    def _had_repeated_labels(self) -> bool:
+        """Then rows may have come and gone under their own labels, unseen."""
+        return self._old_labels is not None and not self._old_labels.is_unique
 
     def _is_numbered(self) -> bool:
         labels = self._new_labels

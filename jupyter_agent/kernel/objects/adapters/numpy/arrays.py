@@ -68,6 +68,8 @@ def unequal_numbers(one: Any, other: Any) -> Flags:
     elif kinds in ("if", "uf"):  # a long id loses digits as a float, yet `!=` calls them equal
         with sys.modules["numpy"].errstate(invalid="ignore"):
             found |= one != other.astype(one.dtype)
+    elif kinds in ("fi", "fu"):
+        return unequal_numbers(other, one)
     return found
 
 
