@@ -38,6 +38,18 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
     tab.until(lambda: tab.value("xs") == "[5, 1]")
 
 
+def test_marks_come_back_after_a_reload(lab, model):
+    tab = lab.open("rate = 2", "xs = [rate]", "%agent hello")
+    model.will("Hello.")
+    for index in range(3):
+        tab.run(index)
+    tab.write(0, "rate = 5")
+    tab.run(0)
+    tab.save()
+    tab.reload()
+    expect(tab.notebook.locator(".ja-stale").first).to_contain_text("before cell 1 changed rate")
+
+
 def test_a_sidebars_cell_goes_where_run_all_gives_the_same(lab, model):
     tab = lab.open("x = 5", "root = math.sqrt(x)", "x = 100")
     tab.run(0)

@@ -32,6 +32,8 @@ export class Link {
   readonly fileChanged = new Signal<this, string>(this);
   readonly reminded = new Signal<this, Reminder[]>(this);
   readonly summoned = new Signal<this, Summons>(this);
+  /** The page has found a kernel in which the agent is already at work. */
+  readonly rejoined = new Signal<this, void>(this);
   readonly marked = new Signal<this, Outdated & { serial: number }>(this);
   state: State | null = null;
   language = '';
@@ -205,6 +207,7 @@ export class Link {
           if (content.status === 'ok' && CHANNEL in content.comms) {
             this.open = true;
             this.greet();
+            this.rejoined.emit();
           }
         },
         () => undefined

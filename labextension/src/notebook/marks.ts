@@ -38,6 +38,10 @@ export class Marks {
     }, this);
     context.model.contentChanged.connect(this.refresh, this);
     link.marked.connect((_, marks) => this.take(marks), this);
+    link.rejoined.connect(() => {
+      this.hasRun = true; // before the page was reloaded
+      this.refresh();
+    }, this);
     // A file may have been changed in another program.
     const onFocus = () => this.refresh();
     window.addEventListener('focus', onFocus);
