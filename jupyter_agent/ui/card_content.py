@@ -1,11 +1,14 @@
 """What a card says, as plain text and as HTML."""
 
+import re
+
 from jupyter_agent.core.person import Card, Measured
 from jupyter_agent.kernel.describe.effect import MeasuredEffect, ShownRow, ShownRows, VariableEffect
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, style_sheet, visible
 
 TRIED = "Measured on a trial run. Your variables have not changed yet."
 LINES_IN_VIEW = 12
+TAG_OR_JOINT = re.compile(r"(<[^>]*>)|(?<=[(\[,=])(?=[^\s)\]=])|(?=\.[^\W\d])")
 
 
 def as_text(card: Card) -> str:
@@ -27,7 +30,7 @@ def as_html(card: Card, with_menu: bool = False) -> str:
         text = markdown(visible(card.body))
         parts.append(_scrolling(text, "Details", "ja-prose jp-RenderedHTMLCommon"))
     elif card.body:
-        parts.append(_scrolling(highlighted(card.body, card.language), "Code", "ja-body"))
+        parts.append(_scrolling(_code(card), "Code", "ja-body"))
         if (lines := len(card.body.splitlines())) > LINES_IN_VIEW:
             parts.append(_line(f"{lines:,} lines. Scroll to read them all.", "ja-quiet"))
     parts += [_line(note, "ja-note") for note in card.notes]
@@ -39,6 +42,13 @@ def as_html(card: Card, with_menu: bool = False) -> str:
         if choice.reach and not (with_menu and choice.in_menu)
     ]
     return style_sheet("card") + style_sheet() + block("".join(parts), "ja-asking")
+
+
+def _code(card: Card) -> str:
+    """A long line wraps between names, and not inside one."""
+    return TAG_OR_JOINT.sub(
+        lambda found: found[1] or "<wbr>", highlighted(card.body, card.language)
+    )
 
 
 def _line(text: str, kind: str = "") -> str:

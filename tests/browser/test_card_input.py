@@ -85,3 +85,25 @@ def test_a_card_in_a_cell_outlives_cleared_output_and_a_reload(lab, model):
     expect(tab.cells.nth(3)).to_contain_text("Added, c.")
     expect(tab.cells.nth(3)).not_to_contain_text("Waiting for you")
     assert tab.value("n") == "7"
+
+
+def test_code_on_a_narrow_card_wraps_between_names(lab, model):
+    source = "text = text.removeprefix('region_name').removesuffix('total_revenue').capitalize()"
+    model.will(script(source), "Done.")
+    tab = lab.open("text = 'a'")
+    tab.run(0)
+    tab.show_sidebar().type("tidy it")
+    code = tab.sidebar.locator(".ja-card .ja-body code")
+    expect(code).to_have_text(source)
+    lines_of_each_name = """code => {
+        const texts = document.createTreeWalker(code, NodeFilter.SHOW_TEXT), lines = [];
+        while (texts.nextNode()) for (const name of texts.currentNode.data.matchAll(/\\w+/g)) {
+            const range = new Range();
+            range.setStart(texts.currentNode, name.index);
+            range.setEnd(texts.currentNode, name.index + name[0].length);
+            lines.push(range.getClientRects().length);
+        }
+        return lines;
+    }"""
+    assert set(code.evaluate(lines_of_each_name)) == {1}
+    tab.click("Allow once", tab.sidebar)
