@@ -1,6 +1,7 @@
 """A turn is one prompt and all that follows; a step is one tool call within it."""
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from jupyter_agent.core.options import Mode, Share
 SIDEBAR = "sidebar"
 SERVED = "mcp:"  # begins the model name of a client of `/serve`
 CODE = "code"  # among a step's facts
+CELL_ID = r"(\bcell \d+) \([\da-f]{8}\)"  # as Fix with agent and Ctrl+K name a cell to the model
 STOPPED_BY_USER = "Stopped by the user."
 
 
@@ -128,6 +130,11 @@ class Turn:
     seconds: float = 0.0
     grants: tuple[str, ...] = ()  # the labels of those that were on at its end; never stored
     signature: str = field(default="", repr=False)
+
+    @property
+    def shown_prompt(self) -> str:
+        """For a reader, to whom a cell's id means nothing."""
+        return re.sub(CELL_ID, r"\1", self.prompt)
 
     @property
     def is_served(self) -> bool:

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ from jupyter_agent.history.state import Read
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.kernel.objects.fingerprints import fingerprint
-from jupyter_agent.kernel.objects.likeness import Likeness, likeness
+from jupyter_agent.kernel.objects.likeness import Likeness, likeness, row_digests
 from jupyter_agent.kernel.objects.weight import size_text, weigh
 from jupyter_agent.memory.record import METADATA_KEY
 from jupyter_agent.memory.store import History
@@ -53,6 +53,14 @@ class Concerns(NamedTuple):
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(filter(None, [self.reaches_out, self.reaches_out and RUNS_AGAIN, self.memory]))
+
+
+class Digests(NamedTuple):
+    """Of one variable. They travel between the kernels as JSON."""
+
+    own: str
+    likeness: Sequence[str] | None = None  # where its own fingerprint proves nothing
+    rows: Sequence[str] | None = None
 
 
 def concerns(ctx: ToolContext, check: Check) -> Concerns:
@@ -103,7 +111,9 @@ def run_fresh(
                     )
             there = json.loads(execute("", None, REPORT)["value"])
     tidied = ctx.kernel.temporaries() - here.keys()  # which `/tidy` deleted, and nothing reads
-    return _compare(check, here, {n: each for n, each in there.items() if n not in tidied})
+    return _compare(
+        check, here, {n: Digests(*each) for n, each in there.items() if n not in tidied}
+    )
 
 
 def report() -> str:
@@ -115,16 +125,15 @@ def report() -> str:
     return json.dumps(_fingerprints(LiveKernel(get_ipython(), Secrets(), lambda: None)))
 
 
-def _fingerprints(kernel: LiveKernel) -> dict[str, list[str]]:
-    """Each variable's fingerprint, and where that proves nothing its likeness too."""
+def _fingerprints(kernel: LiveKernel) -> dict[str, Digests]:
     found = {}
     for name, value in kernel.variables().items():
         if type(value) is type(sys):
-            found[name] = [f"module {value.__name__}"]
+            found[name] = Digests(f"module {value.__name__}")
         elif (own := fingerprint(value, kernel.namespace)).startswith("?"):
-            found[name] = [own, *likeness(value, kernel.namespace)]
+            found[name] = Digests(own, likeness(value, kernel.namespace))
         else:
-            found[name] = [own]
+            found[name] = Digests(own, rows=row_digests(value, kernel.namespace))
     return found
 
 
@@ -132,36 +141,47 @@ def _kept(check: Check, names: Iterable[str]) -> list[str]:
     return sorted(filter(check.is_compared, names))
 
 
-def _compare(
-    check: Check, here: Mapping[str, list[str]], there: Mapping[str, list[str]]
-) -> Verified:
+def _compare(check: Check, here: Mapping[str, Digests], there: Mapping[str, Digests]) -> Verified:
     differences, equal, sampled, unknown = [], 0, [], []
     for name in _kept(check, here.keys() | there.keys()):
-        own, fresh = here.get(name, []), there.get(name, [])
+        if name not in here or name not in there:
+            where = "in this kernel" if name in here else "after Run All"
+            differences.append(_difference(check, name, f"`{name}` exists only {where}."))
+            continue
+        mine, theirs = here[name], there[name]
+        own, fresh = mine.own, theirs.own
         is_equal: bool | None = own == fresh
-        if own[1:] and fresh[1:]:
-            is_equal = Likeness(*own[1:]).equals(Likeness(*fresh[1:]))
-            own, fresh = (each[1:] if is_equal else each[2:] for each in (own, fresh))
+        if mine.likeness and theirs.likeness:
+            one, other = Likeness(*mine.likeness), Likeness(*theirs.likeness)
+            is_equal = one.equals(other)
+            own, fresh = (each.whole if is_equal else each.public for each in (one, other))
         if is_equal is None:
             unknown.append(name)
         elif is_equal:
             equal += 1
-            sampled += [name] if own[0].endswith("(sampled)") else []
+            sampled += [name] if own.endswith("(sampled)") else []
         else:
-            differences.append(
-                _difference(check, name, *(next(iter(e), None) for e in (own, fresh)))
-            )
+            reason = _how_it_differs(name, own, fresh, _is_reordered(mine, theirs))
+            differences.append(_difference(check, name, reason))
     return Verified(tuple(differences), equal, tuple(sampled), tuple(unknown))
 
 
-def _difference(check: Check, name: str, own: str | None, fresh: str | None) -> Difference:
-    mine, theirs = (each and CHECKSUM.sub("", each).lstrip("?") for each in (own, fresh))
-    if own is None or fresh is None:
-        reason = f"`{name}` exists only {'after Run All' if own is None else 'in this kernel'}."
-    elif mine == theirs:
-        reason = f"`{name}` ({mine}) has other content after Run All."
-    else:
-        reason = f"`{name}` is {mine} in this kernel, and {theirs} after Run All."
+def _is_reordered(one: Digests, other: Digests) -> bool:
+    if not (one.rows and other.rows):
+        return False
+    return one.rows[0] != other.rows[0] and one.rows[1] == other.rows[1]
+
+
+def _how_it_differs(name: str, own: str, fresh: str, is_reordered: bool) -> str:
+    mine, theirs = (CHECKSUM.sub("", each).lstrip("?") for each in (own, fresh))
+    if mine != theirs:
+        return f"`{name}` is {mine} in this kernel, and {theirs} after Run All."
+    if is_reordered:
+        return f"`{name}` ({mine}) has the same rows after Run All, but in another order."
+    return f"`{name}` ({mine}) has other content after Run All."
+
+
+def _difference(check: Check, name: str, reason: str) -> Difference:
     if known := next((each for each in check.differences if name in each.names), None):
         return Difference(known.cell, (name,), f"{reason} {known.reason}")
     makers = check.rehearsal.state.look(Read(name))[1]

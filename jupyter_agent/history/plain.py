@@ -39,7 +39,7 @@ def answer_cell(turn: Turn, stale: str = "") -> PlainCell:
 
 
 def plain_cells(turn: Turn, stale: str) -> list[PlainCell]:
-    cells = [PlainCell("markdown", quoted(turn.prompt))]
+    cells = [PlainCell("markdown", quoted(turn.shown_prompt))]
     cells += [PlainCell("code", _cell_code(step), by_agent=True) for step in repeatable(turn)]
     return [*cells, answer_cell(turn, stale)] if turn.answer else cells
 

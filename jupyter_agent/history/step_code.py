@@ -86,7 +86,7 @@ def with_last_value(code: str, template: str) -> str:
 
 def listing(turn: Turn, steps: Sequence[Step]) -> str:
     """A turn's code, whole, for somebody to review."""
-    blocks = [f"# Prompt: {one_line(turn.prompt)}"]
+    blocks = [f"# Prompt: {one_line(turn.shown_prompt)}"]
     for number, step in enumerate(steps, 1):
         if step.tool == "run_script":
             blocks.append(f"# Step {number}\n{step.code.strip(chr(10))}")

@@ -148,7 +148,7 @@ class Undo:
         later = self._steps.log.later_changes(turn.id, name)
         numbers = {cell.id: n for n, cell in enumerate(self._page.cells() or (), 1)}
         if later and (other := self._steps.turns.get(later[-1].turn)):
-            where = f" by the turn “{one_line(other.prompt, 50)}”"
+            where = f" by the turn “{one_line(other.shown_prompt, 50)}”"
         elif later and later[-1].statement.text:
             number = numbers.get(later[-1].cell or "")
             where = (
@@ -185,7 +185,9 @@ class Undo:
             notes.append(f"Restore anyway would lose what was done to {names} since this turn.")
         choices = (THE_REST, *[ANYWAY] * bool(changed), CANCEL)
         choices = choices if has_rest else choices[::-1]  # the first button must do what it says
-        title = f"Undo “{one_line(turn.prompt, 60)}”? Some variables cannot be restored safely."
+        title = (
+            f"Undo “{one_line(turn.shown_prompt, 60)}”? Some variables cannot be restored safely."
+        )
         answer = self._ctx.person.ask(Card(title, choices, notes=tuple(notes), stoppable=False))
         return next((each for each in choices if answer and each.key == answer.choice), THE_REST)
 
@@ -207,7 +209,7 @@ class Undo:
         changed = any(map(changes_kernel, turn.steps))
         left = Undone(left=("whatever it changed, since it ran in another kernel",) * changed)
         if changed or origin == SIDEBAR:
-            title = f"Forget “{one_line(turn.prompt, 60)}”?"
+            title = f"Forget “{one_line(turn.shown_prompt, 60)}”?"
             card = Card(title, (KEEP, FORGET), notes=(ONLY_FORGETS,), stoppable=False)
             if (answer := self._ctx.person.ask(card)) is None:
                 return Outcome(left, turn_stays=True)

@@ -77,4 +77,6 @@ def _answer_cell(session: "Session", turn: Turn) -> dict[str, object]:
     from jupyter_agent.ui.exports import as_json
 
     cell = answer_cell(turn, session.timeline.marks.stale_answers.get(turn.id, ""))
-    return as_json(cell._replace(source=f"{quoted(turn.prompt)}\n\n{cell.source}"), with_id=False)
+    return as_json(
+        cell._replace(source=f"{quoted(turn.shown_prompt)}\n\n{cell.source}"), with_id=False
+    )

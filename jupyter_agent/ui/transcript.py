@@ -72,7 +72,7 @@ def _parts(step: Step) -> Iterator[tuple[str, str]]:
 def as_markdown(turns: Sequence[Turn]) -> str:
     blocks = [f"# {TITLE}"]
     for number, turn in enumerate(turns, 1):
-        blocks += [f"## Turn {number}", quoted(turn.prompt), _note(facts(turn))]
+        blocks += [f"## Turn {number}", quoted(turn.shown_prompt), _note(facts(turn))]
         for place, step in enumerate(turn.steps, 1):
             blocks += [inert(step.said), _note(_title(place, step))]
             blocks += [
@@ -110,7 +110,7 @@ def as_html(turns: Sequence[Turn], notebook: SavedNotebook | Outputs | None = No
 
 
 def _article(turn: Turn, charts: Sequence[str]) -> Iterator[str]:
-    yield f"<h2>{html.escape(turn.prompt)}</h2>"
+    yield f"<h2>{html.escape(turn.shown_prompt)}</h2>"
     yield _html("note", facts(turn))
     for number, step in enumerate(turn.steps, 1):
         yield markdown(step.said)

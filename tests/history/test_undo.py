@@ -199,3 +199,24 @@ def test_a_partial_undo_outdates_only_the_readers_of_what_it_took_back(user):
     user.add("total = sum(ys)")
     said = user.kernel.run("%agent /undo", click=["Restore only the rest"]).text
     assert "what was taken back: cell 4 (total)." in said
+
+
+def test_check_run_tells_another_order_of_rows_from_other_content(user):
+    user.add("import pandas as pd, polars as pl\nrows = {'g': ['a', 'b'], 'x': [1, 2]}")
+    user.add("p = pl.DataFrame(rows); s = pd.Series([1, 2], ['a', 'b']); t = s.copy()")
+    user.add("p = p.reverse(); s = s[::-1]; t[:] = [2, 1]")
+    del user.page[-1]
+    user.add("n = 1")
+    text = user.kernel.run("%agent /check --run").text
+    assert "`p` (DataFrame 2×2) has the same rows after Run All, but in another order." in text
+    assert "`s` (Series 2) has the same rows" in text and "`t` (Series 2) has other content" in text
+
+
+def test_a_cells_id_is_shown_to_the_model_but_not_to_readers(user, model, workspace):
+    model.will("Use another name.")
+    user.add("%agent Fix the NameError in cell 2 (3e796542).")
+    assert "cell 2 (3e796542)" in model.sent()
+    assert "NameError in cell 2." in user.kernel.run("%agent /history").text
+    for name in ("out.md", "out.html", "out.py"):
+        user.kernel.run(f"%agent /export {name}")
+        assert "NameError in cell 2." in (workspace / name).read_text()

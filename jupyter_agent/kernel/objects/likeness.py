@@ -1,22 +1,29 @@
-"""Comparing, by their attributes, objects that have no fingerprint, such as fitted estimators.
+"""Comparing where a fingerprint says too little: tables by rows, and objects by attributes.
 
-That is sound for an object written in Python, which is nothing but its attributes. Compiled parts
-cannot be read, except those that are known to give their whole state for pickling.
+The latter is sound for an object written in Python, which is nothing but its attributes. Compiled
+parts cannot be read, except those that are known to give their whole state for pickling.
 """
 
 import re
 import struct
+import sys
+import zlib
 from collections.abc import Mapping
 from functools import cached_property
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 from jupyter_agent.kernel.objects.adapters.numpy import is_generator, is_seed
-from jupyter_agent.kernel.objects.fingerprints import Fingerprint, Unreadable
-from jupyter_agent.kernel.objects.introspection import library, of_class
+from jupyter_agent.kernel.objects.fingerprints import (
+    PRINTABLE,
+    Fingerprint,
+    Unreadable,
+    fingerprint,
+)
+from jupyter_agent.kernel.objects.introspection import SCALARS, library, of_class
 from jupyter_agent.kernel.objects.kinds import CONNECTIONS, LAZY_TABLES, kind_of
 from jupyter_agent.kernel.objects.mutability import is_atom
-from jupyter_agent.kernel.objects.tables import is_data
+from jupyter_agent.kernel.objects.tables import adapter_of, failures, is_data, is_table
 from jupyter_agent.kernel.objects.walk import (
     CALLABLE_PARTS,
     attributes,
@@ -25,6 +32,7 @@ from jupyter_agent.kernel.objects.walk import (
 )
 
 MOST_VISITS = 100_000
+MOST_CELLS = 200_000  # of a table whose rows are compared in any order
 LEAST_SHARE = 0.02  # of the limits, so that each tree of a forest is read in some depth
 TIMING = re.compile(r"\w*(?:fit|score)_time_?")  # which a search records beside its results
 OUTSIDE = CONNECTIONS | LAZY_TABLES | {"dask column", "dask array"}  # their data is elsewhere
@@ -48,6 +56,32 @@ class Likeness(NamedTuple):
 
 def likeness(value: object, namespace: dict[str, Any]) -> Likeness:
     return Likeness(*(_ByAttributes(namespace, private).of(value) for private in (True, False)))
+
+
+def row_digests(table: Any, namespace: dict[str, Any]) -> tuple[str, str] | None:
+    """Of a table's rows as they stand, and in any order. None if they cannot all be read."""
+    if not is_table(table):
+        return None
+    adapter = adapter_of(table)
+    try:
+        layout, columns = (
+            adapter.read_table(table, sys.maxsize),
+            adapter.columns(table, sys.maxsize),
+        )
+        if len(table) * len(columns) > MOST_CELLS:
+            return None
+        if layout.index_type:  # labels belong to their rows, unlike mere row numbers
+            columns = [*columns, *adapter.columns(adapter.row_labels(table), 1)]
+        read = [adapter.plain_values(adapter.as_series(column), 1) for column in columns]
+    except failures():
+        return None
+    kinds = {type(cell) for _, cells in read for cell in cells}
+    if not all(kind in SCALARS or (is_atom(kind) and library(kind) in PRINTABLE) for kind in kinds):
+        return None
+    heading = fingerprint([layout.names, [kind for kind, _ in read]], namespace)
+    rows = list(map(ascii, zip(*(cells for _, cells in read), strict=True)))
+    ordered, unordered = (zlib.crc32("".join([heading, *e]).encode()) for e in (rows, sorted(rows)))
+    return f"{ordered:08x}", f"{unordered:08x}"
 
 
 class _ByAttributes(Fingerprint):

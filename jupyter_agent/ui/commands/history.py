@@ -34,7 +34,7 @@ def history(session: "Session", argument: str) -> str:
     stale = session.timeline.status.stale_answers()
     for number, turn in enumerate(turns[first:], first + 1):
         answer = literal(one_line(turn.answer or turn.reason, 200))
-        lines.append(f"{number}. **{literal(one_line(turn.prompt))}**  ")
+        lines.append(f"{number}. **{literal(one_line(turn.shown_prompt))}**  ")
         lines += [f"    {answer}  "] if answer else []
         if reason := stale.get(turn.id):
             lines.append(f"    **This answer is stale:** {with_code(one_line(reason, 240))}  ")

@@ -38,7 +38,7 @@ def undo(session: "Session", argument: str) -> str:
     if not outcome.turn_stays:
         _mark_cell(session, turn)
     # An id comes only from the Undo button, whose turn already shows the prompt.
-    lines = _lines(outcome, "" if argument else one_line(turn.prompt, 80), turn)
+    lines = _lines(outcome, "" if argument else one_line(turn.shown_prompt, 80), turn)
     session.view.say("  \n".join(map(literal, lines)))
     if outcome.outdated and session.link.live:
         offer_rerun(session, session.timeline.status.check()[0])
