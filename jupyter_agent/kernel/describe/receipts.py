@@ -45,6 +45,7 @@ class Difference:
     inputs: Mapping[str, object] = field(default_factory=dict)  # what the script read
     part_of: str = ""  # the variable, where `name` is a path to something inside it
     parts_left_out: int = 0
+    overlaps: bool = False  # all that is known: it shares memory with an array that changed
 
 
 @frozen
@@ -178,6 +179,10 @@ def _compare(difference: Difference, python: str, allowance: Allowance) -> _Foun
     name, verb = difference.name, "changed in place" if difference.in_place else "replaced"
     if not difference.after:
         return _Found([valueless("deleted")])
+    if difference.overlaps:
+        return _Found(
+            [valueless("may have changed, since it shares memory with an array that did")]
+        )
     after = difference.after[0]
     try:
         if not difference.before:

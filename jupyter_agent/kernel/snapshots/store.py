@@ -18,6 +18,7 @@ from jupyter_agent.kernel.objects.introspection import is_imported
 from jupyter_agent.kernel.objects.saved import SavedCopy
 from jupyter_agent.kernel.objects.weight import default_budget, weigh
 from jupyter_agent.kernel.run.joins import Observed
+from jupyter_agent.kernel.snapshots.bystanders import changed_with
 from jupyter_agent.kernel.snapshots.changes import (
     RANDOM_STATE,
     Entry,
@@ -330,7 +331,15 @@ class Snapshot:
 
     def _measure(self, entries: list[Entry]) -> MeasuredEffect:
         past = as_they_were({each for entry in entries for each in entry.copies})
-        lasting = (self._difference(entry) for entry in entries if not entry.is_temporary)
+        lasting = [self._difference(entry) for entry in entries if not entry.is_temporary]
+        if past:
+            told = {entry.name for entry in entries} | self._snapshots.temporaries.names()
+            others = {
+                name: value
+                for name, value in self._namespace.copy().items()
+                if name not in told and not self._snapshots.hidden(name)
+            }
+            lasting += changed_with(entries, others)
         parts = (part for difference in lasting for part in with_parts(difference, past))
         return measure(parts, self._python, self._observed)
 

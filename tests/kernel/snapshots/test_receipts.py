@@ -106,6 +106,24 @@ def test_schema_receipts_hold_no_value_and_no_label(desk, script):
     assert not [line for line in committed.schema_receipts if "PLANT" in line or "765" in line]
 
 
+@pytest.mark.parametrize(
+    ("script", "also"),
+    [
+        ("parts['x']['a'] = 5", ["df: 1 value changed in a (1 → 5)"]),
+        ("parts['xs'].append(2)", ["xs: 1 → 2 items"]),
+        ("row += 1", ["grid: may have changed, since it shares memory with an array that did"]),
+        ("parts['y'] = 1", []),
+        ("row = row + 1", []),
+    ],
+)
+def test_a_variable_that_changes_through_another_is_named(desk, script, also):
+    d = desk(
+        "df = pd.DataFrame({'a': [1]}); xs = [1]; parts = {'x': df, 'xs': xs}\n"
+        "grid = np.zeros((2, 3)); row, other_row = grid"
+    )
+    assert list(d.run(script).receipts[1:]) == also
+
+
 def test_receipts_stay_short_and_frames_come_first(desk):
     d = desk("df = pd.DataFrame(np.zeros((2, 10_000)))")
     many = "".join(f"v{number} = np.ones(1); n{number} = 1\n" for number in range(100))

@@ -70,6 +70,11 @@ def plain_array(array: Any) -> Any:
     return sys.modules["numpy"].asarray(array)
 
 
+def may_overlap(one: Any, other: Any) -> bool:
+    """Whether two arrays' stretches of memory meet."""
+    return bool(sys.modules["numpy"].may_share_memory(plain_array(one), plain_array(other)))
+
+
 def owner_of(array: Any) -> Any:
     """The array that owns a view's memory."""
     while is_array(array.base):
