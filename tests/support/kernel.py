@@ -1,7 +1,10 @@
 """A real kernel, driven as a front end drives it."""
 
 import ast
+import contextlib
+import itertools
 import os
+import socket
 import sys
 from dataclasses import dataclass, field
 
@@ -9,6 +12,10 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 20
+OWN_RANGE = range(10_000 + 1000 * WORKER, 11_000 + 1000 * WORKER)
+# Two test runs at once begin at different places.
+PORTS = itertools.islice(itertools.cycle(OWN_RANGE), os.getpid() * 37 % len(OWN_RANGE), None)
 PATIENCE = int(os.environ.get("TEST_PATIENCE", 120))  # seconds of silence that mean a hang
 
 
@@ -62,10 +69,26 @@ class Run:
         return [o["data"][mime_type] for o in self.outputs if mime_type in o.get("data", {})]
 
 
+def own_ports():
+    """Free ports that the system never hands out, from a range that is this worker's alone.
+
+    Jupyter picks ports and binds them later, and another test's socket may take one meanwhile.
+    """
+    free = filter(is_free, PORTS)
+    return {f"{name}_port": next(free) for name in ("shell", "iopub", "stdin", "control", "hb")}
+
+
+def is_free(port):
+    with socket.socket() as probe, contextlib.suppress(OSError):
+        probe.bind(("127.0.0.1", port))
+        return True
+    return False
+
+
 class Kernel:
     def __init__(self, folder, env, python=sys.executable, module="ipykernel_launcher"):
         self.folder, self.widgets = folder, {}
-        self.manager = KernelManager(kernel_name="")
+        self.manager = KernelManager(kernel_name="", cache_ports=False, **own_ports())
         self.manager._kernel_spec = KernelSpec(
             argv=[str(python), "-m", module, "-f", "{connection_file}"]
         )
