@@ -121,7 +121,7 @@ def _name_from(typed: str, clicked: Offer | None) -> str:
     typed = "" if may_be_key(typed) else typed  # never repeated, since outputs are saved
     if clicked and not is_outside(typed) and typed.partition(":")[0].lower() not in PROVIDERS:
         return f"{clicked.provider}:{typed}" if typed else clicked.model
-    if ":" not in typed:
+    if ":" not in typed or typed.partition(":")[0].lower() in ("http", "https", "localhost"):
         raise AgentError(
             "Type an address, such as localhost:8000, or provider:name, such as ollama:qwen3. "
             "To enter a key, choose its provider first."

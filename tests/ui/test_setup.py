@@ -85,6 +85,10 @@ def test_the_card_survives_slips_and_takes_an_address(start_kernel, vendor, home
     saved = json.loads((home / "config/jupyter_agent/settings.json").read_text())
     assert saved == {"model": "compatible:small", "base_url": vendor.url}
 
+    halves = [(TYPED, each) for each in ("http://", "HTTPS:/host", "localhost:")]
+    cards = kernel.run("%agent /model choose", click=[*halves, "Stop"]).cards
+    assert ["Type an address" in card for card in cards] == [False, True, True, True]
+
     vendor.metadata["/models"] = {"data": []}
     run = kernel.run("%agent /model choose", click=[(TYPED, f"{vendor.url}/other"), "Stop"])
     assert "lists no model" in run.cards[1]
