@@ -11,7 +11,7 @@ from jupyter_agent.history.execute import CHECK
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal, Visit
-from jupyter_agent.history.state import Execution, Read, Slot, is_variable
+from jupyter_agent.history.state import Execution, Read, Slot, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
 
 MOST_NAMES = 6
@@ -55,6 +55,12 @@ class Check:
             and self.is_compared(name)
             and kernel.version(name) != page.version(name)
         ]
+
+    def differing_by(self, executions: Iterable[Execution]) -> list[str]:
+        """The variables that come from those of these runs which Run All would not repeat."""
+        gone = {each for each in executions if each.version not in self.causes.on_page}
+        look = self._log.state.look
+        return [name for name in self.differing if gone & ancestry(look(Read(name))[1])]
 
     @cached_property
     def differences(self) -> list[Difference]:

@@ -40,6 +40,7 @@ class Log:
         self.written: dict[tuple[str, FileState], Execution] = {}  # files as a statement left them
         self._first: dict[str, int] = {}  # when each statement, cell and turn first ran
         self._serials: dict[str, int] = {}
+        self._replaced: dict[str, dict[str, list[Execution]]] = {}  # `in_cell` before each turn
         self._users_since: dict[str, int] = {}  # when a cell of the user's last named each
         self._order = count(1)
 
@@ -148,6 +149,11 @@ class Log:
         in_use = (shown | held) - self.taken_back
         return [each for each in executions if each in in_use]
 
+    def own_runs_of(self, cell: str, source: str) -> list[Execution]:
+        """What the user has run of this code in a cell."""
+        own = (each for each in self.executions if each.cell == cell and not each.turn)
+        return [each for each in own if each.run and each.run.source.strip() == source.strip()]
+
     def would_repeat(self, run: Run) -> bool:
         """Whether a run's code would find the same inputs now as it did."""
         own = [each for each in self.executions if each.run is run]
@@ -168,6 +174,9 @@ class Log:
 
     def open(self, run: Run) -> None:
         if run.cell and self._serials.get(run.cell) != run.serial:
+            if run.turn:
+                replaced = self._replaced.setdefault(run.turn, {})
+                replaced.setdefault(run.cell, self.in_cell.get(run.cell, []))
             self._serials[run.cell], self.in_cell[run.cell] = run.serial, []
         if not run.turn and not run.lines[0]:
             self.in_source[run.source] = []
@@ -199,6 +208,11 @@ class Log:
 
     def _take_back(self, entry: TakenBack) -> None:
         self.has_undone = True
+        replaced = self._replaced.get(entry.turn, {})
+        for cell in entry.outputs & replaced.keys():
+            self.in_cell[cell] = replaced.pop(cell)
+            if not self.in_cell[cell]:
+                del self.in_cell[cell]
         executions = self.in_turn.get(entry.turn, [])
         if entry.steps is None:
             self.in_turn.pop(entry.turn, None)

@@ -52,6 +52,7 @@ class TakenBack(NamedTuple):
     left: frozenset[str] = frozenset()
     forced: frozenset[str] = frozenset()  # restored, whatever has written to them since
     steps: frozenset[str] | None = None  # only these, as when a read-only turn ends
+    outputs: frozenset[str] = frozenset()  # the cells that show again what they did before it
 
 
 class Replaying(NamedTuple):

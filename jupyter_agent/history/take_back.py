@@ -8,6 +8,7 @@ from jupyter_agent.core.turn import Turn
 from jupyter_agent.core.undo import Change, Filter, Undone
 from jupyter_agent.history.recorder import STREAM_OF, STREAMS, TakenBack
 from jupyter_agent.history.steps import StepLog
+from jupyter_agent.tools.cells.changes import Ran
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.snapshots.changes import ScriptChange
@@ -69,13 +70,15 @@ class TakeBack:
         rebuilt = {name for change in changes for name in change.obstacles()} - obstacles.keys()
         for change in changes:
             change.force(forced)
+        ran = [each for each in self._ctx.journal.changes(turn.id) if isinstance(each, Ran)]
         undone = self._ctx.journal.undo(turn.id, only=only)
         not_put_back = {what.partition(" (")[0] for what in undone.left}
         left = names & not_put_back - rebuilt
         left |= {STREAM_OF + each for each in STREAMS if "random state" in not_put_back}
         # A later write that left the value as it was is no obstacle, and has gone with the rest.
         forced |= names.intersection(undone.restored) - left
-        self._steps.took_back(TakenBack(turn.id, frozenset(left), forced))
+        outputs = frozenset(each.cell.id for each in ran if each.name in undone.restored)
+        self._steps.took_back(TakenBack(turn.id, frozenset(left), forced, outputs=outputs))
         remarks = tuple(what for what in undone.left if what.partition(" (")[0] not in rebuilt)
         return Undone(undone.restored, remarks)
 

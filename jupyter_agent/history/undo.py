@@ -18,7 +18,7 @@ from jupyter_agent.history.steps import StepLog
 from jupyter_agent.history.take_back import Obstacle, TakeBack, of_variables
 from jupyter_agent.memory.digest import prompt_digest
 from jupyter_agent.memory.placement import is_cell_id
-from jupyter_agent.tools.cells.changes import Inserted
+from jupyter_agent.tools.cells.changes import Edited, Inserted
 
 if TYPE_CHECKING:
     from jupyter_agent.history.state import Execution
@@ -28,6 +28,7 @@ THE_REST = Choice("rest", "Restore only the rest", ("rest", "only the rest"))
 CANCEL = Choice("cancel", "Cancel", ("no", "n", "deny"))
 FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
 STILL_IN_CELL = "its code in cell {}, which Run All would run again unless you delete it"
+OWN_RUN = "{}, from your own run of the code that was undone. /check says how to mend that"
 ONLY_FORGETS = (
     "It did not run in this kernel, so none of its changes can be taken back. "
     "Forgetting it removes its question and answer from the conversation for good."
@@ -135,8 +136,9 @@ class Undo:
             )
         undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
         undone += Undone(left=tuple(STILL_IN_CELL.format(number) for number in copies))
-        self._status.standing += undone.left
         self._forget(turn, origin)
+        undone += Undone(left=self._own_runs(changes, undone))
+        self._status.standing += undone.left
         receipts = reversal.receipts(undone.restored) if reversal else ()
         temporaries = reversal.temporaries if reversal else frozenset()
         outdated = self._outdated(readers, undone)
@@ -160,6 +162,17 @@ class Undo:
             where = ""
         verb = "may have been" if obstacle.reason.startswith("it may") else "was"
         return f"{name} {verb} changed after this turn{where}."
+
+    def _own_runs(self, changes: list[Change], undone: Undone) -> tuple[str, ...]:
+        """Taking back a cell's code does not take back what the user did by running it."""
+        written = [c for c in changes if isinstance(c, Edited | Inserted)]
+        if not (cells := [each.cell for each in written if each.name in undone.restored]):
+            return ()
+        log = self._steps.log
+        if not (ran := [each for cell in cells for each in log.own_runs_of(cell.id, cell.source)]):
+            return ()
+        names = self._status.check()[0].differing_by(ran)
+        return (OWN_RUN.format(one_line(", ".join(sorted(names)))),) if names else ()
 
     def _copies_of(self, turn: Turn) -> list[int]:
         """The cells that have taken the place of the turn's own, as by Replace with code."""

@@ -55,6 +55,39 @@ def test_a_cell_is_edited_and_run_by_keyboard_alone(lab, model):
 
 
 @pytest.mark.heavy
+def test_undoing_an_edit_says_what_the_kernel_still_holds(lab, model):
+    tab = lab.open(cell(), "double = total * 2").show_sidebar()
+    reply = tab.exchanges.last
+
+    def change(button, step):
+        model.will(step, "Done.")
+        tab.type("change it")
+        tab.notebook.get_by_role("button", name=button, exact=True).click()
+        tab.expect_turns("change it")
+
+    tab.run(0)
+    tab.run(1)
+    change("Accept and run", edit("sum", "max"))
+    tab.say("/undo")
+    expect(reply).not_to_contain_text("Not put back")
+    tab.say("/check")
+    expect(reply).to_contain_text("would rebuild this kernel")
+    expect(tab.page.get_by_role("button", name="Run out-of-date cells")).to_have_count(0)
+
+    change("Accept", edit("sum", "min"))
+    tab.run(0)
+    tab.run(1)
+    tab.say("/undo")
+    expect(reply).to_contain_text("Not put back: double, total, from your own run")
+    assert (tab.sources()[0], tab.value("total")) == (SOURCE, "1")
+
+    change("Accept", call("insert_cell", source="extra = 5"))
+    tab.run(2)
+    tab.say("/undo")
+    expect(reply).to_contain_text("Not put back: extra, from your own run")
+
+
+@pytest.mark.heavy
 def test_a_new_cell_is_shown_where_it_would_go(lab, model):
     tab = lab.open(cell(), "last = 1", "").show_sidebar()
     tab.run(0)
