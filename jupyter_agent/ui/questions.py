@@ -19,6 +19,8 @@ def answer(session: "Session", message: Message) -> object:
         case "typed":  # for the card that the user saw, and no later one
             waiting = message["card"] == session.cards.waiting
             return waiting and session.cards.answer_typed(message["text"])
+        case "cleared" if message["card"] == session.cards.waiting:
+            session.view.outputs_cleared()
         case "set":
             for name in message.keys() & {"mode", "agent_mode"}:
                 saved = name == "agent_mode"  # as by /agent

@@ -63,7 +63,7 @@ class TurnView:
         self._asides: list[str] = []  # retries and the like, for the footer's fold
         self._thinking = ""  # for the fold of the next step, or of the footer
         self._turn: Turn | None = None
-        self._replay = self._paused = False
+        self._replay = self._paused = self._cleared = False
         self._flushed = False  # no code has run since the last flush, so nothing was printed
         self._ticking = threading.Event()
         self._styled: str | None = None  # the slot that carries the style sheet
@@ -127,7 +127,7 @@ class TurnView:
     def paused(self, body: str) -> Iterator[None]:
         """While a card waits. An answer that is also the card's body, a plan, is shown once."""
         with self._lock:
-            self._paused = True
+            self._paused, self._cleared = True, False
             answer = self._answer if self._front_end.rich else None
             if doubled := answer if answer and answer.text.strip() == body.strip() else None:
                 self._show(blocks.piece("", ""), doubled.slot)
@@ -138,9 +138,22 @@ class TurnView:
         finally:
             with self._lock:
                 self._paused = False
+                if self._cleared:
+                    self._start_new_outputs()
                 if doubled:
-                    self._show(doubled.piece, doubled.slot)
+                    self._show(doubled.piece, None if self._cleared else doubled.slot)
                 self._now = Passing("Running…" if self._open else None)
+
+    def outputs_cleared(self) -> None:
+        """The user has cleared the cell while its card waits."""
+        self._cleared = True
+
+    def _start_new_outputs(self) -> None:
+        """A cleared output cannot be updated, so the open step's result needs a new one."""
+        self._styled = self._spare = None
+        if self._open:
+            step = self._open[0][0]
+            self._open[0] = step, self._add(step.draw(self._folder()))
 
     def _begin_turn(self, turn: Turn, replay: bool) -> None:
         self._turn, self._replay, self._open = turn, replay, []

@@ -17,7 +17,7 @@ import { keepFocus } from './focus';
 import { Editing } from './inline/editing';
 import { cellEditors } from './inline/plugin';
 import { Conversations, IConversations } from './notebook/conversations';
-import { closeDeadCards } from './notebook/deadCards';
+import { closeDeadCards, reportClearedCards } from './notebook/deadCards';
 import { Marks } from './notebook/marks';
 import { Reminders } from './notebook/reminders';
 import { markCellsRun } from './ranMarks';
@@ -53,6 +53,7 @@ const memory: JupyterFrontEndPlugin<Conversations> = {
     conversations.added.connect((_, conversation) => {
       const { link, panel } = conversation;
       closeDeadCards(conversation);
+      reportClearedCards(conversation);
       drawStaleMarks(conversation);
       markCellsRun(conversation);
       link.fileChanged.connect((_, name) => reloadEditors(app, name));

@@ -76,6 +76,8 @@ def test_a_card_in_a_cell_outlives_cleared_output_and_a_reload(lab, model):
     tab.click("Allow once", tab.sidebar)
     tab.expect_turns("add one", "add two")
     expect(tab.cells.nth(2)).to_contain_text("Added, b.")
+    expect(tab.cells.nth(2).locator(".jp-Cell-outputArea")).to_contain_text("n: 2 → 4")
+    expect(tab.cells.nth(2)).not_to_contain_text("Waiting for you")
 
     tab.run(3, wait=False)
     expect(allow).to_be_visible()

@@ -112,7 +112,8 @@ export class CellPanel extends Panel {
     this.stop.hidden = this.run?.phase !== 'running';
     this.dismiss.hidden = this.working;
     // They hold the proposal's card, which would ask the same question twice.
-    this.outputs?.setHidden(Boolean(proposal ?? (this.working && this.conversation.link.proposal)));
+    const doubles = Boolean(proposal ?? (this.working && this.conversation.link.proposal));
+    this.outputs?.setHidden(doubles || this.conversation.memory.isCleared(this.run?.turn ?? ''));
     this.node.setAttribute('aria-busy', `${this.working}`);
   }
 

@@ -43,6 +43,23 @@ function replaceCard({ panel, runs }: Conversation, card: string, text: string):
   }
 }
 
+/** A cleared output cannot be updated, so the kernel is told to draw the waiting step anew. */
+export function reportClearedCards({ link, panel }: Conversation): void {
+  let watched: ICodeCellModel['outputs'] | null = null;
+  const report = (): void => {
+    if (link.ownCard && watched?.length === 0) {
+      link.send('cleared', { card: link.ownCard });
+    }
+  };
+  link.changed.connect(() => {
+    watched?.changed.disconnect(report);
+    const origin = link.ownCard && link.state?.running?.origin;
+    const cell = origin ? findCell(panel, origin) : undefined;
+    watched = cell && isCode(cell) ? cell.outputs : null;
+    watched?.changed.connect(report);
+  });
+}
+
 /** Removes cards that the kernel cannot remove, because it has ended or the page was reloaded. */
 export function closeDeadCards(conversation: Conversation): void {
   const { link } = conversation;
