@@ -41,7 +41,7 @@ def ours(path, home):
         began = time.perf_counter()
         reply = kernel.client.execute(f"%agent {QUESTION}", reply=True)["content"]
         seconds = time.perf_counter() - began
-        assert "token limit" in "".join(reply["traceback"]), reply
+        assert "max_tokens=1" in "".join(reply["traceback"]), reply
         return seconds, kernel.value(SUMMARY)["variables"]
     finally:
         kernel.close()
