@@ -15,7 +15,8 @@ from jupyter_agent.files.text import decoded
 from jupyter_agent.kernel import describe
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\ud7ff"  # Thai, Chinese and the like
-MENTION = re.compile(rf"""(?<![^\W{UNSPACED}])(?<!@)@(?:"([^"\n]+)"|([\w~./\\-]*\w))""")
+# Compiled only for a prompt with an @, since its wide ranges take milliseconds.
+MENTION = rf"""(?<![^\W{UNSPACED}])(?<!@)@(?:"([^"\n]+)"|([\w~./\\-]*\w))"""
 MOST_ATTACHMENTS = 8
 
 
@@ -79,7 +80,8 @@ class Attachments:
 
     def describe(self, occasion: Occasion) -> str:
         self._ctx.kernel.labels.allow_text(occasion.turn.prompt)
-        names = dict.fromkeys(a or b for a, b in MENTION.findall(occasion.turn.prompt))
+        mentions = re.findall(MENTION, prompt) if "@" in (prompt := occasion.turn.prompt) else ()
+        names = dict.fromkeys(a or b for a, b in mentions)
         texts = [text for name in list(names)[:50] if (text := self._longest(name, occasion))]
         room = occasion.budget * 2 // max(len(texts := texts[:MOST_ATTACHMENTS]), 1)
         return "\n\n".join(head_and_tail(text, room) for text in texts)
