@@ -127,10 +127,10 @@ def test_an_abandoned_reply_is_counted_and_a_missing_answer_is_named(turn):
 
 
 def test_code_mode_runs_the_first_block_and_drops_the_imagined_output(turn):
-    imagined = "Sure.\n```python\nprint(6 * 7)\n```\nOutput: 99\n" + "It is 99, I am sure. " * 9
+    imagined = "Sure.\n```python\nprint(6 * 7)\n```\nOutput: zero\n" + "It is zero, I am sure. " * 9
     run, model = turn(imagined, loop="code")
     assert (model.tools(), model.last_message()) == ([], "Output:\n42")
-    assert "99" not in model.sent() + "".join(run.data("text/plain")[:-1])
+    assert "zero" not in model.sent() + "".join(run.data("text/plain")[:-1])
 
 
 def test_a_model_that_shows_it_has_no_tools_falls_back_to_code(turn):
