@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import typing
 from contextlib import suppress
 from dataclasses import fields
@@ -14,6 +13,7 @@ import traitlets
 from traitlets.config import Configurable
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.options import Options
 from jupyter_agent.models.files import read_object, write_private
 
@@ -22,7 +22,7 @@ TRUTH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(
     ("false", "off", "no", "0"), False
 )
 UNSET = ("unset", "default", "none")
-THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
+THOUSANDS = lazy_regex(r"[1-9]\d{0,2}(?:,\d{3})+")
 FILE, PREFIX = "settings.json", "JUPYTER_AGENT_"
 
 

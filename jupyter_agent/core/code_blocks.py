@@ -7,19 +7,21 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jupyter_agent.core.loading import lazy_regex
+
 PYTHON = r"\{?\.?(?:i?python3?|py3?|pycon|tool_code)"  # as a block's label
-PYTHON_LABEL = re.compile(rf"{PYTHON}(?![ \t]+(?:output|result|console)\b)(?:[ \t,:}}].*)?", re.I)
+PYTHON_LABEL = lazy_regex(rf"{PYTHON}(?![ \t]+(?:output|result|console)\b)(?:[ \t,:}}].*)?", re.I)
 # Small models open a block in the middle of a line too. Prose about fences goes on after the label.
-OPENING = re.compile(
+OPENING = lazy_regex(
     r"(?:^[ \t]*+|(?<![`~])(?=(?:`{3,}+|~{3,}+) ?\w*+[ \t]*+\r?\n))"
     r"(?P<fence>`{3,}+|~{3,}+)(?P<label>[^`\n]{0,100}+)\n",
     re.MULTILINE,
 )
-PROMPT = re.compile(r"(?:>>>|In ?\[\d*\]:) ?(.*)")
-CONTINUATION = re.compile(r"(?:\.\.\.| +\.\.\.:)(?: |$)(.*)")
-OTHER_LANGUAGE = re.compile(r"^(?:[\w.]++ *+<-|import .*;\s*?$)", re.MULTILINE)
+PROMPT = lazy_regex(r"(?:>>>|In ?\[\d*\]:) ?(.*)")
+CONTINUATION = lazy_regex(r"(?:\.\.\.| +\.\.\.:)(?: |$)(.*)")
+OTHER_LANGUAGE = lazy_regex(r"^(?:[\w.]++ *+<-|import .*;\s*?$)", re.MULTILINE)
 # Calls as printed values have them, as in np.float64(1.5), and those of R, JavaScript and Java.
-NO_ACTION = re.compile(
+NO_ACTION = lazy_regex(
     r"(?:np|numpy|datetime|torch|console|System|read|write)\.[\w.]+|data\.frame|[\w.]+\.[A-Z]\w*"
 )
 UNREADABLE = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
 
-ERROR = re.compile(r"^[\w.]*(?:Error|Exception)\b", re.MULTILINE)
+ERROR = lazy_regex(r"^[\w.]*(?:Error|Exception)\b", re.MULTILINE)
 FIX = "Write corrected code."
 START_AGAIN = "The same code was tried more than once, and failed:\n{}\nWrite it another way."
 

@@ -18,6 +18,7 @@ from jupyter_agent.core.events import (
     ThinkingDelta,
 )
 from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import AssistantMessage, Reply, Request, Usage
 from jupyter_agent.core.model import (
     ContextOverflow,
@@ -32,7 +33,7 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.tools import Tool
 from jupyter_agent.core.written_calls import fenced_script, without_thinking
 
-LIST_ITEM = re.compile(r"^\s*(?:\d+[.)]|[-*]) ", re.MULTILINE)
+LIST_ITEM = lazy_regex(r"^\s*(?:\d+[.)]|[-*]) ", re.MULTILINE)
 
 
 class Models(Protocol):

@@ -4,16 +4,18 @@ import os
 import re
 from collections.abc import Iterable
 
-SECRET_NAME = re.compile(
+from jupyter_agent.core.loading import lazy_regex
+
+SECRET_NAME = lazy_regex(
     r"(?:^|_)(?:secrets?|passw(?:or)?ds?|passphrase|pwd|credentials?|creds|apikey|token|auth|dsn"
     r"|(?:api|access|private|secret|license|signing|account|openai|anthropic)_?keys?"
     r"|conn(?:ection)?_str(?:ing)?)\d*(?:_|$)|_pass$"
 )
-SECRET_VALUE = re.compile(
+SECRET_VALUE = lazy_regex(
     r"\bsk-[\w-]{20,}|\bgh[pousr]_\w{30,}|\bhf_\w{30,}|\bAKIA[0-9A-Z]{16}\b|\bAIza[\w-]{35}"
     r"|\bxox[abp]-[\w-]{20,}|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
 )
-URL_PASSWORD = re.compile(r"(://[^/\s:@]{0,200}:)[^/\s@]{1,200}(?=@)")
+URL_PASSWORD = lazy_regex(r"(://[^/\s:@]{0,200}:)[^/\s@]{1,200}(?=@)")
 NOT_SECRET = frozenset({"PWD", "OLDPWD", "SSH_AUTH_SOCK"})
 SHORTEST = 8  # shorter values would match ordinary text
 MASK = "[redacted]"

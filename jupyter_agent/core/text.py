@@ -1,10 +1,10 @@
 """Bounding text for a model or a single line."""
 
-import re
+from jupyter_agent.core.loading import lazy_regex
 
-ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+ANSI = lazy_regex(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Models are told to begin with a comment, but IPython wants a cell magic on the first line.
-ABOVE_CELL_MAGIC = re.compile(r"\A(?:[ \t]*(?:#.*|\r)?\n)+(?=%%)")
+ABOVE_CELL_MAGIC = lazy_regex(r"\A(?:[ \t]*(?:#.*|\r)?\n)+(?=%%)")
 
 
 def as_cell(script: str) -> str:

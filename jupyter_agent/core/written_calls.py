@@ -8,17 +8,18 @@ from itertools import islice
 from typing import Any
 
 from jupyter_agent.core.code_blocks import blocks
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import Call
 from jupyter_agent.core.turn import new_id
 
-JSON_START = re.compile(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
-TAGGED = re.compile(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
-TAGGED_ARGUMENT = re.compile(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
-OPENER = re.compile(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\s){1,40}$")
-THINKING_START = re.compile(r"\s*+(?:<(think|thinking|thought|reasoning)>|\[THINK\])")
+JSON_START = lazy_regex(r'\{\s*"(?:name|tool|function|type|id|arguments|parameters)"\s*:')
+TAGGED = lazy_regex(r"<function=(\w+)>(.*?)</function>", re.DOTALL)
+TAGGED_ARGUMENT = lazy_regex(r"<parameter=(\w+)>\n?(.*?)\n?</parameter>", re.DOTALL)
+OPENER = lazy_regex(r"(?:<tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|```\w*|\[|\s){1,40}$")
+THINKING_START = lazy_regex(r"\s*+(?:<(think|thinking|thought|reasoning)>|\[THINK\])")
 CLOSING_TAG = r"(?:</think(?:ing)?>|\[/THINK\])"
 # A tag that is written about stands in quotes, or in the middle of a sentence.
-THINKING_END = re.compile(
+THINKING_END = lazy_regex(
     rf"""(?<![ `'"(]){CLOSING_TAG}(?![`'"])|{CLOSING_TAG}(?=[ \t]*+\r?\n)"""
     rf"""|(?<=[.!?\s] ){CLOSING_TAG}(?=\s*+\S)|(?<= ){CLOSING_TAG}(?= ?[A-Z])"""
 )

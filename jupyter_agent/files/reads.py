@@ -9,14 +9,15 @@ from pathlib import Path
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import one_line
 from jupyter_agent.files import paths
 
 MOST_FILES = 20_000
-ADDRESS = re.compile(r"://|::|^[A-Za-z][A-Za-z0-9+.-]+:")
-WILDCARD = re.compile(r"[*?\[]")
+ADDRESS = lazy_regex(r"://|::|^[A-Za-z][A-Za-z0-9+.-]+:")
+WILDCARD = lazy_regex(r"[*?\[]")
 # Engines differ on what a bracket matches, so it is taken to match anything.
-BRACKETS = re.compile(r"\[[^/]*\]")
+BRACKETS = lazy_regex(r"\[[^/]*\]")
 OUTSIDE = "is outside the workspace"
 SECRET = "may hold keys or credentials"
 

@@ -1,11 +1,11 @@
 """Whether a replay bears out its recorded answer."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.events import Notice
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Result, Step
 from jupyter_agent.history.step_code import names_bound
@@ -17,7 +17,7 @@ ASK_AGAIN = "To ask again, add `--fresh` before this cell's prompt."
 NO_FILE = "no file"
 UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step wrote
 UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
-CHECKSUM = re.compile(r" #[0-9a-f]+(?: \(sampled\))?$")  # at the end of a fingerprint
+CHECKSUM = lazy_regex(r" #[0-9a-f]+(?: \(sampled\))?$")  # at the end of a fingerprint
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
 MOST_SHOWN = 3  # differing steps

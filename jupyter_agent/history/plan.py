@@ -6,6 +6,7 @@ import tokenize
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.notebook import Cell, with_magic
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.memory.digest import prompt_digest
@@ -13,10 +14,10 @@ from jupyter_agent.memory.placement import Chain, Placement, asks, chains, did_n
 from jupyter_agent.memory.record import Record
 from jupyter_agent.memory.store import History
 
-MAGIC_LINE = re.compile(r"%agent(\s|$)|%(re)?load_ext\s+jupyter_agent\s*$")
-NOT_A_PROMPT = re.compile(r"%(re)?load_ext|%%?agent\s*(/[a-z]+(\s|$)|$)")
-UNDO = re.compile(r"%%?agent\s+/undo")
-ASKS_FROM_CODE = re.compile(r"\bask\(|^\s+%agent\s", re.MULTILINE)
+MAGIC_LINE = lazy_regex(r"%agent(\s|$)|%(re)?load_ext\s+jupyter_agent\s*$")
+NOT_A_PROMPT = lazy_regex(r"%(re)?load_ext|%%?agent\s*(/[a-z]+(\s|$)|$)")
+UNDO = lazy_regex(r"%%?agent\s+/undo")
+ASKS_FROM_CODE = lazy_regex(r"\bask\(|^\s+%agent\s", re.MULTILINE)
 MOST_FLAG_WORDS = 5
 
 

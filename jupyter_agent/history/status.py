@@ -1,12 +1,11 @@
 """How this kernel stands to the page just now: for `/check`, `/history`, exports and the model."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.hooks import Occasion
-from jupyter_agent.core.loading import collector_paused
+from jupyter_agent.core.loading import collector_paused, lazy_regex
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import counted, one_line
 from jupyter_agent.core.turn import Turn
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from jupyter_agent.history.check import Check
 
 MOST_TOLD = 6
-QUOTED_CODE = re.compile(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
+QUOTED_CODE = lazy_regex(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
 RESTS_ON_STALE = "It ran no code, and the answer before it is out of date."
 RESTS_ON_GONE = "It ran no code, and the answer before it has been undone or asked again."
 

@@ -3,27 +3,28 @@
 import hashlib
 import re
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import ANSI
 
-ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,16}\b")
-CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py|<ipython-input-[\w-]{1,40}>")
+ADDRESS = lazy_regex(r"\b0x[0-9a-fA-F]{6,16}\b")
+CELL_FILE = lazy_regex(r"ipykernel_\d+[/\\]\d+\.py|<ipython-input-[\w-]{1,40}>")
 UNIT = r" ?(?:[nµμum]?s|secs?|seconds?|min)\b"
-DURATION = re.compile(rf"(?<![\w.])\d[\d.]{{0,24}}{UNIT}")
-TIMING = re.compile(r"\b(?:took|elapsed|(?:done|finished|completed|fitted|trained|ran) in|"
+DURATION = lazy_regex(rf"(?<![\w.])\d[\d.]{{0,24}}{UNIT}")
+TIMING = lazy_regex(r"\b(?:took|elapsed|(?:done|finished|completed|fitted|trained|ran) in|"
                     r"(?:run|fit|training|execution) ?time|time(?: taken)?:)", re.I)  # fmt: skip
-PRINTED_AT = re.compile(r"\b(Date|Time): +(?:\w{3}, \d\d \w{3} \d{4}|\d\d:\d\d:\d\d)")
+PRINTED_AT = lazy_regex(r"\b(Date|Time): +(?:\w{3}, \d\d \w{3} \d{4}|\d\d:\d\d:\d\d)")
 # Its first line; then, if they follow soon, more of its message and the source line that it quotes.
-WARNING = re.compile(r"^\S.{0,400}?:\d+: \w*Warning: .*(?:(?:\n.*){0,15}?\n  \S.*)?", re.MULTILINE)
-NOISE = re.compile(
+WARNING = lazy_regex(r"^\S.{0,400}?:\d+: \w*Warning: .*(?:(?:\n.*){0,15}?\n  \S.*)?", re.MULTILINE)
+NOISE = lazy_regex(
     r"^(?:CPU times|Wall time):|per loop \(mean|\d%\|.{0,200}\||\dit \[\d|[\d?] ?(?:it/s|s/it)\]"
     r"|^\[[#=> .]{10,}\]|━{5}|^\[Parallel\(n_jobs"
 )
 # Stored digests were made when a chart's structure was not told, and must still match.
 CHARTS = {
-    re.compile(r"^\[A plotly chart.*(?:\n(?:- |[xy]axis).*)*", re.MULTILINE): (
+    lazy_regex(r"^\[A plotly chart.*(?:\n(?:- |[xy]axis).*)*", re.MULTILINE): (
         "[Displayed as application/vnd.plotly.v1+json, which you cannot see]"
     ),
-    re.compile(r"^\[An Altair .*(?:\n- .*)*", re.MULTILINE): "alt.Chart(...)",
+    lazy_regex(r"^\[An Altair .*(?:\n- .*)*", re.MULTILINE): "alt.Chart(...)",
 }
 
 

@@ -2,12 +2,12 @@
 
 import json
 import math
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, get_args
 
 from jupyter_agent.core.effects import Effect
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import Usage
 from jupyter_agent.core.options import Mode, Share
 from jupyter_agent.core.text import head_and_tail
@@ -26,7 +26,7 @@ LONGEST_REMARK = 240
 DEEPEST_ARGUMENT = 32
 LARGEST_COUNT = 10**12
 LARGEST_AMOUNT = 10**11
-ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+ID = lazy_regex(r"[A-Za-z0-9_-]{1,64}")
 TOKEN_COUNTS = ("input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens")
 MODES, SHARES = get_args(Mode), get_args(Share)
 

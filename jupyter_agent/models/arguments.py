@@ -6,9 +6,11 @@ import re
 import warnings
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
+
 DEEPEST = 64
-FENCE = re.compile(r"```(?:json)?(.*)```", re.S)
-STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[}\]])', re.S)
+FENCE = lazy_regex(r"```(?:json)?(.*)```", re.S)
+STRING_OR_LAST_COMMA = lazy_regex(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[}\]])', re.S)
 
 
 def read_arguments(text: str) -> tuple[dict[str, Any], str]:

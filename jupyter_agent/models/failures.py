@@ -8,6 +8,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.model import (
     ContextOverflow,
     ModelError,
@@ -166,7 +167,7 @@ SIGNS = (
 # An error inside a stream has no status of its own.
 PASSING = r"overloaded|api_error|server_error|unavailable|time.?d?.?out|internal|StreamError"
 THROTTLED = r"rate_limit|too_many_requests|no_capacity|throttl|resource_exhausted"
-AFFORDS = re.compile(r"can only afford (\d{1,9})")  # OpenRouter
+AFFORDS = lazy_regex(r"can only afford (\d{1,9})")  # OpenRouter
 
 
 class Failure(Exception):

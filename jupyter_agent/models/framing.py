@@ -8,12 +8,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.models.failures import Cause, Failure
 
 LONGEST_LINE = 16 * 2**20
 PRELUDE = struct.Struct(">III")
-AMAZON_ERROR = re.compile(rb":(?:exception-type|error-code)\x07..(\w+)", re.S)
-AMAZON_EVENT = re.compile(rb":event-type\x07(..)", re.S)  # the length of its name
+AMAZON_ERROR = lazy_regex(rb":(?:exception-type|error-code)\x07..(\w+)", re.S)
+AMAZON_EVENT = lazy_regex(rb":event-type\x07(..)", re.S)  # the length of its name
 
 
 def first_byte(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import Call, ToolSpec
 
 COMBINERS = ("allOf", "anyOf", "oneOf")
 REFUSED_AT_ROOT = (*COMBINERS, "not", "enum", "$ref")
 DEEPEST = 4
 # What some servers leave round a name: gpt-oss's channel, a namespace, Kimi's number.
-DECORATED = re.compile(r"\s*(?:to=)?(?:\w+[./:]){0,2}?([\w-]+)(?::\d+|\(\))?\s*(?:<\|.*)?", re.S)
+DECORATED = lazy_regex(r"\s*(?:to=)?(?:\w+[./:]){0,2}?([\w-]+)(?::\d+|\(\))?\s*(?:<\|.*)?", re.S)
 
 
 def offered(spec: ToolSpec) -> ToolSpec:

@@ -1,10 +1,9 @@
 """Turning to somebody else: a question for the user, or a task for a sub-agent."""
 
-import re
-
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Assessment
 from jupyter_agent.core.errors import ToolError
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.tools import Kind, tool
@@ -12,7 +11,7 @@ from jupyter_agent.core.turn import Outcome, Result
 
 QUESTIONS_A_TURN = 3
 MOST_OPTIONS = 8
-EMPHASIS = re.compile(r"`([^`]+)`|(?<!\w)\*\*(\S(?:.*?\S)?)\*\*(?!\w)")
+EMPHASIS = lazy_regex(r"`([^`]+)`|(?<!\w)\*\*(\S(?:.*?\S)?)\*\*(?!\w)")
 ASSUME = "Make a sensible assumption, and state it."
 
 

@@ -7,6 +7,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import Ask, Assessment, Effect
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.hooks import Hook, Occasion
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.options import Mode, Options
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.prompts import prompt
@@ -20,9 +21,9 @@ APPROVE = Choice(
 )
 REVISE = Choice("revise", "Revise", ("revise",))
 REJECT = Choice("reject", "Reject", ("reject", "deny", "no", "n"))
-PLAN_HEADING = re.compile(r"^\W{0,8}(?:\w+ )?(?:plan|proposal|goal|steps?)\b", re.I | re.M)
-LIST_ITEM = re.compile(r"^\W{0,8}(?:\d+[.)]|[-*]) ", re.M)
-QUESTION = re.compile(r"\?\s*\Z|\A(?:what|which|who|when|where|why|how|list|show|tell)\b", re.I)
+PLAN_HEADING = lazy_regex(r"^\W{0,8}(?:\w+ )?(?:plan|proposal|goal|steps?)\b", re.I | re.M)
+LIST_ITEM = lazy_regex(r"^\W{0,8}(?:\d+[.)]|[-*]) ", re.M)
+QUESTION = lazy_regex(r"\?\s*\Z|\A(?:what|which|who|when|where|why|how|list|show|tell)\b", re.I)
 
 
 def is_plan(answer: str, asked: str) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Withdrawn
 from jupyter_agent.core.hooks import Hook
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import AssistantMessage
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Outcome, Turn
@@ -21,13 +22,13 @@ CHECK = (
     "was asked."
 )
 MOST_NAMES, MOST_COLUMNS, MOST_LINES = 8, 500, 12
-ABOUT_DATA = re.compile(r"\b(?:columns?|rows?|tables?|data(?:set|frame)?)\b", re.IGNORECASE)
+ABOUT_DATA = lazy_regex(r"\b(?:columns?|rows?|tables?|data(?:set|frame)?)\b", re.IGNORECASE)
 # What stands before a value in a format: `@mean[`, `total=`, `Rows:` or `"count":`.
-LABEL = re.compile(r"""[@#$"'<]?[^\W\d](?:[\w.-]| (?=\w)){0,60}+["']? ?[\[(=:>]""")
-FIELD = re.compile(r"(?<!\w)[@#$]\w{1,60}[\[(]|\b[^\W\d]\w{1,60}=(?=[(<\[{])")
+LABEL = lazy_regex(r"""[@#$"'<]?[^\W\d](?:[\w.-]| (?=\w)){0,60}+["']? ?[\[(=:>]""")
+FIELD = lazy_regex(r"(?<!\w)[@#$]\w{1,60}[\[(]|\b[^\W\d]\w{1,60}=(?=[(<\[{])")
 CLOSERS = {"[": "]", "(": ")"}
 IN_FORMAT = "Now give the answer from that output, with no code, in the stated format: {fields}"
-RELOAD = re.compile(
+RELOAD = lazy_regex(
     r"""(?m)^(?P<name>\w+) = pd\.read_csv\(["'](?P<file>(?P<table>\w{1,60})\.csv)["']\)"""
     r" *(?:#.*)?\n"
 )

@@ -5,10 +5,11 @@ import html
 import re
 
 from jupyter_agent.core.code_blocks import PYTHON, script_in
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.ui.blocks import button
 from jupyter_agent.ui.markup import markdown
 
-BLOCK = re.compile(rf'(?is)<pre><code( class="language-{PYTHON}[,}}]?")?>(.*?)</code></pre>')
+BLOCK = lazy_regex(rf'(?is)<pre><code( class="language-{PYTHON}[,}}]?")?>(.*?)</code></pre>')
 
 
 def code_blocks(answer: str) -> dict[str, str]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from jupyter_agent.core.claims import Claim, made_up, unsupported
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.ui.answer_code import with_actions
 from jupyter_agent.ui.blocks import Piece, piece
 from jupyter_agent.ui.markup import escaped, markdown
 
-MARKS = re.compile("[\ue000-\ue002]")  # private characters, which carry a claim through Markdown
-MARKED = re.compile("\ue000(\\d+)\ue001([^\ue000-\ue002]*)\ue002")
+MARKS = lazy_regex("[\ue000-\ue002]")  # private characters, which carry a claim through Markdown
+MARKED = lazy_regex("\ue000(\\d+)\ue001([^\ue000-\ue002]*)\ue002")
 
 
 def answer(text: str, claims: Sequence[Claim]) -> Piece:

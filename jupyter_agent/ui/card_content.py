@@ -1,14 +1,13 @@
 """What a card says, as plain text and as HTML."""
 
-import re
-
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.person import Card, Measured
 from jupyter_agent.kernel.describe.effect import MeasuredEffect, ShownRow, ShownRows, VariableEffect
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, style_sheet, visible
 
 TRIED = "Measured on a trial run. Your variables have not changed yet."
 LINES_IN_VIEW = 12
-TAG_OR_JOINT = re.compile(r"(<[^>]*>)|(?<=[(\[,=])(?=[^\s)\]=])|(?=\.[^\W\d])")
+TAG_OR_JOINT = lazy_regex(r"(<[^>]*>)|(?<=[(\[,=])(?=[^\s)\]=])|(?=\.[^\W\d])")
 
 
 def as_text(card: Card) -> str:

@@ -7,21 +7,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.markdown import markdown_parser
 from jupyter_agent.core.text import head_and_tail
 
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 LONGEST_HIGHLIGHTED = 100_000
 LONGEST_MARKDOWN = 200_000
-MATHS = re.compile(
+MATHS = lazy_regex(
     r"\$\$(?P<block>[^$]{1,4000}?)\$\$|\\\[(?P<bracket>.{1,4000}?)\\\]"
     r"|\\\((?P<paren>.{1,1000}?)\\\)|\$(?P<inline>(?!\s)[^$\n`]{1,1000}?(?<![\s\\]))\$(?!\w)",
     re.DOTALL,
 )
-PRICE = re.compile(r"\d[\d,.]*[A-Za-z]{0,2}[,;:)]? [^\\^_={}]*[A-Za-z]{2}[^\\^_={}]*")
-ACTIVE_TEX = re.compile(r"\\(?:href|url|require|style|class|cssId|unicode|def|let|\w*command)\b")
+PRICE = lazy_regex(r"\d[\d,.]*[A-Za-z]{0,2}[,;:)]? [^\\^_={}]*[A-Za-z]{2}[^\\^_={}]*")
+ACTIVE_TEX = lazy_regex(r"\\(?:href|url|require|style|class|cssId|unicode|def|let|\w*command)\b")
 BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
-CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+CONTROLS = lazy_regex(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 TAGS = (
     "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong"
     " table tbody td th thead tr ul"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.models.providers import Offer, may_be_key
@@ -12,7 +13,7 @@ DOWNLOAD, OWN = "With a download, and no key", "My own server, or another model"
 DETOUR = "base_url is set, so requests and keys go there, and not to the provider."
 MOST_LISTED = 12
 # With no scheme only a port tells an address from provider:name, and ollama:7b has no port.
-ADDRESS = re.compile(r"https?://\S+|(?:[\w.-]+|\[[\da-f:]+\]):\d{2,5}(?:/\S*)?", re.IGNORECASE)
+ADDRESS = lazy_regex(r"https?://\S+|(?:[\w.-]+|\[[\da-f:]+\]):\d{2,5}(?:/\S*)?", re.IGNORECASE)
 
 
 def model_card(offers: Sequence[Offer], options: Options, problem: str, typed: str) -> Card:

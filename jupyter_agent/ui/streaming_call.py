@@ -1,14 +1,15 @@
 """A glimpse of a call whose JSON is still streaming. Its card or step shows it exactly."""
 
 import json
-import re
 from dataclasses import dataclass
 
+from jupyter_agent.core.loading import lazy_regex
+
 HEAD, TAIL = 400, 1500  # characters kept
-FILE = re.compile(r'"(?:path|file)"\s*:\s*"([^"\\]{1,80})"')
-VALUE_START = re.compile(r'(?<!\\)"\s*:\s*"')
-ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
-STRING = re.compile(r'(?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+')
+FILE = lazy_regex(r'"(?:path|file)"\s*:\s*"([^"\\]{1,80})"')
+VALUE_START = lazy_regex(r'(?<!\\)"\s*:\s*"')
+ESCAPES = lazy_regex(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+STRING = lazy_regex(r'(?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+')
 
 
 @dataclass

@@ -5,15 +5,15 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.loading import frozen, lazy_regex
 from jupyter_agent.settings import parse
 
 if TYPE_CHECKING:
     pass
 
-FLAG = re.compile(r"\s*--([a-z][\w-]*)(?:=(\S*))?(?=\s|$)")
-FLAG_VALUE = re.compile(r"[ \t]+(?!--)(\S+)")
-COMMAND = re.compile(r"\s*(/[A-Za-z_]+)\??(?:\s+(.*))?", re.DOTALL)
+FLAG = lazy_regex(r"\s*--([a-z][\w-]*)(?:=(\S*))?(?=\s|$)")
+FLAG_VALUE = lazy_regex(r"[ \t]+(?!--)(\S+)")
+COMMAND = lazy_regex(r"\s*(/[A-Za-z_]+)\??(?:\s+(.*))?", re.DOTALL)
 FLAGS = ("--mode", "--model", "--fresh")
 LONGEST_PROMPT = 1_000_000
 

@@ -10,12 +10,13 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import Image
 
 Bundle = Mapping[str, Any]  # one output's data, by MIME type
 
 # `notebook/charts.ts` makes the same test in the page.
-CHART_TYPE = re.compile(r"image/|application/vnd\.(?:plotly|vega|bokehjs_exec|holoviews_exec)")
+CHART_TYPE = lazy_regex(r"image/|application/vnd\.(?:plotly|vega|bokehjs_exec|holoviews_exec)")
 PLOTLY = "application/vnd.plotly.v1+json"
 SVG = "image/svg+xml"
 ALTAIR_CALL = "})({"  # Altair's own renderer gives HTML, whose script ends by passing the chart

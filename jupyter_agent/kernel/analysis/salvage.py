@@ -9,13 +9,15 @@ import re
 from collections.abc import Set
 from typing import NamedTuple
 
+from jupyter_agent.core.loading import lazy_regex
+
 SALVAGE = "_salvage"
-THROUGH_PACKAGE = re.compile(r"\bjupyter_agent\.salvage\b")
-IMPORTED = re.compile(
+THROUGH_PACKAGE = lazy_regex(r"\bjupyter_agent\.salvage\b")
+IMPORTED = lazy_regex(
     r"\bfrom jupyter_agent import salvage(?: as (\w+))?(?=[ \t]*(?:$|[;#]))", re.M
 )
-PACKAGE_IMPORT = re.compile(r"\bimport jupyter_agent(?=[ \t]*(?:$|[;#]))", re.M)
-FAILED_LINE = re.compile(r'File "<script>", line (\d+)')
+PACKAGE_IMPORT = lazy_regex(r"\bimport jupyter_agent(?=[ \t]*(?:$|[;#]))", re.M)
+FAILED_LINE = lazy_regex(r'File "<script>", line (\d+)')
 
 
 def with_local_salvage(source: str) -> str:

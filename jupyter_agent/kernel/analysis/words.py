@@ -1,5 +1,5 @@
 """The words of a prompt or a script, among which variables and labels are looked for."""
 
-import re
+from jupyter_agent.core.loading import lazy_regex
 
-WORD = re.compile(r"\w+")
+WORD = lazy_regex(r"\w+")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import filterfalse
 
-from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.loading import frozen, lazy_regex
 from jupyter_agent.core.secrets import MASK
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.literals import MISSING, is_secret_label, literal
@@ -23,9 +23,9 @@ _DATE = (
     rf"|(?:{_DAY}[- ]{_NAMED}|{_NAMED} {_DAY},?)[- ](?:\d\d){{1,2}}"
 )
 FORMS = {
-    "numbers": re.compile(r" *[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)? *", re.I),
-    "dates": re.compile(rf" *(?:{_DATE})(?:[ T]\d\d?:\d\d[\w:.+ -]*)? *", re.I),
-    "formatted numbers": re.compile(r" *[-+(]?[$€£¥]? ?-?\d[\d,]*(?:\.\d+)? ?[%€)]? *"),
+    "numbers": lazy_regex(r" *[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)? *", re.I),
+    "dates": lazy_regex(rf" *(?:{_DATE})(?:[ T]\d\d?:\d\d[\w:.+ -]*)? *", re.I),
+    "formatted numbers": lazy_regex(r" *[-+(]?[$€£¥]? ?-?\d[\d,]*(?:\.\d+)? ?[%€)]? *"),
 }
 # The first, the middle and the last of an even spread, and then the rest.
 SPREAD = (0, RUNS // 2, RUNS - 1, *range(1, RUNS - 1))

@@ -16,6 +16,7 @@ from pathlib import Path, PurePath
 from typing import Any
 from weakref import WeakValueDictionary
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.literals import scalar
 from jupyter_agent.kernel.objects.introspection import is_imported
@@ -34,16 +35,16 @@ STANDARD = frozenset({
 })  # fmt: skip
 DATA_ENDINGS = (".csv", ".parquet", ".json", ".xlsx", ".txt", ".png", ".pdf")
 TYPE = "\0"  # put before a type, whose fields are vetted as labels are
-PIECE = re.compile(r"[^\W_]{3,}")  # of a label; shorter ones are equal by chance
-JOIN_SUFFIX = re.compile(r"_(?:x|y|right)$")
+PIECE = lazy_regex(r"[^\W_]{3,}")  # of a label; shorter ones are equal by chance
+JOIN_SUFFIX = lazy_regex(r"_(?:x|y|right)$")
 # Types whose text holds no field name, category or fill value.
-PLAIN_TYPE = re.compile(
+PLAIN_TYPE = lazy_regex(
     r"[<>|!]?[\w ]+(?:\([\d, ]*\))?(?:\[(?:pyarrow|python|\d*)\])*"
     r"|(?:date|time|duration|decimal|period|interval)[^{<]*|List\(\w+\)|(?:array|list)<[\w: ]+>",
     re.I,
 )
-HOLDS_VALUES = re.compile(r"enum|sparse|categor|set\(", re.I)
-WRITES_CATALOG = re.compile(
+HOLDS_VALUES = lazy_regex(r"enum|sparse|categor|set\(", re.I)
+WRITES_CATALOG = lazy_regex(
     r"\b(?:create|alter)\s+(?:\w+\s+){0,3}(?:table|view)\b"
     r"|\.(?:to_sql|to_table|to_view|register|write_database|saveAsTable|rename_table|create"
     r"|create_(?:table|view|all)|create\w*View)\(",

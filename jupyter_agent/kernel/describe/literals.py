@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.secrets import MASK, is_secret_name, is_secret_value
 from jupyter_agent.kernel.objects.adapters import LIBRARIES
 from jupyter_agent.kernel.objects.adapters.numpy import is_number
@@ -19,9 +20,9 @@ PRINTABLE = {
     "fractions": {"Fraction"},
     "uuid": {"UUID"},
 }
-SCALARS_OF = {each.name: re.compile(each.scalars) for each in LIBRARIES if each.scalars}
+SCALARS_OF = {each.name: lazy_regex(each.scalars) for each in LIBRARIES if each.scalars}
 # As in a connection string, a query string, JSON or a header.
-ASSIGNED_SECRET = re.compile(
+ASSIGNED_SECRET = lazy_regex(
     r"(?:passw(?:or)?d|pwd|secret|token|[a-z_-]key|\bsig)[\"']?\s*(?:[=:]|%3D)|\bBearer\s", re.I
 )
 MISSING = frozenset({"None", "nan", "<NA>", "NaT"})  # how nulls are written

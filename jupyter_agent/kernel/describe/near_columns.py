@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.kernel.objects.kinds import EAGER_TABLES, LAZY_TABLES, kind_of
 from jupyter_agent.kernel.objects.tables import read_table
 
 MOST_COLUMNS, MOST_HINTS, MOST_LISTED, LONGEST_HINT = 5000, 5, 30, 1500
 # How pandas, polars, Arrow, DuckDB, seaborn, plotly and formulas say that a column is missing.
-MISSING = re.compile(
+MISSING = lazy_regex(
     r"^(?:KeyError|ColumnNotFound|UndefinedVariable)|'(?:DataFrame\w*|Table)' object has no attr"
     r"|Could not interpret|not the name of a column|Referenced column|Error evaluating factor"
 )
-NAMED = re.compile(r"""(?=(['"`])(.+?)\1)|(?:found|received): ([^'"\n]+)""")
+NAMED = lazy_regex(r"""(?=(['"`])(.+?)\1)|(?:found|received): ([^'"\n]+)""")
 
 
 def near_columns(error: BaseException, script: str, source: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.objects.kinds import (
     ARRAYS,
     CONNECTIONS,
@@ -16,10 +17,10 @@ from jupyter_agent.kernel.objects.kinds import (
 from jupyter_agent.kernel.objects.tables import read_table
 
 MOST = 4
-NUMBER = re.compile(r"u?int(?!erval)|float|double|decimal|bigint|smallint", re.I)
-TEXT = re.compile(r"(?:large_)?str|object|categor|varchar|enum|dictionary|bool", re.I)
-TIME = re.compile(r"date|timestamp", re.I)
-NOT_A_MEASURE = re.compile(r"(?i:(?:^|[_ ])(?:id|key|index|year|month|day|zip|code)$|^unnamed)|Id$")
+NUMBER = lazy_regex(r"u?int(?!erval)|float|double|decimal|bigint|smallint", re.I)
+TEXT = lazy_regex(r"(?:large_)?str|object|categor|varchar|enum|dictionary|bool", re.I)
+TIME = lazy_regex(r"date|timestamp", re.I)
+NOT_A_MEASURE = lazy_regex(r"(?i:(?:^|[_ ])(?:id|key|index|year|month|day|zip|code)$|^unnamed)|Id$")
 BY_KIND = {
     **dict.fromkeys(CONNECTIONS, "Which tables are in @{}, and how do they relate?"),
     **dict.fromkeys(("estimator", "fit"), "Explain the model @{} and how well it fits"),

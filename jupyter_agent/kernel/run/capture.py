@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from jupyter_agent.core.charts import MOST_IMAGES, Chart, is_chart
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.messages import Image
 from jupyter_agent.core.text import ANSI
 from jupyter_agent.kernel.run.children import ChildPipe
@@ -22,15 +23,15 @@ ALL_DISPLAYS = 24_000_000
 MOST_DISPLAYS = 100
 MOST_SWITCHES = 100  # between stdout and stderr; each is a message, and servers limit their rate
 OWN_DISPLAY = "ja-"  # the start of the view's display ids
-DRAWS = re.compile(r"<(?:img|svg|canvas|iframe|script|video|audio|object|embed)\b", re.IGNORECASE)
+DRAWS = lazy_regex(r"<(?:img|svg|canvas|iframe|script|video|audio|object|embed)\b", re.IGNORECASE)
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # Threads of these do work that a script hands them, whenever they were started.
 WORKERS = frozenset({"asyncio", "concurrent", "distributed", "ipykernel", "multiprocessing"})
 
-OVERWRITTEN = re.compile(r"(?m)^[^\n]*\r(?=[^\r\n])")
+OVERWRITTEN = lazy_regex(r"(?m)^[^\n]*\r(?=[^\r\n])")
 LINE_UP = "\x1b[A"  # how a nested progress bar goes back
-ENCODED = re.compile(r"[A-Za-z0-9+/]{400,}={0,2}")
-BARE_OBJECT = re.compile(r"<[\w.]+ (?:object|at 0x)[^>]*>|$")
+ENCODED = lazy_regex(r"[A-Za-z0-9+/]{400,}={0,2}")
+BARE_OBJECT = lazy_regex(r"<[\w.]+ (?:object|at 0x)[^>]*>|$")
 
 
 class Capture:

@@ -1,7 +1,6 @@
 """Cancelling what a stopped script left running on Dask, Spark, DuckDB or SQLite, and no more."""
 
 import os
-import re
 import signal
 import socket
 import sqlite3
@@ -12,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
 from typing import Any
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.objects.introspection import is_a
 from jupyter_agent.kernel.objects.kinds import kind_of
 from jupyter_agent.kernel.run.deadline import TimedOut
@@ -20,7 +20,7 @@ STOPPING_SIGNALS = frozenset(
     getattr(signal, name) for name in ("SIGINT", "SIGALRM", "SIGBREAK") if hasattr(signal, name)
 )
 PATIENCE = 0.2  # seconds in which DuckDB may notice a signal by itself
-ENGINE_WORDS = re.compile("duckdb|sqlite")  # the script may open its own connection
+ENGINE_WORDS = lazy_regex("duckdb|sqlite")  # the script may open its own connection
 DASK_SECONDS = 2
 GATHERS_WAIT = "Client._gather.<locals>.wait"
 

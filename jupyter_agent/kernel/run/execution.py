@@ -3,7 +3,6 @@
 import ast
 import inspect
 import os
-import re
 import traceback
 from collections.abc import Coroutine, Iterator
 from pathlib import Path
@@ -11,13 +10,13 @@ from types import TracebackType
 from typing import Any
 
 from jupyter_agent.core.errors import AgentError
-from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.loading import frozen, lazy_regex
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.kernel.describe.near_columns import near_columns, near_method
 
 MOST_FRAMES = 8
 MOST_CAUSES = 3
-UNDERLINE = re.compile(r"(?m)^[ \t~^]+$")  # it points at nothing once lines are joined
+UNDERLINE = lazy_regex(r"(?m)^[ \t~^]+$")  # it points at nothing once lines are joined
 
 
 @frozen

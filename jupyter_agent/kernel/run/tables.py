@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.objects.adapters import LIBRARIES
 
 WATCHED = {each.name: watched for each in LIBRARIES if (watched := each.watched())}
 MOST_COLUMNS = 100
 # Past these lines a script may do something that has to come before an import, such as pip.
-OPENING = re.compile(r"(?:[ \t]*(?:#.*|(?:import|from) [\w., ]+(?:(?:;|#).*)?)?\n)*")
+OPENING = lazy_regex(r"(?:[ \t]*(?:#.*|(?:import|from) [\w., ]+(?:(?:;|#).*)?)?\n)*")
 
 
 def import_ahead(python: str) -> None:

@@ -5,15 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 
 from jupyter_agent.core.errors import BadArgument
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.notebook import Cell, with_magic
 from jupyter_agent.core.secrets import MASK, is_secret_name
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 
 SHORT_ID = 8  # characters; JupyterLab's ids have 36
 KEPT_ANSWER = "[An earlier answer of yours.]"  # its text is output, which share=schema withholds
-PROMPT = re.compile(r"^[ \t]*%%?agent\b|\bjupyter_agent\.ask\(", re.MULTILINE)
-PROMPT_LINE = re.compile(r"^[ \t]*%agent\b.*|\A\s*%%agent\b[\s\S]*", re.MULTILINE)
-ASSIGNED_TEXT = re.compile(
+PROMPT = lazy_regex(r"^[ \t]*%%?agent\b|\bjupyter_agent\.ask\(", re.MULTILINE)
+PROMPT_LINE = lazy_regex(r"^[ \t]*%agent\b.*|\A\s*%%agent\b[\s\S]*", re.MULTILINE)
+ASSIGNED_TEXT = lazy_regex(
     r"""\b(\w{1,80})(['"]?\]?(?:: *str)? *[=:] *[rbf]?('{3}|"{3}|'|"))[^\n]{1,2000}?(?=\3)"""
 )
 

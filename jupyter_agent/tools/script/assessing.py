@@ -1,18 +1,18 @@
 """What the gate, and the card, are told about a script before it runs."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.effects import ONLY_LOOKS, Ask, Assessment, Effect, Grant
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import one_line
 from jupyter_agent.tools.script.trials import Trials
 from jupyter_agent.tools.script.verdicts import Scripts, only_read, outside_of
 
 MOST_FILES = 5
-CHANGES_FOLDER = re.compile(r"\bchdir\b|_magic\('(?:cd|pushd|popd)'")
+CHANGES_FOLDER = lazy_regex(r"\bchdir\b|_magic\('(?:cd|pushd|popd)'")
 IN_MEMORY = Grant(
     "in-memory changes",
     "Allow in-memory changes",

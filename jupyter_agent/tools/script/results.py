@@ -1,13 +1,12 @@
 """What the model and the user are told once a script has ended."""
 
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.charts import charts_in, is_chart
 from jupyter_agent.core.events import Notice
-from jupyter_agent.core.loading import frozen
+from jupyter_agent.core.loading import frozen, lazy_regex
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import Outcome, Result
 from jupyter_agent.core.undo import Undone
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 MODEL_CHARACTERS = 12_000
 RECEIPTS = "Changed variables:"
 NOT_WATCHED = "Anything else that it did, such as to a database, was not undone."
-PREFERENCE = re.compile(r"\b(?:set_option|filterwarnings|simplefilter)\(")
+PREFERENCE = lazy_regex(r"\b(?:set_option|filterwarnings|simplefilter)\(")
 
 
 @frozen
