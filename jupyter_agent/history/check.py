@@ -199,7 +199,7 @@ class Check:
     def _why_lost(self, name: str, turn_id: str) -> str:
         """The kernel may still hold the value, after its cell was edited or deleted."""
         log = self._log
-        own = [*log.in_turn[turn_id], *filter(None, [log.answers.get(turn_id)])]
+        own = log.with_answer(turn_id)
         known = {*own, *(maker for each in own for maker in each.makers.get(name, ()))}
         makers = log.state.look(Read(name))[1]
         if makers and known.issuperset(makers) and known.isdisjoint(log.taken_back):
@@ -209,8 +209,7 @@ class Check:
     def _lost_input(self, turn_id: str) -> str:
         """For a turn with no place on the page: what it read that the page no longer makes."""
         log, causes = self._log, self.causes
-        own = [*log.in_turn.get(turn_id, ()), *filter(None, [log.answers.get(turn_id)])]
-        for execution in own if turn_id in log.in_turn else ():
+        for execution in log.with_answer(turn_id) if turn_id in log.in_turn else ():
             for read, version in execution.reads.items():
                 if read.name.startswith(FILE):
                     path = read.name.removeprefix(FILE)

@@ -2,6 +2,7 @@
 
 Such a turn never replays, and versions end with their kernel. So it stores a digest of the code
 and the files that made each of its inputs, which a later kernel looks for on the page.
+In its own kernel `Check` judges it by versions, which also see a database or the clock read anew.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, ancestry, is_variable
-from jupyter_agent.kernel.objects.fingerprints import fingerprints
+from jupyter_agent.kernel.objects.fingerprints import file_key, of_file
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
 
@@ -27,12 +28,13 @@ class Lineages:
 
     def sources_of(self, turn_id: str) -> dict[str, str]:
         """By variable or `file:PATH`, for each that the turn read and did not make."""
-        log, makers, files = self._log, dict[str, set[str]](), dict[str, str]()
-        for each in [*log.in_turn.get(turn_id, ()), *filter(None, [log.answers.get(turn_id)])]:
+        makers, files = dict[str, set[str]](), dict[str, str]()
+        for each in self._log.with_answer(turn_id):
             for read, version in each.reads.items():
                 others = [m for m in each.makers.get(read.name, ()) if m.turn != turn_id]
                 if read.name.startswith(FILE) and version is not None:
-                    files |= _content(read.name.removeprefix(FILE))
+                    path = read.name.removeprefix(FILE)
+                    files[file_key(Path(path))] = self._content_read(path, version)
                 elif is_variable(read.name) and (others := [m for m in others if m.statement.text]):
                     makers.setdefault(read.name, set()).update(map(self.of, others))
         return files | {name: " ".join(sorted(found)) for name, found in makers.items()}
@@ -51,9 +53,11 @@ class Lineages:
     def _files_read(self, execution: Execution) -> Iterable[str]:
         for read, version in execution.reads.items():
             if read.name.startswith(FILE) and not execution.makers.get(read.name):
-                path = read.name.removeprefix(FILE)
-                is_same = self._log.file_as_of(path, state_of(path))[0] == version
-                yield from _content(path).values() if is_same else [CHANGED]
+                yield self._content_read(read.name.removeprefix(FILE), version)
+
+    def _content_read(self, path: str, version: int | None) -> str:
+        is_same = self._log.file_as_of(path, state_of(path))[0] == version
+        return _content(path) if is_same else CHANGED
 
 
 class EarlierAnswers:
@@ -66,7 +70,7 @@ class EarlierAnswers:
     def why_stale(self, sources: dict[str, str]) -> str:
         for name, then in sources.items():
             if name.startswith(FILE):
-                if then not in _content(name.removeprefix(FILE)).values():
+                if then != _content(name.removeprefix(FILE)):
                     return f"{shown(name)} has changed since this answer was written."
             elif not self._on_page.issuperset(then.split()) and self._has_run(name):
                 return f"The code or the files that make {shown(name)} have changed since then."
@@ -82,12 +86,12 @@ class EarlierAnswers:
         return all(each.run or each in self._rehearsal.twin for each in makers)
 
 
-def _content(path: str) -> dict[str, str]:
+def _content(path: str) -> str:
     whole = Path(path).absolute()
-    return _fingerprint(whole, Path.cwd(), state_of(str(whole)))
+    return _fingerprint(whole, state_of(str(whole)))
 
 
 @lru_cache(maxsize=256)
-def _fingerprint(path: Path, folder: Path, state: FileState) -> dict[str, str]:
-    """`folder` and `state` only keep the cache true. A copy's new time changes no fingerprint."""
-    return fingerprints("", {}, [path])
+def _fingerprint(path: Path, state: FileState) -> str:
+    """`state` only keeps the cache true. A copy's new time changes no fingerprint."""
+    return of_file(path)

@@ -89,6 +89,10 @@ class Log:
         binding = self.state.names.get(name)
         return binding is not None and binding.nature == natures.CONNECTION
 
+    def with_answer(self, turn: str) -> list[Execution]:
+        """A turn's statements, and then what its answer read without a step."""
+        return [*self.in_turn.get(turn, ()), *filter(None, [self.answers.get(turn)])]
+
     def inputs_of(self, turn: str) -> set[str]:
         """The variables that a turn read before it had bound them."""
         found, bound = set[str](), set[Slot]()

@@ -70,6 +70,11 @@ def test_a_file_that_changed_before_the_question_marks_it(data):
     assert len(reasons_after_restart(bench)) == 1
 
 
+def test_a_file_that_changed_while_the_turn_ran_marks_it():
+    bench = asked("print(pd.read_csv('d.csv'))\nopen('.'.join(['d', 'csv']), 'a').write('9')")
+    assert reasons_after_restart(bench) == ["`d.csv` has changed since this answer was written."]
+
+
 def test_tidy_work_is_never_marked(tmp_path):
     judged = 0
     with own_random_state():

@@ -68,9 +68,7 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
         if position == MOST_INPUTS:
             dynamic = True
             break
-        here = Path.cwd()
-        shown = path.relative_to(here) if path.is_relative_to(here) else path
-        found[f"file:{shown.as_posix()}"] = _of_file(path)
+        found[file_key(path)] = of_file(path)
     return found | ({EVERYTHING: "?it may read more"} if dynamic else {})
 
 
@@ -98,7 +96,7 @@ def of_files(files: Sequence[Path], root: Path) -> str:
         found = [
             (
                 file.as_posix().removeprefix(root.as_posix()),
-                _of_file(file) if n < MOST_INPUTS else file.stat().st_size,
+                of_file(file) if n < MOST_INPUTS else file.stat().st_size,
             )
             for n, file in enumerate(sorted(files))
         ]
@@ -110,7 +108,12 @@ def of_files(files: Sequence[Path], root: Path) -> str:
     )
 
 
-def _of_file(path: Path) -> str:
+def file_key(path: Path) -> str:
+    here = Path.cwd()
+    return f"file:{(path.relative_to(here) if path.is_relative_to(here) else path).as_posix()}"
+
+
+def of_file(path: Path) -> str:
     try:
         if not path.is_file():
             return "?not a file" if path.exists() else "no file"
