@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from jupyter_agent.history.lineage import EarlierAnswers
+from jupyter_agent.history.lineage import EarlierAnswers, Lineages
 from tests.history.in_process import Bench, own_random_state
 from tests.history.walks import walk
 
@@ -70,9 +70,13 @@ def test_a_file_that_changed_before_the_question_marks_it(data):
     assert len(reasons_after_restart(bench)) == 1
 
 
-def test_a_file_that_changed_while_the_turn_ran_marks_it():
-    bench = asked("print(pd.read_csv('d.csv'))\nopen('.'.join(['d', 'csv']), 'a').write('9')")
-    assert reasons_after_restart(bench) == ["`d.csv` has changed since this answer was written."]
+def test_a_file_that_changed_before_the_answer_was_whole_marks_it(data):
+    bench = asked("print(pd.read_csv('d.csv'))")
+    data.write_text("a\n1\n30\n")
+    (turn,) = bench.history.turns()
+    turn.sources = Lineages(bench.steps.log).sources_of(turn.id)
+    why = EarlierAnswers(bench.checked().rehearsal).why_stale(turn.sources)
+    assert why == "`d.csv` has changed since this answer was written."
 
 
 def test_tidy_work_is_never_marked(tmp_path):
