@@ -396,6 +396,8 @@ GOOGLE = "googleapis.com/v1/projects/p/locations"
          "https://bedrock-runtime.eu-west-1.amazonaws.com"),
         ("bedrock:claude", {}, "https://bedrock-mantle.us-east-1.api.aws",
          "https://bedrock-mantle.us-east-1.api.aws/anthropic/v1"),
+        ("bedrock:anthropic.claude", {"AWS_ENDPOINT_URL": "https://aws.example"}, "",
+         "https://aws.example"),
         ("vertex:gemini", {}, "", f"https://aiplatform.{GOOGLE}/global/publishers/google"),
         ("vertex:claude", {"CLOUD_ML_REGION": "eu"}, "",
          f"https://aiplatform.eu.rep.{GOOGLE}/eu/publishers/anthropic"),

@@ -9,7 +9,7 @@ from jupyter_agent.models import address
 from jupyter_agent.models.access import Cloud, Headers, host_part, variable
 from jupyter_agent.models.anthropic import VERSION
 
-ADDRESSES = ("AWS_BEDROCK_BASE_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME")
+ADDRESSES = ("AWS_BEDROCK_BASE_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL")
 REGION_IN_HOST = re.compile(r"bedrock-(?:runtime|mantle)(?:-fips)?\.([a-z0-9-]+)\.")
 
 
