@@ -3,10 +3,12 @@
 import os
 import signal
 import sqlite3
+import sys
 import threading
 import time
 from contextlib import closing
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
+from unittest.mock import patch
 
 import duckdb
 import pandas as pd
@@ -397,6 +399,52 @@ def test_a_replay_asks_however_a_script_reaches_a_lasting_database(desk, source,
         assert writes_in_script(desk.context, verdict)[1] is lasts
     engine.dispose()
     in_memory.dispose()
+
+
+OWN_CODE = """\
+import contextlib, duckdb, sqlite3
+lasting, brief = duckdb.connect('a.duckdb'), duckdb.connect()
+def purge(table):
+    lasting.execute(f'DELETE FROM {table}')
+def purge_brief():
+    brief.execute('DELETE FROM t')
+def tidy():
+    purge('t')
+def save(df):
+    df.to_sql('t', sqlite3.connect('a.db'))
+def count():
+    return lasting.sql('SELECT count(*) FROM t')
+@contextlib.contextmanager
+def emptied():
+    yield purge('t')
+class Store:
+    def __init__(self, con):
+        self.con = con
+    def add(self):
+        self.con.execute('INSERT INTO t VALUES (1)')
+    def rows(self):
+        return self.con.execute('SELECT * FROM t')
+store, cache = Store(lasting), Store(brief)
+"""
+
+
+@pytest.mark.parametrize("name", ["__main__", "helpers"])
+@pytest.mark.parametrize(
+    ("source", "lasts"),
+    [
+        *((each, True) for each in ("purge('t')", "tidy()", "save(df)", "with emptied(): pass")),
+        *((each, True) for each in ("store.add()", "Store(lasting).add()")),
+        *((each, False) for each in ("purge_brief()", "count()", "store.rows()", "cache.add()")),
+    ],
+)
+def test_a_replay_asks_for_a_write_inside_the_users_own_code(desk, tmp_path, name, source, lasts):
+    (file := tmp_path / "helpers.py").write_text(OWN_CODE)
+    module = ModuleType(name)
+    vars(module)["__file__"] = str(file)
+    exec(compile(OWN_CODE, file, "exec"), vars(module))
+    with patch.dict(sys.modules, helpers=module), module.lasting, module.brief:
+        verdict = judge(source, desk.namespace | vars(module), set(), lambda *_: "")
+        assert writes_in_script(desk.context, verdict)[1] is lasts
 
 
 @pytest.mark.parametrize("query", ["con.execute(sql)", "pd.read_sql(sql, engine)"])

@@ -5,6 +5,10 @@ import re
 
 OPENING = frozenset({"connect", "create_engine", "Connection"})
 WRITING = frozenset({"begin", "commit", "executemany", "executescript", "to_sql", "write_database"})
+RUNNING = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql"})
+WRITE = re.compile(
+    r"\s*(?:insert|update|delete|merge|replace|truncate|drop|alter|create(?![\w ]* temp))\s", re.I
+)
 ADDRESS_KEYWORDS = frozenset({"database", "url", "dsn", "conninfo", "host", "dbname", None})
 IN_MEMORY = re.compile(r"((sqlite|duckdb)[\w+]*:///?)?(file:)?(:memory:.*)?|file:.*mode=memory.*")
 
@@ -27,8 +31,13 @@ def databases_opened(tree: ast.AST) -> list[bool]:
 
 
 def appears_to_write(tree: ast.AST) -> bool:
-    """Whether it makes a call that only a write needs, for SQL that is not spelled out."""
-    return any(name in WRITING for _, name in _calls(tree))
+    """Whether it makes a call that only a write needs, where the SQL is not known whole."""
+    return any(name in WRITING or _runs_a_write(call, name) for call, name in _calls(tree))
+
+
+def _runs_a_write(call: ast.Call, name: str) -> bool:
+    parts = ast.walk(call.args[0]) if name in RUNNING and call.args else ()
+    return any(isinstance(each, ast.Constant) and WRITE.match(str(each.value)) for each in parts)
 
 
 def _calls(tree: ast.AST) -> list[tuple[ast.Call, str]]:

@@ -166,7 +166,7 @@ class Objects:
             return member_value(self._allowed, module, member) or of("unknown")
         if name == "open" and not depth and _is_ipythons_open(thing):
             return member_value(self._allowed, "builtins", name) or of("unknown")
-        if kind := _connection_kind(thing):
+        if kind := connection_kind(thing):
             from jupyter_agent.kernel.sql.scripts import objection
 
             if why := objection(thing):
@@ -328,7 +328,7 @@ def _is_ipythons_open(thing: object) -> bool:
     )
 
 
-def _connection_kind(thing: object) -> str:
+def connection_kind(thing: object) -> str:
     """A subclass of a connection could do anything, so only the libraries' own classes count."""
     if library_of(thing) not in ("sqlite3", "duckdb", "psycopg", "psycopg2", "sqlalchemy"):
         return ""

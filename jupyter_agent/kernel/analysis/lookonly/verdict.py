@@ -8,6 +8,7 @@ from importlib import import_module
 from jupyter_agent.core.effects import ONLY_LOOKS, Effect
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.analysis.lookonly.analysis import Analysis, NeedsPandas, Unreadable
+from jupyter_agent.kernel.analysis.lookonly.called import Called
 from jupyter_agent.kernel.analysis.lookonly.databases import appears_to_write, databases_opened
 from jupyter_agent.kernel.analysis.lookonly.expressions import TooInvolved
 from jupyter_agent.kernel.analysis.lookonly.outside import (
@@ -91,6 +92,12 @@ def judge(
         analysis.ask(f"could not be checked ({type(error).__name__})")
     why = analysis.objection or analysis.change_in_memory
     outside = apparent_effects(tree, namespace) if analysis.objection else set()
+    connections = [*analysis.objects.connections.values()]
+    appears_to_write_sql = bool(analysis.objection) and appears_to_write(tree)
+    if analysis.objection and appears_to_write((called := Called(tree, namespace)).tree):
+        appears_to_write_sql = True
+        connections += called.connections
+        opened += databases_opened(called.tree)
     brief = Sharing(namespace, passing)
     return Verdict(
         looks_only=not why,
@@ -105,12 +112,12 @@ def judge(
         effects=IN_MEMORY | outside if why else ONLY_LOOKS,
         computes_paths=analysis.computes_paths,
         readers=tuple(analysis.readers),
-        connections=tuple(analysis.objects.connections.values()),
+        connections=tuple(connections),
         queries_with_pandas="pandas" in analysis.queries,
         queries_duckdb="default" in analysis.queries,
         sql_writes=tuple(analysis.sql_writes),
         sql_is_countable=_runs_once(tree, next(iter(analysis.sql_writes.values()), None)),
-        appears_to_write_sql=bool(analysis.objection) and appears_to_write(tree),
+        appears_to_write_sql=appears_to_write_sql,
         databases_opened=tuple(opened),
         files_read=tuple(analysis.files_read),
         files_written=tuple(dict.fromkeys(files_written(tree))) if outside else (),
