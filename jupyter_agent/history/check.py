@@ -32,6 +32,11 @@ def listed(names: Iterable[str], most: int = MOST_NAMES) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def would_differ(names: Iterable[str]) -> str:
+    """The start of a reason that is about variables rather than a cell."""
+    return f"{listed(names)} would differ: "
+
+
 class Check:
     def __init__(self, rehearsal: Rehearsal, unsaved: bool = False) -> None:
         self.rehearsal, self._log = rehearsal, rehearsal.log
@@ -82,7 +87,7 @@ class Check:
             if name not in named or self.causes.has_untold_source(name):
                 by_cause.setdefault(self.causes.of_variable(name), []).append(name)
         for (home, cause_text, remedy), names in by_cause.items():
-            reason = f"{listed(names)} would differ: {cause_text}. {remedy}"
+            reason = f"{would_differ(names)}{cause_text}. {remedy}"
             found.append(Difference(home, tuple(names), reason))
         return found
 

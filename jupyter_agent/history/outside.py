@@ -17,6 +17,8 @@ WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
 CHANCE = "random numbers with no seed"
+UNKNOWN_FILE = "a file that could not be identified, such as one whose path is computed"
+WEB_ADDRESS = re.compile(r"(?!file:)\w+://")
 SOURCES = {
     "the environment": re.compile(r"getenv"),
     "the clock": re.compile(r"time|time_ns|now|today|utcnow|perf_counter|monotonic"),
@@ -68,7 +70,7 @@ def chance_in(intent: Intent) -> Chance:
 
 
 def may_draw(intent: Intent) -> bool:
-    """Whether a library might draw for it, given that some stream was seen to move."""
+    """Whether it may be the statement that drew the random numbers which its cell used."""
     return any(
         (
             MAY_DRAW.fullmatch(call.name)
@@ -111,9 +113,9 @@ def writes_files(intent: Intent) -> bool:
 
 
 def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
-    """What it reads that no version stands for. Empty if there is nothing."""
+    """What it reads that can change without our knowing, such as the clock. Empty if nothing."""
     if intent.dynamic:
-        return "variables by computed names"
+        return "variables that it looks up by name at run time"
     if intent.statement.magic and intent.statement.magic not in SETUP_MAGICS | {"run"}:
         return f"what %{intent.statement.magic} does"
     if intent.binds and "os.environ" in intent.statement.text:
@@ -129,7 +131,7 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
         if reads_unknown and all(
             other.name not in ("StringIO", "BytesIO") for other in intent.calls
         ):
-            return "a file or address whose name is computed"
+            return "the network" if any(map(WEB_ADDRESS.match, intent.texts)) else UNKNOWN_FILE
     for read in intent.reads:
         if read.name not in state.names and OLD_OUTPUT.fullmatch(read.name):
             return "an earlier output"

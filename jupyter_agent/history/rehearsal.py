@@ -13,6 +13,7 @@ from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.log import Log
 from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.natures import Glance
+from jupyter_agent.history.outside import UNKNOWN_FILE
 from jupyter_agent.history.plan import Code, PlannedCell
 from jupyter_agent.history.recorder import FILE, Watch
 from jupyter_agent.history.state import Execution, Observed, Read, State
@@ -107,6 +108,8 @@ class Rehearsal:
             self.twin[execution] = twin
         if match:
             self.match[execution] = match
+        elif execution.outside == UNKNOWN_FILE and not (alike and alike.outside == UNKNOWN_FILE):
+            execution.outside = ""  # a statement's files are identified only when it runs
         executor.apply(match.observed if match else self._guess(intent, hint))
         return execution
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.text import counted
-from jupyter_agent.history.check import Check, listed
+from jupyter_agent.history.check import Check, Difference, listed, would_differ
 from jupyter_agent.history.page import Source
 
 if TYPE_CHECKING:
@@ -25,20 +25,15 @@ def of_check(check: Check, source: Source) -> list[str]:
     if check.differences:
         lines = ["Restart and Run All would not rebuild this kernel."]
         found = check.root_differences
-        for difference in found[:MOST_LISTED]:
-            unnamed = [name for name in difference.names if f"`{name}`" not in difference.reason]
-            lines.append(
-                f"- {difference.reason}" + f" It affects {listed(unnamed)}." * bool(unnamed)
-            )
+        lines += [f"- {_with_names(difference)}" for difference in found[:MOST_LISTED]]
         if len(found) > MOST_LISTED:
             lines.append(f"- There are {counted(len(found) - MOST_LISTED, 'more cause')}.")
         if following := [each for each in check.differences if each.cell in check.following]:
             cells = _cells([check.causes.numbers[each.cell or ""] for each in following])
             names = dict.fromkeys(name for each in following for name in each.names)
             lines.append(
-                f"- These are out of date as a result: {cells}"
-                + f", with {listed(names)}" * bool(names)
-                + "."
+                f"- Also out of date as a result: {cells}."
+                + f" That affects {listed(names)}." * bool(names)
             )
     if unverified := check.unverified:
         sources = dict.fromkeys(what for _, what in unverified)
@@ -70,6 +65,15 @@ def of_run(verified: "Verified", source: Source) -> list[str]:
             f"Not compared, since they cannot be read reliably: {listed(verified.not_compared)}."
         )
     return [*lines, BASIS[source]] if BASIS[source] else lines
+
+
+def _with_names(difference: Difference) -> str:
+    """Its reason, and then the variables that the reason has not named or counted."""
+    reason = difference.reason
+    unnamed = [name for name in difference.names if f"`{name}`" not in reason]
+    if not unnamed or reason.startswith(would_differ(difference.names)):
+        return reason
+    return f"{reason} It affects {listed(unnamed)}."
 
 
 def _cells(numbers: list[int]) -> str:

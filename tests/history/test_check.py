@@ -4,6 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from jupyter_agent.history import report
+from jupyter_agent.history.fresh_kernel import Digests, _compare
+from jupyter_agent.history.outside import UNKNOWN_FILE
+from jupyter_agent.history.page import Source
 from tests.history.in_process import Bench, own_random_state
 from tests.history.walks import PageCell
 
@@ -96,6 +100,44 @@ def test_a_file_is_found_in_the_folder_that_its_line_names(bench, tmp_path, path
     assert bench.check() == [] and not bench.checked().unverified
     (tmp_path / "data/a.txt").write_text("22")
     assert [names for _, names, _ in bench.check()] == [("text",)]
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda b: edit(b, 2, "text = open('b.txt').read()"),
+        lambda b: b.page.append(PageCell("new", "other = 'b.txt'\nmore = open(other).read()")),
+        lambda b: edit(b, 1, "path = 'b.txt'", run=True),
+        lambda b: Path("a.txt").unlink(),
+    ],
+)
+def test_a_literal_path_is_not_called_computed_before_its_cell_runs(bench, act):
+    for name in ("a.txt", "b.txt"):
+        Path(name).write_text("1")
+    bench.do("path = 'a.txt'", "text = open(path).read()")
+    act(bench)
+    assert bench.check() and not bench.checked().unverified
+
+
+def test_a_computed_path_and_a_web_address_are_each_called_what_they_are(bench):
+    Path("a1.txt").write_text("1")
+    bench.do("n = 1\nread_csv = str", "text = open('a%d.txt' % n).read()")
+    bench.do("table = read_csv('https://example.org/a.csv')")
+    expected = [(2, UNKNOWN_FILE), (3, "the network")]
+    assert bench.checked().unverified == expected
+    edit(bench, 1, "n = 2\nread_csv = str")
+    assert bench.checked().unverified == expected
+
+
+def test_a_finding_names_or_counts_each_variable_once(bench):
+    bench.do("a, b, c, d, e, f, g, h = range(8)")
+    bench.page.pop()
+    check = bench.checked()
+    _, finding = report.of_check(check, Source.OPEN)
+    assert "`e` and 3 more would differ" in finding and "It affects" not in finding
+    (tried,) = _compare(check, {"a": Digests("0")}, {}).differences
+    assert tried.reason.startswith("`a` exists only in this kernel. The kernel holds the result")
+    assert tried.reason.count("`a`") == 1
 
 
 def test_what_reads_the_outside_is_not_verified_and_makes_its_readers_stale(bench):
