@@ -49,8 +49,11 @@ def test_a_cell_is_edited_and_run_by_keyboard_alone(lab, model):
     assert (tab.value("total"), "had it run" in model.last_message()) == ("3", True)
 
     expect(tab.show_sidebar().sidebar).to_contain_text("2–3. Editing cell 1")
+    expect(tab.cells.first.get_by_text("It takes the largest.")).to_be_visible()
     tab.say("/undo")
     assert (tab.sources()[0], tab.value("total")) == (SOURCE, "NameError")
+    expect(tab.cells.first.get_by_text("It takes the largest.")).to_be_hidden()
+    expect(tab.cells.first.get_by_label("What to change in this cell")).to_be_visible()
     expect(tab.notebook.locator(".ja-ran")).to_have_count(0)
 
 
