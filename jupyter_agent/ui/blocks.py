@@ -12,7 +12,7 @@ from jupyter_agent.core.events import Notice, StepBegan
 from jupyter_agent.core.messages import Usage
 from jupyter_agent.core.text import head_and_tail, one_line
 from jupyter_agent.core.turn import Approver, Outcome, Result, Status, Turn
-from jupyter_agent.ui.markup import block, escaped, highlighted, markdown
+from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, with_whole_names
 
 Piece = dict[str, str]
 RUN_NO_CODE = ("question", "load_tools", "load_skill")
@@ -99,10 +99,9 @@ class StepPiece:
         if result and (not is_script or step.parent) and result.text.strip() != lines[0]:
             inside += highlighted(head_and_tail(result.text, 3000), "text")
         failed = result is not None and result.outcome in (Outcome.ERROR, Outcome.REFUSED)
-        shown = [
-            f'<span class="ja-bad">{escaped(lines[0])}</span>' if failed else escaped(lines[0])
-        ]
-        shown += map(escaped, lines[1:])
+        shown = [with_whole_names(line) for line in lines]
+        if failed:
+            shown[0] = f'<span class="ja-bad">{shown[0]}</span>'
         shown[0] += "" if fraction is None else f' <progress value="{fraction:.3f}"></progress>'
         shown += [_file_link(path, folder) for path in (result.files if result else ())]
         # The steps that it ran are numbered too, but lie inside its fold.
@@ -110,7 +109,7 @@ class StepPiece:
         title = f"{self.number}{last}. {self.headline}"
         html = (
             f'<details class="ja-step" id="ja-{escaped(step.id)}">'
-            f"<summary>{escaped(title)}</summary>{inside}</details>"
+            f"<summary>{with_whole_names(title)}</summary>{inside}</details>"
             f'<div class="ja-result">{"<br>".join(shown)}</div>'
         )
         details = "\n".join(filter(None, [body, *(text for _, text in children)]))

@@ -14,6 +14,7 @@ from jupyter_agent.core.text import head_and_tail
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
 LONGEST_HIGHLIGHTED = 100_000
 LONGEST_MARKDOWN = 200_000
+SHORT_NAME = 24  # characters that fit on one line of the sidebar
 MATHS = lazy_regex(
     r"\$\$(?P<block>[^$]{1,4000}?)\$\$|\\\[(?P<bracket>.{1,4000}?)\\\]"
     r"|\\\((?P<paren>.{1,1000}?)\\\)|\$(?P<inline>(?!\s)[^$\n`]{1,1000}?(?<![\s\\]))\$(?!\w)",
@@ -23,6 +24,8 @@ PRICE = lazy_regex(r"\d[\d,.]*[A-Za-z]{0,2}[,;:)]? [^\\^_={}]*[A-Za-z]{2}[^\\^_=
 ACTIVE_TEX = lazy_regex(r"\\(?:href|url|require|style|class|cssId|unicode|def|let|\w*command)\b")
 BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"
 CONTROLS = lazy_regex(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A word, a number, or a variable's or file's name; or else a mark that a line may end with.
+NAME_OR_MARK = re.compile(r"(?P<name>\w+(?:[.-]\w+|,\d{3}\b)*)|[(\[,/=]")
 TAGS = (
     "a blockquote br code em h1 h2 h3 h4 h5 h6 hr li ol p pre s span strong"
     " table tbody td th thead tr ul"
@@ -51,6 +54,25 @@ def without_controls(text: str) -> str:
 
 def escaped(text: str) -> str:
     return html.escape(visible(text))
+
+
+def with_whole_names(text: str) -> str:
+    """Escaped, and marked so that a narrow panel breaks its lines between names.
+
+    A name that is wider than the panel breaks after an underscore, a dot or a hyphen.
+    """
+    parts, end, text = [], 0, visible(text)
+    for found in NAME_OR_MARK.finditer(text):
+        parts.append(html.escape(text[end : found.start()]))
+        end = found.end()
+        if found["name"] is None:
+            parts.append(found[0] + "<wbr>" * (text[end : end + 1].strip() != ""))
+        elif "-" in found[0] or len(found[0]) > SHORT_NAME:
+            pieces = re.sub(r"[_.]+", r"\g<0><wbr>", found[0])
+            parts.append(f'<span class="ja-name">{pieces}</span>')
+        else:
+            parts.append(found[0])
+    return "".join(parts) + html.escape(text[end:])
 
 
 def literal(text: object) -> str:

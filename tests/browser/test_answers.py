@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+from itertools import pairwise
 
 import pytest
 from PIL import Image
@@ -20,6 +21,20 @@ SQUARE = (
     ' fill="blue"/></svg>\')'
 )
 HIGHLIGHTED = "[...(CSS.highlights.get('ja-evidence') ?? [])].map(String)"
+LINES = """element => {
+  const lines = [], range = new Range();
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  for (let bottom = -Infinity, text; (text = texts.nextNode()); ) {
+    for (let place = 0; place < text.length; place++) {
+      range.setStart(text, place);
+      range.setEnd(text, place + 1);
+      const box = range.getBoundingClientRect();
+      if (box.width && box.top >= bottom - 2) [bottom] = [box.bottom, lines.push('')];
+      lines[lines.length - 1] += text.data[place];
+    }
+  }
+  return lines;
+}"""
 
 
 def main_colours(request):
@@ -87,3 +102,22 @@ def test_code_and_tables_scroll_in_the_panel_live_and_from_the_record(lab, model
         assert tab.sources().count(code) == 1 + reloaded
     tab.sidebar.get_by_role("button", name="Run", exact=True).click()
     tab.until(lambda: tab.value("a_rather_long_name_for_a_variable") == "24")
+
+
+def test_a_step_title_breaks_between_names_in_the_narrow_sidebar(lab, model):
+    tab = lab.open("")
+    wide = "monthly_revenue_by_customer_segment_and_region_and_product"
+    titles = [
+        "# Read the totals from sales-by-region-2024.csv",
+        "print(sorted([1,2],key=abs).count(1)+len(str(1).replace('a','b').casefold()))",
+        f"# Add up {wide}",
+    ]
+    model.will(*(script(f"{title}\npass") for title in titles), "Done.")
+    tab.say("/set approve all")
+    tab.say("look")
+    lines = [tab.sidebar.locator(".ja-step > summary").nth(n).evaluate(LINES) for n in range(3)]
+    assert all(len(title) > 1 for title in lines)
+    assert "sales-by-region-2024.csv" in lines[0][-1]
+    for line, following in pairwise(lines[1]):
+        assert not (line[-1].isalnum() and following[0].isalnum())
+    assert "".join(lines[2][1:]) == wide and lines[2][1].endswith("_")
