@@ -1,4 +1,4 @@
-"""Where a provider's requests go, and how they say who is asking."""
+"""Where a provider's requests go, and how they are authenticated."""
 
 import importlib
 import logging
@@ -20,7 +20,7 @@ Headers = Mapping[str, str]
 
 
 class Access:
-    """A fixed address and a key, as the models' own makers have it."""
+    """The usual case: a fixed address and an API key."""
 
     def __init__(self, provider: Provider, model: str, secrets: Secrets) -> None:
         self.provider, self.model, self._secrets = provider, model, secrets
@@ -37,11 +37,11 @@ class Access:
         return bearer(key) if name == "authorization" else {name: key}
 
     def kind_of(self, key: str) -> str:
-        """What a message calls it."""
+        """What an error message calls this credential."""
         return "API key"
 
     def signed(self, url: str, headers: Headers, body: bytes | None) -> Headers:
-        """What stands in for a key."""
+        """The headers that authenticate a request when there is no key."""
         return {}
 
     def expire(self) -> None:
@@ -52,7 +52,8 @@ class Cloud(Access):
     """Without a key, the cloud's own library finds the user's sign-in and keeps it fresh."""
 
     library: ClassVar[str]  # what to install
-    variables: ClassVar[tuple[str, ...]]  # how the names that the library reads begin
+    # Prefixes of the environment variables that the library reads.
+    variables: ClassVar[tuple[str, ...]]
     sign_in: ClassVar[str]
 
     _found: Any = None
@@ -87,7 +88,7 @@ class Cloud(Access):
                 if self._found is None or environment != self._environment:
                     self._found, self._environment = self.find(), environment
                 yield self._found
-        except Exception as error:  # each library has many kinds of its own
+        except Exception as error:  # each library raises many kinds of exception
             self.expire()
             raise self._problem(error, needed) from None
 
@@ -98,7 +99,9 @@ class Cloud(Access):
             remedy = f"run `%pip install {self.library}` and, if you have not yet, {remedy}"
         else:
             cause = one_line(self._secrets.scrub(str(error)), 200).rstrip(".")
-            failed = f"the sign-in to {label} {'did not give it' if needed else 'failed'} ({cause})"
+            failed = (
+                f"the sign-in to {label} {'did not provide it' if needed else 'failed'} ({cause})"
+            )
         if needed:
             return ModelError(f"{needed} is not set, and {failed}. Set it, or {remedy}.")
         return KeyProblem(

@@ -65,7 +65,7 @@ class Messages(Wire):
         if request.system.strip():
             body["system"] = [{"type": "text", "text": request.system, **CACHED}]
         messages = self._messages(request.messages)
-        # This mark follows the conversation's end, and the system's outlives /clear.
+        # This cache mark moves with the last message. The system prompt's survives /clear.
         # Not every cloud takes it at the top level.
         (messages[-1]["content"][-1] if self.target.provider.cloud else body).update(CACHED)
         return body | {"messages": messages}
@@ -165,7 +165,8 @@ class Messages(Wire):
                 blocks.append(block | {"id": call.id, "input": call.arguments})
             elif block["type"] == "text":
                 blocks += _content(whole(block["text"]))
-            elif block["type"] != "thinking" or block.get("signature"):  # unsigned is refused
+            # Thinking without a signature is refused.
+            elif block["type"] != "thinking" or block.get("signature"):
                 blocks.append(block)
         return tuple(ours), blocks
 

@@ -1,4 +1,4 @@
-"""Reading a call's arguments. A slip is mended only where it has one possible meaning."""
+"""Reading a call's arguments. A mistake is corrected only if it has one possible meaning."""
 
 import ast
 import json

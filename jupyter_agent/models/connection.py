@@ -197,7 +197,7 @@ def _client(url: str) -> "httpx.Client":
 
 
 def _import_httpx() -> None:
-    """Without its command line, which would bring in click and rich wherever they are installed."""
+    """Import httpx without its command line, which would import click and rich."""
     if "httpx" in sys.modules:
         return
     modules: dict[str, Any] = sys.modules
@@ -232,7 +232,9 @@ def _failure(error: Exception, sent: bool) -> Failure:
     if isinstance(error, httpx.ConnectError) and "certificate" in detail.lower():
         return Failure(Cause.CERTIFICATE, detail)
     if isinstance(error, httpx.LocalProtocolError | UnicodeError):
-        return Failure(Cause.MISCONFIGURED, "a header or the address has a character not allowed")
+        return Failure(
+            Cause.MISCONFIGURED, "a header or the address has a character that is not allowed"
+        )
     if not isinstance(error, httpx.RequestError):
         return Failure(Cause.MISCONFIGURED, detail)
     return Failure(Cause.CUT if sent else Cause.UNREACHABLE, detail)

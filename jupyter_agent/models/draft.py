@@ -67,7 +67,7 @@ class Draft:
         return call
 
     def count(self, **tokens: Any) -> None:
-        """Totals, never increments."""
+        """Record token counts. They are totals so far, never increments."""
         for name, number in tokens.items():
             if number is not None:
                 self.tokens[name] = min(max(0, int(number)), 10**12)

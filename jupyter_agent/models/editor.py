@@ -1,4 +1,4 @@
-"""Anthropic's editor tool, which Claude is trained on, as a face for our own file tools."""
+"""Anthropic's editor tool, which Claude is trained on, mapped onto our own file tools."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -35,7 +35,7 @@ REMEDIES = {
 }
 
 
-CACHE_SECONDS = 900.0  # for one stride of the prefix, on the slowest of machines
+CACHE_SECONDS = 900.0  # to read one chunk of the prompt, on the slowest machine
 
 
 class ChatWithProgress(ChatCompletions):
@@ -55,7 +55,7 @@ class EmbeddedModel(RemoteModel):
         self.weights, self._family = weights.locate(model), weights.Family()
         self._log, self._cache_folder = folder / "embedded.log", folder / "prefixes"
         self._cache: PrefixCache | None = None
-        self._prepared: list[Request] = []  # the fixed starts that this process has read
+        self._prepared: list[Request] = []  # the prompt prefixes that the server has read
         self.process: subprocess.Popen[str] | None = None
         self._address, self._secret, self._window = "", token_hex(24), 0
         self._shown = Facts()
@@ -101,7 +101,9 @@ class EmbeddedModel(RemoteModel):
         return {"content-type": "application/json", "authorization": f"Bearer {self._secret}"}
 
     def _names(self) -> dict[str, str]:
-        return super()._names() | {"reach": f"Ask again to restart it; the log is {self._log}."}
+        return super()._names() | {
+            "reach": f"Ask again to restart the embedded model; its log is {self._log}."
+        }
 
     def _prepare(self, request: Request, emit: Callable[[ModelEvent], None]) -> None:
         fixed = Request(request.system, request.messages[: request.examples], request.tools)
@@ -131,7 +133,7 @@ class EmbeddedModel(RemoteModel):
         vars(self).pop("_described", None)  # a file that has just arrived can now be read
 
     def _adopt(self, path: Path, cached: bool) -> None:
-        """Take the sampling and the saved prefixes that belong to this file."""
+        """Use the sampling settings and the prefix cache that belong to this model file."""
         self._family, self._prepared = weights.family(path), []
         body = {**self.provider.extra_body, **self._family.sampling}
         self.provider = replace(self.provider, extra_body=body)

@@ -58,7 +58,7 @@ FULL_TOOLS = Facts(tools=True, tool_choice=True, parallel_calls=True, structured
 
 
 def by_family(model: str) -> Facts:
-    """What a name tells in any protocol. The server's own word replaces it."""
+    """What can be assumed from a model's name. The server's metadata overrides it."""
     if re.search(r"gemma(?![-_]?[4-9](?![\db]))", model := model.lower()):
         return Facts(tools=False)
     sees = re.search(r"claude|gemini|gpt-[5-9]|kimi-k(2\.[5-9]|[3-9])|deepseek-flash", model)

@@ -18,7 +18,7 @@ AMAZON_EVENT = lazy_regex(rb":event-type\x07(..)", re.S)  # the length of its na
 
 
 def first_byte(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """It tells the framing more surely than a content type does. Also returns the whole stream."""
+    """The first byte, which tells the format better than the content type, and the stream."""
     rest = iter(chunks)
     first = next(filter(bytes.strip, rest), b"")
     return first.lstrip()[:1], chain([first], rest)

@@ -33,13 +33,13 @@ class Echo:
 
 @frozen
 class Reader:
-    """Who a history is being prepared for."""
+    """The model that a history is being prepared for."""
 
     model: str
     tools: bool
     vision: bool
     id_form: str
-    spent: Container[str] = ()  # tokens of echoes that the provider has refused
+    spent: Container[str] = ()  # identifies each Echo that the provider has refused
 
 
 def echoed(message: AssistantMessage) -> Any:

@@ -13,7 +13,7 @@ LONGEST_SIDE = 2000
 
 @lru_cache(maxsize=128)  # each round sends the whole history
 def fitted(image: Image) -> Image | None:
-    """None if it is too large even to be scaled down."""
+    """The image, scaled down if need be. None if it is too large even for that."""
     try:
         from PIL import Image as pillow
     except ImportError:  # it comes with matplotlib

@@ -46,7 +46,7 @@ class Keys:
         return "", ""
 
     def save(self, provider: Provider, key: str | None) -> None:
-        """None takes it out again."""
+        """A key of None removes the saved one."""
         saved = {name: old for name, old in self._saved().items() if name != provider.name}
         if key is not None:
             saved[provider.name] = self._checked(key.strip().strip("\"'"), "what was entered")
@@ -65,7 +65,10 @@ class Keys:
         try:
             saved = {n: key for n, key in read_object(self._path).items() if isinstance(key, str)}
         except (OSError, ValueError, RecursionError):
-            raise ModelError(f"{self._path} cannot be read. Mend it or delete it.") from None
+            raise ModelError(
+                f"{self._path} cannot be read. Fix that file, or delete it and enter your keys "
+                "again."
+            ) from None
         self._secrets.add(saved.values())
         return saved
 
@@ -73,7 +76,8 @@ class Keys:
         self._secrets.add([key, *key.split()])
         if not key or not key.isascii() or not key.isprintable() or " " in key:
             raise ModelError(
-                f"There is no usable key in {source}: a key is one word of plain characters."
+                f"There is no usable key in {source}: a key is one word of plain characters. Copy "
+                "it again, with no spaces."
             )
         return key
 

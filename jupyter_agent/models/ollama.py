@@ -18,8 +18,8 @@ from jupyter_agent.models.history import echoed
 from jupyter_agent.models.providers import Provider
 from jupyter_agent.models.wire import Fetch, Json, Wire, given
 
-WINDOW = 32_768  # the most that we ask for unless told, since every token of it takes memory
-LEVELS = {"none": False, "minimal": "low", "xhigh": "high"}  # efforts that it names otherwise
+WINDOW = 32_768  # the default limit, since a larger context window takes more memory
+LEVELS = {"none": False, "minimal": "low", "xhigh": "high"}  # Ollama's own names for these efforts
 
 
 class OllamaChat(Wire):

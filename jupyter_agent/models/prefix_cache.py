@@ -28,7 +28,7 @@ class PrefixCache:
         self._folder, self._post, self._identity = folder, post, identity
 
     def prepare(self, bodies: Sequence[Json], emit: Callable[[Progress], None]) -> None:
-        """Leave the server having read what these requests share, from disk if that is possible."""
+        """Have the server read the prefix that these requests share, from disk if possible."""
         # The last shared token could merge with the start of a real prompt.
         places = zip(*map(self._tokens, bodies), strict=False)
         tokens = [place[0] for place in takewhile(lambda p: len(set(p)) == 1, places)][:-1]
@@ -46,7 +46,10 @@ class PrefixCache:
 
     def _read(self, tokens: list[int], emit: Callable[[Progress], None]) -> None:
         for done in range(0, len(tokens), STRIDE):
-            text = f"Reading the instructions, for the first time: {done} of {len(tokens)} tokens"
+            text = (
+                f"The model is reading its instructions, for the first time: {done} of "
+                f"{len(tokens)} tokens"
+            )
             emit(Progress(text, done / len(tokens)))
             self._post("/completion", {"prompt": tokens[: done + STRIDE], "n_predict": 0})
 

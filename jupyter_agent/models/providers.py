@@ -81,7 +81,7 @@ _ALL = (
     Provider(
         "mistral", "Mistral", "chat", "https://api.mistral.ai/v1",
         ("MISTRAL_API_KEY",), "mistral-large-latest", priced_as="mistral", lists_models=True,
-        assumed=FULL_TOOLS | Facts(counts_stream=False),  # it reports usage unasked
+        assumed=FULL_TOOLS | Facts(counts_stream=False),  # it reports usage without being asked
         quirks=frozenset({"short_ids", "strict_roles"}),
     ),
     Provider(
@@ -157,7 +157,7 @@ def may_be_key(text: str) -> bool:
 
 
 def _quoted(name: str) -> str:
-    """Errors are saved with the notebook."""
+    """The name for an error message, unless it may be a key: errors are saved."""
     return "(what looks like a key)" if may_be_key(name) else repr(one_line(name, 60))
 
 
@@ -169,7 +169,7 @@ def provider_named(name: str) -> Provider:
     if name.lower() not in PROVIDERS:
         raise AgentError(
             f"There is no provider {_quoted(name)}. Use one of: {', '.join(PROVIDERS)}, acp. "
-            "Ollama's own names need it too, as in ollama:qwen3:8b."
+            "An Ollama model needs the provider too, as in ollama:qwen3:8b."
         )
     return PROVIDERS[name.lower()]
 

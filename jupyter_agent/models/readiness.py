@@ -79,7 +79,7 @@ def check(get: Callable[[], RemoteModel], services: Services) -> list[Finding]:
         checks = (
             _check_embedded(model) if isinstance(model, EmbeddedModel) else _check(model, services)
         )
-        findings.extend(checks)  # those before an error are kept
+        findings.extend(checks)  # findings made before an error are kept
     except AgentError as error:
         findings.append((False, str(error)))
     return findings
@@ -105,16 +105,18 @@ def _check(model: RemoteModel, services: Services) -> Iterator[Finding]:
     if url.startswith("https:"):
         for name in CA_FILES:
             if (path := os.environ.get(name)) and not Path(path).is_file():
-                raise ModelError(f"{name} names {path}, which is no file. Mend it or unset it.")
+                raise ModelError(
+                    f"{name} names {path}, which is not a file. Correct it or unset it."
+                )
     proxies = [name for name, value in os.environ.items() if value and name.lower() in PROXIES]
     if proxies and not is_loopback(url):
-        yield True, f"Requests obey the proxy in {', '.join(proxies)}."
+        yield True, f"Requests go through the proxy in {', '.join(proxies)}."
     doubt = try_out(model)
     yield not doubt, doubt or f"{host_of(url)} answers for {model.name}."
 
 
 def try_out(model: Model) -> str:
-    """Raises if the model cannot work, and otherwise returns any doubt. It costs nothing."""
+    """Raises if the model cannot work, and otherwise returns a warning or "". It is free."""
     if not isinstance(model, RemoteModel) or isinstance(model, EmbeddedModel):
         if not weights.is_installed():
             raise ModelError(weights.NOT_INSTALLED)

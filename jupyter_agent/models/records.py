@@ -10,7 +10,7 @@ from jupyter_agent.models.address import is_loopback
 from jupyter_agent.models.facts import Facts
 from jupyter_agent.models.files import read_object, write_private
 
-# Seconds until a provider is asked again: after an answer, and after none.
+# Seconds until a provider is asked again: if it answered, and if it did not.
 LASTS, LOCAL_LASTS = 7 * 24 * 3600, 300
 SOON, LATER = 10, 3600
 

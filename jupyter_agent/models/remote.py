@@ -34,8 +34,9 @@ LONGEST_WAIT = 60.0
 FIRST_WAIT = 0.5
 ROOM_TO_THINK = 4096  # tokens, since thinking counts against the limit on a short answer
 LARGEST_ERROR, LARGEST_METADATA = 2**16, 2**24
-SHORTEST_REPLY = 1024  # tokens; with credit for fewer, the user is told
-# Our own additions that a model may refuse, and what is then known about it.
+SHORTEST_REPLY = 1024  # tokens; with credit for fewer, the request fails
+CHANGE_MODEL = "choose another model with /model"
+# Optional fields of a request that a model may refuse, and what each refusal tells about it.
 LACKS = {
     Cause.NO_THINKING: Facts(shows_thinking=False),
     Cause.NO_REASONING: Facts(reasoning=False, shows_thinking=False),
@@ -158,7 +159,7 @@ class RemoteModel:
     def error(self, failure: Failure) -> ModelError:
         options = self._services.options()
         suspects = tuning.named_in(failure.body, options) or tuning.in_force(options)
-        remedy = tuning.remedy(suspects, options) if suspects else "Try again, or change /model."
+        remedy = tuning.remedy(suspects, options) if suspects else f"Try again, or {CHANGE_MODEL}."
         return failure.error(self._names() | {"settings": remedy}, self._services.secrets)
 
     @cached_property
@@ -204,12 +205,12 @@ class RemoteModel:
     def _while_waiting(self, emit: Callable[[ModelEvent], None]) -> None:
         emit(RoundBegan())
         if not self._priced:
-            # A new window would start a new prefix, and lose the reasoning of this round.
+            # A new context window would change the prompt's start, and lose this round's reasoning.
             self._window_in_use = Facts(window=self._facts().window or Capabilities.context_window)
             self._list_prices()
 
     def load_prices(self) -> None:
-        """Between turns, when the window in the price table may take effect."""
+        """Call it between turns, since the price table may change the context window."""
         self._window_in_use = Facts()
         if not self._priced:
             self._list_prices()
@@ -221,7 +222,7 @@ class RemoteModel:
         self._priced = True
 
     def _recover(self, failure: Failure, request: Request) -> bool:
-        """Change what caused the failure, if that is in our hands."""
+        """Change the request so that it may succeed, where that is possible."""
         cause, options = failure.cause, self._services.options()
         if cause in (Cause.KEY, Cause.FORBIDDEN) and (options.api_key_command or self.signs_in()):
             self._services.keys.expire()
@@ -272,7 +273,7 @@ class RemoteModel:
         )
 
     def _describe(self, record: Record) -> None:
-        """On the connection that the request will use, so that its handshake is not wasted."""
+        """Ask the provider about the model, on the connection that the request will reuse."""
         began = time.monotonic()
 
         def fetch(path: str, body: Json | None) -> Any:
@@ -281,7 +282,7 @@ class RemoteModel:
         try:
             if not self.provider.cloud:  # a cloud describes models only to its administrators
                 record.described = self.wire.describe(self.provider, self.model, fetch)
-        except ModelError:  # no key yet, and only a command makes looking again costly
+        except ModelError:  # no key yet; looking again is cheap unless it runs api_key_command
             record.ask_after = time.time() + SOON * bool(self._services.options().api_key_command)
         except (Failure, *MALFORMED) as error:
             quick = time.monotonic() - began < METADATA_SECONDS
@@ -302,7 +303,7 @@ class RemoteModel:
         return not (self._has_header() or self.key())
 
     def _has_header(self) -> bool:
-        """One in extra_headers that stands in for the key, as gateways ask."""
+        """Whether extra_headers has a header that replaces the key, as some gateways need."""
         own = self.provider.key_header or self.wire.key_header
         return bool(self._extra_headers().keys() & {"authorization", own})
 
@@ -323,7 +324,7 @@ class RemoteModel:
         return headers
 
     def _credential(self) -> tuple[str, str]:
-        """What kind of thing says who is asking, and where the user finds it."""
+        """The kind of credential in use, and where the user can find it."""
         kind, source = "API key", " or ".join(self.provider.key_variables)
         with contextlib.suppress(ModelError):
             if self.signs_in():
@@ -338,11 +339,11 @@ class RemoteModel:
         return kind, f"the {kind.split()[-1]} in {source}"
 
     def _names(self) -> dict[str, str]:
-        """The words that a failure's line is filled with."""
+        """The values for the placeholders in `failures.WORDS`."""
         options, provider = self._services.options(), self.provider
         credential, key = self._credential()
         reach = "Check the network, the proxy variables and base_url."
-        find = f"Check its name{' and base_url' if options.base_url else ''}, or change /model."
+        find = f"Check its name{' and base_url' if options.base_url else ''}, or {CHANGE_MODEL}."
         if provider.name == "ollama":
             reach = "Start it with `ollama serve`, or set OLLAMA_HOST."
             find = f"Get it with `ollama pull {self.model}`."

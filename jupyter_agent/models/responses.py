@@ -116,7 +116,7 @@ class Responses(Wire):
         self.draft.ended = True
 
     def conclude(self, calls: tuple[Call, ...]) -> tuple[tuple[Call, ...], Any]:
-        """Items depend on each other, so they are echoed all together or not at all."""
+        """Output items depend on each other, so later requests send back all of them or none."""
         items = self._items
         ids = [item["call_id"] for item in items if item["type"] == "function_call"]
         usable = (

@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def _end_with(kernel: psutil.Process) -> None:
-    """A pipe would not do, since every process that the kernel forks holds it open."""
+    """Exit when the kernel does. Watching a pipe fails: the kernel's forks hold it open."""
     try:
         while kernel.is_running() and kernel.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.25)

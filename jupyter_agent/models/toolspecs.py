@@ -56,7 +56,7 @@ def _referred(reference: Any, root: Any) -> Any:
 
 
 def mended(call: Call, tools: Sequence[ToolSpec]) -> Call:
-    """Only to the name of a tool that was offered."""
+    """Correct a garbled tool name, but only to that of a tool which was offered."""
     names = {spec.name for spec in tools}
     found = call.name not in names and DECORATED.fullmatch(call.name)
     if not found:

@@ -15,7 +15,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.model import ModelError
 from jupyter_agent.models.facts import Facts
 
-WINDOW = 16_384  # the most that is loaded unless told, since every token of it takes memory
+WINDOW = 16_384  # the default limit, since a larger context window takes more memory
 BYTES_PER_PARAMETER = 0.6  # at the usual four to five bits
 HEADER = 32 * 2**20  # a GGUF's metadata, vocabulary included, lies within this
 INSTALL = "It needs the local extra. Run: pip install xllamacpp huggingface-hub"
@@ -98,7 +98,7 @@ def describe(weights: Weights) -> Facts:
         return facts | Facts(tools=True, parameters=weights.parameters)
     if not (path := on_disk(weights)):
         return facts
-    # Two values are wanted from behind a vocabulary that takes seconds to parse properly.
+    # Search the bytes: both values come after the vocabulary, which takes seconds to parse.
     with _mapped(path) as data:
         trained = int.from_bytes(_after(data, b".context_length\x04\0\0\0", 4), "little")
         return (

@@ -487,7 +487,9 @@ def test_vertex_takes_a_name_as_its_console_shows_it(name, protocol, model):
 
 def test_a_missing_key_file_is_named_by_its_variable(user, env, home):
     env(GOOGLE_CLOUD_PROJECT="p", GOOGLE_APPLICATION_CREDENTIALS=home / "moved.json")
-    with pytest.raises(ModelError, match="GOOGLE_APPLICATION_CREDENTIALS names no file"):
+    with pytest.raises(
+        ModelError, match="GOOGLE_APPLICATION_CREDENTIALS is set to a file that does not"
+    ):
         user.ask("vertex:gemini-2.5-pro")
 
 

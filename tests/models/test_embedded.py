@@ -104,7 +104,8 @@ def test_a_later_process_loads_the_fixed_prefix_and_mends_a_damaged_one(user, tm
         assert reply.usage.cached_tokens > 70
         return {event.text.split(":")[0] for event in events if isinstance(event, Progress)}
 
-    name, first = f"local:{real_models.gguf_path()}", "Reading the instructions, for the first time"
+    name = f"local:{real_models.gguf_path()}"
+    first = "The model is reading its instructions, for the first time"
     user.set(context_window=1024, temperature=0)
     request = Request("Answer briefly and truthfully. " * 12, (QUESTION,), (), 9, "conversation")
     assert {first, "Reading the prompt"} <= ask()

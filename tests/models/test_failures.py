@@ -92,7 +92,7 @@ def test_the_reason_is_found_in_each_vendors_kind_of_body(user, vendor, body):
 
 def test_a_web_page_is_not_taken_for_a_model(user, vendor):
     vendor.will(Answer("<html>Sign in</html>", headers={"content-type": "text/html"}))
-    assert "did not answer as a model does" in str(line_of(user))
+    assert "not as a model's API does" in str(line_of(user))
 
 
 @pytest.mark.parametrize("padding", [0, 285])

@@ -73,7 +73,7 @@ def test_each_fault_of_an_installation_is_named_with_its_remedy(doctor, home, cl
         ("✗", "settings.json", "Mend or delete"),
         ("✗", "JUPYTER_AGENT_SHARE", "one of values, schema"),
         ("✗", "JUPYTER_AGENT_MODLE", "or model?"),
-        ("✗", "keys.json", "Mend it or delete it"),
+        ("✗", "keys.json", "Fix that file, or delete it"),
     )
 
 

@@ -56,7 +56,7 @@ class Vertex(Cloud):
 
         # The library's own error quotes the value, which is masked as a secret.
         if (path := variable(KEY_FILE)) and not os.path.exists(path):  # noqa: PTH110
-            raise LookupError(f"{KEY_FILE} names no file")
+            raise LookupError(f"{KEY_FILE} is set to a file that does not exist")
         return google.auth.default(scopes=[SCOPE])
 
     def sign(self, found: Any, url: str, headers: Headers, body: bytes | None) -> Headers:
