@@ -25,10 +25,10 @@ WHERE_STORED = "This conversation is saved in the notebook, and may hold data. /
 
 @dataclass
 class Intention:
-    """What a turn that is about to be asked has to do with the others of its cell."""
+    """How a turn that is about to start relates to the other turns of its cell."""
 
-    replaces: list[str] = field(default_factory=list)  # once it is done
-    hides: set[str] = field(default_factory=set)  # from the model
+    replaces: list[str] = field(default_factory=list)  # these are removed once it is done
+    hides: set[str] = field(default_factory=set)  # the model is not told of these
     builds_on: list[str] = field(default_factory=list)
 
 
@@ -78,7 +78,7 @@ class Archive(Hook):
         return self._used
 
     def after_step(self, turn: Turn, step: Step, result: Result) -> None:
-        """Have the page hold a turn that has changed something, should the kernel now die."""
+        """Send the page a turn that has changed something, in case the kernel dies now."""
         changed = step.round and step.outcome == Outcome.OK and not step.effects <= ONLY_LOOKS
         if changed and step.parent is None and self._page.live:
             self._store(draft := replace(turn, status=Status.ERROR, reason=KERNEL_ENDED))
@@ -105,7 +105,7 @@ class Archive(Hook):
         self._push()
 
     def mark_stale(self, turn: Turn, reason: str) -> None:
-        """With no reason, the answer holds again."""
+        """An empty reason marks the answer as up to date again."""
         if turn.stale != reason and self.history.get(turn.id) is turn:
             self.history.amend(turn.id, stale=reason)
 

@@ -1,4 +1,4 @@
-"""Sharing out what was observed of a whole run among its statements."""
+"""Works out which statement of a run caused each change that was observed."""
 
 import re
 from typing import TYPE_CHECKING
@@ -47,7 +47,8 @@ class RunReader:
         log.open(run)
         self._versions = {name: log.state.version(name) for name in run.changed or ()}
         acting = [n for n, s in enumerate(statements) if s.acts.calls or s.imported.endswith("*")]
-        self._blamed = acting[-1] if acting else None  # for all that no statement accounts for
+        # For the changes that no statement accounts for.
+        self._blamed = acting[-1] if acting else None
         if self._blamed is None and any(self._unexplained()):
             statements.append(NO_CODE)
             self._blamed = len(statements) - 1
@@ -55,7 +56,7 @@ class RunReader:
             self._execute(number, statement)
 
     def _unexplained(self) -> tuple[frozenset[str], frozenset[str]]:
-        """The names that were bound, and those that went, with no code that says so."""
+        """The names that were bound, and those deleted, though no statement visibly does so."""
         named = self._binders.keys() | {slot for each in self._done for slot in each.writes}
         return frozenset(self._run.bound.keys() - named), frozenset({*self._run.gone} - named)
 

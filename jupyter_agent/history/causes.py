@@ -1,4 +1,4 @@
-"""Why the kernel and a Run All part ways, in words."""
+"""Explains to the user why the kernel differs from what Run All would give."""
 
 from pathlib import PurePath
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from jupyter_agent.history.step_code import OWN_NAMES
 
 class Cause(NamedTuple):
     text: str
-    cell: str | None = None  # at fault, if it is not the one that is being explained
-    follows: bool = False  # only from a difference further up
+    cell: str | None = None  # the cell at fault, if not the one being explained
+    follows: bool = False  # it is only the result of a difference further up
     stops: bool = False  # Run All would end here
 
 
@@ -41,7 +41,7 @@ class Causes:
         for execution in self._log.executions:
             if execution.version not in self.on_page:
                 roots = (self._strays[e] for e in execution.inputs if e in self._strays)
-                # Code that has left the page is a cause by itself, whatever it ran on.
+                # Code that is no longer in the notebook is a cause itself, whatever its inputs.
                 has_left = self.cell_of(execution) not in self.numbers
                 self._strays[execution] = execution if has_left else next(roots, execution)
         self._told: set[Execution] = set()
@@ -72,7 +72,7 @@ class Causes:
                 return self.of_inputs(would, alike)
             return Cause(f"{here} has not been run. Run it.")
         if last[-1].observed.error and would.statement.text in (last[-1].run or ("",))[0]:
-            return Cause(f"{here} failed before its end. Run it again.")
+            return Cause(f"{here} failed partway through. Run it again.")
         return Cause(f"{here} was edited after it ran. Run it again.")
 
     def of_inputs(self, would: Execution, did: Execution) -> Cause:
@@ -101,12 +101,12 @@ class Causes:
         versions = {e.version for e in above}
         if not (others := [e for e in then if e.version not in versions]):
             where = self.place(later[-1]) if later else "a cell above"
-            return Cause(f"{here} ran without what {where} does to {what}. {remedy}")
+            return Cause(f"{here} ran without the change that {where} makes to {what}. {remedy}")
         source = self._source(self._strays.get(others[-1], others[-1]), would)
         return Cause(f"{here} used {what} from {source}. {remedy}")
 
     def of_variable(self, name: str) -> tuple[str | None, str, str]:
-        """Why it would end otherwise: the cell at fault, the cause and the remedy."""
+        """Why Run All would give it another value: the cell at fault, cause and remedy."""
         _, kernel = self._log.state.look(Read(name))
         _, page = self._rehearsal.state.look(Read(name))
         if stray := next((self._strays[e] for e in kernel if e in self._strays), None):
@@ -114,7 +114,7 @@ class Causes:
             if name in self._log.unknown and not stray.statement.text:
                 return None, "it is not known what ran before the agent was loaded", "Run All once."
             if cell not in self.numbers or stray in self._log.taken_back:
-                remedy = "Put that code in a cell if you need it, or else restart and run all."
+                remedy = "Put that code in a cell if you need it, or else use Restart and Run All."
                 return cell, f"the kernel holds the result of {source}", remedy
             return cell, f"the kernel holds the result of {source}", self._run_from(page)
         versions = {e.version for e in kernel}
@@ -131,11 +131,13 @@ class Causes:
     def _run_from(self, makers: list[Execution], reader: Execution | None = None) -> str:
         first = makers[0] if makers else reader
         return (
-            f"Run the cells again from {self.place(first)} on." if first else "Restart and run all."
+            f"Run the cells again from {self.place(first)} on."
+            if first
+            else "Use Restart and Run All."
         )
 
     def has_untold_source(self, name: str) -> bool:
-        """Whether it comes from code that has left the page, and no cause has said so yet."""
+        """Whether it comes from code no longer in the notebook, and no cause has said so."""
         makers = self._log.state.look(Read(name))[1]
         stray = next((self._strays[e] for e in makers if e in self._strays), None)
         return bool(stray and stray not in self._told and self.cell_of(stray) not in self.numbers)
@@ -146,7 +148,9 @@ class Causes:
             if version is None and was_there is not None and not read.name.startswith(STREAM_OF):
                 here, what = self.place(would).capitalize(), shown(read.name)
                 if read.name.startswith(FILE):
-                    return Cause(f"{here} reads {what}, which is gone. Put it back.", stops=True)
+                    return Cause(
+                        f"{here} reads {what}, which is gone. Put the file back.", stops=True
+                    )
                 makers = (did.makers.get(read.name) if did else None) or self._log.state.look(read)[
                     1
                 ]
@@ -163,7 +167,7 @@ class Causes:
         return same_text and self.cell_of(execution) in (would.cell, None)
 
     def _source(self, execution: Execution, reader: Execution | None = None) -> str:
-        """Names what ran in the kernel, with what keeps Run All from doing the same."""
+        """Describes code that ran in the kernel, so that it is clear why Run All omits it."""
         cell, text = self.cell_of(execution), execution.statement.text
         self._told |= {execution} if reader else set()
         code = f" (`{one_line(text.replace('`', ''), 50)}`)" if text else ""
@@ -180,7 +184,7 @@ class Causes:
             if not text:
                 return "a widget, a thread or a tool that Run All does not repeat"
             if execution.turn:
-                return f"an agent turn that is in no cell{code}"
+                return f"the agent's code that is in no cell{code}"
             if cell and self._unsaved:
                 return f"a cell that is deleted or not saved yet{code}"
             return f"a deleted cell{code}" if cell else f"code that is in no cell{code}"

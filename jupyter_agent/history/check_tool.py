@@ -10,7 +10,8 @@ from jupyter_agent.core.turn import Result
 from jupyter_agent.history.status import QUOTED_CODE, Status
 from jupyter_agent.memory.store import History
 
-IS_FRESH = "jupyter_agent_is_checked"  # in the new kernel's `meta`, so that it starts no third
+# Set in the second kernel's `meta`, so that it never starts a third.
+IS_FRESH = "jupyter_agent_is_checked"
 TITLE = "Run the whole notebook in a second kernel?"
 
 

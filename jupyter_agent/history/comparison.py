@@ -1,4 +1,4 @@
-"""Whether a replay bears out its recorded answer."""
+"""Compares a replay with the recorded turn, to tell whether its answer still holds."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ MOST_SHOWN = 3  # differing steps
 
 @dataclass
 class Comparison:
-    """Fed each recorded step with what it came to this time, in order."""
+    """Is given each recorded step with its new result, in order."""
 
     changed: dict[str, tuple[str, str]] = field(default_factory=dict)  # then and now, by name
     differing: list[tuple[Step, Result]] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Comparison:
     def add_inspection(
         self, recorded: Mapping[str, str], reads: Mapping[str, str], files_count: bool = True
     ) -> None:
-        """What was only looked at, with no code to run again."""
+        """Compare variables or files that a step only inspected, and so has no code for."""
         for name in recorded.keys() & reads.keys() - self._own:
             then, now = recorded[name], reads[name]
             known = not then.startswith("?") and not now.startswith("?")
@@ -89,7 +89,8 @@ class Comparison:
             yield Notice(text, warning=True, detail=detail)
         elif self.differing and not irreproducible:
             yield Notice(
-                "The output varies between runs, though its data is the same.", detail=detail
+                "The output varies between runs, though the data that the code read is the same.",
+                detail=detail,
             )
 
 

@@ -1,4 +1,4 @@
-"""Carrying out one statement on a state. The log and the walk down the page both do it here."""
+"""Applies one statement to a `State` without running it, for the log and for `Rehearsal`."""
 
 from collections.abc import Callable
 from itertools import count
@@ -21,7 +21,7 @@ NEW_OBJECTS = count()
 
 
 class Executor:
-    """Making one works out the inputs, and so the key. `apply` then writes the results."""
+    """The constructor works out the statement's inputs and key. `apply` writes its results."""
 
     def __init__(
         self, state: State, intent: Intent, execution: Execution, hint: Observed, files: FileLookup
@@ -89,7 +89,7 @@ class Executor:
         changes = [
             (name, target, write)
             for name, target, write in self._intent.changes()
-            # No snapshot sees into a database.
+            # A snapshot cannot show whether a database changed.
             if name not in observed.unchanged or state.objects[target].nature == natures.CONNECTION
         ]
         for name in sorted(observed.changed & state.names.keys()):
@@ -167,7 +167,7 @@ class Executor:
         if not is_sure:
             if (old is None and seen is None) or (old and old.maker.version == execution.version):
                 return None
-            if old:  # it may be as it was
+            if old:  # it may have kept its old value
                 version, origins = hash((version, old.version)), origins | {(name, Link.SAME)}
                 execution.makers.setdefault(name, []).extend(state.look(Read(name))[1])
         scratch = bool(self._is_free and self._is_free(name))
@@ -176,7 +176,7 @@ class Executor:
             return Binding(
                 version, execution, natures.FIXED, library, (), statement.imported, "", scratch
             )
-        if stream := next(iter(self._chance.saves), None):  # it stands for the stream's place
+        if stream := next(iter(self._chance.saves), None):  # it holds a random generator's state
             place = state.version(STREAM_OF + stream) or UNSEEDED
             return Binding(place, execution, natures.FIXED, STREAM_OF + stream)
         seen = seen or (Glance(0, old.nature, old.library, old.path) if old else UNSEEN)

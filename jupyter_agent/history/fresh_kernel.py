@@ -1,4 +1,4 @@
-"""`/check --run`: the page runs in a new kernel, and the variables are compared."""
+"""`/check --run`: runs the notebook in a new kernel, and compares the variables."""
 
 import json
 import os
@@ -30,7 +30,7 @@ from jupyter_agent.memory.record import METADATA_KEY
 from jupyter_agent.memory.store import History
 
 PRELUDE = f"get_ipython().meta[{IS_FRESH!r}] = True\n%load_ext jupyter_agent"
-RUNS_AGAIN = "All that the cells do to files, databases or the network would be done again."
+RUNS_AGAIN = "Anything that the cells do to files, databases or the network would be done again."
 REPORT = f"__import__({__name__!r}, fromlist=['_']).report()"
 
 Progress = Callable[[str, float], None]
@@ -56,7 +56,7 @@ class Concerns(NamedTuple):
 
 
 class Digests(NamedTuple):
-    """Of one variable. They travel between the kernels as JSON."""
+    """The fingerprints of one variable. They travel between the kernels as JSON."""
 
     own: str
     likeness: Sequence[str] | None = None  # where its own fingerprint proves nothing
@@ -192,7 +192,7 @@ def _difference(check: Check, name: str, reason: str) -> Difference:
 
 
 def _source(visit: Visit) -> str:
-    """Without its slash commands. Of the cell that asks for this check, what has run so far."""
+    """A cell's code without slash commands. For the cell that asked, only what has run."""
     if visit.is_running:
         return "\n".join(each.statement.text for each in visit.executions)
     parts = visit.planned.parts

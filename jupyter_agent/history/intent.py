@@ -67,7 +67,7 @@ class Intent:
             self.writes += [Write(frozenset({(word, Link.PART)})) for word in words]
 
     def full_name(self, call: Call) -> str:
-        """numpy.random.seed, for `np.random.seed(0)`. Empty unless it is of an import."""
+        """numpy.random.seed, for `np.random.seed(0)`. Empty unless it was imported."""
         root, dot, rest = call.dotted.partition(".")
         binding = self._state.names.get(root)
         return f"{binding.imported}{dot}{rest}" if binding and binding.imported else ""

@@ -17,10 +17,10 @@ class Marks:
     def __init__(self, status: Status, steps: StepLog) -> None:
         self._status, self._steps = status, steps
         self._requests = 0
-        self.stale_answers: Mapping[str, str] = {}  # as the page was last told
+        self.stale_answers: Mapping[str, str] = {}  # the marks last sent to the page
 
     def work_out(self, cells: Sequence[Cell], send: Callable[[Mapping[str, object]], None]) -> None:
-        """In a thread that gives way at once, so that no cell ever waits for it."""
+        """Runs in a thread that stops as soon as a cell starts, so that no cell waits."""
         self._requests += 1
         arguments = (cells, send, self._requests)
         threading.Thread(target=self._work, args=arguments, daemon=True).start()
@@ -38,7 +38,7 @@ class Marks:
                 give_way(None)
                 check = self._status.check(cells, give_way)[0]
                 give_way(None)
-            except (_Overtaken, RuntimeError):  # the latter: the history changed meanwhile
+            except (_Overtaken, RuntimeError):  # RuntimeError: the history changed meanwhile
                 return
             self.stale_answers = self._status.stale_by(check)
             marks = {"cells": check.stale_cells, "turns": self.stale_answers}

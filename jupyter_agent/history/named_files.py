@@ -1,4 +1,4 @@
-"""The files that a cell names, found without parsing it. Every cell waits, so no pathlib."""
+"""The files that a cell names. It runs before every cell, so it avoids parsing and pathlib."""
 
 import os
 import re

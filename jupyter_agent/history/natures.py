@@ -1,4 +1,4 @@
-"""A glance at a value when it is bound: can it change, and can it hold other objects?"""
+"""A quick look at a value when it is assigned: can it change, and can it hold other objects?"""
 
 import os
 import sys
@@ -20,7 +20,7 @@ LAZY = "lazy"  # it looks at data that it never changes, as a group-by does
 OPAQUE = "opaque"  # any call may change it
 STREAM = "stream"  # any use changes it: an iterator, a random generator
 CONNECTION = "connection"  # what it gives comes from outside the kernel
-FUNCTION = "function"  # or a class, of the user's
+FUNCTION = "function"  # a function or a class that the user defined
 
 BOUND = "functools"  # the library of a partial or a bound method, which works on what it holds
 

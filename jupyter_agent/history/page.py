@@ -66,7 +66,7 @@ class Page:
         return None
 
     def load(self) -> None:
-        """Catch up with the saved file where no page keeps us current, and report damage once."""
+        """Read the saved file again if no browser page sends updates. Report damage once."""
         if not self.live:
             if path := self.path():
                 self._read(path)
@@ -103,7 +103,7 @@ class Page:
             self._report(f"Cannot read {path}: {error.strerror}. Check the `notebook` setting.")
             return
         except AgentError as error:
-            self._report(f"{error} Its history is not used.")
+            self._report(f"{error} The conversation saved in it was not loaded.")
             return
         before = {cell.id for cell in self.saved_cells or ()}
         self.saved_cells = notebook.cells()

@@ -10,7 +10,7 @@ from jupyter_agent.history.state import State
 
 
 def place_for(log: Log, page: Sequence[PlannedCell], step: str) -> str | None:
-    """The cell that it follows: None for the notebook's end, and empty for its top."""
+    """The cell to insert after: None for the notebook's end, and empty for its top."""
     own = [each for each in log.executions if each.run and each.run.step == step]
     inputs = {
         read: version

@@ -26,7 +26,7 @@ class PlainCell(NamedTuple):
 
 
 def answer_with_warnings(turn: Turn, stale: str = "") -> str:
-    """An answer that is read elsewhere must keep the marks that it was shown with."""
+    """An exported answer keeps the warnings that it was shown with."""
     warnings = [made_up(turn.unfound)] if turn.unfound else []
     if reason := stale or turn.stale:
         warnings.append(f"This answer is stale: {one_line(reason, 240)}")
@@ -81,7 +81,10 @@ def convert(cells: Sequence[Cell], history: History, stale: Mapping[str, str] = 
             conversion.warnings += _warnings(planned.number, part)
         conversion.replacements.append(None if planned.is_plain else new)
         if any(each.kind == "code" and NEEDS_PACKAGE.search(each.source) for each in new):
-            warning = f"Cell {planned.number} calls the agent from code, and needs this package."
+            warning = (
+                f"Cell {planned.number} calls the agent from code, so the export still needs "
+                "jupyter-kernel-agent."
+            )
             conversion.warnings.append(warning)
     return conversion
 
@@ -91,7 +94,8 @@ def _warnings(number: int, prompt: Prompt) -> list[str]:
         return []
     if not (turns := prompt.turns):
         return [
-            f"Cell {number} has no recorded turn for `{one_line(prompt.text, 60)}`. Run it first."
+            f"Cell {number} has no recorded turn for `{one_line(prompt.text, 60)}`. Run it first, "
+            "then save the notebook and export again."
         ]
     reasons = [one_line(turn.irreproducible, 240) for turn in turns if turn.irreproducible]
     steps = (step for turn in turns for step in repeatable(turn, lambda tool: tool not in RUN_CODE))

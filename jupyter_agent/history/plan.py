@@ -30,7 +30,7 @@ class Code:
 @dataclass
 class Prompt:
     text: str  # the whole magic
-    turns: Chain  # that replay; none where a model would be asked
+    turns: Chain  # those that would replay; none if a model would be asked
     undone: bool = False  # it was undone, so nothing is asked: `turns` are what it built on
     taken_back: bool = False  # an `/undo` cell below takes it back again
 
@@ -40,7 +40,7 @@ class PlannedCell:
     cell: Cell
     number: int
     parts: list[Code | Prompt]
-    is_plain: bool = True  # it holds no magic of ours
+    is_plain: bool = True  # it has no %agent magic
 
 
 class CellTurns:
@@ -53,7 +53,7 @@ class CellTurns:
         self.held = chains(history, turns)
 
     def find(self, is_asked: Callable[[str], bool]) -> Chain:
-        """The turns that answer a prompt. A turn that has lost its cell is adopted."""
+        """The turns that answer a prompt. A turn whose cell is gone moves to this one."""
         if matches := [chain for chain in self.held if is_asked(chain[-1].prompt)]:
             return min(matches, key=lambda chain: did_nothing(chain[-1]))
         prompts = [turn.prompt for turn in self._history.turns() if is_asked(turn.prompt)]
@@ -121,7 +121,7 @@ def _prompt(turns: CellTurns, cell: Cell, magic: str) -> Prompt:
 
 def _asked_from(source: str, turns: CellTurns) -> list[Chain]:
     found = list(iter(lambda: _take(turns, source), []))
-    found, turns.held = found + turns.held, []  # the rest had prompts that the code worked out
+    found, turns.held = found + turns.held, []  # the other turns had computed prompts
     return sorted((c for c in found if not did_nothing(c[0])), key=lambda chain: chain[0].time)
 
 

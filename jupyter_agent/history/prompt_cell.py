@@ -1,4 +1,4 @@
-"""What running a prompt's cell does: replay its turn or ask a model, and do nothing twice."""
+"""What running a prompt's cell does: replay its turn or ask a model, never changing data twice."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -76,7 +76,7 @@ class PromptCell:
         return self._replay(chain)
 
     def _stays_undone(self) -> bool:
-        """In a later kernel it always does. In the one that undid it, the user is asked."""
+        """After a restart an undone turn stays undone. Before that, the user is asked."""
         undo, marks = self._timeline.undo, self._turns.undone({prompt_digest(self._turn.prompt)})
         if not marks:
             return False
@@ -103,7 +103,7 @@ class PromptCell:
         return is_named and agent.model.name != recorded.model
 
     def _outdated(self) -> list[Chain]:
-        """The chains that this cell no longer asks for, and attempts that came to nothing."""
+        """The turns whose prompts are no longer in this cell, and attempts that did nothing."""
         held = self._turns.held
         gone = [chain for chain in held if not asks(self._source, chain[-1].prompt)]
         if self._source and not asks(self._source, self._turn.prompt):
@@ -144,7 +144,7 @@ class PromptCell:
         return shown
 
     def _clear_way(self, turn: Turn, *more: Choice) -> Choice:
-        """How to go on, where an earlier run of this cell cannot simply be taken back."""
+        """Ask the user what to do if an earlier run of this cell cannot be undone safely."""
         if self._warned or not (names := self._take_back.would_repeat(turn)):
             return RUN_ON_CURRENT
         obstacles, explain = self._take_back.obstacles(turn), self._timeline.undo.explain
@@ -187,12 +187,15 @@ class PromptCell:
         if any(map(self._changed_anything, base)):
             stuck = one_line(", ".join(self._take_back.would_repeat(base[-1])))
             over = (
-                f"Start over cannot take back what it did to {stuck}, which changed afterwards. "
+                f"Start over cannot undo this cell's change to {stuck}, which changed again later. "
                 "To start clean, press Stop, then /undo the later turns or run the cells above."
                 if stuck
-                else "Start over undoes that turn and replaces it."
+                else "Start over undoes what the old prompt did, then asks the new one."
             )
-            notes = (f"Before: {one_line(base[-1].prompt)}", f"{over} Build on it keeps both.")
+            notes = (
+                f"Before: {one_line(base[-1].prompt)}",
+                f"{over} Build on it keeps the earlier work and adds to it.",
+            )
             if self._choose("This cell's prompt has changed", (START_OVER, BUILD), notes) is BUILD:
                 return self._ask(base, earlier)
             self._warned = bool(stuck) and self._ctx.person.present
@@ -210,11 +213,11 @@ class PromptCell:
         for other in reversed([other for other in self._in_kernel() if other not in base]):
             if (choice := self._clear_way(other)) is KEEP:
                 return self._keep(other, instead)
-            # Of a replaced turn its files and cells too, as `/undo` would.
+            # For a replaced turn, undo its files and cells too, as `/undo` would.
             only = None if other in replaced else of_variables
             undone += self._take_back.undo(other, only, self._forced(other, choice))
         if undone.left:
-            text = "Some of what this cell did before could not be taken back."
+            text = "Some of what this cell did before could not be undone."
             ctx.emit(Notice(text, warning=True, detail="\n".join(undone.left)))
         if missing and (shown := self._play(missing, set())).status != Status.DONE:
             return shown
@@ -227,13 +230,14 @@ class PromptCell:
         finally:
             if turn.status != Status.DONE and undone.restored:
                 names = one_line(", ".join(undone.restored))
-                ctx.emit(Notice(f"This cell's earlier changes were taken back first: {names}."))
+                ctx.emit(Notice(f"This cell's earlier changes were undone first: {names}."))
 
     def _keep(self, earlier: Turn, chain: Chain | None) -> Turn:
         names = one_line(", ".join(self._take_back.would_repeat(earlier)))
         text = (
-            f"No model was asked, since {names} changed after this cell, and its change may apply "
-            "twice. Undo the later turns, or run the cells above, and ask again."
+            f"No model was asked, since {names} changed after this cell, and asking again "
+            "may apply this cell's change twice. Undo the later turns, or run the cells above, "
+            "and ask again."
         )
         if not chain:
             raise AgentError(text)
@@ -243,7 +247,9 @@ class PromptCell:
     def _require_model(self) -> None:
         if self._ctx.options.replay == "only":
             where = (
-                "" if self._timeline.page.cells() else " If the notebook has one, set `notebook`."
+                ""
+                if self._timeline.page.cells()
+                else " If the saved notebook has one, set `notebook` to its path."
             )
             raise AgentError(
                 f"replay=only calls no model, and no recorded turn answers this prompt.{where} "
@@ -276,6 +282,6 @@ class PromptCell:
         return bool(self._ctx.journal.count(turn.id)) or any(map(changes_kernel, steps))
 
     def _choose(self, title: str, choices: tuple[Choice, ...], notes: Sequence[str]) -> Choice:
-        """With nobody there, the first choice, which never does anything twice."""
+        """An unattended run takes the first choice, which never repeats a change."""
         answer = self._ctx.person.ask(Card(title, choices, notes=tuple(notes)))
         return next((each for each in choices if answer and each.key == answer.choice), choices[0])

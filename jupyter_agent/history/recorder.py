@@ -16,7 +16,7 @@ from jupyter_agent.kernel import is_variable_name
 META_KEY = "jupyter_agent_recorder"
 SIDEBAR_CALL = '__import__("jupyter_agent.ui.sidebar"'
 END = 10**9  # a line past the last
-FILE, STREAM_OF = "file:", "draws:"  # how the log begins the names of files and random streams
+FILE, STREAM_OF = "file:", "draws:"  # prefixes for the names of files and random streams
 # Each global random stream: the module that has it, and its name there.
 STREAMS = {"random": ("random", "_inst"), "numpy.random": ("numpy.random.mtrand", "_rand")}
 
@@ -36,7 +36,7 @@ class Run(NamedTuple):
     gone: tuple[str, ...]
     files: dict[str, File]  # by the text that names each
     drew: tuple[str, ...]  # the random streams that moved
-    serial: int  # the parts of one cell, which a turn may come between, share it
+    serial: int  # shared by the parts of a cell before and after a turn
     lines: tuple[int, int] = (0, END)  # it ran the statements that end within these
     failed_at: int = 0  # a line
     error: str = ""
@@ -46,7 +46,7 @@ class Run(NamedTuple):
 
 
 class TakenBack(NamedTuple):
-    """An undo of a turn, but for what it did to the variables in `left`."""
+    """A turn was undone, except for what it did to the variables in `left`."""
 
     turn: str
     left: frozenset[str] = frozenset()
@@ -124,7 +124,7 @@ class Recorder:
         self._paths: dict[str, dict[str, str]] = {}  # the files that a variable or a function names
         self._serial = 0
         self._cell: Watch | None = None
-        self._depth = 0  # of cells within cells, as %%capture runs them
+        self._depth = 0  # how deeply cells are nested, as by %%capture
         self.unknown = frozenset(self._note_others())  # made before the recorder began
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
@@ -189,7 +189,7 @@ class Recorder:
         return Watch(source, cell, files_named(source, self._paths), self._serial)
 
     def finish(self, watch: Watch) -> Run:
-        """What has changed since `begin`. The caller enters it."""
+        """What has changed since `begin`. The caller adds it to the entries."""
         bound, gone = self._bindings()
         files = {t: File(path, watch.files[t], state_of(path)) for t, path in watch.paths.items()}
         for name, seen in bound.items():
@@ -208,7 +208,7 @@ class Recorder:
         return Run(watch.source, watch.cell, bound, gone, files, drew, watch.serial)
 
     def skip(self) -> None:
-        """The changes since the last entry are an undo's, which has an entry of its own."""
+        """Ignore the changes since the last entry: an undo made them, and has its own entry."""
         self._bindings()
         if self._cell:
             self._cell.restart()

@@ -1,4 +1,4 @@
-"""Run All without running anything: the page's statements, carried out on an empty state."""
+"""Simulates Run All: applies the notebook's statements to an empty state, running nothing."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -62,10 +62,10 @@ class Rehearsal:
         self.visits: list[Visit] = []
         self.twin: dict[Execution, Execution] = {}  # the same statement, as its cell last ran it
         self.match: dict[Execution, Execution] = {}  # the same on the same inputs, run anywhere
-        self.answers: dict[str, Execution] = {}  # what the page gives each answer to rest on
+        self.answers: dict[str, Execution] = {}  # the inputs that Run All would give each answer
         self.file_state = cache(file_states)
         self._order = count(1)
-        self._in_step = None if log.has_undone else 0  # how far the page has followed the log
+        self._in_step = None if log.has_undone else 0  # how many statements have matched the log
 
     def walk(
         self, page: Sequence[PlannedCell], between: Callable[[State], object] | None = None
@@ -114,7 +114,7 @@ class Rehearsal:
         return execution
 
     def _follow_log(self, twin: Execution | None, cell: str) -> Execution | None:
-        """As long as the page does just what the kernel did, nothing need be worked out again."""
+        """Reuse the log's results for as long as the notebook matches what the kernel ran."""
         done = self._in_step
         if done is None or not twin or self.log.executions[done : done + 1] != [twin]:
             return None

@@ -47,7 +47,7 @@ class Replayer:
             if run:
                 notices = self._run(recorded)
             else:
-                notices = [Notice("Nothing was run: this is the result from before.")]
+                notices = [Notice("Nothing was run: this is the cell's earlier result.")]
                 notices += [_stale_notice(recorded.stale)] if recorded.stale else []
             for notice in (*notices, *self._caveats(recorded)):
                 ctx.emit(notice)
@@ -97,7 +97,7 @@ class Replayer:
         with self._ctx.state(Scripts).replaying(step):
             result = self._ctx.agent.call(step.tool, arguments)
         if result.outcome == Outcome.SKIPPED:
-            text = f"Step {number} changed something outside the kernel, and was not done again."
+            text = f"Step {number} changed something outside the kernel, so it was not run again."
             self._ctx.emit(Notice(text, warning=True, detail=step.code))
         elif result.outcome == Outcome.OK:
             comparison.add(step, result)
@@ -120,7 +120,8 @@ class Replayer:
     def _caveats(self, recorded: Turn) -> Iterator[Notice]:
         if any(not step.restored for step in recorded.steps):
             text = (
-                "Not reproducible: a failed step left changes behind, which a replay cannot make."
+                "Not reproducible: a step failed but left changes behind, and running this cell "
+                "again does not repeat them."
             )
             yield Notice(text, warning=True)
         if why := recorded.irreproducible:
@@ -131,10 +132,16 @@ class Replayer:
         for name in dict.fromkeys(
             s.tool for s in changed if not self._ctx.agent.toolbox.get(s.tool)
         ):
-            text = f"{one_line(name, 60)} was not replayed. Define that tool above this cell."
+            text = (
+                f"The tool {one_line(name, 60)} was not replayed, since it is not defined. Define "
+                "it above this cell, then run this cell again."
+            )
             yield Notice(text, warning=True)
         if files := one_line(", ".join(self._files_not_remade(recorded))):
-            text = f"A replay does not make these files. Now missing or out of date: {files}."
+            text = (
+                "Running this cell again does not re-create its files. Now missing or out of "
+                f"date: {files}. {ASK_AGAIN}"
+            )
             yield Notice(text, warning=True)
         if recorded.status != Status.DONE:
             why = f" ({one_line(recorded.reason).rstrip('.')})" if recorded.reason else ""
@@ -143,7 +150,9 @@ class Replayer:
         elif not recorded.answer and "answer" not in (
             self._archive.history.record(recorded.id) or {}
         ):
-            yield Notice(f"Only this turn's code was kept, not its answer. {ASK_AGAIN}")
+            yield Notice(
+                f"Only this turn's code was saved in the notebook, not its answer. {ASK_AGAIN}"
+            )
 
     @contextmanager
     def _skipping_done_work(self, recorded: Turn) -> Iterator[None]:
@@ -164,7 +173,7 @@ def _did_anything(turn: Turn) -> bool:
 
 
 class _DoneWork(Hook):
-    """Stands in for a script's own file edits, which are still in the folder."""
+    """Skips the file edits that a replayed script makes, since the files already have them."""
 
     def __init__(self, toolbox: Toolbox, recorded: Turn) -> None:
         self._toolbox, self._recorded = toolbox, recorded

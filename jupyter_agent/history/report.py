@@ -13,8 +13,9 @@ MOST_LISTED = 20
 BASIS = {
     Source.OPEN: "",
     Source.SAVED: "This check reads the saved file. To include your latest edits, save first.",
-    Source.LOG: "The notebook's file is not known, so this goes by the cells in the order in which "
-    "they first ran, and sees no edit or move. Set `notebook` to the file's path.",
+    Source.LOG: "The notebook's file is not known, so this check takes the cells in the order in "
+    "which they first ran, and cannot see edited or moved cells. "
+    "Set `notebook` to the file's path.",
 }
 
 
@@ -51,7 +52,7 @@ def of_check(check: Check, source: Source) -> list[str]:
 def of_run(verified: "Verified", source: Source) -> list[str]:
     lines = [f"Run All in a new kernel gave the same {counted(verified.equal, 'variable')}."]
     if found := verified.differences:
-        lines = ["Run All in a new kernel did not rebuild this one."]
+        lines = ["Run All in a new kernel did not rebuild this kernel."]
         lines += [f"- {difference.reason}" for difference in found[:MOST_LISTED]]
         lines += [f"- {counted(len(found) - MOST_LISTED, 'more variable')} differ."] * (
             len(found) > MOST_LISTED

@@ -16,7 +16,7 @@ from jupyter_agent.tools.script import Scripts
 
 
 class ScriptCells:
-    """Each is added as it ends, where Run All gives it the variables that it had."""
+    """Adds each script as it ends, at a place where Run All gives it the same inputs."""
 
     def __init__(self, ctx: ToolContext, history: History, steps: StepLog) -> None:
         self._ctx, self._history, self._steps = ctx, history, steps
@@ -68,5 +68,5 @@ def _stands_alone(turn: Turn, step: Step) -> bool:
 
 
 def _draws(result: Result) -> bool:
-    """The record keeps no chart, so outside a cell it would last only as long as the page."""
+    """Turns are stored without charts, so a chart survives a reload only in a cell."""
     return bool(charts_in(result.outputs))

@@ -84,7 +84,7 @@ class Slice:
                 state.names |= kept
         for read, (version, _) in reads.items():
             if version is not None and state.look(read)[0] != version:
-                self.warnings.append(f"This code may not give {shown(read.name)} as it was.")
+                self.warnings.append(f"This code may not rebuild {shown(read.name)} exactly.")
 
     def _add_lines(self, lines: Iterable[str]) -> None:
         self.executions += [Execution(NO_CODE._replace(text=line), 0) for line in lines]
@@ -96,8 +96,8 @@ class Slice:
             line = one_line(execution.statement.text.replace("`", ""), 50)
             if execution.asked:
                 found.append(
-                    f"`{line}` calls the agent, so it needs this package and would ask a model "
-                    "again. The result may differ."
+                    f"`{line}` calls the agent, so it needs jupyter-kernel-agent and would ask "
+                    "a model again. The result may differ."
                 )
             elif not execution.statement.text:
                 found.append(f"The code that made {names} is not known, so it is missing here.")
@@ -111,7 +111,7 @@ class Slice:
         return [*found, *self._interleaved()]
 
     def _interleaved(self) -> Iterator[str]:
-        """The log has a turn before the statement that asked it, though they ran by turns."""
+        """Warns where a statement and the turn that it asked for used one variable in turn."""
         read: dict[str, set[str]] = {}
         for execution in self.executions:
             read.setdefault(execution.turn, set()).update(each.name for each in execution.reads)
@@ -133,5 +133,6 @@ def _text(execution: Execution) -> str:
     assert isinstance(guarded, ast.Try)
     guarded.body = ast.parse(text).body
     return (
-        f"# This ended midway with {error}, and what it had done was used.\n{ast.unparse(guarded)}"
+        f"# This stopped partway with {error}, but later code used its "
+        f"results.\n{ast.unparse(guarded)}"
     )

@@ -53,15 +53,15 @@ class Observed(NamedTuple):
     """What was seen of one statement as it ran. It tells what the same one would do in Run All."""
 
     glances: Mapping[str, Glance] = {}
-    rebound: frozenset[str] = frozenset()  # surely, though the code does not say so
+    rebound: frozenset[str] = frozenset()  # seen to be assigned, though the code does not show it
     gone: frozenset[str] = frozenset()
     changed: frozenset[str] = frozenset()  # in place, though the code does not say so
-    unchanged: frozenset[str] = frozenset()  # whatever the code says
+    unchanged: frozenset[str] = frozenset()  # seen to be unchanged, whatever the code suggests
     drew: frozenset[str] = frozenset()  # random streams
     paths: Mapping[str, str] = {}  # of the files that it names, by the text that does
     wrote: frozenset[str] = frozenset()  # those of them that it wrote
     twins: Mapping[str, int] | None = None  # a result that is its nth input, and no new object
-    nonce: int = 0  # stands for all that it read from the outside
+    nonce: int = 0  # stands for what it read from outside the kernel
     error: str = ""
     partly_ran: bool = False  # it failed, but may have done some of its work
 
@@ -72,16 +72,16 @@ class Execution:
 
     statement: Statement
     order: int
-    run: Run | None = None  # None on the page
+    run: Run | None = None  # None in a simulated Run All
     cell: str | None = None
     turn: str = ""
     key: int = 0  # the statement and its inputs
-    version: int = 0  # the same, unless it read the outside
+    version: int = 0  # equals `key`, unless it read something like the clock
     reads: dict[Read, int | None] = field(default_factory=dict)
     makers: dict[str, list["Execution"]] = field(default_factory=dict)  # of each name read
     writes: dict[Slot, tuple[Held | None, Held | None]] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)  # the names through which it wrote in place
-    outside: str = ""  # what it read that no version stands for
+    outside: str = ""  # what it read that we cannot track, such as the clock
     is_setup: bool = False  # it changed the process, which later code may rely on
     is_check: bool = False  # it only calls `check()`, or looks at what that gave
     asked: tuple[str, ...] = ()  # the turns that ran inside it, which the log has before it

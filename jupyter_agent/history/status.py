@@ -1,4 +1,4 @@
-"""How this kernel stands to the page just now: for `/check`, `/history`, exports and the model."""
+"""What is out of date in this kernel just now: for `/check`, `/history`, exports and the model."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -90,13 +90,13 @@ class Status:
         return self._page.live or self._page.saved_cells is not None
 
     def _may_be_stale(self) -> bool:
-        """Where only the order of running is known, tidy work needs no walk at every prompt."""
+        """A quick test that spares a full check at every prompt, when no page is open."""
         steps = self._steps
         is_untidy = bool(steps.turns) and (self._has_page() or not steps.recorder.ran_once_each())
         return is_untidy or bool(self._from_before())
 
     def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
-        """An answer that ran no code is as old as the one before it."""
+        """An answer that ran no code is out of date if the answer before it is."""
         if not turn.follows:
             return ""
         if (earlier := self._history.get(turn.follows)) is None:

@@ -9,7 +9,7 @@ from jupyter_agent.core.text import as_cell, one_line
 from jupyter_agent.core.turn import Outcome, Step, Turn
 
 # Among a step's facts, each with the names of random streams:
-HANDED_BACK = "handed_back"  # it drew, and then put the user's place in the stream back
+HANDED_BACK = "handed_back"  # it drew random numbers, then restored the user's generator state
 RESUMED = "resumed"  # it went on from where the agent's last script stopped
 STATE_METHODS = {"random": ("getstate", "setstate"), "numpy.random": ("get_state", "set_state")}
 OWN_NAMES = ("_agents_", "_salvage", "_failed_script")  # how this module's variables begin
@@ -40,7 +40,7 @@ def changes_kernel(step: Step) -> bool:
 
 
 def plain_code(step: Step) -> str:
-    """What does in an ordinary cell what the step did."""
+    """Code for an ordinary cell that does what the step did."""
     code = as_cell(step.code)
     before, after = [], []
     for stream, (get, put) in STATE_METHODS.items():

@@ -19,7 +19,7 @@ from jupyter_agent.kernel.analysis.words import WORD
 if TYPE_CHECKING:
     from jupyter_agent.history.log import Log
 
-NOT_SALVAGEABLE = "it took values from a failed script, which Run All cannot make again."
+NOT_SALVAGEABLE = "it used values from a failed script, which Run All cannot make again."
 
 
 class StepLog(Hook):

@@ -1,4 +1,4 @@
-"""The cards between somebody else's recorded code and this kernel."""
+"""The cards that ask before somebody else's recorded code runs in this kernel."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ ASK_AGAIN = Choice("again", "Ask again", ("again", "ask"))
 
 FOREIGN = (
     "This code came with the notebook: it was not made or trusted on your account. "
-    "It can do all that a cell of yours can."
+    "It can do anything that your own cells can."
 )
 UNATTENDED = (
     "This turn's code came with the notebook, and nobody is there to approve it. "
@@ -38,7 +38,8 @@ def may_replay(ctx: ToolContext, archive: Archive, turns: Sequence[Turn]) -> boo
     everything = _unsigned(ctx, archive, archive.history.turns())
     review = (REVIEW_ALL,) if (others := max(len(everything) - len(foreign), 0)) else ()
     again = (ASK_AGAIN,) if ctx.options.model else ()
-    title = "Run this recorded code?" + f" {counted(others, 'more turn')} will ask." * bool(others)
+    title = "Run this recorded code?"
+    title += f" You will be asked about {counted(others, 'more turn')}." * bool(others)
     card = _card(ctx, title, foreign, *review, TRUST, ONCE, *again, DENY)
     while (answer := ctx.person.ask(card)) and answer.choice == REVIEW_ALL.key:
         title = f"Trust the recorded code of {counted(len(everything), 'turn')}?"

@@ -154,7 +154,7 @@ def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, wo
     assert "Doubled." in model.sent()
     model.will(Reply("No such model.", status=404), script("xs.append(7)"), "Added 7.")
     failed = kernel.run("%agent --fresh add one", cell="a")
-    assert failed.status == "error" and "taken back first: xs" in failed.text
+    assert failed.status == "error" and "undone first: xs" in failed.text
     assert prompts_kept(kernel)[:2] == ["double them", "add one"]
     last = kernel.run("%agent --fresh add one", cell="a")
     assert (kernel.value("xs"), prompts_kept(kernel)) == ([2, 4, 7], ["double them", "add one"])
