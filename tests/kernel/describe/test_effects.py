@@ -11,6 +11,7 @@ import pytest
 
 from jupyter_agent.kernel.describe.changes import allowance
 from jupyter_agent.kernel.describe.changes.phrases import change_texts
+from jupyter_agent.kernel.describe.changes.tables import GUESSED
 from jupyter_agent.kernel.describe.effect import ShownRow
 from jupyter_agent.kernel.describe.receipts import Difference, measure
 from jupyter_agent.kernel.run.joins import Observed
@@ -49,8 +50,10 @@ def between(before, after, python=""):
 )
 def test_changed_values_are_reported_when_rows_were_dropped_too(make, script):
     found = effect(script, e=make(DATA))
-    assert found.receipts == ("e: 4 → 3 rows, 3 values changed in x (1 → 1000, 3 → 3000, …)",)
-    assert found.schema_receipts == ("e: 4 → 3 rows, 3 values changed in a column",)
+    start = "e: 4 → 3 rows" + ", index reset" * ("reset_index" in script)
+    end = "" if script.endswith("]") else f", {GUESSED}"  # only the first has an index to go by
+    assert found.receipts == (f"{start}, 3 values changed in x (1 → 1000, 3 → 3000, …){end}",)
+    assert found.schema_receipts == (f"{start}, 3 values changed in a column{end}",)
     rows = found.variables[0].rows
     assert rows.columns == ("g", "x")
     assert rows.rows[0] == ShownRow("changed", "0", ("'a'", "1000"), (None, "1"))
@@ -71,7 +74,7 @@ def test_changed_values_are_reported_when_rows_were_dropped_too(make, script):
         ("e = e.assign(x=e.x.astype(float))", "x int64 → float64\n"),
         ("e = e.assign(g=e.g + ' ')", "4 values changed in g ('a' → 'a ', 'b' → 'b ', …)"),
         ("e = e.groupby('g').sum().reset_index()", "4 → 3 rows (2 removed, 1 added)"),
-        ("e = e.set_index('g').sort_index()", "rows reordered, − g"),
+        ("e = e.set_index('g').sort_index()", "rows reordered, rows relabelled, − g"),
         ("e = e.assign(x=[[1, 2]] * 4).explode('x')[['g']]", "4 → 8 rows, − x\n"),
         ("e = e[['x']].where(e.x > 1).shift()[['x']] * 1", "− g, x int64 → float64, 4 values ch"),
         ("e = e[:0]", "4 → 0 rows\n"),
@@ -86,11 +89,11 @@ def test_rows_are_followed_through_sorts_filters_and_new_labels(script, receipt)
     [
         (
             "e = e[e.id > 2].reset_index(drop=True); e['id'] = [1, 2]",
-            "4 → 2 rows, 2 values changed in id (3 → 1, 4 → 2)",
+            "4 → 2 rows, index reset, 2 values changed in id (3 → 1, 4 → 2)",
         ),
         (
             "e = e[::-1].reset_index(drop=True); e['id'] = [1, 2, 3, 4]",
-            "rows reordered, 4 values changed in id (",
+            "rows reordered, index reset, 4 values changed in id (",
         ),
         (
             "e = e.reset_index(drop=True); e[['g', 'x']] = e[['g', 'x']].shift()",
@@ -181,7 +184,8 @@ def test_a_long_table_is_sampled_and_says_so(make, renumbered, monkeypatch):
     before, after = make({"id": ids, "x": ids + 0.5}), make({"id": kept, "x": -kept - 0.5})
     if make is pd.DataFrame and not renumbered:
         after.index = kept
-    rows, values, others = between(before, after).variables[0].facts
+    rows, *reset, values, others = between(before, after).variables[0].facts
+    assert reset == ["index reset"] * (make is pd.DataFrame and renumbered)
     assert rows == "300,000 → 200,000 rows"
     count, _, total, *_ = values.split()
     assert count == total and "sampled values changed in x (1.5 → -1.5" in values
@@ -262,3 +266,40 @@ def test_rows_with_repeated_labels_are_not_paired_by_position():
     table = pd.DataFrame(REPEATS)
     (receipt,) = between(pd.concat([table, table.tail(2)]).iloc[2:], table).receipts
     assert "changed" not in receipt and "relabelled" not in receipt
+
+
+@pytest.mark.parametrize(
+    ("script", "receipt"),
+    [
+        (
+            "e = e.drop_duplicates().sample(frac=1, random_state=1).reset_index(drop=True)",
+            "6 → 5 rows, rows reordered, index reset",
+        ),
+        ("e = e.drop_duplicates(keep='last')", "6 → 5 rows"),
+        ("e = pd.concat([e.tail(2), e], ignore_index=True)", "6 → 8 rows, index reset"),
+        ("e = pd.concat([e[2:], e.tail(2)])", "6 → 6 rows (2 removed, 2 added)"),
+    ],
+)
+def test_equal_rows_and_repeated_labels_hide_no_change(script, receipt):
+    assert effect(script, e=pd.DataFrame(REPEATS)).receipts == (f"e: {receipt}",)
+
+
+def test_nulls_that_come_with_added_rows_are_counted():
+    s = pd.Series([1.0, 2.0, 3.0], pd.MultiIndex.from_arrays([list("aab"), list("xyx")]))
+    found = effect("s = s.unstack().stack(future_stack=True)", s=s)
+    assert found.receipts == ("s: 3 → 4 rows, 1 null in the added row",)
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+def test_nan_is_not_null_where_the_library_tells_them_apart(make):
+    nan, null = (make({"x": [1.0, each]}) for each in (float("nan"), None))
+    assert between(nan, null).receipts == ("t: 1 value changed in x (NaN → null), 1 new null",)
+    assert between(make({"x": [1.0, 2.0]}), nan).receipts == (
+        "t: 1 value changed in x (2.0 → NaN), 1 new NaN",
+    )
+
+
+@pytest.mark.parametrize("make", [pd.Series, pl.Series])
+def test_arithmetic_on_a_lone_column_raises_no_doubt(make):
+    (receipt,) = effect("s = s + 1", s=make(range(30))).receipts
+    assert receipt == "s: 30 values changed in values (0 → 1, 1 → 2, …)"

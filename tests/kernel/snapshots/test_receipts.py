@@ -42,11 +42,14 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         ("sales['twice'] = sales.pop('cost').fillna(0) * 2", "sales: + twice, − cost"),
         ("sales = sales.copy()", "sales: replaced, same values"),
         ("sales = sales.iloc[::-1]", "sales: rows reordered"),
-        ("sales = sales.merge(keys)", "sales: 4 → 5 rows, + tag" + MULTIPLIED),
+        ("sales = sales.merge(keys)", "sales: 4 → 5 rows, index reset, + tag" + MULTIPLIED),
         ("both = sales.merge(keys, on='id')", "both: new, DataFrame 5×4" + MULTIPLIED),
         ("both = pd.merge(sales, keys)", "both: new, DataFrame 5×4" + MULTIPLIED),
         ("both = keys.merge(sales)", "both: new, DataFrame 5×4"),
-        ("sales = pd.concat([sales, sales]); ','.join('ab')", "sales: 4 → 8 rows"),
+        (
+            "sales = pd.concat([sales, sales]); ','.join('ab')",
+            "sales: 4 → 8 rows, 2 nulls in the added rows",
+        ),
         (
             "sales = sales.merge(keys[2:], how='left')",
             "sales: + tag, 1 null in the new column"
@@ -68,7 +71,7 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         ("v.append(2)", "v: 1 → 2 items"),
         (
             "a[0] = np.nan",
-            "a: changed in place, ndarray 3 float64, 1 value changed (1.0 → null), 1 new NaN",
+            "a: changed in place, ndarray 3 float64, 1 value changed (1.0 → NaN), 1 new NaN",
         ),
         ("import os; from math import pi; from json import loads", "pi: new, 3.14159"),
         ("k = 'a'; r = {k: 1}", "new names: k, r"),

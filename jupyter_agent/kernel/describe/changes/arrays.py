@@ -12,6 +12,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     change_texts,
     valueless,
     with_examples,
+    with_nans,
 )
 from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions, unequal_numbers
 
@@ -32,7 +33,8 @@ def array_phrases(name: str, before: Any, after: Any, allowance: Allowance) -> l
         count = int(numpy.count_nonzero(unequal))
         text = counted(count, "value") if is_whole else f"{count:,} of {len(new):,} sampled values"
         text += " changed"
-        texts = (change_texts(old[at], new[at], name) for at in first(unequal, EXAMPLE_ROWS))
+        places = first(unequal, EXAMPLE_ROWS)
+        texts = (change_texts(*with_nans([old[at], new[at]]), name) for at in places)
         examples = list(dict.fromkeys(f"{was} → {now}" for was, now in texts if was != now))
         found = [Phrase(with_examples(text, examples, 2), text)]
         if count and (gained := int(numpy.count_nonzero((new != new) & (old == old)))):

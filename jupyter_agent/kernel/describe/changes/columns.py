@@ -24,6 +24,7 @@ class ColumnChange:
     filled: int = 0
     examples: Positions = None  # places in the pairing, as are the next
     nulled: Positions = None
+    new_nans: int = 0  # where the library tells them from nulls
 
 
 def first(flags: Flags, most: int) -> Positions:
@@ -69,10 +70,13 @@ def _compare(
     changed = None if unequal is None else int(numpy.count_nonzero(unequal))
     if changed == 0:
         return ColumnChange(len(new), sampled, 0, examples=NONE, nulled=NONE)
-    was_null, is_null = adapter.missing(old), adapter.missing(new)
+    was_null, is_null = adapter.nulls(old), adapter.nulls(new)
     nulled = is_null > was_null
     counts = (int(numpy.count_nonzero(flags)) for flags in (nulled, was_null > is_null))
     examples = some(~(was_null | is_null) if unequal is None else unequal)
+    nans = 0
+    if unequal is not None and adapter.nan_count(new):
+        nans = adapter.nan_count(adapter.take(new, unequal.nonzero()[0]))
     return ColumnChange(
-        len(new), sampled, changed, next(counts), next(counts), examples, some(nulled)
+        len(new), sampled, changed, next(counts), next(counts), examples, some(nulled), nans
     )

@@ -2,7 +2,8 @@
 
 Index labels usually tell, but `reset_index` and `merge` hand the same labels to other rows, and
 polars has none. So labels and positions are checked against the values, and the values decide
-where they disagree. Rows that nothing identifies are left unpaired, and never guessed at.
+where they disagree. A pairing is sure only if labels, positions or a key column vouch for it;
+the receipt admits any other. Rows that nothing identifies are left unpaired.
 """
 
 import re
@@ -14,7 +15,13 @@ import numpy
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
-from jupyter_agent.kernel.describe.changes.matching import Coded, match, scrambled
+from jupyter_agent.kernel.describe.changes.matching import (
+    FEW_ROWS,
+    Coded,
+    is_sure,
+    match,
+    scrambled,
+)
 from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
 from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 from jupyter_agent.kernel.objects.tables import adapter_of
@@ -24,13 +31,14 @@ PROBE_COLUMNS = 30
 KEY_SCANS = 2  # whole columns searched, to sample a large table by its key
 NONE = numpy.zeros(0, "int64")
 # These only raise doubt, which the values then settle.
-RENUMBERS = re.compile(r"reset_index|ignore_index|merge\(")
-MOVES = re.compile(r"sort|sample|shuffle|reverse|::-1|top_k|bottom_k|nlargest|nsmallest|join\(")
+RENUMBERS = re.compile(r"reset_index|ignore_index|merge\(|set_axis|\.index\s*[-+]?=[^=]")
+MOVES = re.compile(r"sort|sample|shuffle|reverse\b|::-1|top_k|bottom_k|nlargest|nsmallest|join\(")
+APPENDS = re.compile(r"concat|vstack|extend|merge\(")
 
 
 @frozen
 class Pairing:
-    old: Positions  # `old[i]` became `new[i]`; None where every row is where it was
+    old: Positions  # `old[i]` became `new[i]`, one to one; None where every row is where it was
     new: Positions
     by: str  # "position", "index" or "values"
     removed: Positions
@@ -38,6 +46,7 @@ class Pairing:
     unsure_old: Positions  # each was removed, or changed into one of the next
     unsure_new: Positions
     sampled: bool = False
+    is_sure: bool = True  # else it is only the likeliest, and changed rows may be mistaken
 
 
 def _pairing(old: Any, new: Any, by: str, removed: Any = NONE, added: Any = NONE) -> Pairing:
@@ -62,6 +71,13 @@ def _unsure(pairing: Pairing) -> Pairing:
     )
 
 
+def is_row_numbers(labels: Any) -> bool:
+    """Whether an index is what `reset_index` leaves."""
+    is_numbered = labels.dtype.kind in "iu" and labels.name is None and not labels.hasnans
+    has_ends = is_numbered and len(labels) and (labels[0], labels[-1]) == (0, len(labels) - 1)
+    return bool(has_ends and labels.is_monotonic_increasing and labels.is_unique)
+
+
 class Rows:
     """Two tables of one library, and the old and new form of each column that both have."""
 
@@ -73,6 +89,7 @@ class Rows:
         self._old_labels, self._new_labels = map(self._adapter.row_labels, (before, after))
         self._may_move = bool(MOVES.search(python))
         self._may_renumber = bool(RENUMBERS.search(python))
+        self._may_append = bool(APPENDS.search(python))
 
     def pair(self, allowance: Allowance) -> Pairing:
         if self._lengths[0] == self._lengths[1] and any(
@@ -86,15 +103,21 @@ class Rows:
             return self._measured(allowance, self._by_values)
         shares, distinct = self._agreement(by_label)
         changed = sum(share < 1 for share in shares)
-        if (distinct > 0.9 and changed < 2) or (shares and not changed):
-            return by_label
         same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
         if by_label is IN_PLACE and not self._has_same_labels():  # positions are all there is
             renumbered = True
-            doubtful = self._may_move or self._had_repeated_labels()
+            doubtful = self._may_move or self._may_append or self._had_repeated_labels()
         else:
             renumbered = numbered and self._counts_from_zero()
-            doubtful = (numbered and self._may_renumber) or (renumbered and not same_length)
+            may_mislead = self._may_renumber or (self._may_append and changed > 0)
+            doubtful = (numbered and may_mislead) or (renumbered and not same_length)
+            doubtful |= by_label is IN_PLACE and self._may_move and self._had_repeated_labels()
+        paired = self._lengths[1] if by_label.new is None else len(by_label.new)
+        is_shown = distinct > 0.9 and paired > FEW_ROWS  # the values bear it out
+        explains = bool(shares) and not changed
+        is_whole = paired == min(self._lengths) or by_label.sampled
+        if (is_shown and changed < 2) or (explains and is_whole):
+            return by_label
         if not doubtful and (distinct or not renumbered):
             return by_label
         # A key that agrees while other columns do not may have been numbered anew.
@@ -102,8 +125,14 @@ class Rows:
         by_values = self._measured(allowance, lambda most: self._by_values(most, suspects))
         is_better = self._score(by_values) > self._score(by_label)
         explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
-        if distinct > 0.9 or (distinct and by_label is IN_PLACE and not self._may_move):
-            pairs_all = not (len(by_values.added) or len(by_values.unsure_new))
+        is_credible = by_values.is_sure or len(by_values.new) >= paired
+        has_rival = is_better and is_credible and len(shares) > 1
+        if (doubtful or has_rival) and not is_shown:
+            by_label = replace(by_label, is_sure=False)
+        if distinct > 0.9 or (distinct and by_label.new is None and not self._may_move):
+            pairs_all = len(by_values.new) >= min(paired, *self._lengths) or (
+                not len(by_values.added) and not len(by_values.unsure_new)
+            )
             return by_values if is_better and pairs_all else by_label
         if same_length and not (doubtful and len(shares) > 1):
             # `x + 1` also leaves most values in the column, but in other rows.
@@ -126,10 +155,7 @@ class Rows:
         return labels is None or (labels.dtype.kind in "iu" and labels.name is None)
 
     def _counts_from_zero(self) -> bool:
-        labels = self._new_labels
-        return labels is None or bool(
-            labels[0] == 0 and labels[-1] == len(labels) - 1 and labels.is_monotonic_increasing
-        )
+        return self._new_labels is None or is_row_numbers(self._new_labels)
 
     def _by_label(self, allowance: Allowance) -> Pairing | None:
         old, new = self._old_labels, self._new_labels
@@ -142,10 +168,11 @@ class Rows:
         def work(most: int) -> Pairing | None:
             these, those = self._narrowed(old, new, most)
             labels = old if len(these) == len(old) else old.take(these)
-            if not labels.is_unique:
-                return None
-            matches = labels.get_indexer(new if len(those) == len(new) else new.take(those))
-            return _from_matches(matches, these, those, "index")
+            if labels.is_unique:
+                matches = labels.get_indexer(new if len(those) == len(new) else new.take(those))
+                if numpy.bincount(matches + 1)[1:].max(initial=0) < 2:
+                    return _from_matches(matches, these, those, "index")
+            return self._by_repeated_labels(these, those) if len(these) <= 4 * most else None
 
         pairing, sampled = allowance.measure(max(self._lengths), work)
         if pairing is None or not len(pairing.old):
@@ -153,6 +180,34 @@ class Rows:
         if by_position and len(pairing.added) and self._score(by_position) >= self._score(pairing):
             return by_position  # the same rows, under new labels
         return replace(pairing, sampled=sampled)
+
+    def _by_repeated_labels(self, old: Positions, new: Positions) -> Pairing | None:
+        """The values say which row is which among those of one label."""
+        labels = self._codes([(self._old_labels, self._new_labels)], old, new)
+        coded = self._codes(self._columns, old, new)
+        if not (labels and coded):
+            return None
+        (these,), (those,) = zip(*labels, strict=True)
+        # Salted again, as the first column has the same salt.
+        keyed = [(scrambled(these, 0), scrambled(those, 0)), *coded]
+        matches, _ = match(keyed, len(coded) == len(self._columns), self._may_move)
+        matches[these[matches] != those] = -1
+        left = _from_matches(matches, numpy.arange(len(old)), numpy.arange(len(new)), "index")
+        # A row that is left over can have changed only into one of its own label.
+        unsure_old = numpy.isin(these[left.removed], those[left.added])
+        unsure_new = numpy.isin(those[left.added], these[left.removed])
+        is_exact = all((one[left.old] == other[left.new]).all() for one, other in coded)
+        return Pairing(
+            old[left.old],
+            new[left.new],
+            "index",
+            old[left.removed[~unsure_old]],
+            new[left.added[~unsure_new]],
+            old[left.removed[unsure_old]],
+            new[left.added[unsure_new]],
+            is_sure=(is_exact and not unsure_new.any())
+            or is_sure(keyed, matches, ["", *self._types(coded)]),
+        )
 
     def _narrowed(self, old: Column, new: Column, most: int) -> tuple[Positions, Positions]:
         """All rows of both that have one of a sample of keys, so that no partner is left out."""
@@ -206,7 +261,13 @@ class Rows:
             return _unsure(_pairing(NONE, NONE, "values", old, new))
         matches, identified = match(coded, len(coded) == len(self._columns), self._may_move)
         pairing = _from_matches(matches, old, new, "values")
-        return pairing if identified else _unsure(pairing)
+        sure = is_sure(coded, matches, self._types(coded))
+        return replace(pairing if identified else _unsure(pairing), is_sure=sure)
+
+    def _types(self, coded: Coded) -> list[str]:
+        """Of the columns that have codes; "" where it is not known which those are."""
+        types = [self._adapter.type_name(column) for column, _ in self._columns]
+        return types if len(types) == len(coded) else [""] * len(coded)
 
     def _sample_by_key(self, most: int, suspects: Set[int]) -> tuple[Positions, Positions] | None:
         """By the most varied column that seems to have kept its values."""

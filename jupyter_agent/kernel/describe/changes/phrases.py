@@ -1,7 +1,8 @@
 """The parts of a receipt, and how labels and values are written in them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import MASK
@@ -11,6 +12,7 @@ from jupyter_agent.kernel.describe.literals import MISSING, is_secret_label, lit
 MOST_LABELS = 5
 LONGEST_TEXT = 40
 COERCION = re.compile(r"""['"]coerce['"]|strict\s*=\s*False""")
+NAN = object()  # stands for a NaN that its library does not take for a null
 
 
 @frozen
@@ -34,8 +36,15 @@ def cell_text(value: object, *labels: object) -> str:
     """`labels` are the names under which it is kept, any of which may mark it as a secret."""
     if any(map(is_secret_label, labels)):
         return MASK
+    if value is NAN:
+        return "NaN"
     text = literal(value, LONGEST_TEXT, 3, 1)
     return "null" if text in MISSING else text
+
+
+def with_nans(values: Iterable[Any]) -> list[object]:
+    """For numbers of a library in which NaN is not null."""
+    return [NAN if value != value else value for value in values]
 
 
 def change_texts(old: object, new: object, *labels: object) -> tuple[str, str]:

@@ -1,16 +1,16 @@
 """How a table differs from what it was: phrases for a receipt, and details for a card."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
-
-import numpy
 
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
 from jupyter_agent.kernel.describe.changes.columns import ColumnChange, compare_column
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names
-from jupyter_agent.kernel.describe.changes.pairing import Rows
+from jupyter_agent.kernel.describe.changes.matching import is_in_order
+from jupyter_agent.kernel.describe.changes.pairing import Rows, is_row_numbers
 from jupyter_agent.kernel.describe.changes.phrases import (
     COERCION,
     Phrase,
@@ -18,6 +18,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     change_texts,
     valueless,
     with_examples,
+    with_nans,
 )
 from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
 from jupyter_agent.kernel.objects.mutability import is_atom
@@ -26,6 +27,7 @@ MOST_COMPARED = 200  # columns that were rewritten
 MOST_PHRASES = 4  # changed columns with a phrase of their own; each has a line in the details
 MOST_DETAILS = 40
 CONVERTED = "values converted but not compared in"
+GUESSED = "no index or key says which row is which, so rows may be mismatched"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
 
 
@@ -88,35 +90,44 @@ class TableChange:
         return (places, places) if new is None else (old[places], new[places])
 
     def cells(self, column: Column, rows: Positions) -> list[object]:
-        return self._adapter.values(self._adapter.take(column, rows))
+        taken = self._adapter.take(column, rows)
+        values = self._adapter.values(taken)
+        return with_nans(values) if self._adapter.nan_count(taken) else values
 
     def _rows(self) -> Iterator[Phrase]:
         pairing, (was, now) = self.pairing, map(len, (self.layout.before, self.layout.after))
-        removed = len(pairing.removed)
-        if removed and (len(pairing.added) or was - removed != now) and not pairing.sampled:
-            both = f"{removed:,} removed, {now - was + removed:,} added"
-            both = both if not len(pairing.unsure_new) else f"at least {removed:,} removed"
-            yield valueless(f"{was:,} → {counted(now, 'row')} ({both})")
-        elif removed and len(pairing.added):
-            yield valueless(f"{was:,} → {counted(now, 'row')} (some removed, some added)")
+        removed, added = len(pairing.removed), len(pairing.added)
+        sizes = f"{was:,} → {counted(now, 'row')}"
+        if removed and added and pairing.sampled:
+            yield valueless(f"{sizes} (some removed, some added)")
+        elif removed and added:
+            least = "at least " * bool(len(pairing.unsure_new))
+            yield valueless(f"{sizes} ({least}{removed:,} removed, {added:,} added)")
         elif was != now:
-            yield valueless(f"{was:,} → {counted(now, 'row')}")
-        # Equal rows are paired in any order, and repeated ones come round again.
-        is_certain = was == now or (pairing.by == "index" and was - removed == now)
-        if pairing.old is not None and is_certain and (numpy.diff(pairing.old) < 0).any():
+            yield valueless(sizes)
+        if self._is_reordered():
             yield valueless("rows reordered")
-        elif pairing.old is None and not self._has_same_labels():
-            yield valueless("rows relabelled")
-
-    def _has_same_labels(self) -> bool:
         old, new = map(self._adapter.row_labels, (self.layout.before, self.layout.after))
-        return old is None or bool(old.equals(new))
+        if old is not None and not self._has_same_labels(old, new):
+            is_reset = is_row_numbers(new)
+            yield valueless("index reset" if is_reset else "rows relabelled")
 
-    @staticmethod
-    def _count(change: ColumnChange, column: str) -> str:
+    def _is_reordered(self) -> bool:
+        return self.pairing.old is not None and not is_in_order(self.pairing.old)
+
+    def _has_same_labels(self, old: Any, new: Any) -> bool:
+        pairing = self.pairing
+        if pairing.new is None:
+            return bool(old.equals(new))
+        if pairing.by == "index" or not len(pairing.new):
+            return True
+        return bool(old.take(pairing.old).equals(new.take(pairing.new)))
+
+    def _count(self, change: ColumnChange, column: str) -> str:
         if change.sampled:
             return f"{change.changed:,} of {change.compared:,} sampled values changed in {column}"
-        return f"{counted(change.changed or 0, 'value')} changed in {column}"
+        least = "at least " * bool(len(self.pairing.unsure_new))
+        return f"{least}{counted(change.changed or 0, 'value')} changed in {column}"
 
     def _examples(self, key: Key) -> list[str]:
         old, new = self.rows_of(self.columns[key].examples)
@@ -142,13 +153,19 @@ class TableChange:
             yield valueless(self._total(gained, "new null"))
         if filled:
             yield valueless(f"{self._total(filled, 'null')} filled")
-        yield from self._nulls_in_new_columns()
+        if nans := {
+            key: change.new_nans for key, change in self.columns.items() if change.new_nans
+        }:
+            yield valueless(self._total(nans, "new NaN"))
+        yield from self._nulls_in_new_parts()
         coerces, retyped = COERCION.search(self._python), self.layout.retyped
         coerced = {
             key: count
-            for key, count in gained.items()
+            for key, change in self.columns.items()
             # Whole numbers turn into floats to make room for a null; that is no coercion.
             if coerces or (key in retyped and not WHOLE_NUMBERS.match(retyped[key][0]))
+            # A row with no partner may have come with its null.
+            if (count := gained.get(key, 0) if coerces else change.new_nulls)
         }
         if coerced:
             text = f"{self._total(coerced, 'value')} coerced to null"
@@ -168,20 +185,47 @@ class TableChange:
         pairing, adapter = self.pairing, self._adapter
         if pairing.sampled or not 0 < len(pairing.unsure_new) <= len(pairing.unsure_old):
             return 0
-        was = adapter.null_count(adapter.take(self.layout.old[key], pairing.unsure_old))
-        now = adapter.null_count(adapter.take(self.layout.new[key], pairing.unsure_new))
+        was = self._null_count(adapter.take(self.layout.old[key], pairing.unsure_old))
+        now = self._null_count(adapter.take(self.layout.new[key], pairing.unsure_new))
         return max(now - was, 0)
 
-    def _nulls_in_new_columns(self) -> Iterator[Phrase]:
-        adapter, added = self._adapter, self.layout.added
+    def _null_count(self, column: Column) -> int:
+        return self._adapter.null_count(column) - self._adapter.nan_count(column)
 
-        def count(rows: int) -> int:
-            return sum(adapter.null_count(adapter.sample(self.layout.new[k], rows)) for k in added)
+    def _nulls_in_new_parts(self) -> Iterator[Phrase]:
+        """These replace no old value, so no column's comparison sees them."""
+        adapter, layout, rows = self._adapter, self.layout, self.pairing.added
 
-        nulls, sampled = self._allowance.measure(len(self.layout.after), count)
-        if nulls:
-            text = f"{counted(nulls, 'null')} in the new column{'s' * (len(added) > 1)}"
-            yield valueless(f"at least {text} (sampled)" if sampled else text)
+        def in_columns(most: int) -> list[Column]:
+            return [adapter.sample(layout.new[key], most) for key in layout.added]
+
+        def in_rows(most: int) -> Iterator[Column]:
+            return (adapter.take(layout.new[key], rows[:most]) for key in layout.kept)
+
+        if len(rows):
+            is_partial = self.pairing.sampled or bool(len(self.pairing.unsure_new))
+            place = f"the added row{'s' * (len(rows) > 1 or is_partial)}"
+            yield from self._missing_in(place, len(rows), in_rows, is_partial)
+        place = f"the new column{'s' * (len(layout.added) > 1)}"
+        yield from self._missing_in(place, len(layout.after), in_columns)
+
+    def _missing_in(
+        self,
+        place: str,
+        rows: int,
+        parts: Callable[[int], Iterable[Column]],
+        is_partial: bool = False,
+    ) -> Iterator[Phrase]:
+        def count(most: int) -> Counter[str]:
+            found = Counter[str]()
+            for part in parts(most):
+                found.update(null=self._null_count(part), NaN=self._adapter.nan_count(part))
+            return +found
+
+        counts, sampled = self._allowance.measure(rows, count)
+        for noun, number in counts.items():
+            text = f"{'at least ' * (sampled or is_partial)}{counted(number, noun)} in {place}"
+            yield valueless(text + " (sampled)" * sampled)
 
     def _limits(self) -> Iterator[Phrase]:
         """What was not compared, or only in part."""
@@ -189,6 +233,9 @@ class TableChange:
         if unsure := len(pairing.unsure_new):
             rows = "rows" if pairing.sampled else counted(unsure, "row")
             yield valueless(f"values not compared in {rows} that could not be paired with old ones")
+        came_and_went = len(pairing.removed) and len(pairing.added)
+        if not pairing.is_sure and (self.changed or came_and_went or self._is_reordered()):
+            yield valueless(GUESSED)
         converted = [key for key, change in columns.items() if change.changed is None]
         if skipped := [k for k in converted if k not in self.layout.retyped] + self._skipped:
             text = "values not compared in"

@@ -98,7 +98,8 @@ class Adapter(Protocol):
     def texts(self, column: Column, /) -> list[str]:
         """Those of its values that are text, in bulk."""
 
-    def missing(self, column: Column, /) -> Flags: ...
+    def nulls(self, column: Column, /) -> Flags:
+        """What the library itself calls null. Only in pandas does that include NaN."""
 
     def shares_memory(self, one: Column, other: Column, /) -> bool:
         """True proves that they are equal, at no cost. False proves nothing."""

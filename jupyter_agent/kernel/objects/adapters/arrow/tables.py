@@ -110,8 +110,8 @@ def null_count(column: Column) -> int:
     return int(_compute().sum(column.is_null(nan_is_null=True)).as_py() or 0)
 
 
-def missing(column: Column) -> Flags:
-    return _flags(column.is_null(nan_is_null=True))
+def nulls(column: Column) -> Flags:
+    return _flags(column.is_null())
 
 
 def bounds(column: Column) -> tuple[object, object] | None:
@@ -164,7 +164,8 @@ def unequal(one: Column, other: Column) -> Flags | None:
     if not (pair := _comparable(one, other)) or type_name(one) == "null":
         return None
     found = _flags(_compute().not_equal(*pair).fill_null(True))
-    return found & ~(missing(one) & missing(other))
+    both_missing = _flags(one.is_null(nan_is_null=True)) & _flags(other.is_null(nan_is_null=True))
+    return found & ~(both_missing & (nulls(one) == nulls(other)))
 
 
 def codes(one: Column, other: Column) -> tuple[Any, Any] | None:

@@ -8,7 +8,8 @@ from operator import getitem
 from typing import Any
 
 from jupyter_agent.kernel.objects.adapters.contract import Column, Flags, Join
-from jupyter_agent.kernel.objects.adapters.pandas.tables import as_series, missing, take
+from jupyter_agent.kernel.objects.adapters.pandas.tables import as_series, take
+from jupyter_agent.kernel.objects.adapters.pandas.tables import nulls as null_flags
 
 JOIN_METHOD = ("pandas.core.reshape.merge", "_MergeOperation", "get_result")
 
@@ -54,9 +55,9 @@ def unmatched(keys: Sequence[Column], among: Sequence[Column], nulls: bool) -> F
 def _is_in(column: Column, among: Column) -> Flags:
     """Any null equals any other, as in a merge."""
     distinct = as_series(among).unique()
-    nulls = missing(distinct)
+    nulls = null_flags(distinct)
     found = as_series(column).isin(distinct[~nulls]).to_numpy(dtype=bool)
-    return found | missing(column) if nulls.any() else found
+    return found | null_flags(column) if nulls.any() else found
 
 
 @contextmanager

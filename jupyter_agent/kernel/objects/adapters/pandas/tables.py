@@ -146,7 +146,7 @@ def as_series(column: Column) -> Any:
     return sys.modules["pandas"].Series(column, dtype=column.dtype, copy=False)
 
 
-def missing(column: Column) -> Flags:
+def nulls(column: Column) -> Flags:
     if is_a(column, "pandas", "MultiIndex"):
         return sys.modules["numpy"].zeros(len(column), bool)
     numpy, isna = sys.modules["numpy"], sys.modules["pandas"].isna
@@ -164,7 +164,7 @@ def nan_count(column: Column) -> int:
 def null_count(column: Column) -> int:
     if is_array(column) and column.dtype.kind in "iub":
         return 0
-    return int(sys.modules["numpy"].count_nonzero(missing(column)))
+    return int(sys.modules["numpy"].count_nonzero(nulls(column)))
 
 
 def bounds(column: Column) -> tuple[object, object] | None:
@@ -181,7 +181,7 @@ def bounds(column: Column) -> tuple[object, object] | None:
 
 
 def distinct(column: Column) -> Column:
-    present = column[~missing(column)]
+    present = column[~nulls(column)]
     if holds_objects(column) and not set(map(type, present)) <= SCALARS:
         return present  # hashing would run the objects' own code
     try:
@@ -258,7 +258,7 @@ def unequal(one: Column, other: Column) -> Flags | None:
         found = (pair[0] != pair[1]).to_numpy(dtype=bool, na_value=True)
     except (TypeError, ValueError, NotImplementedError):  # arrays in cells, for one
         return None
-    return found & ~(missing(one) & missing(other))
+    return found & ~(nulls(one) & nulls(other))
 
 
 def codes(one: Column, other: Column) -> tuple[Any, Any] | None:

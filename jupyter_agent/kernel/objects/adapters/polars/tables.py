@@ -119,8 +119,8 @@ def _missing(column: Column) -> Any:
     return column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null()
 
 
-def missing(column: Column) -> Flags:
-    return _missing(column).to_numpy()
+def nulls(column: Column) -> Flags:
+    return column.is_null().to_numpy()
 
 
 def bounds(column: Column) -> tuple[object, object] | None:
