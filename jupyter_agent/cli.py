@@ -54,7 +54,10 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.check:
         print(f"{arguments.notebook} ran, and none of its %agent cells is stale.")
         if unchecked := sum(turn.origin == SIDEBAR for turn in done.history.turns()):
-            _warn(f"Not checked: {counted(unchecked, 'sidebar turn')}, since those never replay.")
+            _warn(
+                f"Not checked: {counted(unchecked, 'sidebar turn')}, since sidebar prompts are "
+                "not run again."
+            )
     else:
         print(f"{arguments.notebook} ran, and holds {turns}.")
     return 0
@@ -111,11 +114,11 @@ def strip(arguments: argparse.Namespace) -> int:
 
 
 def trust(arguments: argparse.Namespace) -> int:
-    """Review a notebook's recorded code and trust it, so that it replays without a card."""
+    """Review a notebook's recorded code and trust it, so that it runs again without asking."""
     notebook, signer = SavedNotebook.read(arguments.notebook), Signer(user_data_folder())
     stored = _history(notebook)
     if stored.locked:
-        raise AgentError("No code was trusted.")
+        raise AgentError("No code was trusted, since the history cannot be read.")
     records = {turn.id: stored.record(turn.id) or {} for turn in stored.turns()}
     foreign = [turn for turn in stored.turns() if not signer.trusts(records[turn.id])]
     if not foreign:
@@ -160,7 +163,7 @@ def doctor(_arguments: argparse.Namespace) -> int:
 
 
 def mcp(arguments: argparse.Namespace) -> int:
-    """Be the stdio MCP server through which an agent reaches notebooks that ran /serve."""
+    """Run the stdio MCP server that lets a coding agent use notebooks that ran /serve."""
     from jupyter_agent.serving import bridge, directory
 
     if not 0 < arguments.wait <= 86_400:
@@ -186,7 +189,11 @@ def _parser() -> argparse.ArgumentParser:
         return command.add_argument
 
     option = add(run)
-    option("--check", action="store_true", help="only replay, write nothing, fail on a stale turn")
+    option(
+        "--check",
+        action="store_true",
+        help="call no model and save nothing; fail if an answer is stale",
+    )
     option("--kernel", help="the kernel's name, in place of the notebook's own")
     add(history)("--json", action="store_true", help="print the stored records")
     option = add(export)
@@ -194,15 +201,25 @@ def _parser() -> argparse.ArgumentParser:
     option("-o", "--output", type=Path, help="default: standard output")
     option = add(strip, notebook=False)
     option("notebooks", type=Path, nargs="*", metavar="notebook")
-    option("--results", action="store_true", help="keep prompts and code, so that it still replays")
+    option(
+        "--results",
+        action="store_true",
+        help="remove only results and answers; prompts and code stay, and still replay",
+    )
     add(trust)("-y", "--yes", action="store_true", help="trust without asking")
     option = add(merge, notebook=False)
     for side in ("base", "ours", "theirs"):
         option(side, type=Path, metavar=side.upper())
     add(doctor, notebook=False)
     option = add(mcp, notebook=False)
-    option("--notebook", default="", metavar="PATH", help="offer this notebook alone")
-    option("--wait", type=float, default=45, metavar="SECONDS", help="before `still running` (45)")
+    option("--notebook", default="", metavar="PATH", help="offer only this notebook")
+    option(
+        "--wait",
+        type=float,
+        default=45,
+        metavar="SECONDS",
+        help="how long a call waits before it answers `still running` (default: 45)",
+    )
     option("--runtime-dir", type=Path, help="default: that of `jupyter --runtime-dir`")
     commands.add_parser("eval", help="Measure a model on data-analysis tasks.")
     return parser

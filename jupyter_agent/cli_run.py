@@ -1,4 +1,4 @@
-"""`jupyter agent run`: execute a notebook with nobody there, and keep its history."""
+"""`jupyter agent run`: execute a notebook unattended, and keep its history."""
 
 import json
 import os

@@ -33,7 +33,7 @@ class IncomingCall:
         self.call = Call(f"call_{new_id()}", params["name"], part(params, "arguments"))
         self.progress_token = part(params, "_meta").get("progressToken")
         self.answered = self.abandoned = False
-        self.failure = ""  # of its caller, with the remedy, if that is why it was abandoned
+        self.failure = ""  # the caller's error and its remedy, if that ended the call
         self.on_abandon: Callable[[], None] = lambda: None
 
     def answer(self, result: Message) -> None:
@@ -71,7 +71,9 @@ class McpServer:
         try:
             for message in rpc.messages(stream):
                 if isinstance(message, str):
-                    why = f"That line is no JSON-RPC message of at most {rpc.LONGEST_LINE} bytes."
+                    why = (
+                        f"That line is not a JSON-RPC message of at most {rpc.LONGEST_LINE} bytes."
+                    )
                     self.sender.refuse(None, rpc.PARSE_ERROR, why)
                 elif message.get("method") == "notifications/cancelled":
                     self._cancel(part(message, "params").get("requestId"))

@@ -1,4 +1,4 @@
-"""One kernel's outside agents, and what they need of a turn that other models do not."""
+"""One kernel's outside agents, and the handling that their turns need, unlike a model's."""
 
 import _thread
 import threading
@@ -110,7 +110,8 @@ class OutsideAgents(Hook):
     def _ending(self, outcome: str) -> Ending:
         call, caller = self._gone()[0]
         said = f"{caller} stopped waiting{outcome}"
-        if self.client:  # it reads this too, and must not take it as a wish to repeat the call
+        # The caller reads this too, and must not take it as a request to repeat the call.
+        if self.client:
             return Ending(Status.ERROR, said)
         return Ending(Status.ERROR, f"{said} {call.failure or 'Ask again if you still want it.'}")
 

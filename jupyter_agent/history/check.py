@@ -41,17 +41,17 @@ class Check:
     def __init__(self, rehearsal: Rehearsal, unsaved: bool = False) -> None:
         self.rehearsal, self._log = rehearsal, rehearsal.log
         self.causes = Causes(rehearsal, unsaved)
-        self.following: set[str | None] = set()  # cells that differ only as one above them does
+        self.following: set[str | None] = set()  # cells that differ only because of one above
 
     def is_compared(self, name: str) -> bool:
-        """Our own names are not, nor those that only hold what `check()` gave."""
+        """False for this package's own variables, and for those that hold `check()`'s result."""
         binding = self._log.state.names.get(name) or self.rehearsal.state.names.get(name)
         is_ours = binding is not None and binding.library in (CHECK, "jupyter_agent")
         return not (is_ours or name.startswith(OWN_NAMES))
 
     @cached_property
     def differing(self) -> list[str]:
-        """The variables that Run All would end with otherwise, or not at all."""
+        """The variables to which Run All would give another value, or none."""
         kernel, page = self._log.state, self.rehearsal.state
         return [
             name
@@ -119,7 +119,7 @@ class Check:
         unmatched = [each for each in own if each not in match]
         if failed := next((each for each in own if each.observed.error), None):
             if (error := failed.observed.error) == "KeyboardInterrupt":
-                return Cause(f"{here} was stopped before its end. Run it again."), [
+                return Cause(f"{here} was stopped before it finished. Run it again."), [
                     failed,
                     *unmatched,
                 ]
@@ -212,7 +212,7 @@ class Check:
         return f"{shown(name)} has changed since this answer was written."
 
     def _lost_input(self, turn_id: str) -> str:
-        """For a turn with no place on the page: what it read that the page no longer makes."""
+        """For a turn that is in no cell: an input that the notebook no longer makes."""
         log, causes = self._log, self.causes
         for execution in log.with_answer(turn_id) if turn_id in log.in_turn else ():
             for read, version in execution.reads.items():

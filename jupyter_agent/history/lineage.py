@@ -1,4 +1,4 @@
-"""What a sidebar's answer rests on, in a form that outlasts the kernel.
+"""The inputs of a sidebar's answer, in a form that survives a kernel restart.
 
 Such a turn never replays, and versions end with their kernel. So it stores a digest of the code
 and the files that made each of its inputs, which a later kernel looks for on the page.
@@ -73,7 +73,10 @@ class EarlierAnswers:
                 if then != _content(name.removeprefix(FILE)):
                     return f"{shown(name)} has changed since this answer was written."
             elif not self._on_page.issuperset(then.split()) and self._has_run(name):
-                return f"The code or the files that make {shown(name)} have changed since then."
+                return (
+                    f"The code or the files that make {shown(name)} have changed since this "
+                    "answer was written."
+                )
         return ""
 
     @cached_property

@@ -25,7 +25,7 @@ from jupyter_agent.kernel.analysis.words import WORD
 class Log:
     def __init__(self, entries: Sequence[Entry], unknown: frozenset[str] = frozenset()) -> None:
         self._entries, self._read = entries, 0
-        self.unknown = unknown  # variables that are older than the log
+        self.unknown = unknown  # variables that existed before the agent was loaded
         self.state = State()
         self.executions: list[Execution] = []
         self.by_key: dict[int, Execution] = {}
@@ -147,7 +147,7 @@ class Log:
         return [text for text in setup if not text.startswith(("os.", "sys.", "get_ipython"))]
 
     def still_in_use(self, executions: Iterable[Execution]) -> list[Execution]:
-        """Those that a cell shows the output of, or that a variable has its value from."""
+        """The executions whose output a cell shows, or that gave a variable its value."""
         shown = {each for run in (*self.in_cell.values(), *self.in_turn.values()) for each in run}
         held = {each for name in self.state.names for each in self.state.look(Read(name))[1]}
         in_use = (shown | held) - self.taken_back

@@ -11,7 +11,10 @@ from jupyter_agent.core.turn import new_id
 CHANNEL = "jupyter_agent"  # the comm's target and id, and our key in a request's metadata
 OWN_PAGE_PATIENCE = 4  # seconds, after which any page that shows the notebook may answer
 PATIENCE = 20
-GONE = "The notebook's page does not answer. It may have been closed."
+GONE = (
+    "The notebook's page does not answer. It may have been closed. Open or reload the notebook, "
+    "then try again."
+)
 
 Message = Mapping[str, Any]
 

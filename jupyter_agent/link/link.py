@@ -39,7 +39,7 @@ class Link:
     ) -> None:
         self._shell, self._history, self._settings = shell, history, settings
         self._saved_cells, self._waiting_card = saved_cells, waiting_card
-        # Takes the page's questions that are not about the history.
+        # Handles the page's requests that are not about the history.
         self.answer: Callable[[Message], object] = lambda _message: None
         self._channel = Channel(shell, self._receive)
         self._request: Message = {}  # the execute request last seen

@@ -16,7 +16,7 @@ MISSING = object()
 
 
 class Merge:
-    """Making one merges `theirs` into `ours`, in memory."""
+    """The constructor merges `theirs` into `ours`, in memory."""
 
     def __init__(
         self, base: SavedNotebook | None, ours: SavedNotebook, theirs: SavedNotebook
@@ -45,12 +45,15 @@ class Merge:
         return {key: value for key, value in merged.items() if value is not MISSING}
 
     def _metadata(self, key: str, *sides: Any) -> Any:
-        """But for the history, it says which kernel ran last, and ours will do."""
+        """Merges the history. The rest only says which kernel ran last, so ours is kept."""
         if key != METADATA_KEY:
             return sides[1]
         base, ours, theirs = (side if side is not MISSING else History().stored() for side in sides)
         if problem := unreadable(ours) or unreadable(theirs):
-            self.conflicts.append(f"The histories were not merged, and ours was kept. {problem}")
+            self.conflicts.append(
+                "The two saved conversations were not merged, and the one in OURS was kept. "
+                f"{problem}"
+            )
             return ours
         history, then = History(), [] if unreadable(base) else base["turns"]
         held = [{r["id"] for r in side["turns"] if not is_damaged(r)} for side in (ours, theirs)]
@@ -78,7 +81,9 @@ class Merge:
                 cells.append(cell)
                 if then:
                     both = "was edited on one side and deleted on the other"
-                    self.conflicts.append(f"Cell {len(cells)} {both}, and is kept.")
+                    self.conflicts.append(
+                        f"Cell {len(cells)} {both}, and is kept. Delete it if you do not need it."
+                    )
         return cells
 
     def _cell(self, base: Json, ours: Json, theirs: Json, number: int) -> Json:
@@ -90,7 +95,8 @@ class Merge:
         text, is_clean = _merge_text(then, mine, other)
         if not is_clean:
             self.conflicts.append(
-                f"Cell {number} was edited on both sides. Its conflict is marked in it."
+                f"Cell {number} was edited on both sides. Resolve the conflict that is marked in "
+                "it."
             )
         cleared: Json = {"outputs": [], "execution_count": None} if "outputs" in ours else {}
         return ours | {"source": text.splitlines(keepends=True)} | cleared
@@ -112,7 +118,7 @@ def _by_key(cells: list[Any]) -> dict[str, Json]:
 
 
 def _order(base: list[str], ours: list[str], theirs: list[str]) -> list[str]:
-    """That of the side which moved cells. Where both add cells in one place, ours come first."""
+    """The order of the side that moved cells. If both add at one place, ours come first."""
     shared = {*base} & {*ours} & {*theirs}
     we_moved = [key for key in ours if key in shared] != [key for key in base if key in shared]
     anchors = [key for key in (ours if we_moved else theirs) if key in shared]

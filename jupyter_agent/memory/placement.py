@@ -98,7 +98,7 @@ class Placement:
         return found
 
     def adopt(self, cell: str | None, prompts: Sequence[str]) -> Chain:
-        """Claim the first stored turn with this prompt that no other cell has a right to."""
+        """Claim the first stored turn with this prompt that belongs to no other cell."""
         free = [t for t in self._history.turns() if (t.id, t.origin) not in self._claimed]
         matches = [
             chain
@@ -117,7 +117,7 @@ class Placement:
         return chain
 
     def context_for(self, current: Turn) -> list[Turn]:
-        """The other turns, but for those of deleted cells and of cells below this one's."""
+        """The other turns, except those of deleted cells and of cells below this one's."""
         turns = [turn for turn in self._history.turns() if turn.id != current.id]
         if all(turn.origin == SIDEBAR for turn in turns) or (cells := self._cells()) is None:
             return [turn for turn in turns if self.home(turn) not in self.deleted]

@@ -136,7 +136,7 @@ def is_tombstone(record: Record) -> bool:
 
 
 def without_results(record: Record) -> Record:
-    """Less what the steps printed."""
+    """The record without what its steps printed."""
     return _without(record, ("result", "schema_result"))
 
 
@@ -155,7 +155,7 @@ def _without(record: Record, names: tuple[str, ...]) -> Record:
 
 
 def decode(record: Any) -> Turn | None:
-    """None for a tombstone. Raises Damaged."""
+    """None for a tombstone, the marker that a removed turn leaves. Raises Damaged."""
     fields = _Fields(record, "id", "revision")
     turn_id, revision = fields.id(), fields.count("revision", least=1)
     try:

@@ -104,7 +104,10 @@ class SavedNotebook:
         if (content := self.content()) == self._original:
             return
         if SavedNotebook.read(path)._original != self._original:
-            raise AgentError(f"{path} was changed meanwhile, and is left as it is. Try again.")
+            raise AgentError(
+                f"{path} was changed meanwhile by another program, so it was not written. Try "
+                "again."
+            )
         write_atomically(path, content)
 
 

@@ -20,7 +20,7 @@ from jupyter_agent.memory.record import (
     without_results,
 )
 
-SIZE_LIMIT = 5_000_000  # bytes, past which old results go
+SIZE_LIMIT = 5_000_000  # bytes; above this, old results are dropped
 
 
 @frozen
@@ -51,7 +51,7 @@ class History:
         self.reset()
 
     def reset(self) -> None:
-        """Know nothing, as when another notebook takes over the kernel."""
+        """Forget everything, as when another notebook takes over the kernel."""
         self.share: Share = "values"  # schema, once the notebook has asked for it
         self.problems: list[str] = []  # one line for each kind of damage met
         self.locked = False  # the metadata is damaged or newer, and must not be written
@@ -128,7 +128,10 @@ class History:
             try:
                 entry = _Entry(record, decode(record))
             except Damaged as damage:
-                self._report(f"A stored turn is damaged ({damage}). It is kept, but not used.")
+                self._report(
+                    f"A turn stored in this notebook is damaged ({damage}). It is kept, but not "
+                    "used."
+                )
                 continue
             known = self._entries.get(record["id"])
             if not known or entry.rank > known.rank:
@@ -152,7 +155,7 @@ class History:
         return [key for key, revision in self.revisions().items() if revision > known.get(key, 0)]
 
     def pending(self) -> Record | None:
-        """What the metadata is not known to hold yet."""
+        """The turns that the notebook's metadata may not hold yet."""
         turn_ids = self.unacknowledged()
         if self.locked or not (turn_ids or self.share != self._acknowledged_share):
             return None
@@ -161,7 +164,7 @@ class History:
     def acknowledge(
         self, revisions: Mapping[str, int], *, share: object = None, complete: bool = False
     ) -> None:
-        """The metadata holds these; if `complete`, nothing else, as after a reload unsaved."""
+        """Note that the metadata holds these turns, and if `complete` that it holds no others."""
         if complete:
             self._acknowledged, self._acknowledged_share = {}, "values"
         if share == "schema":

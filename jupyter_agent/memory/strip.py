@@ -22,7 +22,8 @@ def strip_results(notebook: SavedNotebook) -> None:
         if unreadable(stored) or any(map(is_damaged, stored["turns"])):
             raise AgentError(
                 f"The history in {notebook.name} is damaged or of a newer version, so its results "
-                "cannot be told from its code. `jupyter agent strip` removes all of it."
+                "cannot be separated from its code. `jupyter agent strip` without --results "
+                "removes all of it."
             )
         stored["turns"] = [_stripped(record) for record in stored["turns"]]
 

@@ -45,12 +45,13 @@ class Signer:
     def require_lasting(self) -> None:
         if self._secret and not self.lasting:
             raise AgentError(
-                f"The signing secret cannot be kept in {self._path}, so trust will not last. "
+                "The signing secret, which marks code as trusted by you, cannot be saved in "
+                f"{self._path}, so trust will not last. "
                 "Delete that file, make its folder writable, or set JUPYTER_DATA_DIR."
             )
 
     def _signature(self, record: Record) -> str:
-        """Over all that decides what a replay runs, and nothing that copying a cell changes."""
+        """Covers all that decides what a replay runs, and nothing that copying a cell changes."""
         steps = [
             [step[name] for name in ("id", "tool", "arguments", "outcome")]
             + [step.get("parent"), bool(step.get("cell"))]

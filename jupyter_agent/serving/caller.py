@@ -1,4 +1,4 @@
-"""A client's call as the model of one turn: it makes that call, and then keeps the result."""
+"""Stands in for the model in one turn: it makes a client's call, and keeps the result."""
 
 from collections.abc import Callable
 
@@ -30,7 +30,10 @@ class Caller:
 
     def reply(self, request: Request, emit: Callable[[ModelEvent], None]) -> Reply:
         if not request.cache_key:  # a question outside the conversation, such as moderation
-            raise ModelError(f"{self._client} only makes calls, and no model is chosen.")
+            raise ModelError(
+                f"{self._client} only makes tool calls, and no model is chosen. Choose one with "
+                "/model."
+            )
         if not self._called:
             self._called = True
             return Reply(AssistantMessage(calls=(self._incoming.call,)), Usage())

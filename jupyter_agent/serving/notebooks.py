@@ -89,7 +89,7 @@ class Notebooks:
 
 
 def _is_named(entry: Entry) -> bool:
-    """Else only its folder is known, which other kernels may share."""
+    """Whether the notebook's path is known, and not just a folder that kernels may share."""
     return entry.notebook.endswith(".ipynb")
 
 

@@ -1,4 +1,4 @@
-"""The kernel's end: calls arrive on other threads, and wait in line for the main one."""
+"""The kernel's end: calls arrive on other threads, and queue for the main thread."""
 
 import os
 import threading
@@ -21,7 +21,7 @@ class Server:
     def __init__(self, notebook: str) -> None:
         self._tools = served_tools()
         self._waiting: deque[IncomingCall] = deque()
-        self.changed = threading.Condition()  # guards the line, and hears of each change to it
+        self.changed = threading.Condition()  # guards the queue, and is notified of each change
         self.grants: dict[McpServer, Grants] = {}  # of each connected client
         self.closed, self._notebook = False, ""
         try:
@@ -46,7 +46,7 @@ class Server:
             return self._waiting[0] if self._waiting else None
 
     def take(self, call: str) -> IncomingCall | None:
-        """A call leaves the line only once, so it never runs twice."""
+        """A call leaves the queue only once, so it never runs twice."""
         with self.changed:
             if not (self._waiting and self._waiting[0].call.id == call):
                 return None

@@ -51,7 +51,7 @@ class Summoner:
                     server.turn_away(NO_PAGE)
 
     def _is_heard(self, call: IncomingCall) -> bool:
-        """True also if the kernel has become busy, which may be all that keeps the page waiting."""
+        """Whether a page submitted the call, or the kernel became busy, which may delay it."""
         server, begun = self._server, self._begun
         for any_page, seconds in ATTEMPTS:
             self._ask(call, any_page)

@@ -62,7 +62,7 @@ def failure_of(name="acp:custom", images=(), **settings):
         (answering(HELLO, {"result": None}), "a session with no id"),
         (answering(HELLO, {"error": {"code": -32000, "message": "No"}}), "is not logged in"),
         (answering(HELLO, SESSION, {"error": {"message": "Over\nquota"}}), "failed: Over quota."),
-        (answering(HELLO, SESSION, {"result": [1]}), "broke off"),
+        (answering(HELLO, SESSION, {"result": [1]}), "stopped before it had answered"),
     ],
 )
 def test_a_broken_agent_is_explained(command, expected):
@@ -79,8 +79,8 @@ def test_a_silent_agent_is_ended(monkeypatch):
 
 def test_what_cannot_be_promised_is_refused(monkeypatch):
     working = answering(HELLO, SESSION)
-    assert "share=schema cannot hold" in failure_of(acp_command=working, share="schema")
-    assert "max_cost cannot hold" in failure_of(acp_command=working, max_cost=0.5)
+    assert "share=schema cannot be enforced" in failure_of(acp_command=working, share="schema")
+    assert "max_cost cannot be enforced" in failure_of(acp_command=working, max_cost=0.5)
     assert "no images" in failure_of(acp_command=working, images=(Image("image/png", "AA=="),))
     assert "acp:codex, acp:opencode" in failure_of("acp:claude")
     monkeypatch.setenv("PATH", "")

@@ -47,7 +47,7 @@ def test_an_edit_to_what_made_its_input_marks_it():
     bench = asked()
     bench.page[1].source = "df['b'] = df['a'] * 3"
     assert reasons_after_restart(bench) == [
-        "The code or the files that make `df` have changed since then."
+        "The code or the files that make `df` have changed since this answer was written."
     ]
 
 

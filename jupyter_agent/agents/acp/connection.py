@@ -32,7 +32,7 @@ LOGGED_OUT = re.compile(
     r"|\b(log|sign)(ged|ed)? in\b|\b(please|run|must)\b.{0,30}\blogin\b|login (is )?required",
     re.I,
 )
-AGAIN = "The next prompt starts it afresh."
+AGAIN = "Your next prompt starts it again."
 
 
 @frozen
@@ -81,7 +81,7 @@ class Connection:
         rpc.in_thread(self._notice_exit)
 
     def open_session(self) -> None:
-        # Files and terminals are not offered: they would pass no card, and could not be undone.
+        # Files and terminals are not offered: they would bypass approval, and could not be undone.
         about = {"name": "jupyter-agent", "version": "1"}
         hello = self._ask(
             "initialize", protocolVersion=VERSION, clientCapabilities={}, clientInfo=about
@@ -106,7 +106,7 @@ class Connection:
         text = "\n\n".join(filter(None, [self._lead, message.text]))
         if message.images and not self._takes_images:
             raise VisionUnsupported(
-                f"{self._label} takes no images in a prompt. Ask without the image."
+                f"{self._label} accepts no images in a prompt. Ask without the image."
             )
         images = [
             {"type": "image", "mimeType": i.media_type, "data": i.data} for i in message.images
@@ -272,9 +272,10 @@ class Connection:
 
     def _escape(self, use: Message) -> ModelError:
         return ModelError(
-            f"{self._label} used a tool of its own ({one_line(str(use.get('title')), 80)}), which "
-            "passes no card or filter and cannot be undone, so it was ended. Switch that tool off "
-            "in the agent's own settings."
+            f"{self._label} used a tool of its own ({one_line(str(use.get('title')), 80)}), so it "
+            "was "
+            "ended. Such a tool runs without your approval, can read data that you do not share, "
+            "and cannot be undone. Switch that tool off in the agent's own settings."
         )
 
     def _permission(self, params: Message) -> Message:

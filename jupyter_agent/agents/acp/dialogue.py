@@ -29,7 +29,7 @@ OUR_TOOLS = (
     f"Work only through the tools of the `{SERVER_NAME}` MCP server, which act in the user's "
     "kernel and workspace. Your own file and shell tools are off, and your own folder is empty."
 )
-GATHER_SECONDS = 0.02  # for calls made together, and for text that their call overtook
+GATHER_SECONDS = 0.02  # waits for the other calls of a batch, and for text that arrives late
 FINISHES = {
     "end_turn": Finish.COMPLETE,
     "max_tokens": Finish.LENGTH,
@@ -52,7 +52,7 @@ class Dialogue:
         return not (self.connection.prompting or self.connection.failure or self._taken)
 
     def continues(self, request: Request, command: Sequence[str]) -> bool:
-        """Whether the request only adds to what the agent has seen. Undo, for one, takes away."""
+        """Whether the request only adds to what the agent has seen. After /undo it does not."""
         if (seen := self._seen) is None or command != self._command:
             return False
         count = len(seen.messages)
@@ -130,13 +130,16 @@ class Dialogue:
         finish = FINISHES.get(str(result.get("stopReason")))
         if refused and not (finish and said):
             if self._reminded:
-                why = f"{label} keeps asking for a tool of its own ({refused}), which is refused"
-                raise ModelError(f"{why} since it could not be undone. Ask again in other words.")
+                why = f"{label} keeps asking for a tool of its own ({refused})"
+                raise ModelError(
+                    f"{why}. That is refused, since /undo could not take back what it does. Ask "
+                    "again in other words."
+                )
             self._reminded = True
             self.connection.prompt(
                 UserMessage(f"That tool is not allowed here. {OUR_TOOLS} Go on.")
             )
             return None
         if finish is None:
-            raise ModelError(f"{label} broke off before it had answered. Ask again.")
+            raise ModelError(f"{label} stopped before it had answered. Ask again.")
         return finish

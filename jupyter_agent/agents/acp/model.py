@@ -13,12 +13,13 @@ from jupyter_agent.core.stop import stop_held
 
 WINDOW = 200_000  # tokens that we send at most; an agent with a smaller window compacts for itself
 NO_SCHEMA = (
-    "share=schema cannot hold with acp:custom: we cannot switch off an unknown agent's own tools, "
-    "so it could read your data itself. Nothing was sent. Choose another model with /model."
+    "share=schema cannot be enforced with acp:custom: an unknown agent's own tools cannot be "
+    "switched off, so it could read your data itself. Nothing was sent. Choose another model "
+    "with /model."
 )
 NO_COST_CAP = (
-    "max_cost cannot hold with {}: an agent tells what it spent only once it has finished. "
-    "Nothing was sent. Use `/set max_cost unset`, and max_steps to limit a turn."
+    "max_cost cannot be enforced with {}: an agent reports its cost only once it has finished. "
+    "Nothing was sent. Use `/set max_cost unset`, and limit a turn with max_steps instead."
 )
 
 

@@ -36,7 +36,7 @@ class ToolUses:
         return str(use.get("toolCallId")) in self._ours
 
     def escaped(self, use: Message) -> bool:
-        """Whether a tool of its own has acted."""
+        """Whether one of the agent's own tools has run, bypassing the gate."""
         done = use.get("status") == "completed"
         return done and use.get("kind") in ACTING and not self.is_ours(use)
 

@@ -43,7 +43,7 @@ class AgentProcess:
         self._child.wait()
 
     def ending(self) -> str:
-        """How it ended, with its last complaint."""
+        """How it ended, with the last error that it printed."""
         self._all_said.wait(1)
         try:
             code = self._child.wait(1)

@@ -18,7 +18,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.model import ModelError
 from jupyter_agent.core.options import Options
 
-CALL_SECONDS = 7 * 24 * 3600  # a card waits for as long as its user likes
+CALL_SECONDS = 7 * 24 * 3600  # a call may wait on an approval card for a long time
 
 
 @frozen
@@ -104,7 +104,7 @@ def _why_no_program(word: str) -> str:
     if os.path.isfile(word):  # noqa: PTH113
         return "which is not executable: put its interpreter first, such as python or node."
     if word.partition("=")[0].isidentifier() and "=" in word:
-        return "but no shell runs it: put `env` first to set a variable."
+        return "but no shell runs the command: to set a variable, put `env` first."
     return "which is not installed."
 
 
@@ -142,7 +142,7 @@ def _codex(brief: Brief) -> Launch:
 
 
 def _codex_servers() -> list[str]:
-    """The user's own MCP servers, whose tools would pass no card."""
+    """The user's own MCP servers, whose tools would bypass approval."""
     import tomllib
 
     folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
