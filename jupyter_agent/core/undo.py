@@ -10,11 +10,13 @@ from jupyter_agent.core.loading import frozen
 class Undone:
     restored: tuple[str, ...] = ()  # names of variables, files and cells
     left: tuple[str, ...] = ()  # each a phrase: what was left alone, and why
+    unchecked: tuple[str, ...] = ()  # each completes "Not checked: ...", and may be nothing
 
     def __add__(self, other: "Undone") -> "Undone":
         return Undone(
             tuple(dict.fromkeys(self.restored + other.restored)),
             tuple(dict.fromkeys(self.left + other.left)),
+            tuple(dict.fromkeys(self.unchecked + other.unchecked)),
         )
 
 
@@ -39,6 +41,13 @@ class Irreversible:
 
     def undo(self) -> Undone:
         return Undone(left=(self.what,))
+
+
+class Unwatched(Irreversible):
+    """Code has run that may have done more than was seen. `what` begins with "whether"."""
+
+    def undo(self) -> Undone:
+        return Undone(unchecked=(self.what,))
 
 
 Filter = Callable[[Change], bool]

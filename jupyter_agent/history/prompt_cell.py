@@ -216,9 +216,10 @@ class PromptCell:
             # For a replaced turn, undo its files and cells too, as `/undo` would.
             only = None if other in replaced else of_variables
             undone += self._take_back.undo(other, only, self._forced(other, choice))
-        if undone.left:
-            text = "Some of what this cell did before could not be undone."
-            ctx.emit(Notice(text, warning=True, detail="\n".join(undone.left)))
+        if lines := [*undone.left, *(f"Not checked: {what}" for what in undone.unchecked)]:
+            verb = "could not be" if undone.left else "may not have been"
+            text = f"Some of what this cell did before {verb} undone."
+            ctx.emit(Notice(text, warning=True, detail="\n".join(lines)))
         if missing and (shown := self._play(missing, set())).status != Status.DONE:
             return shown
         later = [other for chain in self._turns.held for other in chain if other not in base]

@@ -60,7 +60,7 @@ class TakeBack:
         from jupyter_agent.kernel.snapshots.reversal import Reversal
 
         kernel = self._ctx.kernel
-        return Reversal(kernel.namespace, changes, kernel.ownership.scratch())
+        return Reversal(kernel.snapshots, changes, kernel.ownership.scratch())
 
     def undo(self, turn: Turn, only: Filter | None = None, anyway: Collection[str] = ()) -> Undone:
         self._steps.catch_up()
@@ -80,7 +80,7 @@ class TakeBack:
         outputs = frozenset(each.cell.id for each in ran if each.name in undone.restored)
         self._steps.took_back(TakenBack(turn.id, frozenset(left), forced, outputs=outputs))
         remarks = tuple(what for what in undone.left if what.partition(" (")[0] not in rebuilt)
-        return Undone(undone.restored, remarks)
+        return Undone(undone.restored, remarks, undone.unchecked)
 
     def _changes(self, turn: Turn) -> list["ScriptChange"]:
         if not (changes := self._ctx.journal.changes(turn.id)):

@@ -12,6 +12,7 @@ from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.core.undo import Change, Irreversible, Undone
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.page import Page
+from jupyter_agent.history.state import Read
 from jupyter_agent.history.status import Status
 from jupyter_agent.history.step_code import changes_kernel
 from jupyter_agent.history.steps import StepLog
@@ -28,7 +29,8 @@ THE_REST = Choice("rest", "Restore only the rest", ("rest", "only the rest"))
 CANCEL = Choice("cancel", "Cancel", ("no", "n", "deny"))
 FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
 STILL_IN_CELL = "its code in cell {}, which Run All would run again unless you delete it"
-OWN_RUN = "{}, from your own run of the code that was undone. /check says how to mend that"
+OWN_RUN = "{}, from your own run of the code that was undone. {}"
+UNSEEN = "anything that its scripts may have changed unseen, such as a database"
 ONLY_FORGETS = (
     "It did not run in this kernel, so none of its changes can be taken back. "
     "Forgetting it removes its question and answer from the conversation for good."
@@ -45,6 +47,7 @@ class Outcome:
     outdated: tuple[tuple[int, tuple[str, ...]], ...] = ()  # cells by number, with their variables
     outdated_elsewhere: tuple[str, ...] = ()  # variables that were made in no cell
     temporaries: frozenset[str] = frozenset()  # restored, but not worth naming
+    needs_rerun: bool = False  # running cells again would mend the kernel
 
 
 class Undo:
@@ -137,12 +140,14 @@ class Undo:
         undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
         undone += Undone(left=tuple(STILL_IN_CELL.format(number) for number in copies))
         self._forget(turn, origin)
-        undone += Undone(left=self._own_runs(changes, undone))
-        self._status.standing += undone.left
+        own_runs = self._own_runs(changes, undone)
+        undone += Undone(left=own_runs)
+        self._status.standing += [*undone.left, *[UNSEEN] * bool(undone.unchecked)]
         receipts = reversal.receipts(undone.restored) if reversal else ()
         temporaries = reversal.temporaries if reversal else frozenset()
         outdated = self._outdated(readers, undone)
-        return Outcome(undone, False, False, is_partial, receipts, *outdated, temporaries)
+        rerun = bool(own_runs or outdated[0])
+        return Outcome(undone, False, False, is_partial, receipts, *outdated, temporaries, rerun)
 
     def explain(self, turn: Turn, name: str, obstacle: Obstacle) -> str:
         if not obstacle.has_snapshot:
@@ -171,8 +176,17 @@ class Undo:
         log = self._steps.log
         if not (ran := [each for cell in cells for each in log.own_runs_of(cell.id, cell.source)]):
             return ()
-        names = self._status.check()[0].differing_by(ran)
-        return (OWN_RUN.format(one_line(", ".join(sorted(names)))),) if names else ()
+        check = self._status.check()[0]
+        if not (names := sorted(check.differing_by(ran))):
+            return ()
+        strays = [name for name in names if not check.rehearsal.state.look(Read(name))[1]]
+        numbers = [str(check.causes.numbers[cell]) for cell in check.cells_to_mend()]
+        steps = [f"run del {', '.join(strays)} (no cell makes that now)"] * bool(strays)
+        if numbers and strays != names:
+            which = f"cells {', '.join(numbers)} again, in that order"
+            steps.append(f"run {which}" if numbers[1:] else f"run cell {numbers[0]} again")
+        remedy = f"To finish, {', and '.join(steps)}" if steps else "/check says what to do"
+        return (OWN_RUN.format(one_line(", ".join(names)), remedy),)
 
     def _copies_of(self, turn: Turn) -> list[int]:
         """The cells that have taken the place of the turn's own, as by Replace with code."""
@@ -208,14 +222,15 @@ class Undo:
         self, turn: Turn, obstacles: Mapping[str, Obstacle], changes: list[Change]
     ) -> Outcome:
         left = [f"{name} ({each.reason})" for name, each in obstacles.items()]
+        lasting = Undone()
         for change in changes:
             if isinstance(change, Irreversible):
-                left.append(change.what)
+                lasting += change.undo()  # which only names it
             elif not of_variables(change):
                 left += [f"{name} (changed since)" for name in change.touched()]
         if is_final := not any(each.has_snapshot for each in obstacles.values()):
             self._passed_over.add(turn.id)
-        return Outcome(Undone(left=tuple(dict.fromkeys(left))), True, is_final)
+        return Outcome(Undone(left=tuple(left)) + lasting, True, is_final)
 
     def _only_forget(self, turn: Turn, origin: str | None) -> Outcome | None:
         """For a turn that ran in another kernel, and may be somebody else's."""

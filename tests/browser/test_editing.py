@@ -82,12 +82,19 @@ def test_undoing_an_edit_says_what_the_kernel_still_holds(lab, model):
     tab.run(1)
     tab.say("/undo")
     expect(reply).to_contain_text("Not put back: double, total, from your own run")
+    expect(reply).to_contain_text("Only partly undid")
+    expect(reply).to_contain_text("To finish, run cells 1, 2 again, in that order.")
     assert (tab.sources()[0], tab.value("total")) == (SOURCE, "1")
+    tab.run(0)
+    tab.run(1)
+    tab.say("/check")
+    expect(reply).to_contain_text("would rebuild this kernel")
 
     change("Accept", call("insert_cell", source="extra = 5"))
     tab.run(2)
     tab.say("/undo")
     expect(reply).to_contain_text("Not put back: extra, from your own run")
+    expect(reply).to_contain_text("To finish, run del extra")
 
 
 @pytest.mark.heavy

@@ -54,6 +54,35 @@ def test_an_undo_asks_before_it_loses_work_and_names_what_it_outdates(user):
     assert "its code in cell 6, which Run All" in kernel.run("%agent /undo").text
 
 
+def test_an_undo_claims_no_more_than_it_did_and_doubts_no_more_than_it_must(user):
+    def undone(code):
+        user.add("%agent go", script=code)
+        user.page.pop()
+        return user.kernel.run("%agent /undo", headless=True).text.strip()
+
+    user.add(f"{FRAME}\nimport sqlite3\ncon = sqlite3.connect(':memory:')")
+    user.add("con.executescript('CREATE TABLE t(a); INSERT INTO t VALUES (1)')")
+    user.add(
+        "RATE, seen = 2, []\n"
+        "def scaled(a):\n    seen.append(a)\n    return a * RATE\n"
+        "def by_row(row):\n    return scaled(row['a'])\n"
+        "def logged(a):\n    return __import__('logging').debug(a)"
+    )
+    text = undone("df['b'] = df.apply(by_row, axis=1)")
+    assert text.startswith("Undid “go”.") and "Not " not in text
+    assert user.kernel.value("(list(df), seen)") == (["a"], [])
+
+    text = undone("df['b'] = df.a.apply(logged)")
+    assert text.startswith("Undid “go”.") and "Not put back" not in text
+    assert "Not checked: whether a script changed anything else" in text and "import" in text
+
+    text = undone("n = con.execute('DELETE FROM t').rowcount")
+    assert text.startswith("Only partly undid “go”") and "SQL wrote to a database" in text
+
+    text = undone("df = pd.concat([df[2:], df.tail(1)])")
+    assert "df: 3 → 4 rows (1 removed, 2 added)" in text
+
+
 def test_asking_again_never_applies_a_change_twice_unasked(user):
     user.add("xs = [1006]")
     user.add("%agent double", script="xs[0] *= 2")

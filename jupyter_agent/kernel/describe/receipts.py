@@ -32,6 +32,7 @@ MOST_PARTS = 8  # of one variable, each with a line of its own
 MOST_JOINS = 3  # on one line
 UNNAMED = "(a variable)"  # `globals()[value] = ...` makes names from data
 SIZED = (dict, list, tuple, set, frozenset, deque, bytearray, bytes)
+UNCHECKED = "too many arrays changed to check whether {} changed with them, through shared memory"
 NOT_COMPARED = valueless("values not compared")
 
 
@@ -46,6 +47,7 @@ class Difference:
     part_of: str = ""  # the variable, where `name` is a path to something inside it
     parts_left_out: int = 0
     overlaps: bool = False  # all that is known: it shares memory with an array that changed
+    is_unchecked: bool = False  # it may share memory with one, but too many changed to look
 
 
 @frozen
@@ -93,6 +95,8 @@ def measure(
         for each in differences
         if each.certain and not all(map(is_imported, each.before + each.after))
     ]
+    unchecked = [each.name for each in shown if each.is_unchecked]
+    shown = [each for each in shown if not each.is_unchecked]
     minor = [each.name for each in shown if not each.before and not is_data(each.after[0])]
     if len(minor) > 1:
         shown = [each for each in shown if each.before or is_data(each.after[0])]
@@ -123,7 +127,10 @@ def measure(
         lines.append(valueless(f"… and {counted(len(others), 'more variable')}"))
     if len(minor) > 1:
         safe = [name if name in words else UNNAMED for name in minor]
-        lines.append(Phrase(_new_names(minor), _new_names(safe)))
+        lines.append(Phrase(f"new names: {_listed(minor)}", f"new names: {_listed(safe)}"))
+    if unchecked:
+        count = counted(len(unchecked), "other array")
+        lines.append(Phrase(UNCHECKED.format(_listed(unchecked)), UNCHECKED.format(count)))
     full, schema = tuple(line.full for line in lines), tuple(line.schema for line in lines)
     return MeasuredEffect(tuple(variables), full[len(variables) :], full, schema)
 
@@ -169,9 +176,9 @@ def _joins_by_variable(
     return found
 
 
-def _new_names(names: list[str]) -> str:
+def _listed(names: list[str]) -> str:
     more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
-    return f"new names: {', '.join(one_line(name, 30) for name in names[:MOST_NAMES])}{more}"
+    return f"{', '.join(one_line(name, 30) for name in names[:MOST_NAMES])}{more}"
 
 
 def _compare(difference: Difference, python: str, allowance: Allowance) -> _Found:

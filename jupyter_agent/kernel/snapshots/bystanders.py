@@ -1,6 +1,7 @@
-"""The variables that a script changed without naming them, for its card and its receipt."""
+"""The variables that a script changed without naming them, for its receipt and its undo's."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from jupyter_agent.kernel.describe.receipts import Difference
 from jupyter_agent.kernel.objects.adapters.numpy import is_array, may_overlap
@@ -14,9 +15,14 @@ def changed_with(entries: Sequence[Entry], others: Mapping[str, object]) -> Iter
     """Those whose object sits inside what changed, and arrays that share memory with it."""
     targets = targets_of(each for entry in entries for each in entry.copies)
     changed = set(map(id, targets))
-    arrays = [each for each in targets if is_array(each)][:MOST_ARRAYS]
+    arrays = [each for each in targets if is_array(each)]
+    looked_at = arrays[:MOST_ARRAYS]
     for name, value in others.items():
+        itself = Difference(name, (value,), (value,), in_place=True)
         if id(value) in changed:
-            yield Difference(name, (value,), (value,), in_place=True)
-        elif arrays and is_array(value) and any(may_overlap(value, each) for each in arrays):
-            yield Difference(name, (value,), (value,), in_place=True, overlaps=True)
+            yield itself
+        elif arrays and is_array(value):
+            if any(may_overlap(value, each) for each in looked_at):
+                yield replace(itself, overlaps=True)
+            elif len(arrays) > MOST_ARRAYS:
+                yield replace(itself, is_unchecked=True)

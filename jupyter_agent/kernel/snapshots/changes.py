@@ -189,8 +189,8 @@ def _total(entries: Iterable[Entry], in_use: Weights) -> int:
 class ScriptChange:
     """One script's entries, as a `core.undo.Change`."""
 
-    def __init__(self, ledger: Ledger, entries: list[Entry]) -> None:
-        self._ledger, self.entries = ledger, entries
+    def __init__(self, ledger: Ledger, entries: list[Entry], python: str) -> None:
+        self._ledger, self.entries, self.python = ledger, entries, python
 
     @property
     def names(self) -> list[str]:

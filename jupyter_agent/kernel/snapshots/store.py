@@ -1,7 +1,7 @@
 """Snapshots around scripts: roll back a failure, or commit a success for `/undo`."""
 
 import os
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import AbstractContextManager, suppress
 from types import ModuleType
 from typing import Any
@@ -75,6 +75,12 @@ class SnapshotStore:
         if not isinstance(name, str):
             return True
         return self._hidden(name) or (name.startswith("__") and name.endswith("__"))
+
+    def besides(self, names: Iterable[str]) -> dict[str, object]:
+        """The other variables that a receipt may name."""
+        told = {*names, *self.temporaries.names()}
+        variables = self.namespace.copy().items()
+        return {name: value for name, value in variables if not (name in told or self.hidden(name))}
 
     def budget(self, wanted: int) -> int:
         """The bytes that snapshots may keep alive, given that they would like `wanted`."""
@@ -285,7 +291,9 @@ class Snapshot:
             if entries:
                 self._file(entries)
             left += [f"{entry.name} ({entry.given_up})" for entry in entries if entry.given_up]
-            change = ScriptChange(self._snapshots.ledger, entries) if entries else None
+            change = (
+                ScriptChange(self._snapshots.ledger, entries, self._python) if entries else None
+            )
             self._release()
             return Committed(change, effect.receipts, effect.schema_receipts, bound, tuple(left))
 
@@ -333,13 +341,7 @@ class Snapshot:
         past = as_they_were({each for entry in entries for each in entry.copies})
         lasting = [self._difference(entry) for entry in entries if not entry.is_temporary]
         if past:
-            told = {entry.name for entry in entries} | self._snapshots.temporaries.names()
-            others = {
-                name: value
-                for name, value in self._namespace.copy().items()
-                if name not in told and not self._snapshots.hidden(name)
-            }
-            lasting += changed_with(entries, others)
+            lasting += changed_with(entries, self._snapshots.besides(e.name for e in entries))
         parts = (part for difference in lasting for part in with_parts(difference, past))
         return measure(parts, self._python, self._observed)
 

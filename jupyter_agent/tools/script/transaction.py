@@ -16,7 +16,7 @@ from jupyter_agent.kernel.run.execution import Failure
 from jupyter_agent.kernel.run.preferences import preferences_kept
 from jupyter_agent.tools.script import results
 from jupyter_agent.tools.script.reading import reads_guarded
-from jupyter_agent.tools.script.verdicts import Scripts, only_data, only_read, outside_of
+from jupyter_agent.tools.script.verdicts import Scripts, only_data, only_read
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.analysis.lookonly import Verdict
@@ -41,6 +41,7 @@ class Transaction:
 
     def execute(self, show: bool, may_ask: bool = True) -> None:
         from jupyter_agent.tools.script.outside import Outside
+        from jupyter_agent.tools.script.unseen import unseen_changes
 
         ctx, kernel, python, verdict = self._ctx, self._ctx.kernel, self._python, self.verdict
         timeout = ctx.options.script_timeout
@@ -49,6 +50,7 @@ class Transaction:
         with stop_allowed():
             autoreload.reload_changed(kernel.shell)
         self._reads = self._fingerprints()
+        self._unseen = [] if only_data(verdict) else unseen_changes(ctx, python, verdict)
         self._had = frozenset(kernel.namespace)
         self._changes_before = ctx.journal.count(ctx.turn.id)
         with stop_allowed():
@@ -101,16 +103,11 @@ class Transaction:
         ctx, committed = self._ctx, self.snapshot.commit()
         if committed.change:
             ctx.state(Scripts).keep(committed.change, committed.bound, self.source, self.verdict)
-        if self._seen:
-            if lasting := self._seen.lasting():
-                ctx.record(Irreversible(f"what a script did to the files {lasting}"))
-            ctx.record(self._unseen())
+        if self._seen and (lasting := self._seen.lasting()):
+            ctx.record(Irreversible(f"what a script did to the files {lasting}"))
+        for change in self._unseen:
+            ctx.record(change)
         return results.succeeded(ctx, self.run, committed, self.verdict, self._seen)
-
-    def _unseen(self) -> Irreversible:
-        places = outside_of(self.verdict)
-        example = f", such as to {places}" if places else ""
-        return Irreversible(f"any other changes that a script may have made{example}")
 
     def _roll_back(self, failure: Failure, show: bool) -> Result:
         ctx, undone = self._ctx, self.snapshot.rollback()
@@ -119,10 +116,10 @@ class Transaction:
         undone += ctx.journal.undo(ctx.turn.id, keep=self._changes_before)
         salvaged = list(ctx.kernel.snapshots.salvage) if self._was_slow else []
         aftermath = results.aftermath(undone, self.verdict, self._seen, salvaged)
-        if self._seen:
-            if lasting := self._seen.lasting():
-                ctx.record(Irreversible(f"what a failed script did to the files {lasting}"))
-            ctx.record(self._unseen())
+        if self._seen and (lasting := self._seen.lasting()):
+            ctx.record(Irreversible(f"what a failed script did to the files {lasting}"))
+        for change in self._unseen:
+            ctx.record(change)
         if not (denial := self.opened.denial):
             return results.failed(ctx, self.run, failure, aftermath, show)
         said = f"It stopped at {failure.place}, before a read. {denial.text} {aftermath.verdict}"

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 MARKED = "This turn was undone. Delete the cell, or run it to ask again."
+MARKED_PARTLY = (
+    "This turn was undone, but not all of its changes were put back. "
+    "Delete the cell, or run it to ask again."
+)
 STAYS_HERE = "Run All will not repeat the changes that were kept. /check lists them."
 MOST_CELLS_NAMED = 10
 
@@ -36,26 +40,32 @@ def undo(session: "Session", argument: str) -> str:
     if (outcome := undoing.run(turn, origin)) is None:
         return "Nothing was changed."
     if not outcome.turn_stays:
-        _mark_cell(session, turn)
+        _mark_cell(session, turn, MARKED_PARTLY if outcome.undone.left else MARKED)
     # An id comes only from the Undo button, whose turn already shows the prompt.
     lines = _lines(outcome, "" if argument else one_line(turn.shown_prompt, 80), turn)
     session.view.say("  \n".join(map(literal, lines)))
-    if outcome.outdated and session.link.live:
+    if outcome.needs_rerun and session.link.live:
         offer_rerun(session, session.timeline.status.check()[0])
     return ""
 
 
 def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     left = [f"Not put back: {what}." for what in outcome.undone.left]
+    left += [f"Not checked: {what}." for what in outcome.undone.unchecked]
+    which = f"“{prompt}”" if prompt else "this turn"
     if outcome.turn_stays:
-        which = f"“{prompt}”" if prompt else "this turn"
         further = ["Run /undo again to undo the turn before it."] * outcome.is_passed_over
         return [
             f"No change made by {which} could be put back, so it was not undone.",
             *left,
             *further,
         ]
-    lines = [f"Undid “{prompt}”." if prompt else "Undone."]
+    if not outcome.undone.left:
+        lines = [f"Undid “{prompt}”." if prompt else "Undone."]
+    elif outcome.undone.restored:
+        lines = [f"Only partly undid {which}: some of its changes were not put back."]
+    else:
+        lines = [f"Removed {which} from the conversation, but put back none of its changes."]
     restored = [name for name in outcome.undone.restored if name not in outcome.temporaries]
     restored.sort(key=lambda name: not name.isidentifier())
     lines += [f"Changes taken back: {', '.join(restored)}."] if restored else []
@@ -73,7 +83,7 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     return lines
 
 
-def _mark_cell(session: "Session", turn: Turn) -> None:
+def _mark_cell(session: "Session", turn: Turn, text: str) -> None:
     """Its output would go on showing what is no longer so."""
     if not session.link.live or turn.origin in (session.origin, SIDEBAR):
         return
@@ -82,7 +92,7 @@ def _mark_cell(session: "Session", turn: Turn) -> None:
     if cell and only_prompt and not session.timeline.page.placement.in_cell(cell.id):
         output = {
             "output_type": "display_data",
-            "data": blocks.notice(Notice(MARKED)),
+            "data": blocks.notice(Notice(text)),
             "metadata": {},
         }
         with suppress(ToolError):

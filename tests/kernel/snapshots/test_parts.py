@@ -81,7 +81,7 @@ def test_no_key_goes_out_under_schema_and_no_secret_at_all(desk):
 def test_an_undo_shows_the_same_change_reversed(desk):
     at = desk(SETUP)
     change = at.run("d['a'].loc[0, 'x'] = 9\nbox.sales = box.sales.head(1)").change
-    reversal = Reversal(at.names, [change], set())
+    reversal = Reversal(at.snapshots, [change], set())
     assert set(reversal.receipts(change.undo().restored)) == {
         "d['a']: 1 value changed in x (9 → 1)",
         "box.sales: 1 → 3 rows",

@@ -1,5 +1,7 @@
 import pytest
 
+from jupyter_agent.kernel.snapshots.reversal import Reversal
+
 SALES = """
 sales = pd.DataFrame({
     'id': [1, 2, 3, 4], 'price': pd.Series(['1', 'n/a', None, '4'], dtype=object),
@@ -124,7 +126,24 @@ def test_a_variable_that_changes_through_another_is_named(desk, script, also):
         "df = pd.DataFrame({'a': [1]}); xs = [1]; parts = {'x': df, 'xs': xs}\n"
         "grid = np.zeros((2, 3)); row, other_row = grid"
     )
-    assert list(d.run(script).receipts[1:]) == also
+    committed = d.run(script)
+    assert list(committed.receipts[1:]) == also
+    back = [line.replace("1 → 5", "5 → 1").replace("1 → 2 items", "2 → 1 item") for line in also]
+    assert list(undo_receipts(d, committed)[1:]) == back
+
+
+def undo_receipts(d, committed):
+    reversal = Reversal(d.snapshots, [committed.change], set())
+    return reversal.receipts(committed.change.undo().restored)
+
+
+@pytest.mark.parametrize("count", [100, 101])
+def test_past_a_hundred_changed_arrays_a_receipt_says_what_it_did_not_look_at(desk, count):
+    d = desk(f"arrays = [np.zeros(2) for _ in range({count})]; apart = np.zeros(2)")
+    committed = d.run("for each in arrays: each += 1")
+    for receipts in (committed.receipts, undo_receipts(d, committed)):
+        is_admitted = receipts[-1].startswith("too many arrays changed to check whether apart ")
+        assert is_admitted == (count > 100)
 
 
 def test_receipts_stay_short_and_frames_come_first(desk):
