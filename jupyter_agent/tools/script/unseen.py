@@ -10,6 +10,8 @@ from jupyter_agent.kernel.analysis.lookonly import Verdict, judge
 from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.tools.script.verdicts import only_data, outside_of
 
+DOUBT = "whether a script changed anything else"
+
 
 def unseen_changes(ctx: ToolContext, python: str, verdict: Verdict) -> list[Irreversible]:
     """Call it before the script runs."""
@@ -18,14 +20,13 @@ def unseen_changes(ctx: ToolContext, python: str, verdict: Verdict) -> list[Irre
     is_unguarded = verdict.connections or verdict.queries_duckdb or verdict.restyles
     if only_data(verdict) and not is_unguarded:
         return []
-    places = outside_of(verdict) or "a database or a library's settings"
-    reason = f" It {verdict.why}." if verdict.why and not only_data(verdict) else ""
-    what = f"whether a script changed anything else, such as {places}.{reason}"
-    found: list[Irreversible] = [Unwatched(what.removesuffix("."))]
     may_last = any(verdict.databases_opened) or not verdict.databases_opened
     if may_last and (verdict.sql_writes or verdict.appears_to_write_sql):
-        found.append(Irreversible("whatever a script's SQL wrote to a database"))
-    return found
+        written = Irreversible("whatever a script's SQL wrote to a database")
+        return [written, Unwatched(DOUBT)]
+    places = outside_of(verdict) or "a database or a library's settings"
+    reason = "" if only_data(verdict) else f". It {verdict.why}"
+    return [Unwatched(f"{DOUBT}, such as {places}{reason}")]
 
 
 def _through_functions(ctx: ToolContext, python: str) -> Verdict | None:

@@ -127,7 +127,8 @@ class Rows:
         explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
         is_credible = by_values.is_sure or len(by_values.new) >= paired
         has_rival = is_better and is_credible and len(shares) > 1
-        if (doubtful or has_rival) and not is_shown:
+        is_borne_out = is_shown or (explains and not (is_better or self._may_renumber))
+        if (doubtful or has_rival) and not is_borne_out:
             by_label = replace(by_label, is_sure=False)
         if distinct > 0.9 or (distinct and by_label.new is None and not self._may_move):
             pairs_all = len(by_values.new) >= min(paired, *self._lengths) or (
