@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count, groupby
 from typing import Any
 
 from jupyter_agent.core.stop import stop_held
@@ -35,6 +36,7 @@ class Entry:
     altered: set[int] = field(default_factory=set)
     weights: Weights = field(default_factory=dict)
     turn: str = ""
+    script: int = 0  # the same for all of one script's entries
     is_temporary: bool = False  # a loop variable or the like, which receipts leave out
     given_up: str = ""  # why its snapshot is gone
     touched: bool = False  # it was seen to have changed since
@@ -106,6 +108,7 @@ class Ledger:
     def __init__(self, namespace: dict[str, Any], visible: Callable[[], list[str]]) -> None:
         self.namespace, self._visible = namespace, visible
         self._entries: list[weakref.ref[Entry]] = []
+        self._scripts = count()
         self.changed_in_place: set[str] = set()  # by the scripts since somebody emptied it
 
     def entries(self) -> list[Entry]:
@@ -115,6 +118,9 @@ class Ledger:
         return live
 
     def add(self, entries: list[Entry]) -> None:
+        script = next(self._scripts)
+        for entry in entries:
+            entry.script = script
         self._entries += map(weakref.ref, entries)
         self.changed_in_place |= {entry.name for entry in entries if entry.copies or entry.lost}
         for entry in self.entries()[:-MOST_ENTRIES]:
@@ -128,17 +134,20 @@ class Ledger:
     def notice(self, look_inside: Callable[[Entry], bool]) -> None:
         """Mark the variables that are no longer as the newest script left them."""
         names: set[str] = set()
-        altered: set[int] = set()
-        for entry in reversed(self.entries()):
-            if entry.after is None:  # marked already
-                continue
-            newest, ids, own = entry.name not in names, entry.after.ids, entry.altered
-            rebound = newest and self.namespace.get(entry.name, ABSENT) is not entry.new
-            if rebound or (
-                newest and look_inside(entry) and altered.isdisjoint(ids) and entry.after.changed()
-            ):
-                self.mark_touched(entry)
-            names.add(entry.name)
+        altered: set[int] = set()  # by later scripts only: one script's aliases share an object
+        for _, entries in groupby(reversed(self.entries()), lambda entry: entry.script):
+            own: set[int] = set()
+            for entry in entries:
+                if entry.after is None:  # marked already
+                    continue
+                own |= entry.altered
+                is_comparable = look_inside(entry) and altered.isdisjoint(entry.after.ids)
+                if entry.name not in names and (
+                    self.namespace.get(entry.name, ABSENT) is not entry.new
+                    or (is_comparable and entry.after.changed())
+                ):
+                    self.mark_touched(entry)
+                names.add(entry.name)
             altered |= own
 
     def mark_touched(self, entry: Entry) -> None:
