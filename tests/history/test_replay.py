@@ -283,3 +283,24 @@ def test_a_replay_without_cell_ids_says_what_it_found(start_kernel, model, works
     kernel.run("%agent /set replay auto")
     model.will("A third count.")
     assert "A third count." in run("count").text
+
+
+def test_a_change_is_not_made_twice_unasked_whatever_else_holds_the_object(kernel, model):
+    kernel.run("a = xs = z = [1, 2]\nbox = {'k': xs}")
+    model.will(script(DOUBLE), "Doubled.")
+    kernel.run("%agent double", cell="a", click=["Allow once"])
+    kernel.run("xs.append(5)")
+    again = kernel.run("%agent double", cell="a", click=["Restore anyway"])
+    assert "xs was changed after this turn" in again.cards[0]
+    assert kernel.value("(xs, a is xs, box)") == ([2, 4], True, {"k": [2, 4]})
+
+
+@pytest.mark.parametrize("flag", ["--mode discuss ", ""])
+def test_a_read_only_turn_keeps_nothing_in_a_replay_where_its_names_are_taken(kernel, model, flag):
+    kernel.run("%agent /mode normal" if flag else "%agent /mode discuss")
+    model.will(script("top = 5\nprint(top)"), "Five.")
+    kernel.run(f"%agent {flag}the top?", cell="a")
+    kernel.run("%agent /mode normal")
+    kernel.run("top = 9")
+    again = kernel.run(f"%agent {flag}the top?", cell="a", headless=True)
+    assert (again.status, kernel.value("top")) == ("ok", 9) and "Five." in again.text

@@ -57,6 +57,11 @@ class Scripts(Hook):
         python, scratch = ctx.kernel.python(without_package(source)), ctx.kernel.ownership.scratch()
         unreadable = partial(reads.objection, ctx)
         verdict = judge(python, ctx.kernel.namespace, scratch, unreadable, self._passing_names)
+        if self._recorded and self._recorded.passing and not verdict.looks_only:
+            # Its names were free when it first ran. They get their values back as the turn ends.
+            scratch |= frozenset(verdict.rebinds)
+            freed = judge(python, ctx.kernel.namespace, scratch, unreadable, self._passing_names)
+            verdict = freed if freed.looks_only and not freed.lasting else verdict
         self._judged = source, python, verdict
         return python, verdict
 
