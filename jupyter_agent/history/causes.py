@@ -1,5 +1,8 @@
 """Explains to the user why the kernel differs from what Run All would give."""
 
+from collections.abc import Iterator
+from functools import cached_property
+from math import inf
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -129,12 +132,28 @@ class Causes:
         return cell, "the cells were not run from top to bottom", self._run_from(page)
 
     def _run_from(self, makers: list[Execution], reader: Execution | None = None) -> str:
-        first = makers[0] if makers else reader
-        return (
-            f"Run the cells again from {self.place(first)} on."
-            if first
-            else "Use Restart and Run All."
-        )
+        if not (wanted := [*makers, *filter(None, [reader])]):
+            return "Use Restart and Run All."
+        first = min((self._starts.get(each, each) for each in wanted), key=self._number)
+        return f"Run the cells again from {self.place(first)} on."
+
+    def _number(self, execution: Execution) -> float:
+        return self.numbers.get(self.cell_of(execution) or "", inf)
+
+    @cached_property
+    def _starts(self) -> dict[Execution, Execution]:
+        """For each statement of the page, the first that must run again to give it its inputs."""
+        found: dict[Execution, Execution] = {}
+        for each in (each for visit in self._rehearsal.visits for each in visit.executions):
+            needed = (found.get(maker, maker) for maker in self.makers_of_lost_inputs(each))
+            found[each] = min([each, *needed], key=self._number)
+        return found
+
+    def makers_of_lost_inputs(self, would: Execution) -> Iterator[Execution]:
+        """What makes those of its inputs which the kernel does not hold as Run All gives them."""
+        for read, version in would.reads.items():
+            if not read.name.startswith(FILE) and self._log.state.look(read)[0] != version:
+                yield from would.makers.get(read.name, ())
 
     def has_untold_source(self, name: str) -> bool:
         """Whether it comes from code no longer in the notebook, and no cause has said so."""

@@ -144,6 +144,8 @@ def _kept(check: Check, names: Iterable[str]) -> list[str]:
 def _compare(check: Check, here: Mapping[str, Digests], there: Mapping[str, Digests]) -> Verified:
     differences, equal, sampled, unknown = [], 0, [], []
     for name in _kept(check, here.keys() | there.keys()):
+        if name not in here and _stands_for_a_query(check, name, there[name]):
+            continue
         if name not in here or name not in there:
             where = "in this kernel" if name in here else "after Run All"
             differences.append(_difference(check, name, f"`{name}` exists only {where}."))
@@ -164,6 +166,11 @@ def _compare(check: Check, here: Mapping[str, Digests], there: Mapping[str, Dige
             reason = _how_it_differs(name, own, fresh, _is_reordered(mine, theirs))
             differences.append(_difference(check, name, reason))
     return Verified(tuple(differences), equal, tuple(sampled), tuple(unknown))
+
+
+def _stands_for_a_query(check: Check, name: str, digests: Digests) -> bool:
+    """The cell made from the agent's SQL imports modules that the query itself never bound."""
+    return digests.own.startswith("module ") and name not in check.differing
 
 
 def _is_reordered(one: Digests, other: Digests) -> bool:

@@ -19,6 +19,7 @@ from jupyter_agent.kernel.analysis.acts import (
 )
 from jupyter_agent.kernel.analysis.reading import COPIERS
 from jupyter_agent.kernel.analysis.statements import Function, Statement
+from jupyter_agent.kernel.analysis.usage import QUERIES
 from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
@@ -41,6 +42,8 @@ VIEW_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.sli
 WRITES_SQL = re.compile(
     r"\b(?:create|insert|update|delete|drop|alter|attach|register|to_sql|executescript)\b", re.I
 )
+# A table in their SQL is never the variable of that name, as it may be in DuckDB's.
+BLIND_TO_FRAMES = frozenset({"sqlite3", "psycopg", "psycopg2", "pymysql", "pyspark"})
 BUILT_IN = frozenset(vars(builtins))
 PLAIN_DATA = (natures.FLAT, natures.TABLE, natures.VIEW, natures.LAZY)
 
@@ -57,7 +60,7 @@ class Intent:
         self.through_functions: set[str] = set()  # the globals that they read
         self.followed = 0
         self._names: set[str] = set()
-        self._read(statement.reads, statement.acts)
+        self._read(self._names_read(), statement.acts)
         self._follow(statement.acts, {})
         if self.calls and statement.functions:
             self._follow_own_functions()
@@ -65,6 +68,18 @@ class Intent:
             words = sorted({*WORD.findall(statement.text)} & state.names.keys() - statement.binds)
             self._read(words, Acts())
             self.writes += [Write(frozenset({(word, Link.PART)})) for word in words]
+
+    def _names_read(self) -> tuple[str, ...]:
+        statement = self.statement
+        if statement.only_in_sql:
+            queries = [call for call in statement.acts.calls if call.name in QUERIES]
+            if (
+                queries
+                and not statement.functions
+                and all(self.libraries(call.callee) & BLIND_TO_FRAMES for call in queries)
+            ):
+                return tuple(name for name in statement.reads if name not in statement.only_in_sql)
+        return statement.reads
 
     def full_name(self, call: Call) -> str:
         """numpy.random.seed, for `np.random.seed(0)`. Empty unless it was imported."""

@@ -152,6 +152,51 @@ def test_what_reads_the_outside_is_not_verified_and_makes_its_readers_stale(benc
     assert list(bench.checked().stale_cells) == ["c3"]
 
 
+def test_the_remedy_begins_at_the_first_cell_whose_work_is_missing(bench):
+    bench.do("xs = [3, 1, None]", "xs = xs[:2]", "other = 0", "xs = sorted(xs)", "xs = xs * 2")
+    bench.run(bench.page[0])
+    assert bench.check()[0][2].endswith("Run the cells again from cell 2 on.")
+    for cell in bench.page[1:]:
+        bench.run(cell)
+    assert bench.check() == []
+    bench.run(bench.page[4])
+    assert bench.check()[0][2].endswith("Run the cells again from cell 1 on.")
+
+
+@pytest.mark.parametrize(
+    ("query", "inputs"),
+    [
+        ("duckdb.sql('select a, count(*) b from df where a > 0 group by a order by b')", {"df"}),
+        ("duckdb.sql('select * from (select a from df) x, \"t\" -- b')", {"df", "t"}),
+        ("duckdb.sql('from df join t using (c) select (select max(c) from t), a')", {"df", "t"}),
+        ("duckdb.query(f'select b from {\"df\"} x, t')", {"df", "t"}),
+        ("df.query('a > 1 and b > 0')", {"df"}),
+        ("df.query('b > @a')", {"df", "a"}),
+        ("con.execute('select c from t').fetchall()", set()),
+        ("con.execute('select c from t limit ?', [len(t)]).fetchall()", {"t"}),
+    ],
+)
+def test_a_query_reads_its_tables_and_no_variable_named_as_a_column_or_keyword(
+    bench, query, inputs
+):
+    frame = "pd.DataFrame({'a': [1], 'b': [2], 'c': [3]})"
+    made = {"a": "1", "b": "2", "by": "3", "df": frame, "t": "pd.DataFrame({'c': [3]})"}
+    connect = "con = sqlite3.connect(':memory:')\ncon.execute('create table t (c)')"
+    bench.do(f"import duckdb, sqlite3, pandas as pd\n{connect}")
+    bench.do(*(f"{name} = {value}" for name, value in made.items()), f"out = {query}")
+    assert "out" in bench.names
+    assert {read.name for read in bench.steps.log.current().executions[-1].reads} & {
+        *made
+    } == inputs
+
+
+def test_a_module_that_only_the_cell_of_a_query_imports_is_no_difference(bench):
+    bench.do("import json")
+    bench.page.append(PageCell("new", "import csv"))
+    there = {name: Digests(f"module {name}") for name in ("json", "csv")}
+    assert [each.names for each in _compare(bench.checked(), {}, there).differences] == [("csv",)]
+
+
 def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
     bench.do("rate = 2", "xs = [1]", "other = 0", "xs.append(rate)", "xs.append(0)")
     edit(bench, 1, "rate = 3", run=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
+from jupyter_agent.kernel.analysis.queries import STARTS_TABLES, tables_in
 from jupyter_agent.kernel.analysis.usage import (
     IDENTIFIER,
     NAMESPACE_DOORS,
@@ -69,6 +70,7 @@ class NameReader(Visitor):
         return self.usage
 
     def read(self, name: str) -> None:
+        self.usage.only_in_sql.discard(name)
         if name not in self.bound and name not in self.local:
             self.usage.reads.setdefault(name, self.bound)
 
@@ -234,11 +236,25 @@ class NameReader(Visitor):
         for part in (node.func, *node.args, *node.keywords):
             self.visit(part)
         if called in QUERIES:
-            for text in (n for each in node.args[:1] for n in ast.walk(each)):
-                if isinstance(text, ast.Constant) and isinstance(text.value, str):
-                    mark = "" if called in ("sql", "execute") or "@" not in text.value else "@"
-                    for name in re.findall(f"{mark}({IDENTIFIER.pattern})", text.value):
-                        self.read(name)
+            parts = (n for each in node.args[:1] for n in ast.walk(each))
+            texts = [n.value for n in parts if type(n) is ast.Constant and type(n.value) is str]
+            # A frame's `query` has the same name as DuckDB's.
+            is_sql = called != "query" or any(map(STARTS_TABLES.search, texts))
+            for text in texts:
+                self.query(called, text, is_sql)
+
+    def query(self, called: str, text: str, is_sql: bool) -> None:
+        if called in ("query", "eval") and "@" in text:
+            for name in re.findall(f"@({IDENTIFIER.pattern})", text):
+                self.read(name)
+        elif called == "eval":
+            for name in IDENTIFIER.findall(text):
+                self.read(name)
+        elif is_sql:
+            for name in tables_in(text):
+                if name not in self.usage.reads:
+                    self.read(name)
+                    self.usage.only_in_sql.add(name)
 
     def magic(self, call: ast.Call) -> bool:
         """Read a transformed `%magic` or `!command`. False if what it reaches cannot be told."""

@@ -40,6 +40,7 @@ class Statement(NamedTuple):
     imported: str = ""  # numpy.random, for `from numpy import random`
     dynamic: bool = False  # it may reach any variable
     magic: str = ""
+    only_in_sql: frozenset[str] = frozenset()  # the reads that are tables in a query
 
 
 class Placed(NamedTuple):
@@ -129,7 +130,8 @@ def _read(node: ast.stmt, text: str, magic: str) -> Statement:
     binds = frozenset(usage.binds - acts.deletes)
     dynamic = usage.dynamic and not usage.by_magic
     sure = binds & (usage.surely_binds | acts.loop_names)
-    return Statement(text, tuple(reads), binds, sure, acts, functions, "", dynamic, magic)
+    in_sql = frozenset(usage.only_in_sql)
+    return Statement(text, tuple(reads), binds, sure, acts, functions, "", dynamic, magic, in_sql)
 
 
 def _function(node: Definition, is_method: bool) -> Function:

@@ -56,6 +56,7 @@ class Usage:
     surely_binds: frozenset[str] = frozenset()  # those of them that no branch can skip
     touches: dict[str, Touch] = field(default_factory=dict)
     assigned_into: set[str] = field(default_factory=set)  # x in `x.a = 1` or `x[0] = 1`
+    only_in_sql: set[str] = field(default_factory=set)  # the reads that are tables in a query
     dynamic: bool = False  # it may reach any variable
     by_magic: bool = False  # but only through a magic, which is taken to change just what it names
 

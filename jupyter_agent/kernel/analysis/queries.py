@@ -1,0 +1,28 @@
+"""The variables that the text of a query may name. A column or a keyword is none of them."""
+
+import re
+from collections.abc import Iterator
+
+from jupyter_agent.kernel.analysis.usage import IDENTIFIER
+
+TOKEN = re.compile(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
+BEFORE_TABLES = frozenset({"from", "join", "table", "describe", "summarize", "pivot", "unpivot"})
+STARTS_TABLES = re.compile(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)
+BEFORE_COLUMNS = frozenset({"select", "where", "group", "order", "having", "qualify"})
+
+
+def tables_in(sql: str) -> Iterator[str]:
+    """It errs towards more, since the text may be a part of a query, as in an f-string."""
+    among_tables = [True]  # for each open bracket
+    for token in TOKEN.findall(sql):
+        word = token.lower()
+        if token == "(":
+            among_tables.append(among_tables[-1])
+        elif token == ")":
+            among_tables = among_tables[:-1] or [True]
+        elif token == ";" or word in BEFORE_TABLES:
+            among_tables[-1] = True
+        elif word in BEFORE_COLUMNS:
+            among_tables[-1] = False
+        elif among_tables[-1] and not token.startswith(("--", "/*")):
+            yield from IDENTIFIER.findall(token)
