@@ -75,7 +75,8 @@ def _holdings(owner: Any) -> Iterator[Mapping[str, object]]:
 def _is_users(module: Mapping[str, Any]) -> bool:
     """Whether these are the globals of the notebook, or of a file that was not installed."""
     name, file = str(module.get("__name__")), str(module.get("__file__", "site-packages"))
-    is_installed = "-packages" in file or name.partition(".")[0] in sys.stdlib_module_names
+    package = name.partition(".")[0]  # ours may be installed from a clone, and lie anywhere
+    is_installed = "-packages" in file or package in {*sys.stdlib_module_names, "jupyter_agent"}
     return name == "__main__" or not is_installed
 
 
