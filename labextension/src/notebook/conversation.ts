@@ -27,6 +27,16 @@ export const RUN_NOTES: Record<Run['phase'], string> = {
   lost: 'This prompt was cancelled by a failed cell, an interrupt or a restart. It may have run in part, so check your data before you send it again.'
 };
 
+const draftKeyOf = (panel: NotebookPanel) => `jupyter-agent:draft:${panel.context.path}`;
+
+function withTabStorage(use: (storage: Storage) => void): void {
+  try {
+    use(window.sessionStorage);
+  } catch {
+    // It is full or switched off. The draft then lasts as long as the page.
+  }
+}
+
 /** One notebook's conversation. It keeps running while the sidebar shows another notebook. */
 export class Conversation {
   readonly changed = new Signal<this, void>(this);
@@ -34,12 +44,15 @@ export class Conversation {
   readonly link: Link;
   readonly marks: Marks;
   readonly runs: Run[] = [];
-  draft = '';
+  private unsent = '';
+  private draftKey = '';
 
   constructor(readonly panel: NotebookPanel) {
     this.memory = new Memory(panel.context.model);
     this.link = new Link(panel, this.memory);
     this.marks = new Marks(panel, this.link, this.memory);
+    this.restoreDraft();
+    panel.context.pathChanged.connect(() => (this.draft = this.unsent), this);
     const relay = () => this.changed.emit();
     this.marks.changed.connect(relay, this);
     this.memory.changed.connect(relay, this);
@@ -62,6 +75,25 @@ export class Conversation {
       this.runs.forEach(run => run.area.dispose());
       [this, this.link, this.memory, this.marks].forEach(owner => Signal.clearData(owner));
     });
+  }
+
+  /** What is typed in the prompt box. The browser tab keeps it, so that it outlives a reload. */
+  get draft(): string {
+    return this.unsent;
+  }
+
+  set draft(text: string) {
+    this.unsent = text;
+    withTabStorage(storage => {
+      storage.removeItem(this.draftKey);
+      this.draftKey = draftKeyOf(this.panel);
+      void (text && storage.setItem(this.draftKey, text));
+    });
+  }
+
+  private restoreDraft(): void {
+    this.draftKey = draftKeyOf(this.panel);
+    withTabStorage(storage => (this.unsent = storage.getItem(this.draftKey) ?? ''));
   }
 
   /** Whether Stop would stop the agent, and not one of the user's cells. */
