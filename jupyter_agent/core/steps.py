@@ -88,7 +88,7 @@ class Steps:
             self._begin(step, tool, Assessment())
             return assessment
         assessment = self._begin(step, tool, assessment)
-        step.effects = assessment.effects
+        step.effects, step.lasts = assessment.effects, assessment.asks_on_replay
         for hook in self._hooks:
             if stand_in := hook.before_step(turn, step):
                 return stand_in

@@ -86,6 +86,7 @@ class Step:
     reads: dict[str, str] = field(default_factory=dict)
     restored: bool = True
     passing: bool = False  # a read-only mode took back what it bound, when the turn ended
+    lasts: bool = False  # it wrote to a database that outlives the kernel; not in the record
     cell: str | None = None  # the ordinary cell that this script became
     # What a replay or an export must know. Signed, and kept by `strip --results`: so no data.
     facts: dict[str, str] = field(default_factory=dict)

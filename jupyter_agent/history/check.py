@@ -1,6 +1,6 @@
 """Would Restart and Run All rebuild this kernel? And which cells and answers are out of date?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 
 from jupyter_agent.core.loading import frozen
@@ -8,6 +8,8 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.causes import Cause, Causes, shown
 from jupyter_agent.history.execute import CHECK
+from jupyter_agent.history.intent import Intent
+from jupyter_agent.history.outside import lasting_act
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal, Visit
@@ -256,15 +258,23 @@ class Check:
             for slot in {slot for each in visit.executions for slot in each.writes}:
                 writers.setdefault(slot, []).append(cell)
         numbers, chosen = self.causes.numbers, {cell for cell in visits if cell in wanted}
-        pending, kernel = list(chosen), self._log.state
+        pending = list(chosen)
         while pending:
             cell, more = pending.pop(), set[str]()
             for each in visits[cell].executions:
-                for read, version in each.reads.items():
-                    if not read.name.startswith(FILE) and kernel.look(read)[0] != version:
-                        more |= {maker.cell or "" for maker in each.makers.get(read.name, ())}
+                more |= {maker.cell or "" for maker in self.causes.makers_of_lost_inputs(each)}
                 for slot in each.writes if not each.statement.imported else ():
                     more |= {later for later in writers[slot] if numbers[later] > numbers[cell]}
             pending += (more := (more & visits.keys()) - chosen)
             chosen |= more
         return sorted(chosen, key=numbers.__getitem__)
+
+    def lasting_acts(self, cells: Container[str]) -> dict[str, str]:
+        """What each of these cells would do a second time outside the kernel, if anything."""
+        found, state = {}, self.rehearsal.state
+        for visit in (each for each in self.rehearsal.visits if each.planned.cell.id in cells):
+            own = (each for each in visit.executions if not each.turn)  # a replay asks by itself
+            acts = (lasting_act(Intent(state, each.statement), state) for each in own)
+            if act := next(filter(None, acts), ""):
+                found[visit.planned.cell.id] = f"Cell {visit.planned.number} {act}."
+        return found

@@ -43,4 +43,5 @@ class Marks:
             self.stale_answers = self._status.stale_by(check)
             marks = {"cells": check.stale_cells, "turns": self.stale_answers}
             has_marks = any(marks.values())
-            send(marks | {"rerun": check.cells_to_mend() if has_marks or check.differing else []})
+            rerun = check.cells_to_mend() if has_marks or check.differing else []
+            send(marks | {"rerun": rerun, "lasting": check.lasting_acts({*rerun})})

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jupyter_agent.history import natures
-from jupyter_agent.history.intent import KNOWN_LIBRARIES, Intent
+from jupyter_agent.history.intent import KNOWN_LIBRARIES, WRITES_SQL, Intent
 from jupyter_agent.history.recorder import STREAMS
 from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis.acts import Call
@@ -16,6 +16,11 @@ MAY_READ_FILE = re.compile(r"\w*(?:load|read)\w*|from\w+|\w+File|parse|dataset")
 WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
+APPENDING = re.compile(r"a[bt+]{0,2}|append")
+RUNS_SQL = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql", "read_sql", "read_sql_query"})
+WRITES_DATABASE = frozenset(
+    {"commit", "executemany", "executescript", "to_sql", "to_gbq", "write_database", "insertInto"}
+)
 CHANCE = "random numbers with no seed"
 UNKNOWN_FILE = "a file that could not be identified, such as one whose path is computed"
 WEB_ADDRESS = re.compile(r"(?!file:)\w+://")
@@ -138,6 +143,16 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
         if intent.calls and any(c.nature == natures.CONNECTION for c in state.contents(read.name)):
             return "a database"
     return ""
+
+
+def lasting_act(intent: Intent, state: State) -> str:
+    """What it does outside the kernel that may add up when it is done twice. Empty if nothing."""
+    called = {call.name for call in intent.calls}
+    sql = [*intent.texts, *(each.path for r in intent.reads if (each := state.names.get(r.name)))]
+    if called & WRITES_DATABASE or (called & RUNS_SQL and any(map(WRITES_SQL.search, sql))):
+        return "writes to a database"
+    takes_mode = "open" in called or any("mode" in call.keywords for call in intent.calls)
+    return "adds to a file" if takes_mode and any(map(APPENDING.fullmatch, intent.texts)) else ""
 
 
 def is_setup(intent: Intent, state: State) -> bool:

@@ -14,6 +14,12 @@ from jupyter_agent.memory.store import History
 from jupyter_agent.tools.cells.changes import Inserted
 from jupyter_agent.tools.script import Scripts
 
+WRITES_AGAIN = "# Each run of this cell writes to the database again."
+CELL_WRITES_AGAIN = (
+    "This write is now a cell, so Run All will do it again without asking. "
+    "If it should happen only once, delete that cell."
+)
+
 
 class ScriptCells:
     """Adds each script as it ends, at a place where Run All gives it the same inputs."""
@@ -48,6 +54,8 @@ class ScriptCells:
         from jupyter_agent.history.plan import plan
 
         ctx, source = self._ctx, self._ctx.secrets.redact(plain_code(step))
+        if step.lasts and not source.startswith("%%"):
+            source = f"{WRITES_AGAIN}\n{source}"
         try:
             after = place_for(self._steps.log, plan(ctx.notebook.cells(), self._history), step.id)
             step.cell = ctx.notebook.insert(source, "code", after, result.outputs)
@@ -59,6 +67,8 @@ class ScriptCells:
         else:
             self._steps.recorder.entries.append(BecameCell(step.id, step.cell))
             ctx.journal.add(turn.id, Inserted(ctx.notebook, Cell(step.cell, "code", source)))
+            if step.lasts:
+                ctx.emit(Notice(CELL_WRITES_AGAIN, warning=True))
 
 
 def _stands_alone(turn: Turn, step: Step) -> bool:

@@ -1,11 +1,13 @@
 """Marks on what is out of date, and where a sidebar's cells go."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.model_server import Reply, script
+from tests.support.model_server import Reply, call, script
 
 pytestmark = pytest.mark.browser
 
@@ -38,16 +40,46 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
     tab.until(lambda: tab.value("xs") == "[5, 1]")
 
 
-def test_marks_come_back_after_a_reload(lab, model):
+@pytest.mark.heavy
+def test_running_out_of_date_cells_repeats_no_database_write_unasked(lab, model):
+    def stored(sql="select n from t"):
+        with closing(sqlite3.connect(lab.root / "twice.db")) as con, con:
+            return con.execute(sql).fetchone()
+
+    stored("create table t as select 1 n")
+    read = "total = con.execute('select n from t').fetchone()[0] * rate"
+    tab = lab.open("rate = 2", "import sqlite3\ncon = sqlite3.connect('twice.db')", read)
+    for index in range(3):
+        tab.run(index)
+    model.will(call("run_sql", query="update t set n = n * 10", connection="con"), "Done.")
+    tab.say("scale it", "Allow once")
+    expect(tab.exchanges.last).to_contain_text("Run All will do it again without asking")
+    assert tab.sources()[3].startswith("# Each run of this cell writes to the database again.")
+
+    for rate, answer, total, left in [(3, "Skip it", "30", 10), (4, "Run it too", "40", 100)]:
+        tab.write(0, f"rate = {rate}")
+        tab.run(0)
+        tab.notebook.get_by_role("button", name="Run out-of-date cells").first.click()
+        dialog = tab.page.locator(".jp-Dialog")
+        expect(dialog).to_contain_text("Cell 4 writes to a database.")
+        dialog.get_by_role("button", name=answer).click()
+        tab.until(lambda total=total: tab.value("total") == total)
+        tab.wait_for_kernel()
+        assert stored() == (left,)
+
+
+def test_marks_and_a_draft_come_back_after_a_reload(lab, model):
     tab = lab.open("rate = 2", "xs = [rate]", "%agent hello")
     model.will("Hello.")
     for index in range(3):
         tab.run(index)
     tab.write(0, "rate = 5")
     tab.run(0)
+    tab.show_sidebar().input.fill("half a question")
     tab.save()
     tab.reload()
     expect(tab.notebook.locator(".ja-stale").first).to_contain_text("before cell 1 changed rate")
+    expect(tab.show_sidebar().input).to_have_value("half a question")
 
 
 def test_a_sidebars_cell_goes_where_run_all_gives_the_same(lab, model):

@@ -197,6 +197,25 @@ def test_a_module_that_only_the_cell_of_a_query_imports_is_no_difference(bench):
     assert [each.names for each in _compare(bench.checked(), {}, there).differences] == [("csv",)]
 
 
+@pytest.mark.parametrize(
+    ("source", "act"),
+    [
+        ("con.execute('update t set a = a * 2')", "writes to a database"),
+        ("q = 'insert into t values (1)'\ncon.execute(q)", "writes to a database"),
+        ("def save():\n    con.commit()\nsave()", "writes to a database"),
+        ("df.to_sql('t', con, if_exists='append', index=False)", "writes to a database"),
+        ("df.to_csv('out.csv', mode='a')", "adds to a file"),
+        ("with open('log', 'a') as log:\n    log.write('x')", "adds to a file"),
+        ("rows = con.execute('select a from t').fetchall()", None),
+        ("df[['a']].to_csv('out.csv')", None),
+    ],
+)
+def test_what_a_cell_would_do_twice_outside_the_kernel_is_named(bench, source, act):
+    connect = "import sqlite3\ncon = sqlite3.connect('a.db')\ncon.execute('create table t (a, b)')"
+    bench.do(FRAME, connect, source)
+    assert bench.checked().lasting_acts({"c1", "c3"}) == ({"c3": f"Cell 3 {act}."} if act else {})
+
+
 def test_mending_runs_what_a_stale_cell_needs_and_no_more(bench):
     bench.do("rate = 2", "xs = [1]", "other = 0", "xs.append(rate)", "xs.append(0)")
     edit(bench, 1, "rate = 3", run=True)

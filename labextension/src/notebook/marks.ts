@@ -1,3 +1,4 @@
+import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import type { KernelMessage } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
@@ -98,10 +99,30 @@ export class Marks {
     this.show(Marks.enabled ? marks : NOTHING);
     if (this.runsNext) {
       this.runsNext = false;
-      const { content, sessionContext } = this.panel;
-      const cells = content.widgets.filter(({ model }) => marks.rerun.includes(model.id));
-      void (cells.length && NotebookActions.runCells(content, cells, sessionContext));
+      void this.run(marks);
     }
+  }
+
+  /** The user did not pick these cells, so one that writes to a database or a file asks first. */
+  private async run({ rerun, lasting = {} }: Outdated): Promise<void> {
+    const acts = Object.values(lasting);
+    let ids = rerun;
+    if (acts.length) {
+      const them = acts.length > 1 ? 'them' : 'it';
+      const skip = Dialog.okButton({ label: `Skip ${them}` });
+      const { button } = await showDialog({
+        title: 'Write a second time?',
+        body: `${acts.join(' ')} Running ${them} again repeats that, and /undo cannot take it back.`,
+        buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: `Run ${them} too` }), skip]
+      });
+      if (!button.accept || this.panel.isDisposed) {
+        return;
+      }
+      ids = button.label === skip.label ? rerun.filter(id => !(id in lasting)) : rerun;
+    }
+    const { content, sessionContext } = this.panel;
+    const cells = content.widgets.filter(({ model }) => ids.includes(model.id));
+    void (cells.length && NotebookActions.runCells(content, cells, sessionContext));
   }
 
   private show({ cells, turns, rerun }: Outdated): void {

@@ -73,6 +73,8 @@ export interface Outdated {
   cells: Record<string, string>;
   turns: Record<string, string>;
   rerun: string[];
+  /** What some of those would do a second time outside the kernel, by id. */
+  lasting?: Record<string, string>;
 }
 
 export interface Completion {
