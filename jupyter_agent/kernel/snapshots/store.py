@@ -40,7 +40,7 @@ from jupyter_agent.kernel.snapshots.state import (
     over_budget,
     targets_of,
 )
-from jupyter_agent.kernel.snapshots.survey import survey, survey_changes
+from jupyter_agent.kernel.snapshots.survey import survey, survey_changes, with_functions
 
 TRIFLE = 8_000_000  # bytes; for less, the default budget is not worth looking up
 WATCH_BYTES = 8_000_000  # of copies that only tell whether a script's results change later
@@ -206,6 +206,7 @@ class Snapshot:
         self._namespace = snapshots.namespace
         self._bindings = snapshots.namespace.copy()
         self._looks_only, self._states = looks_only, states
+        self._code = with_functions(python, states.values())
         self._random = Randomness.of_modules()
         for saved_copy in self._random:
             saved_copy.keep()
@@ -291,9 +292,7 @@ class Snapshot:
             if entries:
                 self._file(entries)
             left += [f"{entry.name} ({entry.given_up})" for entry in entries if entry.given_up]
-            change = (
-                ScriptChange(self._snapshots.ledger, entries, self._python) if entries else None
-            )
+            change = ScriptChange(self._snapshots.ledger, entries, self._code) if entries else None
             self._release()
             return Committed(change, effect.receipts, effect.schema_receipts, bound, tuple(left))
 
@@ -343,7 +342,7 @@ class Snapshot:
         if past:
             lasting += changed_with(entries, self._snapshots.besides(e.name for e in entries))
         parts = (part for difference in lasting for part in with_parts(difference, past))
-        return measure(parts, self._python, self._observed)
+        return measure(parts, self._code, self._observed)
 
     def _difference(self, entry: Entry) -> Difference:
         return Difference(

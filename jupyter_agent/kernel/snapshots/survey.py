@@ -47,6 +47,18 @@ def survey_changes(
     return usage, _states_of(changed, namespace)
 
 
+def with_functions(python: str, states: Iterable[State]) -> str:
+    """The code and the names in the functions that it reaches, for receipts to look for a sort."""
+    pending = list({function.__code__ for state in set(states) for function in state.functions})
+    names: set[str] = set()
+    while pending:
+        code = pending.pop()
+        pending += [each for each in code.co_consts if isinstance(each, CodeType)]
+        keywords = (word for each in code.co_consts if type(each) is tuple for word in each)
+        names.update(code.co_names, (word for word in keywords if word == "ignore_index"))
+    return "\n".join([python, *(f"{name}()" for name in sorted(names))])
+
+
 def _states_of(
     names: Iterable[str], namespace: dict[str, Any], raw_writes: bool = False
 ) -> dict[str, State]:

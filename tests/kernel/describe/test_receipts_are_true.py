@@ -160,6 +160,15 @@ def accounts(before, after, lineage):
     for order in (lineage[::-1], lineage):
         pairs = {new: old for old, new in dict(order).items()}
         yield (real := Truth(before, after, [(old, new) for new, old in pairs.items()]))
+    # A row and all its copies get one number: that of the row in the table which has it once.
+    side = len({new for _, new in lineage}) < len(lineage)
+    origins = [{pair[at]: pair[side] for pair in lineage} for at in (0, 1)]
+    old, new = (
+        [known.get(row, object()) for row in range(len(table))]
+        for known, table in zip(origins, (before, after), strict=True)
+    )
+    if len(pairs := next(pairings_of_equals(old, new))) == len(real.pairs):
+        yield Truth(before, after, pairs)
     if isinstance(before, pd.DataFrame) and before.index.nlevels == after.index.nlevels == 2:
         # `stack` may put an empty row under the label of one that was removed.
         yield Truth(before, after, list(pairings_of_equals(labels(before), labels(after)))[-1])

@@ -146,6 +146,16 @@ def test_past_a_hundred_changed_arrays_a_receipt_says_what_it_did_not_look_at(de
         assert is_admitted == (count > 100)
 
 
+def test_a_sort_inside_a_function_is_not_taken_for_changed_values(desk):
+    d = desk(
+        "df = pd.DataFrame({'g': list('aaabbb'), 'id': list('uvwxyz'), 'x': [3, 2, 1, 6, 5, 4]})\n"
+        "def clean(t): return t.sort_values('x', ignore_index=True).assign(x=0)"
+    )
+    committed = d.run("df = clean(df)")
+    for (receipt,) in (committed.receipts, undo_receipts(d, committed)):
+        assert receipt.startswith("df: rows reordered, index reset, 6 values changed in x")
+
+
 def test_receipts_stay_short_and_frames_come_first(desk):
     d = desk("df = pd.DataFrame(np.zeros((2, 10_000)))")
     many = "".join(f"v{number} = np.ones(1); n{number} = 1\n" for number in range(100))

@@ -118,15 +118,16 @@ class Rows:
         is_whole = paired == min(self._lengths) or by_label.sampled
         if (is_shown and changed < 2) or (explains and is_whole):
             return by_label
-        if not doubtful and (distinct or not renumbered):
+        # Code that cannot be read may have moved rows too, which would upset several columns.
+        is_plain = is_shown or (distinct and changed < 2)
+        if not doubtful and (is_plain or not renumbered):
             return by_label
         # A key that agrees while other columns do not may have been numbered anew.
         suspects = {place for place, share in enumerate(shares) if share == 1 and distinct > 0.9}
         by_values = self._measured(allowance, lambda most: self._by_values(most, suspects))
         is_better = self._score(by_values) > self._score(by_label)
         explains_all = not any(map(len, (by_values.added, by_values.removed, by_values.unsure_new)))
-        is_credible = by_values.is_sure or len(by_values.new) >= paired
-        has_rival = is_better and is_credible and len(shares) > 1
+        has_rival = is_better and len(shares) > 1
         is_borne_out = is_shown or (explains and not (is_better or self._may_renumber))
         if (doubtful or has_rival) and not is_borne_out:
             by_label = replace(by_label, is_sure=False)
