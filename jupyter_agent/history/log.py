@@ -227,6 +227,8 @@ class Log:
             if rebinding := next((e for e in later if name in e.writes), None):
                 self.state.put(name, rebinding.writes[name][0])
         left, forced = self._slots(entry.left), self._slots(entry.forced)
+        # An object that was put back through one name is back under its other names too.
+        left -= self._slots(entry.forced - entry.left)
         for execution in reversed(executions):
             self.state.revert(execution, left, forced)
             if left.isdisjoint(execution.writes):

@@ -289,10 +289,12 @@ def test_a_change_is_not_made_twice_unasked_whatever_else_holds_the_object(kerne
     kernel.run("a = xs = z = [1, 2]\nbox = {'k': xs}")
     model.will(script(DOUBLE), "Doubled.")
     kernel.run("%agent double", cell="a", click=["Allow once"])
-    kernel.run("xs.append(5)")
+    kernel.run("xs.append(5)", cell="later")
     again = kernel.run("%agent double", cell="a", click=["Restore anyway"])
     assert "xs was changed after this turn" in again.cards[0]
     assert kernel.value("(xs, a is xs, box)") == ([2, 4], True, {"k": [2, 4]})
+    kernel.run("xs.append(5)", cell="later")
+    assert "would rebuild this kernel" in kernel.run("%agent /check").text
 
 
 @pytest.mark.parametrize("flag", ["--mode discuss ", ""])
