@@ -35,8 +35,13 @@ class Causes:
         visits = rehearsal.visits
         self.numbers = {visit.planned.cell.id: visit.planned.number for visit in visits}
         self.homes = {turn.id: visit.planned.cell.id for visit in visits for turn in visit.turns}
-        never_run = (v.planned.cell for v in visits if v.planned.cell.id not in self._log.in_cell)
-        self._by_source = {cell.source: cell.id for cell in never_run if cell.source}
+        never_run = [visit for visit in visits if visit.planned.cell.id not in self._log.in_cell]
+        cells = (visit.planned.cell for visit in never_run)
+        self._by_source = {cell.source: cell.id for cell in cells if cell.source}
+        # Where the agent's code may have gone, as by Replace with code.
+        self._by_text = {
+            e.statement.text: e.cell for visit in never_run for e in visit.executions if not e.turn
+        }
         self.on_page = {e.version: e for visit in visits for e in visit.executions}
         self._texts = {(e.cell, e.statement.text) for visit in visits for e in visit.executions}
         # Maps each execution that Run All would not repeat to the earliest one that caused it.
@@ -52,7 +57,8 @@ class Causes:
     def cell_of(self, execution: Execution) -> str | None:
         if execution.cell not in self.numbers and execution.run and not execution.turn:
             return self._by_source.get(execution.run.source, execution.cell)
-        return execution.cell or self.homes.get(execution.turn)
+        home = execution.cell or self.homes.get(execution.turn)
+        return home or (self._by_text.get(execution.statement.text) if execution.turn else None)
 
     def place(self, execution: Execution) -> str:
         number = self.numbers.get(self.cell_of(execution) or "")

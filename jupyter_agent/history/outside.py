@@ -9,6 +9,7 @@ from jupyter_agent.history.intent import KNOWN_LIBRARIES, WRITES_SQL, Intent
 from jupyter_agent.history.recorder import STREAMS
 from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis.acts import Call
+from jupyter_agent.kernel.analysis.queries import RUNS_SQL, WRITES_DATABASE
 from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
 READS_FILE = re.compile(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
@@ -17,10 +18,6 @@ WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
 APPENDING = re.compile(r"a[bt+]{0,2}|append")
-RUNS_SQL = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql", "read_sql", "read_sql_query"})
-WRITES_DATABASE = frozenset(
-    {"commit", "executemany", "executescript", "to_sql", "to_gbq", "write_database", "insertInto"}
-)
 CHANCE = "random numbers with no seed"
 UNKNOWN_FILE = "a file that could not be identified, such as one whose path is computed"
 WEB_ADDRESS = re.compile(r"(?!file:)\w+://")

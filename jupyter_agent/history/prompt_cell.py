@@ -161,7 +161,13 @@ class PromptCell:
         return choice
 
     def _forced(self, turn: Turn, choice: Choice) -> list[str]:
-        return self._take_back.would_repeat(turn) if choice is RESTORE else []
+        """The variables that the card named, under every name that the turn gave them."""
+        if choice is not RESTORE:
+            return []
+        names, held = self._take_back.would_repeat(turn), self._ctx.kernel.namespace
+        objects = {id(held[name]) for name in names if name in held}
+        made = self._take_back.variables(turn)
+        return [*names, *(name for name in made if name in held and id(held[name]) in objects)]
 
     def _play(self, chain: Chain, kept: set[str]) -> Turn:
         self._used.update(turn.id for turn in chain)

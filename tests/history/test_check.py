@@ -311,3 +311,13 @@ def test_code_has_what_a_turn_wrote_to_a_database(bench):
     bench.sidebar("add", "con.execute('insert into t values (5)')")
     bench.do("xs = con.execute('select a from t').fetchall()")
     assert bench.rebuild(["xs"])["xs"] == [(5,)]
+
+
+def test_an_out_of_date_turn_that_was_replaced_with_its_code_is_found_in_that_cell(bench):
+    first = bench.do("n = 1")
+    bench.page.append(prompt := PageCell("prompt", "%agent double"))
+    bench.run(prompt, "m = n * 2")
+    first.source = "n = 2"
+    bench.run(first)
+    bench.page[1] = PageCell("code", "m = n * 2")
+    assert bench.check() == [("code", ("m",), "Cell 2 has not been run. Run it.")]

@@ -297,6 +297,17 @@ def test_a_change_is_not_made_twice_unasked_whatever_else_holds_the_object(kerne
     assert "would rebuild this kernel" in kernel.run("%agent /check").text
 
 
+def test_restore_anyway_takes_back_a_name_that_the_turn_gave_its_input(kernel, model):
+    kernel.run("xs = [1, 2]")
+    model.will(script("alias = xs\nalias.append(3)"), "Added.")
+    kernel.run("%agent add", cell="a", click=["Allow once"])
+    kernel.run("xs.append(5)", cell="later")
+    kernel.run("%agent add", cell="a", click=["Restore anyway"])
+    assert kernel.value("xs") == [1, 2, 3]
+    kernel.run("%agent /undo")
+    assert kernel.value("(xs, 'alias' in dir())") == ([1, 2], False)
+
+
 @pytest.mark.parametrize("flag", ["--mode discuss ", ""])
 def test_a_read_only_turn_keeps_nothing_in_a_replay_where_its_names_are_taken(kernel, model, flag):
     kernel.run("%agent /mode normal" if flag else "%agent /mode discuss")

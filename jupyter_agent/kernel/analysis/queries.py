@@ -1,10 +1,14 @@
-"""The variables that the text of a query may name. A column or a keyword is none of them."""
+"""What can be told of a query from its words: the calls that run it, and the tables it names."""
 
 import re
 from collections.abc import Iterator
 
 from jupyter_agent.kernel.analysis.usage import IDENTIFIER
 
+RUNS_SQL = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql", "read_sql", "read_sql_query"})
+WRITES_DATABASE = frozenset(
+    {"commit", "executemany", "executescript", "to_sql", "to_gbq", "write_database", "insertInto"}
+)
 TOKEN = re.compile(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
 BEFORE_TABLES = frozenset({"from", "join", "table", "describe", "summarize", "pivot", "unpivot"})
 STARTS_TABLES = re.compile(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)

@@ -3,9 +3,10 @@
 import ast
 import re
 
+from jupyter_agent.kernel.analysis.queries import RUNS_SQL, WRITES_DATABASE
+
 OPENING = frozenset({"connect", "create_engine", "Connection"})
-WRITING = frozenset({"begin", "commit", "executemany", "executescript", "to_sql", "write_database"})
-RUNNING = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql"})
+WRITING = WRITES_DATABASE | {"begin"}
 WRITE = re.compile(
     r"\s*(?:insert|update|delete|merge|replace|truncate|drop|alter|create(?![\w ]* temp))\s", re.I
 )
@@ -36,7 +37,7 @@ def appears_to_write(tree: ast.AST) -> bool:
 
 
 def _runs_a_write(call: ast.Call, name: str) -> bool:
-    parts = ast.walk(call.args[0]) if name in RUNNING and call.args else ()
+    parts = ast.walk(call.args[0]) if name in RUNS_SQL and call.args else ()
     return any(isinstance(each, ast.Constant) and WRITE.match(str(each.value)) for each in parts)
 
 
