@@ -1,6 +1,7 @@
 """Running an assessed call of `run_sql`, and saying what came of it."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -97,8 +98,9 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
                 f"The result has over {MOST_BOUND:,} rows, so {plan.name} was not bound. "
                 "Filter or aggregate in the query, or load it with run_script."
             )
-        bound = _bind(ctx, plan.name, _frame(result), code)
-        receipts, schema_receipts = [*receipts, *bound[0]], [*schema_receipts, *bound[1]]
+        bound = _bind(ctx, plan.name, frame := _frame(result), code)
+        receipts += [*bound[0], *_rounded(result, frame, plan.name)]
+        schema_receipts += bound[1]
     table = tables.fitting(tables.rows_of(result, SHOWN_ROWS), MODEL_CHARACTERS)
     caption, text, outputs = "Done", "", []
     if table.columns:
@@ -148,6 +150,17 @@ def _frame(result: Rows) -> Any:
         if isinstance(dtype, pandas.DatetimeTZDtype):
             frame.isetitem(place, frame.iloc[:, place].dt.tz_convert("UTC"))
     return frame
+
+
+def _rounded(result: Rows, frame: Any, name: str) -> Iterator[str]:
+    """pandas holds whole numbers beside a NULL as floats, which are too short for a long id."""
+    for place, (column, dtype) in enumerate(frame.dtypes.items()):
+        values = (row[place] for row in result.rows) if dtype.kind == "f" else ()
+        if any(type(value) is int and float(value) != value for value in values):
+            yield (
+                f"{name}: pandas rounded the long whole numbers in {one_line(str(column), 60)}. "
+                "To keep every digit, cast that column to text in the query."
+            )
 
 
 def _bind(

@@ -31,6 +31,10 @@ def test_a_result_is_shown_bound_and_undone_and_stop_ends_a_query(kernel, model)
     kernel.run("%agent /undo")
     assert not kernel.value("'rows' in globals()")
 
+    ids = "SELECT 9007199254740993 AS id, 7 AS n UNION ALL SELECT NULL, NULL"
+    _, result = told(kernel, model, query=ids, connection="con", name="ids")
+    assert result.count("rounded") == 1 and "ids: pandas rounded the long whole" in result
+
     query = "SELECT a * 2 AS a FROM df"
     run, _ = told(kernel, model, {"click": ["Allow once"]}, query=query, name="df")
     assert "Overwrites df." in run.cards[0]
