@@ -44,13 +44,14 @@ def is_sure(coded: Coded, matches: Any, types: Sequence[str]) -> bool:
         return [len(numpy.unique(sum(coded[at][side] for at in places))) for side in (0, 1)]
 
     rows = distinct(range(len(coded)))
-    if is_complete and min(rows) > FEW_ROWS and len(steady) > 1 and distinct(steady) == rows:
+    is_one_edit = is_complete and len(steady) == len(coded) - 1
+    if is_one_edit and min(rows) > FEW_ROWS and len(steady) > 1 and distinct(steady) == rows:
         return True
     # In few rows, numbers and dates may well be unique by chance, and in very few so may text.
     keys = [at for at in steady if TEXT.search(types[at])]
     if max(rows) > 2 * FEW_ROWS:
         keys = [at for at in steady if not MEASURES.search(types[at])]
-    elif max(rows) <= FEW_ROWS and not (is_complete and min(rows) > 2 > len(coded) - len(steady)):
+    elif max(rows) <= FEW_ROWS and not (is_one_edit and min(rows) > 2):
         return False
     left = numpy.ones(len(coded[0][0]), bool)
     left[matches[paired]] = False

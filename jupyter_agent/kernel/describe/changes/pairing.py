@@ -107,6 +107,7 @@ class Rows:
         if by_label is IN_PLACE and not self._has_same_labels():  # positions are all there is
             renumbered = True
             doubtful = self._may_move or self._may_append or self._had_repeated_labels()
+            doubtful |= changed > 1 and not numbered  # new labels may well be new rows
         else:
             renumbered = numbered and self._counts_from_zero()
             may_mislead = self._may_renumber or (self._may_append and changed > 0)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 from jupyter_agent.core.text import counted
@@ -107,21 +108,22 @@ class TableChange:
             yield valueless(sizes)
         if self._is_reordered():
             yield valueless("rows reordered")
-        old, new = map(self._adapter.row_labels, (self.layout.before, self.layout.after))
-        if old is not None and not self._has_same_labels(old, new):
-            is_reset = is_row_numbers(new)
+        if self._is_relabelled:
+            is_reset = is_row_numbers(self._adapter.row_labels(self.layout.after))
             yield valueless("index reset" if is_reset else "rows relabelled")
 
     def _is_reordered(self) -> bool:
         return self.pairing.old is not None and not is_in_order(self.pairing.old)
 
-    def _has_same_labels(self, old: Any, new: Any) -> bool:
+    @cached_property
+    def _is_relabelled(self) -> bool:
         pairing = self.pairing
+        old, new = map(self._adapter.row_labels, (self.layout.before, self.layout.after))
+        if old is None or pairing.by == "index":
+            return False
         if pairing.new is None:
-            return bool(old.equals(new))
-        if pairing.by == "index" or not len(pairing.new):
-            return True
-        return bool(old.take(pairing.old).equals(new.take(pairing.new)))
+            return not old.equals(new)
+        return bool(len(pairing.new)) and not old.take(pairing.old).equals(new.take(pairing.new))
 
     def _count(self, change: ColumnChange, column: str) -> str:
         if change.sampled:
@@ -234,7 +236,8 @@ class TableChange:
             rows = "rows" if pairing.sampled else counted(unsure, "row")
             yield valueless(f"values not compared in {rows} that could not be paired with old ones")
         came_and_went = len(pairing.removed) and len(pairing.added)
-        if not pairing.is_sure and (self.changed or came_and_went or self._is_reordered()):
+        is_moved = pairing.new is not None and (self._is_reordered() or self._is_relabelled)
+        if not pairing.is_sure and (self.changed or came_and_went or is_moved):
             yield valueless(GUESSED)
         converted = [key for key, change in columns.items() if change.changed is None]
         if skipped := [k for k in converted if k not in self.layout.retyped] + self._skipped:
