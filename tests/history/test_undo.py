@@ -79,8 +79,18 @@ def test_an_undo_claims_no_more_than_it_did_and_doubts_no_more_than_it_must(user
     text = undone("n = con.execute('DELETE FROM t').rowcount")
     assert text.startswith("Only partly undid “go”") and "SQL wrote to a database" in text
 
+    text = undone("con.execute('INSERT INTO t VALUES (2)')")
+    assert "so it was not undone" in text and "SQL wrote to a database" in text
+
     text = undone("df = pd.concat([df[2:], df.tail(1)])")
     assert "df: 3 → 4 rows (1 removed, 2 added)" in text
+
+
+def test_forgetting_a_turn_of_an_earlier_kernel_does_not_claim_to_undo_it(user):
+    user.add("%agent set", script="n = 1")
+    user.restart()
+    text = user.kernel.run("%agent /undo", click=["Forget it"]).text
+    assert "Removed “set” from the conversation, but put back none" in text and "Undid" not in text
 
 
 def test_asking_again_never_applies_a_change_twice_unasked(user):
