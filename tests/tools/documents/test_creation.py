@@ -130,3 +130,23 @@ def test_a_report_written_as_html_is_sent_back(desk, workspace):
     result = desk.call("create_document", path="r.html", content="<!DOCTYPE html><h1>R</h1>")
     assert "Markdown" in result.text
     assert not (workspace / "r.html").exists()
+
+
+QUARTERS = pd.DataFrame({"k": ["a"], "q": pd.PeriodIndex(["2024Q1"], freq="Q"), "n": [5]})
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        (pd.DataFrame({"n": [5, 7]}, index=[2023, 2024]), [["index", "n"], [2023, 5], [2024, 7]]),
+        (pd.Series([1, 1, 0]).value_counts(), [["index", "count"], [1, 2], [0, 1]]),
+        (pd.Series([0, 0, 1]).value_counts(), [["index", "count"], [0, 2], [1, 1]]),
+        (pd.DataFrame({"n": [5, 7]}), [["n"], [5], [7]]),
+        (QUARTERS.pivot_table(["n"], "k", "q"), [["k", "n 2024Q1"], ["a", 5]]),
+        (QUARTERS.groupby(["k", "q"]).n.sum(), [["k", "q", "n"], ["a", "2024Q1", 5]]),
+    ],
+)
+def test_a_workbook_has_the_row_labels_under_their_own_names(desk, workspace, table, expected):
+    desk.namespace["table"] = table
+    desk.call("create_document", path="a.xlsx", frames=["table"])
+    assert cells(workspace / "a.xlsx", "table") == expected

@@ -59,15 +59,18 @@ def _digest_column(values: Column, digest: Digest, share: float) -> None:
 
 def labelled_rows(value: Any, name: str) -> tuple[list[str], Iterable[Sequence[object]]]:
     pandas = sys.modules["pandas"]
-    frame = value.to_frame(value.name or name) if isinstance(value, pandas.Series) else value
+    is_series = isinstance(value, pandas.Series)
+    frame = value.to_frame(value.name or name) if is_series else value
     index = frame.index
-    # The labels of a groupby or a describe are data; left-over row numbers are not.
-    if any(level is not None for level in index.names) or index.dtype.kind not in "iu":
-        frame = frame.reset_index(allow_duplicates=True)
     columns = [
         " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
         for label in frame.columns
     ]
+    # Years and cluster numbers look like left-over row numbers, so only 0, 1, 2… is left out.
+    if is_series or index.names != [None] or not index.equals(pandas.RangeIndex(len(index))):
+        columns[:0] = ["index" if level is None else str(level) for level in index.names]
+        # With plain labels, since pandas would fit the new ones to their type, as with NaT.
+        frame = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(allow_duplicates=True)
 
     def plain(cell: Any) -> Any:
         if not pandas.api.types.is_scalar(cell):
