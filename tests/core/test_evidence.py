@@ -41,6 +41,9 @@ def marks(answer, *outputs, told=()):
         ("43,92 %", "0.439219"),
         ("4.201,75", "4201.754"),
         ("0,584", "0.583851"),
+        ("1 280 588", "1280588.34"),
+        ("1 280 588,34", "1280588.34"),
+        ("1.280.588,34", "1280588.34"),
     ],
 )
 def test_a_number_is_found_however_it_is_written(written, output):
@@ -182,3 +185,26 @@ def test_an_old_table_supports_a_short_number_only_if_they_are_related(answer, s
     far = [(Place("", ""), output) for output in outputs]
     claims = find_evidence(answer, [], lambda: far, said=said)
     assert any(not claim.place for claim in claims) is is_marked
+
+
+def test_each_number_is_read_by_its_own_decimal_mark():
+    answer, output = "Mean 1088,87 €, R² 0.645, sum 9.876.543,21 €.", "1088.87 0.6454"
+    assert marks(answer, output) == [("1088,87", 1), ("0.645", 1), ("9.876.543,21", None)]
+    assert marks("At 0.125,0.75 it turns.", "0.125") == [("0.125", 1), ("0.75", None)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "output", "written"),
+    [
+        ("Es sind 1.108 Aufträge.", "1108", "1.108"),
+        ("Der Faktor ist 1,108.", "1.1081", "1,108"),
+        ("In week 3 251 orders came.", "251", "3 251"),
+    ],
+)
+def test_a_number_with_two_readings_is_marked_only_if_neither_was_printed(answer, output, written):
+    assert marks(answer, output) == []
+    assert marks(answer, "777") == [(written, None)]
+
+
+def test_a_decimal_point_elsewhere_settles_what_a_separator_means():
+    assert marks("It is 1.108, or 43.9.", "1108 43.9") == [("1.108", None), ("43.9", 1)]

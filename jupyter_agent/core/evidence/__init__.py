@@ -41,7 +41,7 @@ def find_evidence(
             written = re.escape(answer[number.start : number.end])
             is_sure = number.is_precise or re.search(rf"(?<![\d.,]){written}(?![.,]?\d)", said)
             found = _support(number, others() if is_sure else list(_related(number, others())))
-            if found is None and whole:
+            if found is None and whole and not _may_be_misread(number, [*sources, *others()]):
                 claims.append(Claim(number.start, number.end, is_count=number.is_count))
         if found and found[0]:
             claims.append(Claim(number.start, number.end, *found))
@@ -63,6 +63,12 @@ def _support(number: Number, sources: Sequence[Source]) -> tuple[Place | None, s
             return place, exact
     supported = any(not place or source.supports(number) for place, source, _ in holding)
     return (None, "") if supported else None
+
+
+def _may_be_misread(number: Number, sources: Sequence[Source]) -> bool:
+    """Whether its other reading was printed. That is too little for a link, or for a warning."""
+    other = number.otherwise
+    return other is not None and any(source.find(other) for _, source in sources)
 
 
 def _related(number: Number, sources: Sequence[Source]) -> Iterator[Source]:

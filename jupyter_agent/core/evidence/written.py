@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from jupyter_agent.core.loading import frozen
 
@@ -29,7 +30,7 @@ NOT_PROSE = re.compile(
     | \[[^\[\]\n]{{0,300}}+\]\([^)\n]{{0,2000}}\) | https?://\S+
     | </?[A-Za-z][^<>\n]{{0,300}}> | &\#\w+;
     | \b\d{{4}}-\d\d(?:-\d\d)?\b | \b\d{{1,4}}/\d\d?/\d{{1,4}}\b | \b\d\d?:\d\d(?::\d\d(?:\.\d+)?)?
-    | \b\d++(?:\.\d++){{2,}}
+    | \b\d++(?:\.\d++){{2,}}+(?!,\d)
     | \b\d\d?[ ]{MONTH}(?:[ ]\d{{4}}\b)? | \b{MONTH}\.?[ ]\d\d?\b(?![.,]\d)(?:,[ ]\d{{4}}\b)?
     | ^[ \t>\#*]*+\d+[.)](?=\s)
     | \b(?i:steps?|cells?|figure|table|python|version)[ ]\d+(?:\.\d+)?\b
@@ -40,7 +41,7 @@ CLAIMED = re.compile(
     r"""
     (?<![A-Za-z0-9.])(?<![A-Za-z0-9]_)(?<![A-Za-z]-)
     (?P<sign>(?<![\d%])[-−])?(?P<currency>(?<!\\)[$€£¥])?
-    (?P<digits>(?:[0-9]{1,3}(?:[,\u202f\u2009\u00a0][0-9]{3}(?![0-9]))++|[0-9]++)(?:\.[0-9]++)?+
+    (?P<digits>(?:[0-9]{1,3}(?:[ ,\u202f\u2009\u00a0][0-9]{3}(?![0-9]))++|[0-9]++)(?:\.[0-9]++)?+
         |\.[0-9]++)
     (?:(?:[eE]|[ ]?[×x][ ]?10(?:\^|(?=[⁻⁺⁰¹²³⁴-⁹])))(?P<power>[-+−⁻⁺]?[0-9⁰¹²³⁴-⁹]{1,3}))?+
     (?:(?P<percent>[ \u00a0\u202f]?(?:%|per[ ]?cent\b))
@@ -51,7 +52,10 @@ CLAIMED = re.compile(
 )
 DECIMAL_COMMA = re.compile(r"(?<![\d,(\[])(?:0,\d++|\d++,(?:\d\d?|\d{4,}+))(?!,?\d)")
 DECIMAL_POINT = re.compile(r"\b0\.\d|\d\.(?:\d\d?|\d{4,}+)(?!\d)")
-SEPARATOR = re.compile(r"(?<=\d)[.,](?=\d)")
+DIGITS = re.compile(r"\d++(?:[.,]\d++)++")
+COMMA_LAST = re.compile(r"\d++(?:\.\d{3})*+,\d++")
+SWAPPED = str.maketrans(".,", ",.")
+EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1.108 is a thousand times more in German
 LABEL = re.compile(r"[^\W\d_]{3,}")
 CLAUSE_END = re.compile(r"[.;,!?]\s|\n|\s(?:and|but|while|whereas|versus|vs)\s")
 FILLER = re.compile(
@@ -89,6 +93,7 @@ class Number:
     is_percent: bool = False
     is_measure: bool = False  # it has a point or a unit, so even a short one quotes a result
     to_the_unit: "Number | None" = None  # 480 read as three digits, if an output bears that out
+    otherwise: "Number | None" = None  # what it means if its separator has the other meaning
 
     @property
     def is_precise(self) -> bool:
@@ -97,17 +102,28 @@ class Number:
 
 def numbers_in(text: str) -> Iterator[Number]:
     prose = NOT_PROSE.sub(lambda found: "\n" * len(found[0]), text)
-    if DECIMAL_COMMA.search(prose) and not DECIMAL_POINT.search(prose):
-        prose = SEPARATOR.sub(lambda found: "." if found[0] == "," else ",", prose)
+    has_commas, has_points = DECIMAL_COMMA.search(prose), DECIMAL_POINT.search(prose)
+
+    def with_a_point(found: re.Match[str]) -> str:
+        has_own = COMMA_LAST.fullmatch(found[0]) and DECIMAL_COMMA.search(prose, *found.span())
+        swaps = has_own or (has_commas and not has_points)
+        return found[0].translate(SWAPPED) if swaps else found[0]
+
+    prose = DIGITS.sub(with_a_point, prose)
     for found in CLAIMED.finditer(prose):
         before = CLAUSE_END.split(prose[max(0, found.start() - NEARBY) : found.start()])[-1]
         after = CLAUSE_END.split(prose[found.end() : found.end() + NEARBY])[0]
-        if number := _read(found, before, after):
-            yield number
+        digits, other = found["digits"], ""
+        if " " in digits:  # "in week 3 250 orders" has two numbers
+            other = digits.partition(" ")[2]
+        elif EITHER_WAY.fullmatch(digits) and bool(has_commas) == bool(has_points):
+            other = digits.translate(SWAPPED)
+        if number := _read(found, digits, before, after):
+            yield replace(number, otherwise=_read(found, other, before, after)) if other else number
 
 
-def _read(found: re.Match[str], before: str, after: str) -> Number | None:
-    written = re.sub(r"[^\d.]", "", found["digits"])
+def _read(found: re.Match[str], spelling: str, before: str, after: str) -> Number | None:
+    written = re.sub(r"[^\d.]", "", spelling)
     power = int((found["power"] or "0").translate(SUPERSCRIPTS))
     if len(written) > 30 or abs(power) > 250:
         return None
