@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 MOST_TOLD = 6
 QUOTED_CODE = lazy_regex(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
-RESTS_ON_STALE = "It ran no code, and the answer before it is out of date."
-RESTS_ON_GONE = "It ran no code, and the answer before it has been undone or asked again."
+RESTS_ON_STALE = "No code succeeded for it, and the answer before it is out of date."
+RESTS_ON_GONE = "No code succeeded for it, and the answer before it was undone or asked again."
 
 
 class Status:
@@ -96,7 +96,7 @@ class Status:
         return is_untidy or bool(self._from_before())
 
     def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
-        """An answer that ran no code is out of date if the answer before it is."""
+        """An answer for which no code succeeded is out of date if the answer before it is."""
         if not turn.follows:
             return ""
         if (earlier := self._history.get(turn.follows)) is None:

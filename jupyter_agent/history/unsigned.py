@@ -8,7 +8,7 @@ from jupyter_agent.core.events import Notice
 from jupyter_agent.core.gate import DENY, ONCE
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import counted
-from jupyter_agent.core.turn import Turn
+from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.replay import steps_to_replay
 from jupyter_agent.history.step_code import listing
@@ -35,7 +35,9 @@ def may_replay(ctx: ToolContext, archive: Archive, turns: Sequence[Turn]) -> boo
     foreign = _unsigned(ctx, archive, turns)
     if not foreign or ctx.options.approve == "all":
         return True
-    everything = _unsigned(ctx, archive, archive.history.turns())
+    # A sidebar turn never replays, so nobody is asked about it.
+    in_cells = [turn for turn in archive.history.turns() if turn.origin != SIDEBAR]
+    everything = _unsigned(ctx, archive, in_cells)
     review = (REVIEW_ALL,) if (others := max(len(everything) - len(foreign), 0)) else ()
     again = (ASK_AGAIN,) if ctx.options.model else ()
     title = "Run this recorded code?"

@@ -194,6 +194,7 @@ def foreign(workspace):
         )
         for n, name in enumerate("abc")
     ]
+    turns.append(turn("look", ran("print(a)"), origin="sidebar", time=3))
     history = stored(*turns) | {"approve": "all", "settings": {"approve": "all"}}
     return save(workspace / "n.ipynb", {name: f"%agent set {name}" for name in "abc"}, history)
 
@@ -204,6 +205,7 @@ def test_foreign_code_runs_only_once_the_user_has_seen_it(start_kernel, model, f
     assert unattended.status == "error" and "jupyter agent trust" in unattended.error
     denied = kernel.run("%agent set a", cell="a", click=["Deny"])
     assert denied.status == "error" and "a = 1" in denied.cards[0]
+    assert "asked about 2 more turns" in denied.cards[0]
     assert not kernel.value("'a' in dir()")
 
     assert kernel.run("%agent set a", cell="a", click=["Allow once"]).data(MIME_TYPE) == []
