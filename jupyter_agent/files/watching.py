@@ -112,13 +112,9 @@ class WatchedFiles:
         self._by_tools = dict(ctx.state(LatestChanges))
         self._copies: dict[str, FileChange] = {}
         targets = [located(name) for name in written if "\0" not in name]
-        names = {name.replace("\\", "/").rpartition("/")[2] for name in named}
-        matches = re.compile("|".join(map(translate, patterns)) or "(?!)").match
-        mentioned = [
-            located(path)
-            for path in self._before
-            if (name := path.rpartition(os.sep)[2]) in names or matches(name)
-        ]
+        self._names = {name.replace("\\", "/").rpartition("/")[2] for name in named}
+        self._matches = re.compile("|".join(map(translate, patterns)) or "(?!)").match
+        mentioned = [located(path) for path in self._before if self._is_mentioned(path)]
         room = MOST_COPIED
         for path in list(dict.fromkeys([*targets, *mentioned]))[:MOST_COPIES]:
             found = self._before[str(path)] = stamp(path)
@@ -147,16 +143,28 @@ class WatchedFiles:
             if now == then or path in by_tools or unwatched:
                 continue
             stays = (failed and then is None) or self._was_moved_here(then, now)
+            is_new = then is None and (self.complete or path in self._before)
+            if is_new and path not in self._copies:
+                self._note_new(path)
             undoable = path in self._copies and not stays
             try:
                 if undoable and not self._copies[path].record():
                     continue
             except OSError:
                 undoable = False
-            is_new = then is None and (self.complete or path in self._before)
             verb = "deleted" if now is None else "created" if is_new else "changed"
             seen.append(SeenFile(paths.shown(self._ctx, Path(path)), verb, undoable))
         return seen
+
+    def _is_mentioned(self, path: str) -> bool:
+        name = path.rpartition(os.sep)[2]
+        return name in self._names or bool(self._matches(name))
+
+    def _note_new(self, path: str) -> None:
+        """Its folder may have been computed, as in `OUT / "a.csv"`. Its name is enough."""
+        is_wanted = len(self._copies) < MOST_COPIES and self._is_mentioned(path)
+        if is_wanted and not why_not_copied(self._ctx, Path(path)):
+            self._copies[path] = FileChange(self._ctx, Path(path), is_new=True)
 
     def _is_old(self, now: Stamp | None) -> bool:
         return now is None or now.changed_ns < self._began - COARSEST_CLOCK * 10**9

@@ -116,14 +116,15 @@ class LatestChanges(weakref.WeakValueDictionary[tuple[str, Path], "FileChange"])
 class FileChange:
     """One write or deletion, as `/undo` sees it. Made before the change, recorded after it."""
 
-    def __init__(self, ctx: ToolContext, path: Path) -> None:
+    def __init__(self, ctx: ToolContext, path: Path, is_new: bool = False) -> None:
+        """`is_new`: the file has just appeared, and there was none before."""
         self._ctx, self.path, self._name = ctx, path, shown(ctx, path)
         self._key = (ctx.turn.id, path)
         self._new_folders = [folder for folder in path.parents if not folder.exists()]
-        plain = path.is_file() and not path.is_symlink()
+        plain = not is_new and path.is_file() and not path.is_symlink()
         self._data = path.read_bytes() if plain and path.stat().st_size <= LARGEST_KEPT else None
-        self._restore = _restorer(path, self._data)
-        self._before = self._after = content_mark(path)
+        self._restore = (lambda: _remove(path)) if is_new else _restorer(path, self._data)
+        self._before = self._after = None if is_new else content_mark(path)
         self._previous = ctx.state(LatestChanges).get(self._key)
         self._found_by_next: tuple[str | None] | None = None
 

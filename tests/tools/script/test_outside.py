@@ -106,3 +106,12 @@ def test_autoreload_works_as_without_the_agent(trusting, model, workspace):
     module.write_text(source(4444))
     trusting.run("seen = m.f(), f()")
     assert trusting.value("seen") == (4444, 4444)
+
+
+def test_undo_removes_new_files_in_a_folder_that_a_variable_holds(trusting, send, workspace):
+    trusting.run("from pathlib import Path\nOUT = Path('out')\nOUT.mkdir()")
+    source = "(OUT / 'a.csv').write_text('1')\nfor n in (1, 2): (OUT / f'm{n}.txt').write_text('1')"
+    assert "cannot put back" not in send(trusting, source)[0].text
+    (workspace / "out/m2.txt").write_text("edited since")
+    trusting.run("%agent /undo")
+    assert [path.name for path in (workspace / "out").iterdir()] == ["m2.txt"]
