@@ -1,4 +1,4 @@
 """What ran in this kernel, and all that follows from it: check, undo, replay and export.
 
-Every kernel imports `recorder`, `natures` and `named_files` at its start, so those stay light.
+Every kernel imports `recorder`, and what that imports, at its start, so those stay light.
 """

@@ -79,9 +79,7 @@ class RunReader:
         self._streams |= {
             slot.removeprefix(STREAM_OF) for slot in map(str, execution.writes) if STREAM_OF in slot
         }
-        for file in run.files.values():
-            if file.path in observed.wrote:
-                log.written[file.path, file.after] = execution
+        log.writers.add(execution, intent, log.state)
         self._done.append(execution)
         log.add(execution)
 
@@ -104,7 +102,9 @@ class RunReader:
                 seen = self._as_before(name)
             if seen:
                 glances[name] = seen
-        observed = Observed(glances, frozenset(rebound), frozenset(gone), paths=self._paths)
+        observed = Observed(
+            glances, frozenset(rebound), frozenset(gone), paths=self._paths, modules=run.modules
+        )
         if intent.calls:
             observed = observed._replace(drew=self._drew(number, intent), wrote=self._wrote(intent))
         if run.changed is not None:
@@ -126,8 +126,8 @@ class RunReader:
     def _drew(self, number: int, intent: Intent) -> frozenset[str]:
         if not self._streams:
             return frozenset()
-        if outside.may_draw(intent):
-            return frozenset(self._streams)
+        if drawn := frozenset(each for each in self._streams if outside.may_draw(intent, each)):
+            return drawn
         moved = {slot for each in self._done for slot in each.writes}
         seeded = (
             s for s in self._run.drew if STREAM_OF + s in self._log.state.names.keys() - moved
@@ -161,6 +161,9 @@ class RunReader:
         return observed._replace(changed=frozenset(missed))
 
     def _file(self, path: str) -> tuple[int | None, Execution | None]:
+        for loaded in self._run.modules.values():
+            if path in loaded:
+                return self._log.file_as_of(path, loaded[path])
         file = next(file for file in self._run.files.values() if file.path == path)
         if file.before == file.after:
             return self._log.file_as_of(path, file.after)

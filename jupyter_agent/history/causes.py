@@ -55,6 +55,8 @@ class Causes:
         self._told: set[Execution] = set()
 
     def cell_of(self, execution: Execution) -> str | None:
+        if moved := self._rehearsal.moved.get((execution.cell, execution.statement.text)):
+            return moved
         if execution.cell not in self.numbers and execution.run and not execution.turn:
             return self._by_source.get(execution.run.source, execution.cell)
         home = execution.cell or self.homes.get(execution.turn)
@@ -96,6 +98,11 @@ class Causes:
         if behind := next((e for e in above if e not in self._rehearsal.match), None):
             text = f"{here} uses {what} from {self.place(behind)}, which is out of date."
             return Cause(text, follows=True)
+        if any(name.removeprefix(FILE) in files for files in did.observed.modules.values()):
+            return Cause(
+                f"{here} used {what}, which has changed since. Run it again, after reloading "
+                "that module or restarting the kernel, unless `%autoreload` is on."
+            )
         if name.startswith(FILE):
             return Cause(f"{here} read {what}, which has changed since. Run it again.")
         if did.reads.get(read) is None:

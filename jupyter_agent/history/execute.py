@@ -36,6 +36,8 @@ class Executor:
             if makers:
                 execution.makers.setdefault(read.name, []).extend(makers)
         has_file = self._read_files(hint, files) if intent.calls else False
+        if hint.modules:
+            self._read_modules(hint, files)
         execution.key = hash((intent.statement.text, *execution.reads.items()))
         if any(STREAM_OF + stream not in state.names for stream in drawn):
             execution.outside = outside.CHANCE
@@ -49,9 +51,19 @@ class Executor:
                 version, maker = files(path)
                 exists |= version is not None or path in hint.wrote
                 if path not in hint.wrote and outside.reads_files(self._intent):
-                    self.execution.reads[Read(FILE + path)] = version
-                    self.execution.makers[FILE + path] = [maker] if maker else []
+                    self._read_file(path, version, maker)
         return exists
+
+    def _read_modules(self, hint: Observed, files: FileLookup) -> None:
+        """Whatever uses something from a module of the user's depends on that module's file."""
+        for read in self._intent.reads:
+            binding = self._state.names.get(read.name)
+            for path in hint.modules.get(binding.library, ()) if binding else ():
+                self._read_file(path, *files(path))
+
+    def _read_file(self, path: str, version: int | None, maker: Execution | None) -> None:
+        self.execution.reads[Read(FILE + path)] = version
+        self.execution.makers[FILE + path] = [maker] if maker else []
 
     def apply(self, observed: Observed, is_free: Callable[[str], bool] | None = None) -> None:
         """`is_free` is for the agent's code: whether it may take a name for its scratch work."""

@@ -18,6 +18,7 @@ from jupyter_agent.history.recorder import (
 )
 from jupyter_agent.history.state import Execution, Read, Slot, State, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
+from jupyter_agent.history.writers import Writers
 from jupyter_agent.kernel.analysis.statements import Statement
 from jupyter_agent.kernel.analysis.words import WORD
 
@@ -37,7 +38,7 @@ class Log:
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.taken_back: set[Execution] = set()
         self.has_undone = False
-        self.written: dict[tuple[str, FileState], Execution] = {}  # files as a statement left them
+        self.writers = Writers()
         self._first: dict[str, int] = {}  # when each statement, cell and turn first ran
         self._serials: dict[str, int] = {}
         self._replaced: dict[str, dict[str, list[Execution]]] = {}  # `in_cell` before each turn
@@ -166,7 +167,7 @@ class Log:
         return all(self.state.look(read)[0] == version for read, version in inputs)
 
     def file_as_of(self, path: str, state: FileState) -> tuple[int | None, Execution | None]:
-        writer = self.written.get((path, state))
+        writer = self.writers.of(path, state)
         return writer.version if writer else hash(state) if state else None, writer
 
     def begin(self, statement: Statement, run: Run) -> Execution:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from stat import S_ISREG
+from zlib import crc32
 
 # Of an f-string, only what follows its last field.
 QUOTED = re.compile(r"""(?=["'}]([^"'{}\n]{2,400})["'])|%run +([^\s"']+)""")
@@ -11,12 +12,17 @@ WORD = re.compile(r"[^\W\d]\w*")
 MOST_FILES = 40
 MOST_FOLDERS = 6  # that are tried for one name
 
-FileState = tuple[int, int] | None  # its size and time, or None if there is no such file
+# Its size and time, or None if there is no such file. Code is often saved again unchanged, and a
+# module would then need reloading, so for code a checksum stands in for the time.
+FileState = tuple[int, int] | None
 
 
 def state_of(path: str) -> FileState:
     try:
         status = os.stat(path)  # noqa: PTH116
+        if path.endswith(".py") and S_ISREG(status.st_mode):
+            with open(path, "rb") as file:  # noqa: PTH123
+                return status.st_size, crc32(file.read())
     except (OSError, ValueError):
         return None
     return (status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None

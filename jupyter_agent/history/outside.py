@@ -15,6 +15,10 @@ from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 READS_FILE = re.compile(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
 MAY_READ_FILE = re.compile(r"\w*(?:load|read)\w*|from\w+|\w+File|parse|dataset")
 WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
+SAVES = re.compile(
+    r"to_(?:csv|excel|feather|file|hdf|html|json|netcdf|orc|parquet|pickle|stata|xml)"
+    r"|(?:save|write|sink)\w*|dump|tofile|copy2|copyfile"
+)
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
 APPENDING = re.compile(r"a[bt+]{0,2}|append")
@@ -36,6 +40,7 @@ OLD_OUTPUT = re.compile(r"_+|_\d+|Out")
 GENERATOR_MAKERS = re.compile(r"default_rng|[A-Z]\w*")
 MAY_DRAW = re.compile(r"sample|shuffle|choice|rvs|\w*split|fit\w*|resample|bootstrap|\w*plot")
 STREAM_PREFIXES = tuple(f"{stream}." for stream in STREAMS)
+DRAW_FROM_NUMPY = frozenset({"sklearn", "statsmodels", "scipy", "pandas", "seaborn", "matplotlib"})
 OWN_SEED = frozenset({"random_state", "seed", "rng"})
 SETUP_CALLS = re.compile(
     r"os\.(?:chdir|makedirs|mkdir|environ\.\w+)|sys\.path\.\w+|.*\.set_\w*options?"
@@ -71,13 +76,15 @@ def chance_in(intent: Intent) -> Chance:
     return found
 
 
-def may_draw(intent: Intent) -> bool:
+def may_draw(intent: Intent, stream: str) -> bool:
     """Whether it may be the statement that drew the random numbers which its cell used."""
     return any(
         (
             MAY_DRAW.fullmatch(call.name)
             and not _has_seed(call)
             and not _is_stream_call(intent, call)
+            # Importing these may move Python's own stream, but they draw from numpy's.
+            and (stream != "random" or intent.libraries(call.callee).isdisjoint(DRAW_FROM_NUMPY))
         )
         or intent.library_of(call) not in KNOWN_LIBRARIES
         for call in intent.calls
@@ -112,6 +119,11 @@ def writes_files(intent: Intent) -> bool:
     return any(
         WRITES_FILE.fullmatch(call.name) or _opens_to_write(intent, call) for call in intent.calls
     ) or not any(READS_FILE.fullmatch(call.name) for call in intent.calls)
+
+
+def saves(intent: Intent) -> bool:
+    """Whether it visibly writes a file, named or not."""
+    return any(SAVES.fullmatch(call.name) or _opens_to_write(intent, call) for call in intent.calls)
 
 
 def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:

@@ -4,6 +4,7 @@ It costs the user's cells next to nothing, and keeps none of their objects alive
 """
 
 import sys
+import time
 from collections.abc import Mapping
 from itertools import compress
 from operator import ne
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 from jupyter_agent.history.named_files import FileState, absolute, files_named, state_of
 from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance
+from jupyter_agent.history.own_modules import NONE_LOADED, Loaded, OwnModules
 from jupyter_agent.kernel import is_variable_name
 
 META_KEY = "jupyter_agent_recorder"
@@ -43,6 +45,8 @@ class Run(NamedTuple):
     turn: str = ""
     step: str = ""
     changed: frozenset[str] | None = None  # in place; None where that was not observed
+    times: tuple[int, int] = (0, 0)  # when it began and ended, on the clock of files' times
+    modules: Loaded = NONE_LOADED
 
 
 class TakenBack(NamedTuple):
@@ -111,7 +115,7 @@ class Watch:
 
     def restart(self) -> None:
         self.files = {text: state_of(path) for text, path in self.paths.items()}
-        self.streams = _stream_states()
+        self.streams, self.began = _stream_states(), time.time_ns()
 
 
 class Recorder:
@@ -122,6 +126,7 @@ class Recorder:
         self._names: list[str] = []
         self._addresses: list[int] = []  # of the object that each name had
         self._paths: dict[str, dict[str, str]] = {}  # the files that a variable or a function names
+        self._modules = OwnModules(shell)
         self._serial = 0
         self._cell: Watch | None = None
         self._depth = 0  # how deeply cells are nested, as by %%capture
@@ -160,6 +165,8 @@ class Recorder:
         runs = [each for each in self.entries if isinstance(each, Run)]
         cells = [run.cell for run in runs if run.cell and not run.lines[0]]
         files = {file.path: file.after for run in reversed(runs) for file in run.files.values()}
+        for run in reversed(runs):
+            files |= {path: state for own in run.modules.values() for path, state in own.items()}
         for entry in self.entries:
             if isinstance(entry, TakenBack | Replaying):
                 return False
@@ -205,7 +212,8 @@ class Recorder:
         drew = tuple(name for name, state in streams if watch.streams.get(name) != state)
         if self._cell and watch is not self._cell:
             self._cell.restart()  # a step's draws and files are not its cell's
-        return Run(watch.source, watch.cell, bound, gone, files, drew, watch.serial)
+        run = Run(watch.source, watch.cell, bound, gone, files, drew, watch.serial)
+        return run._replace(times=(watch.began, time.time_ns()), modules=self._modules.loaded())
 
     def skip(self) -> None:
         """Ignore the changes since the last entry: an undo made them, and has its own entry."""

@@ -63,6 +63,7 @@ class Rehearsal:
         self.twin: dict[Execution, Execution] = {}  # the same statement, as its cell last ran it
         self.match: dict[Execution, Execution] = {}  # the same on the same inputs, run anywhere
         self.answers: dict[str, Execution] = {}  # the inputs that Run All would give each answer
+        self.moved: dict[tuple[str | None, str], str] = {}  # by cell and statement, its cell now
         self.file_state = cache(file_states)
         self._order = count(1)
         self._in_step = None if log.has_undone else 0  # how many statements have matched the log
@@ -71,14 +72,19 @@ class Rehearsal:
         self, page: Sequence[PlannedCell], between: Callable[[State], object] | None = None
     ) -> "Rehearsal":
         """`between` sees the state above each cell."""
+        for path in self.log.writers.unnamed:  # their writers may have run again
+            self.log.writers.of(path, self.file_state(path))
         ids = {planned.cell.id for planned in page}
+        left = self._left_their_cells(page)
         for planned in page:
             if between:
                 between(self.state)
             self.visits.append(visit := Visit(planned))
-            alike = (
+            alike = [
                 e for e in self.log.in_source.get(planned.cell.source, ()) if e.cell not in ids
-            )
+            ]
+            if left and not alike and planned.cell.id not in self.log.in_cell:
+                alike = self._adopt(planned, left)
             twins = Twins(self.log.in_cell.get(planned.cell.id, alike))
             if (running := self._running) and _is_run_by(running, planned):
                 so_far = (
@@ -91,6 +97,26 @@ class Rehearsal:
                 elif not part.taken_back:
                     self._turns(visit, part.turns)
         return self
+
+    def _left_their_cells(self, page: Sequence[PlannedCell]) -> list[Execution]:
+        """What ran in a cell that no longer has it, as after a split or a merge."""
+        sources = {planned.cell.id: planned.cell.source for planned in page}
+        left = []
+        for cell, ran in self.log.in_cell.items():
+            if ran and ran[0].run and ran[0].run.source != (source := sources.get(cell, "")):
+                kept = _texts(source)
+                left += [each for each in ran if each.statement.text not in kept]
+        return left
+
+    def _adopt(self, planned: PlannedCell, left: list[Execution]) -> list[Execution]:
+        """A new cell that is made of such statements alone has run, though under another id."""
+        take = Twins(left).take
+        found = [take(text) for text in _texts(planned.cell.source)]
+        adopted = [each for each in found if each] if all(found) else []
+        for each in adopted:
+            left.remove(each)
+            self.moved[each.cell, each.statement.text] = planned.cell.id
+        return adopted
 
     def play(
         self, statement: Statement, twin: Execution | None, files: FileLookup | None = None
@@ -136,7 +162,9 @@ class Rehearsal:
         }
         rebound = hint.rebound - intent.binds
         guess = Observed(glances | dict(hint.glances), rebound, twins=hint.twins or {})
-        return guess._replace(drew=hint.drew, paths=hint.paths, wrote=hint.wrote)
+        return guess._replace(
+            drew=hint.drew, paths=hint.paths, wrote=hint.wrote, modules=hint.modules
+        )
 
     def _code(self, visit: Visit, code: Code, twins: Twins) -> None:
         placed = statements_of(with_local_salvage(code.source))
@@ -193,6 +221,10 @@ class Rehearsal:
         if written := self.state.names.get(FILE + path):
             return written.version, written.maker
         return self.log.file_as_of(path, self.file_state(path))[0], None
+
+
+def _texts(source: str) -> list[str]:
+    return [each.statement.text for each in statements_of(with_local_salvage(source)) or ()]
 
 
 def _is_run_by(running: Watch, planned: PlannedCell) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from jupyter_agent.history.natures import LAZY, TABLE, Glance
+from jupyter_agent.history.own_modules import NONE_LOADED, Loaded
 from jupyter_agent.history.recorder import FILE, Run
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 
@@ -60,6 +61,7 @@ class Observed(NamedTuple):
     drew: frozenset[str] = frozenset()  # random streams
     paths: Mapping[str, str] = {}  # of the files that it names, by the text that does
     wrote: frozenset[str] = frozenset()  # those of them that it wrote
+    modules: Loaded = NONE_LOADED  # the user's own, as the kernel had them
     twins: Mapping[str, int] | None = None  # a result that is its nth input, and no new object
     nonce: int = 0  # stands for what it read from outside the kernel
     error: str = ""
