@@ -53,6 +53,7 @@ def test_kernel_start_imports_nothing_heavy(kernel):
         "jupyter_agent.history",
         "jupyter_agent.history.named_files",
         "jupyter_agent.history.natures",
+        "jupyter_agent.history.own_modules",
         "jupyter_agent.history.recorder",
         "jupyter_agent.kernel",
         "jupyter_agent.kernel.drawn",
