@@ -211,3 +211,27 @@ def check_is_seen(d, script, receipt, state):
     assert committed.receipts == (receipt,) and d[state] != was
     committed.change.undo()
     assert d[state] == was
+
+
+@pytest.mark.parametrize(
+    ("script", "warns"),
+    [
+        ("df['zip'] = pd.to_numeric(df.zip)", True),
+        ("df = df.astype({'zip': float}).sort_values('zip')", True),
+        ("p = p.cast({'zip': pl.Int64})", True),
+        ("df = df[:1].astype({'zip': int})", False),
+        ("df = df[:0].astype({'zip': int})", False),
+        ("df['zip'] = df.zip.str.len()", False),
+        ("df['month'] = df.month.astype(int)", False),
+    ],
+)
+def test_a_receipt_warns_when_codes_lose_their_leading_zeros(desk, script, warns):
+    columns = {"zip": ["55249", "07420"], "month": ["01", "12"]}
+    (receipt,) = (
+        desk(f"df = pd.DataFrame({columns}); p = pl.DataFrame({columns})").run(script).receipts
+    )
+    assert (
+        ("leading zeros" in receipt)
+        == ("⚠ leading zeros lost in zip ('07420')" in receipt)
+        == warns
+    )

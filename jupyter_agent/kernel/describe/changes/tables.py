@@ -22,6 +22,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     with_nans,
 )
 from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
+from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 from jupyter_agent.kernel.objects.mutability import is_atom
 
 MOST_COMPARED = 200  # columns that were rewritten
@@ -30,6 +31,10 @@ MOST_DETAILS = 40
 CONVERTED = "values converted but not compared in"
 GUESSED = "no index or key says which row is which, so rows may be mismatched"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
+NUMBERS = re.compile(r"u?int|float|double|decimal", re.I)
+TEXT = re.compile(r"(?:large_)?str|object|categor", re.I)
+PADDED_CODE = re.compile(r"(?=\d{3})0+(\d+)")  # a month's '01' is no code
+CODES_READ = 5_000  # rows
 
 
 class TableChange:
@@ -64,6 +69,7 @@ class TableChange:
             more = counted(len(rest), "more column")
             yield Phrase(f"values changed in {names(rest)}", f"values changed in {more}")
         yield from self._nulls()
+        yield from self._lost_zeros()
         yield from self._limits()
 
     def details(self) -> Iterator[str]:
@@ -173,6 +179,23 @@ class TableChange:
             text = f"{self._total(coerced, 'value')} coerced to null"
             lost = list(dict.fromkeys(each for key in coerced for each in self._nulled(key)))
             yield Phrase(with_examples(f"{text} in {names(list(coerced))}", lost, 5), text, True)
+
+    def _lost_zeros(self) -> Iterator[Phrase]:
+        """Text is compared with numbers by its value, so '07420' → 7420 counts as no change."""
+        layout, lost = self.layout, {}
+        paired = len(layout.after if self.pairing.new is None else self.pairing.new)
+        for key, (was, now) in layout.retyped.items():
+            if key in self.columns and NUMBERS.match(now) and TEXT.match(was):
+                old, new = self.rows_of(sample_positions(paired, CODES_READ))
+                cells = self.cells(layout.old[key], old), self.cells(layout.new[key], new)
+                for text, number in zip(*cells, strict=True):
+                    code = PADDED_CODE.fullmatch(text) if isinstance(text, str) else None
+                    if code and str(number).removesuffix(".0") == code[1]:
+                        lost[key] = cell_text(text, key[0], self.name)
+                        break
+        if lost:
+            full = with_examples(f"leading zeros lost in {names(list(lost))}", [*lost.values()], 2)
+            yield Phrase(full, f"leading zeros lost in {counted(len(lost), 'column')}", True)
 
     def _total(self, counts: dict[Key, int], noun: str) -> str:
         is_partial = len(self.pairing.unsure_new) or any(self.columns[k].sampled for k in counts)
