@@ -7,6 +7,7 @@ from jupyter_agent import completion
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.link.channel import Message
+from jupyter_agent.ui.submission import COMMAND
 
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
@@ -18,7 +19,8 @@ def answer(session: "Session", message: Message) -> object:
     match message["type"]:
         case "typed":  # for the card that the user saw, and no later one
             waiting = message["card"] == session.cards.waiting
-            return waiting and session.cards.answer_typed(message["text"])
+            text = message["text"]
+            return waiting and not _is_command(text) and session.cards.answer_typed(text)
         case "cleared" if message["card"] == session.cards.waiting:
             session.view.outputs_cleared()
         case "set":
@@ -49,6 +51,14 @@ def answer(session: "Session", message: Message) -> object:
         case "answer" if turn := session.history.get(message["turn"]):
             return _answer_cell(session, turn)
     return None
+
+
+def _is_command(text: str) -> bool:
+    """A card that takes any words would otherwise send `/undo` to the model as the answer."""
+    from jupyter_agent.ui.commands import all_commands
+
+    typed = COMMAND.fullmatch(text)
+    return typed is not None and typed[1].lower() in all_commands()
 
 
 def _completions(session: "Session", text: str) -> list[dict[str, str]]:

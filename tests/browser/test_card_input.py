@@ -109,3 +109,17 @@ def test_code_on_a_narrow_card_wraps_between_names(lab, model):
     }"""
     assert set(code.evaluate(lines_of_each_name)) == {1}
     tab.click("Allow once", tab.sidebar)
+
+
+@pytest.mark.heavy
+def test_a_command_is_not_taken_for_the_answer_to_a_card(lab, model):
+    tab = lab.open("n = 1").show_sidebar()
+    model.will(call("question", question="Which folder?", options=["here", "there"]), "Done.")
+    tab.type("save it")
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text("Which folder?")
+    tab.type("/mode normal")
+    expect(tab.sidebar).to_contain_text("The agent is waiting for your answer.")
+    expect(tab.input).to_have_value("/mode normal")
+    tab.type("/exports")
+    tab.expect_turns("save it")
+    assert "/exports" in model.last_message()
