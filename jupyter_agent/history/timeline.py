@@ -6,6 +6,7 @@ from typing import Any
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Event
 from jupyter_agent.core.options import Options
+from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
 from jupyter_agent.history import status
 from jupyter_agent.history.archive import Archive
@@ -46,8 +47,11 @@ class Timeline:
 
     def commit(self, turn: Turn) -> None:
         """A turn that a model took has ended."""
-        looked = any(step.reads or step.code for step in turn.steps if step.outcome is Outcome.OK)
-        if turn.status is Status.DONE and not looked:
+        kind_of = self._ctx.agent.toolbox.kind_of
+        done = (step for step in turn.steps if step.outcome is Outcome.OK)
+        # Otherwise its answer can only rest on the summaries, and on the answer before it.
+        worked = any(step.reads or step.code or kind_of(step.tool) is Kind.EDIT for step in done)
+        if turn.status is Status.DONE and not worked:
             earlier = self.archive.visible(turn)
             turn.follows = earlier[-1].id if earlier else ""
             turn.reads = answered_from(self._ctx, turn)

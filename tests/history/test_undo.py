@@ -7,7 +7,7 @@ import pytest
 from tests.history.in_process import own_random_state
 from tests.history.test_walks import User
 from tests.history.walks import PageCell
-from tests.support.model_server import Reply, script
+from tests.support.model_server import Reply, call, script
 
 FRAME = "import pandas as pd\ndf = pd.DataFrame({'a': [1, 1, 2, 3]})"
 
@@ -126,6 +126,18 @@ def test_a_stale_answer_and_its_follow_up_are_marked_everywhere(user, workspace)
     assert "displayhook(df.a.sum())" in (workspace / "out.py").read_text()
     user.add("%agent and now?")
     assert user.model.sent().count("Stale, so do not rely on it") == 2
+
+
+def test_a_turn_that_only_edited_a_file_is_not_said_to_have_used_the_data(user, workspace):
+    (workspace / "a.csv").write_text("a\n1\n")
+    user.add("import pandas as pd\ndf = pd.read_csv('a.csv')")
+    user.add("%agent total?", script="df.a.sum()")
+    user.page.append(edit := PageCell("edit", "%agent start a readme"))
+    user.model.replies = [call("create_file", path="README.md", content="Sales"), "Written."]
+    user.outputs["edit"] = user.kernel.run(edit.source, cell="edit").outputs
+
+    (workspace / "a.csv").write_text("a\n50\n")
+    assert user.kernel.run("%agent /history").text.count("This answer is stale") == 1
 
 
 def test_exports_and_replays_hold_the_agents_draws_and_a_failed_scripts_good_lines(user, workspace):
