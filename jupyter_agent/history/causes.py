@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from jupyter_agent.core.text import one_line
+from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE, STREAM_OF
 from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, Read
@@ -187,12 +188,20 @@ class Causes:
                     1
                 ]
                 source = self._source(makers[0], would)
-                return Cause(
-                    f"{here} uses {what}, which no cell above it makes, so Run All would stop "
-                    f"there. It came from {source}.",
-                    stops=True,
-                )
+                fate = "which no cell above it makes, so Run All would stop there"
+                if self._number(would) > self._first_unanswered:
+                    fate = f"so Run All would stop there unless a new answer above it makes {what}"
+                return Cause(f"{here} uses {what}, {fate}. It came from {source}.", stops=True)
         return None
+
+    @cached_property
+    def _first_unanswered(self) -> float:
+        """The first cell that would ask a model, which may make any variable."""
+        for visit in self._rehearsal.visits:
+            parts = () if visit.is_running else visit.planned.parts
+            if any(isinstance(part, Prompt) and part.asks_a_model for part in parts):
+                return visit.planned.number
+        return inf
 
     def _is_same_code(self, execution: Execution, would: Execution) -> bool:
         same_text = execution.statement.text == would.statement.text

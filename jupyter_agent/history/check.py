@@ -131,7 +131,7 @@ class Check:
             causes = [self.causes.of_statement(each) for each in unmatched]
             return max(causes, key=lambda cause: (cause.stops, not cause.follows)), unmatched
         for part in () if visit.is_running else visit.planned.parts:
-            if isinstance(part, Prompt) and not (part.turns or part.undone or part.taken_back):
+            if isinstance(part, Prompt) and part.asks_a_model:
                 return Cause(f"{here} has no answer yet, so Run All would ask a model. Run it."), []
         for turn in visit.turns:
             if turn.irreproducible:

@@ -34,6 +34,10 @@ class Prompt:
     undone: bool = False  # it was undone, so nothing is asked: `turns` are what it built on
     taken_back: bool = False  # an `/undo` cell below takes it back again
 
+    @property
+    def asks_a_model(self) -> bool:
+        return not (self.turns or self.undone or self.taken_back)
+
 
 @dataclass
 class PlannedCell:

@@ -90,6 +90,11 @@ def cell_of(request: Mapping[str, Any]) -> str | None:
     return cell if isinstance(cell, str) and cell else None
 
 
+def _numpy_state(state: Mapping[str, Any]) -> object:
+    key = state["state"].get("key")
+    return repr(state) if key is None else (key.tobytes(), state["state"]["pos"])
+
+
 def _stream_states() -> dict[str, object]:
     states: dict[str, object] = {}
     for stream, (module, name) in STREAMS.items():
@@ -97,12 +102,16 @@ def _stream_states() -> dict[str, object]:
             if stream == "random":
                 states[stream] = generator.getstate()
             else:
-                state = generator.get_state(legacy=False)
-                key = state["state"].get("key")
-                states[stream] = (
-                    repr(state) if key is None else (key.tobytes(), state["state"]["pos"])
-                )
+                states[stream] = _numpy_state(generator.get_state(legacy=False))
     return states
+
+
+def _state_at_import(stream: str) -> object:
+    """Where a stream began, since to import it is not to draw from it. None if that is unknown."""
+    module, name = STREAMS[stream]
+    bits = getattr(getattr(sys.modules[module], name), "_bit_generator", None)
+    seed = getattr(bits, "seed_seq", None)
+    return None if bits is None or seed is None else _numpy_state(type(bits)(seed).state)
 
 
 class Watch:
@@ -209,7 +218,11 @@ class Recorder:
             else:
                 self._paths.pop(name, None)
         streams = _stream_states().items()
-        drew = tuple(name for name, state in streams if watch.streams.get(name) != state)
+        drew = tuple(
+            name
+            for name, state in streams
+            if (watch.streams.get(name) or _state_at_import(name)) != state
+        )
         if self._cell and watch is not self._cell:
             self._cell.restart()  # a step's draws and files are not its cell's
         run = Run(watch.source, watch.cell, bound, gone, files, drew, watch.serial)

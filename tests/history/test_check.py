@@ -321,3 +321,22 @@ def test_an_out_of_date_turn_that_was_replaced_with_its_code_is_found_in_that_ce
     bench.run(first)
     bench.page[1] = PageCell("code", "m = n * 2")
     assert bench.check() == [("code", ("m",), "Cell 2 has not been run. Run it.")]
+
+
+def test_a_prompt_with_no_answer_may_make_what_is_missing(bench):
+    bench.do("xs = [1]", "n = sum(xs)")
+    bench.page[0] = PageCell("new", "%agent load xs")
+    assert bench.check()[1][2].startswith(
+        "Cell 2 uses `xs`, so Run All would stop there unless a new answer above it makes `xs`."
+    )
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("estimator", "draws"), [("linear_model.Ridge", False), ("ensemble.BaggingRegressor", True)]
+)
+def test_importing_a_random_stream_is_not_drawing_from_it(kernel, estimator, draws):
+    module, name = estimator.split(".")
+    kernel.run(f"from sklearn.{module} import {name}\nm = {name}().fit([[1], [2]], [1, 2])")
+    said = kernel.run("%agent /code m").text
+    assert name in said and ("random numbers with no seed" in said) == draws
