@@ -104,6 +104,11 @@ class Causes:
                 f"{here} used {what}, which has changed since. Run it again, after reloading "
                 "that module or restarting the kernel, unless `%autoreload` is on."
             )
+        if name.startswith(FILE) and above and self._version_now(read) != would.reads.get(read):
+            return Cause(
+                f"{here} reads {what}, which was changed after {self.place(above[-1])} wrote it. "
+                f"Run All would write it anew. {self._run_from(above, would)}"
+            )
         if name.startswith(FILE):
             return Cause(f"{here} read {what}, which has changed since. Run it again.")
         if did.reads.get(read) is None:
@@ -166,8 +171,14 @@ class Causes:
     def makers_of_lost_inputs(self, would: Execution) -> Iterator[Execution]:
         """What makes those of its inputs which the kernel does not hold as Run All gives them."""
         for read, version in would.reads.items():
-            if not read.name.startswith(FILE) and self._log.state.look(read)[0] != version:
+            if self._version_now(read) != version:
                 yield from would.makers.get(read.name, ())
+
+    def _version_now(self, read: Read) -> int | None:
+        if not read.name.startswith(FILE):
+            return self._log.state.look(read)[0]
+        path = read.name.removeprefix(FILE)
+        return self._log.file_as_of(path, self._rehearsal.file_state(path))[0]
 
     def has_untold_source(self, name: str) -> bool:
         """Whether it comes from code no longer in the notebook, and no cause has said so."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
+from pathlib import PurePath
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import one_line
@@ -275,6 +276,14 @@ class Check:
         for visit in (each for each in self.rehearsal.visits if each.planned.cell.id in cells):
             own = (each for each in visit.executions if not each.turn)  # a replay asks by itself
             acts = (lasting_act(Intent(state, each.statement), state) for each in own)
-            if act := next(filter(None, acts), ""):
+            if act := next(filter(None, acts), "") or self._overwriting(visit):
                 found[visit.planned.cell.id] = f"Cell {visit.planned.number} {act}."
         return found
+
+    def _overwriting(self, visit: Visit) -> str:
+        """Of a file that something else has changed since, perhaps the user by hand."""
+        for path in sorted({path for each in visit.executions for path in each.observed.wrote}):
+            state = self.rehearsal.file_state(path)
+            if state and not self._log.writers.of(path, state):
+                return f"overwrites {PurePath(path).name}, which was changed after it last ran"
+        return ""

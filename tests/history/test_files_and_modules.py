@@ -59,6 +59,19 @@ def test_a_file_links_its_reader_to_its_writer_however_that_spells_it(bench, wri
         assert (bench.names["text"], bench.check()) == (str(n), [])
 
 
+def test_a_file_changed_after_its_cell_wrote_it_is_written_again_but_not_unasked(bench):
+    bench.do("n = 1", "open('a.txt', 'w').write(str(n))", "text = open('a.txt').read()")
+    assert bench.checked().lasting_acts({"c2", "c3"}) == {}
+    Path("a.txt").write_text("by hand")
+    bench.run(bench.page[2])
+    ((_, _, reason),) = bench.check()
+    assert "changed after cell 2 wrote it" in reason and "again from cell 2 on" in reason
+    assert bench.checked().lasting_acts({"c2", "c3"}) == {
+        "c2": "Cell 2 overwrites a.txt, which was changed after it last ran."
+    }
+    assert (mend(bench), bench.names["text"], bench.check()) == (["c2", "c3"], "1", [])
+
+
 def test_a_file_from_elsewhere_is_not_put_down_to_a_cell_that_saves_another(bench):
     Path("in.txt").write_text("1")
     bench.do("n = 1", "open('log.txt', 'w').write(str(n))", "text = open('in.txt').read()")
