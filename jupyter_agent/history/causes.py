@@ -107,13 +107,13 @@ class Causes:
         if name.startswith(FILE) and above and self._version_now(read) != would.reads.get(read):
             return Cause(
                 f"{here} reads {what}, which was changed after {self.place(above[-1])} wrote it. "
-                f"Run All would write it anew. {self._run_from(above, would)}"
+                f"Run All would write it anew. {self._run_from([*above, would])}"
             )
         if name.startswith(FILE):
             return Cause(f"{here} read {what}, which has changed since. Run it again.")
         if did.reads.get(read) is None:
             return Cause(f"{here} ran before {what} existed. Run it again.")
-        remedy = self._run_from(above, would)
+        remedy = self._run_from([would])
         versions = {e.version for e in then}
         later = [e for e in above if e.version not in versions]
         if later and self._rehearsal.match[later[-1]].order > did.order:
@@ -150,8 +150,8 @@ class Causes:
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)
 
-    def _run_from(self, makers: list[Execution], reader: Execution | None = None) -> str:
-        if not (wanted := [*makers, *filter(None, [reader])]):
+    def _run_from(self, wanted: list[Execution]) -> str:
+        if not wanted:
             return "Use Restart and Run All."
         first = min((self._starts.get(each, each) for each in wanted), key=self._number)
         return f"Run the cells again from {self.place(first)} on."

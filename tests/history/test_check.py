@@ -340,3 +340,14 @@ def test_importing_a_random_stream_is_not_drawing_from_it(kernel, estimator, dra
     kernel.run(f"from sklearn.{module} import {name}\nm = {name}().fit([[1], [2]], [1, 2])")
     said = kernel.run("%agent /code m").text
     assert name in said and ("random numbers with no seed" in said) == draws
+
+
+def test_the_remedy_leaves_out_cells_whose_work_the_kernel_holds(bench):
+    bench.do("xs = [1]")
+    bench.page.append(PageCell("agent", "%agent change xs"))
+    bench.run(bench.page[1], "xs = [2]")
+    bench.do("n = sum(xs)")
+    bench.undo(anyway=False)
+    assert bench.check()[0][2].endswith("Run the cells again from cell 2 on.")
+    bench.run(bench.page[1])
+    assert bench.check() == []
