@@ -7,10 +7,10 @@ from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
 from jupyter_agent.history.named_files import WORD, FileState, absolute, state_of
+from jupyter_agent.kernel import own_file
 
 MOST_MODULES = 300
 IMPORT = re.compile(r"^[ \t]*(?:from \S+|import .*)", re.M)
-NOT_OWN = sys.stdlib_module_names | {"__main__", "jupyter_agent"}
 
 Loaded = Mapping[str, Mapping[str, FileState]]  # by package: its files, and those that it imports
 NONE_LOADED: Loaded = MappingProxyType({})
@@ -38,7 +38,7 @@ class OwnModules:
         if self._count != len(sys.modules):
             self._count, new = len(sys.modules), sys.modules.copy().keys() - self._seen
             self._seen |= new
-            names += sorted(name for name in new if _package(name) not in NOT_OWN and _file(name))
+            names += sorted(filter(_file, new))
         if names and sum(map(self._update, names[:MOST_MODULES])):
             self._loaded = {package: self._files(package) for package in map(_package, names)}
         return self._loaded
@@ -88,9 +88,5 @@ def _imported_by(path: str) -> frozenset[str]:
 
 
 def _file(name: str) -> str:
-    """Empty for an installed module."""
     module = sys.modules.get(name)
-    file = vars(module).get("__file__") if type(module) is ModuleType else None
-    return (
-        file if isinstance(file, str) and file.endswith(".py") and "-packages" not in file else ""
-    )
+    return own_file(vars(module)) if type(module) is ModuleType else ""

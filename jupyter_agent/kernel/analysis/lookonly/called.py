@@ -10,6 +10,7 @@ from contextlib import suppress
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+from jupyter_agent.kernel import own_file
 from jupyter_agent.kernel.analysis.lookonly.objects import connection_kind
 from jupyter_agent.kernel.objects.introspection import attributes_of, of_class
 
@@ -74,10 +75,7 @@ def _holdings(owner: Any) -> Iterator[Mapping[str, object]]:
 
 def _is_users(module: Mapping[str, Any]) -> bool:
     """Whether these are the globals of the notebook, or of a file that was not installed."""
-    name, file = str(module.get("__name__")), str(module.get("__file__", "site-packages"))
-    package = name.partition(".")[0]  # ours may be installed from a clone, and lie anywhere
-    is_installed = "-packages" in file or package in {*sys.stdlib_module_names, "jupyter_agent"}
-    return name == "__main__" or not is_installed
+    return module.get("__name__") == "__main__" or bool(own_file(module))
 
 
 def _source_of(function: FunctionType) -> ast.Module:
