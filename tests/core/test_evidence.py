@@ -52,7 +52,14 @@ def test_a_number_is_found_however_it_is_written(written, output):
 
 @pytest.mark.parametrize(
     ("written", "output"),
-    [("43.8", "43.92"), ("-0.584", "0.584"), ("344", "3440"), ("53.2K", "53.2"), ("128", "int128")],
+    [
+        ("43.8", "43.92"),
+        ("-0.584", "0.584"),
+        ("+7.34%", "-0.0734"),
+        ("344", "3440"),
+        ("53.2K", "53.2"),
+        ("128", "int128"),
+    ],
 )
 def test_a_precise_number_that_is_nowhere_is_marked(written, output):
     assert marks(f"It is {written}.", output) == [(written, None)]

@@ -40,7 +40,7 @@ NOT_PROSE = re.compile(
 CLAIMED = re.compile(
     r"""
     (?<![A-Za-z0-9.])(?<![A-Za-z0-9]_)(?<![A-Za-z]-)
-    (?P<sign>(?<![\d%])[-−])?(?P<currency>(?<!\\)[$€£¥])?
+    (?P<sign>(?<![\d%])[-+−])?(?P<currency>(?<!\\)[$€£¥])?
     (?P<digits>(?:[0-9]{1,3}(?:[ ,\u202f\u2009\u00a0][0-9]{3}(?![0-9]))++|[0-9]++)(?:\.[0-9]++)?+
         |\.[0-9]++)
     (?:(?:[eE]|[ ]?[×x][ ]?10(?:\^|(?=[⁻⁺⁰¹²³⁴-⁹])))(?P<power>[-+−⁻⁺]?[0-9⁰¹²³⁴-⁹]{1,3}))?+
@@ -160,7 +160,9 @@ def _factors(found: re.Match[str], power: int) -> list[float]:
     elif len(unit) > 1 or (unit == "m" and not found["currency"]):
         factors.append(1.0)  # a column in millions; or metres
     factors = [factor * 10.0**power for factor in factors]
-    # "fell by 3.21" may quote -3.21, but "-3.21" never quotes 3.21.
+    # "fell by 3.21" may quote -3.21, but a sign that is written must match.
+    if found["sign"] == "+":
+        return factors
     return ([] if found["sign"] else factors) + [-factor for factor in factors]
 
 
