@@ -77,7 +77,7 @@ def test_scripts_that_change_the_kernel_become_cells_and_undo_takes_them_back(la
     assert [step.get("cell") for step in turn["steps"]] == [None, cells[1]["id"], cells[2]["id"]]
     expect(tab.cells.nth(1).locator(".jp-OutputArea")).to_have_text("7")
     expect(tab.sidebar.locator(".ja-usage")).to_contain_text("480 tokens")
-    tab.sidebar.get_by_role("button", name="Made cell 2").click()
+    tab.sidebar.get_by_role("button", name="Made cell 2 and 1 more").click()
     assert tab.panel("panel.content.activeCellIndex") == 1
 
     tab.sidebar.locator("summary").first.click()

@@ -19,8 +19,8 @@ interface Item {
   time: number;
   prompt: string;
   origin?: string | null;
-  /** The cell is one that the turn made, and not the one that holds its prompt. */
-  made?: boolean;
+  /** The cells that a sidebar turn's scripts became. */
+  made?: string[];
   images?: Image[];
   note?: string;
   busy?: boolean;
@@ -56,16 +56,19 @@ class Exchange extends Panel {
     parts.forEach(part => this.addWidget(part));
   }
 
-  /** `index` is that of the item's cell, if it has one. */
-  refresh({ note, origin, made, busy }: Item, index = -1, outdated = ''): void {
+  /** `places` has the index of each cell in the notebook. */
+  refresh({ note, origin, made, busy }: Item, places: Map<string, number>, outdated = ''): void {
     if (outdated !== this.reason) {
       this.stale.node.replaceChildren((this.reason = outdated) && whyOutdated(outdated));
       this.stale.node.normalize();
     }
     this.node.setAttribute('aria-busy', `${busy ?? false}`);
-    this.item.origin = origin;
-    this.cellLink.hidden = index < 0;
-    setText(this.cellLink, index < 0 ? '' : `${made ? 'Made' : 'In'} cell ${index + 1}`);
+    const cells = (made ?? [origin ?? '']).filter(id => places.has(id));
+    const first = `cell ${(places.get(cells[0] ?? '') ?? 0) + 1}`;
+    const more = cells.length > 1 ? ` and ${cells.length - 1} more` : '';
+    this.item.origin = cells[0];
+    this.cellLink.hidden = !cells.length;
+    setText(this.cellLink, cells.length ? `${made ? 'Made' : 'In'} ${first}${more}` : '');
     setText(this.note.node, note ?? '');
   }
 }
@@ -140,7 +143,7 @@ export class Transcript extends Panel {
       const exchange = this.drawn.get(item.key) ?? new Exchange(item, this.conversation);
       this.drawn.set(item.key, exchange);
       this.list.insertWidget(index, exchange);
-      exchange.refresh(item, places.get(item.origin ?? ''), marks.outdated.turns[item.turn ?? '']);
+      exchange.refresh(item, places, marks.outdated.turns[item.turn ?? '']);
     });
   }
 
@@ -220,8 +223,8 @@ export class Transcript extends Panel {
 
 /** A sidebar turn links to the first cell that one of its scripts became. */
 function placeOf({ id, time, prompt, origin, steps }: Turn): Omit<Item, 'key' | 'body'> {
-  const made = origin === 'sidebar';
-  return { turn: id, time, prompt, made, origin: made ? steps.find(s => s.cell)?.cell : origin };
+  const made = origin === 'sidebar' ? steps.flatMap(step => step.cell ?? []) : undefined;
+  return { turn: id, time, prompt, made, origin };
 }
 
 /** Whether the cell's outputs are still this turn's, tables and plots included, and no other's. */
