@@ -271,3 +271,14 @@ def test_a_cells_id_is_shown_to_the_model_but_not_to_readers(user, model, worksp
     for name in ("out.md", "out.html", "out.py"):
         user.kernel.run(f"%agent /export {name}")
         assert "NameError in cell 2." in (workspace / name).read_text()
+
+
+def test_an_undo_takes_back_every_step_that_changed_one_variable(kernel, model):
+    kernel.run(f"{FRAME}\nxs = [1]\nsame = xs")
+    steps = ["df['b'] = 1\nxs.append(2)", "df = df.drop_duplicates()\nsame.append(3)", "df *= 2"]
+    model.will(*map(script, steps), "Done.")
+    kernel.run("%agent clean", click=["Allow always"])
+    said = kernel.run("%agent /undo").text
+    assert kernel.value("df.to_dict('list'), xs") == ({"a": [1, 1, 2, 3]}, [1])
+    assert "Undid “clean”" in said
+    assert "Not put back" not in said

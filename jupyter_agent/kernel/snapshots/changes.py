@@ -126,6 +126,10 @@ class Ledger:
         for entry in self.entries()[:-MOST_ENTRIES]:
             entry.give_up(TOO_OLD)
 
+    def remove(self, entries: list[Entry]) -> None:
+        """Nothing lies under an entry that was undone, whoever still holds it."""
+        self._entries = [ref for ref in self._entries if ref() not in entries]
+
     def later_than(self, entry: Entry, siblings: list[Entry]) -> list[Entry]:
         entries = self.entries()
         later = entries[entries.index(entry) + 1 :]
@@ -238,6 +242,7 @@ class ScriptChange:
                 if reason:
                     self._ledger.mark_touched(entry)
             left = tuple(f"{entry.name} ({reason})" for entry, reason in reasons.items() if reason)
+            self._ledger.remove(self.entries)
             entries, self.entries = [entry for entry in self.entries if not reasons[entry]], []
             return put_back(entries, self._ledger.namespace) + Undone(left=left)
 
