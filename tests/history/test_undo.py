@@ -279,6 +279,6 @@ def test_an_undo_takes_back_every_step_that_changed_one_variable(kernel, model):
     model.will(*map(script, steps), "Done.")
     kernel.run("%agent clean", click=["Allow always"])
     said = kernel.run("%agent /undo").text
-    assert kernel.value("df.to_dict('list'), xs") == ({"a": [1, 1, 2, 3]}, [1])
+    assert kernel.value("(df.to_dict('list'), xs)") == ({"a": [1, 1, 2, 3]}, [1])
     assert "Undid “clean”" in said
     assert "Not put back" not in said
