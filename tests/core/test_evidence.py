@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -215,3 +217,37 @@ def test_a_number_with_two_readings_is_marked_only_if_neither_was_printed(answer
 
 def test_a_decimal_point_elsewhere_settles_what_a_separator_means():
     assert marks("It is 1.108, or 43.9.", "1108 43.9") == [("1.108", None), ("43.9", 1)]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "From 37.8–39.3%.",
+        "From 37.8-39.3 %.",
+        "From **37.8** to **39.3** percent.",
+        "It is 37.8 vs 39.3%, or 37.8 ± 1.43%.",
+        "They are 1.43, 37.8 and 39.3%.",
+        "Up 1.43 percentage points, 1.43 pp, 1.43pp, 1.43 points or 143 bps.",
+        "The interval is [−4.14, 39.3] pp, or −4.14 to +39.3 pp.",
+        "Between $1.25 and $1.52 million, or 1.25–1.52M.",
+        "| Arm | Users | Rate (%) |\n|---|---|---|\n| A | 512 | 37.8 |\n| B | 688 | 39.3 |",
+        "| | A | B |\n|---|---|---|\n| Rate, % | 37.8 | 39.3 |",
+    ],
+)
+def test_a_unit_counts_wherever_it_is_written(answer):
+    found = marks(answer, "0.378431 0.392754 0.014322 -0.041352 1251000 1519000 512 688")
+    assert {step for _, step in found} == {1}
+    assert len(found) == len(re.findall(r"\d[\d.]+", answer))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "It is 37.8, up 39.3%.",
+        "It is 37.8, 39.3% of all.",
+        "| Mean | Rate (%) |\n|---|---|\n| 37.8 | 39.3 |",
+        "| Arm | 95% CI |\n|---|---|\n| A | 37.8 |",
+    ],
+)
+def test_a_number_does_not_borrow_the_unit_of_another(answer):
+    assert ("37.8", None) in marks(answer, "0.378431 0.392754")

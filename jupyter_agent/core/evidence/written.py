@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from jupyter_agent.core.loading import frozen
 
 PRECISE = 3  # significant digits; fewer match by chance
 NEARBY = 80  # characters either side in which a label may be
+MOST_TABLE = 10_000  # characters above a number in which its column's heading may be
 
 SCALES = {
     **dict.fromkeys(("k", "K", "thousand"), 1e3),
@@ -15,6 +17,8 @@ SCALES = {
     **dict.fromkeys(("B", "bn", "billion"), 1e9),
     **dict.fromkeys(("T", "tn", "trillion"), 1e12),
 }
+PERCENT = r"%|per[ ]?cent\b|percentage[ -]points?\b|pp\b|p\.p\."
+SCALE = r"[kKmMBT]|[ ]?(?:thousand|[mb]illion|trillion|[mbt]n)"
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺−", "0123456789-+-")
 MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
@@ -44,12 +48,24 @@ CLAIMED = re.compile(
     (?P<digits>(?:[0-9]{1,3}(?:[ ,\u202f\u2009\u00a0][0-9]{3}(?![0-9]))++|[0-9]++)(?:\.[0-9]++)?+
         |\.[0-9]++)
     (?:(?:[eE]|[ ]?[×x][ ]?10(?:\^|(?=[⁻⁺⁰¹²³⁴-⁹])))(?P<power>[-+−⁻⁺]?[0-9⁰¹²³⁴-⁹]{1,3}))?+
-    (?:(?P<percent>[ \u00a0\u202f]?(?:%|per[ ]?cent\b))
-        |(?P<scale>[kKmMBT]|[ ]?(?:thousand|[mb]illion|trillion|[mbt]n))\b
+    """
+    rf"""
+    (?:(?P<percent>[ \u00a0\u202f]?(?:{PERCENT}))|(?P<scale>{SCALE})\b
         |(?=(?:x|g|kg|mm|cm|km|s|ms|h|[kMG]B)\b)|(?![A-Za-z0-9]|_[A-Za-z0-9]))
     """,
     re.VERBOSE,
 )
+NEXT = r"[ *]*+[-+−]?[$€£¥]?(?:\d{1,3}(?:,\d{3})++|\d++)(?:\.\d++)?+\**+"
+# A unit that is written once for several numbers, as in "37.8 to 39.3%", or a word like "points".
+UNIT_AFTER = re.compile(
+    rf"""
+    \**+(?:(?:,{NEXT})*+,?[ ]?(?:[-–—±/→]|\+/-|to|and|or|vs\.?|versus){NEXT}|,{NEXT}(?=[\])]))?
+    [\])]?(?:[ ]?(?:(?P<percent>{PERCENT}|(?:points?|pts?)\b)|(?P<basis>bps?\b|basis[ ]point))
+        |(?P<scale>{SCALE})\b)
+    """,
+    re.VERBOSE,
+)
+IN_PERCENT = re.compile(rf"(?i)(?<![a-z])(?<!\d)(?:{PERCENT})")  # "Rate (%)", but not "95% CI"
 DECIMAL_COMMA = re.compile(r"(?<![\d,(\[])(?:0,\d++|\d++,(?:\d\d?|\d{4,}+))(?!,?\d)")
 DECIMAL_POINT = re.compile(r"\b0\.\d|\d\.(?:\d\d?|\d{4,}+)(?!\d)")
 DIGITS = re.compile(r"\d++(?:[.,]\d++)++")
@@ -159,11 +175,33 @@ def _factors(found: re.Match[str], power: int) -> list[float]:
         factors.append(0.01)
     elif len(unit) > 1 or (unit == "m" and not found["currency"]):
         factors.append(1.0)  # a column in millions; or metres
+    elif not unit:
+        factors += _implied(found)
     factors = [factor * 10.0**power for factor in factors]
     # "fell by 3.21" may quote -3.21, but a sign that is written must match.
     if found["sign"] == "+":
         return factors
     return ([] if found["sign"] else factors) + [-factor for factor in factors]
+
+
+def _implied(found: re.Match[str]) -> list[float]:
+    """The scale of a number whose unit stands further on, or in its table's heading."""
+    if unit := UNIT_AFTER.match(found.string, found.end()):
+        return [
+            0.01 if unit["percent"] else 1e-4 if unit["basis"] else SCALES[unit["scale"].strip()]
+        ]
+    return [0.01] if IN_PERCENT.search(_headings(found.string, found.start())) else []
+
+
+def _headings(text: str, at: int) -> str:
+    """Those of the row and the column, if this place is in a Markdown table."""
+    start = text.rfind("\n", 0, at) + 1
+    if not text.startswith("|", start):
+        return ""
+    row = text[start:at].split("|")
+    above = reversed(text[max(0, start - MOST_TABLE) : start].splitlines())
+    *_, header = "", *takewhile(lambda line: line.startswith("|"), above)
+    return " ".join([row[1], *header.split("|")[len(row) - 1 : len(row)]])
 
 
 def _ranges(value: float, place: int, factors: list[float]) -> tuple[tuple[float, float], ...]:
