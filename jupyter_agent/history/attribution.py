@@ -8,6 +8,7 @@ from jupyter_agent.history.execute import UNSEEN, Executor
 from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.recorder import FILE, STREAM_OF, Run
 from jupyter_agent.history.state import Execution, Observed
+from jupyter_agent.history.step_code import OWN_NAMES
 from jupyter_agent.kernel.analysis.acts import Acts
 from jupyter_agent.kernel.analysis.salvage import with_local_salvage
 from jupyter_agent.kernel.analysis.statements import Statement, statements_of
@@ -76,12 +77,24 @@ class RunReader:
                 unchanged=then.unchanged,
             )
         executor.apply(observed, log.is_free if run.turn and not run.cell else None)
+        if run.rolled_back:
+            self._keep_only_salvage(execution)
         self._streams |= {
             slot.removeprefix(STREAM_OF) for slot in map(str, execution.writes) if STREAM_OF in slot
         }
         log.writers.add(execution, intent, log.state)
         self._done.append(execution)
         log.add(execution)
+
+    def _keep_only_salvage(self, execution: Execution) -> None:
+        """What the lines did to other variables and to random streams has been put back."""
+        for slot, (before, _) in list(execution.writes.items()):
+            is_new = not before or before.maker.run is self._run
+            if not (slot.startswith((*OWN_NAMES, FILE)) if isinstance(slot, str) else is_new):
+                self._log.state.put(slot, before)
+                del execution.writes[slot]
+                self._log.overreaching.add(execution)
+        execution.changed.clear()
 
     def _observed(self, number: int, intent: Intent) -> Observed:
         run, binders, statement = self._run, self._binders, intent.statement
@@ -146,7 +159,7 @@ class RunReader:
         seen, state = self._run.changed or frozenset(), self._log.state
         own = self._binders.keys() | self._run.bound.keys()
         observed = observed._replace(
-            unchanged=frozenset({r.name for r in intent.reads} - seen - own)
+            unchanged=frozenset({r.name for r in intent.reads} - seen - own - self._run.suspected)
         )
         if number < len(self._statements) - 1:
             return observed

@@ -37,6 +37,7 @@ class Log:
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.taken_back: set[Execution] = set()
+        self.overreaching: set[Execution] = set()  # would do again what a rollback took back
         self.has_undone = False
         self.writers = Writers()
         self._first: dict[str, int] = {}  # when each statement, cell and turn first ran
@@ -160,8 +161,10 @@ class Log:
         return [each for each in own if each.run and each.run.source.strip() == source.strip()]
 
     def would_repeat(self, run: Run) -> bool:
-        """Whether a run's code would find the same inputs now as it did."""
+        """Whether a run's code would find the same inputs again, and change nothing else."""
         own = [each for each in self.executions if each.run is run]
+        if not self.overreaching.isdisjoint(own):
+            return False
         reads = (pair for each in own for pair in each.reads.items() if is_variable(pair[0].name))
         inputs = (pair for pair in reads if not pair[0].name.startswith(OWN_NAMES))
         return all(self.state.look(read)[0] == version for read, version in inputs)

@@ -45,6 +45,8 @@ class Run(NamedTuple):
     turn: str = ""
     step: str = ""
     changed: frozenset[str] | None = None  # in place; None where that was not observed
+    suspected: frozenset[str] = frozenset()  # no snapshot can tell, so the code has to
+    rolled_back: bool = False  # a failed script's good lines: only the salvage is left of them
     times: tuple[int, int] = (0, 0)  # when it began and ended, on the clock of files' times
     modules: Loaded = NONE_LOADED
 

@@ -103,13 +103,16 @@ class StepLog(Hook):
         texts = (each for each in step.arguments.values() if isinstance(each, str))
         self._open = step, self.recorder.begin("\n".join(texts), None)
         if snapshots := self._ctx.kernel.snapshots_if_any:
-            snapshots.ledger.changed_in_place.clear()
+            snapshots.ledger.watch_anew()
             snapshots.draws.forget_last_script()
 
     def _end(self, turn: Turn, step: Step, watch: Watch) -> None:
         snapshots = self._ctx.kernel.snapshots_if_any
         changed = frozenset(snapshots.ledger.changed_in_place if snapshots else ())
-        run = self.recorder.finish(watch)._replace(turn=turn.id, step=step.id, changed=changed)
+        suspected = frozenset(snapshots.ledger.suspected if snapshots else ())
+        run = self.recorder.finish(watch)._replace(
+            turn=turn.id, step=step.id, changed=changed, suspected=suspected
+        )
         if step.outcome is not Outcome.OK:
             run = run._replace(source="", cell=None)
             self._note_failure(step, run, watch.source)
@@ -145,7 +148,9 @@ class StepLog(Hook):
         names = kernel.variables().keys(), snapshots.salvage.keys()
         self._good_lines = None
         if good := salvage.good_lines(source, step.result, *names):
-            self._good_lines = run._replace(source=good.code, step="", bound={}, gone=())
+            self._good_lines = run._replace(
+                source=good.code, step="", bound={}, gone=(), rolled_back=True
+            )
             self._unfinished = good.lacks
             self.recorder.entries.append(self._good_lines)
 

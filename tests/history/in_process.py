@@ -93,7 +93,7 @@ class Bench:
 
     def _step(self, turn, source):
         self.recorder.catch_up()
-        self.snapshots.ledger.changed_in_place.clear()
+        self.snapshots.ledger.watch_anew()
         watch, snapshot = (
             self.recorder.begin(source, None),
             self.snapshots.begin(source, False, turn.id),
@@ -104,9 +104,10 @@ class Bench:
         if change := snapshot.commit().change:
             self.ctx.journal.add(turn.id, change)
         step = Step("run_script", {"source": source}, outcome=Outcome.OK)
-        changed = frozenset(self.snapshots.ledger.changed_in_place)
+        ledger, run = self.snapshots.ledger, self.recorder.finish(watch)
+        changed, suspected = frozenset(ledger.changed_in_place), frozenset(ledger.suspected)
         self.recorder.entries.append(
-            self.recorder.finish(watch)._replace(turn=turn.id, step=step.id, changed=changed)
+            run._replace(turn=turn.id, step=step.id, changed=changed, suspected=suspected)
         )
         return step
 

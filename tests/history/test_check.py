@@ -351,3 +351,42 @@ def test_the_remedy_leaves_out_cells_whose_work_the_kernel_holds(bench):
     assert bench.check()[0][2].endswith("Run the cells again from cell 2 on.")
     bench.run(bench.page[1])
     assert bench.check() == []
+
+
+MODELS = (
+    "import joblib, pickle\nfrom sklearn.base import is_regressor\n"
+    "from sklearn.linear_model import Ridge\nfrom sklearn.pipeline import make_pipeline\n"
+    "from sklearn.inspection import permutation_importance\nX, y = [[0], [1], [2]], [0, 1, 2]"
+)
+FITTED = "best = make_pipeline(Ridge()).fit(X, y)"
+
+
+@pytest.mark.parametrize(
+    ("code", "changes"),
+    [
+        ("joblib.dump({'model': best}, 'model.joblib')", False),
+        ("print(is_regressor(best))", False),
+        ("best.set_params(ridge__alpha=9)", True),
+        ("for step in best: step.alpha = 9", True),
+    ],
+)
+def test_a_step_that_only_may_have_changed_a_model_is_judged_by_its_code(bench, code, changes):
+    fitted = bench.do(MODELS, FITTED)
+    bench.page.append(cell := PageCell("step", "%agent use it"))
+    bench.run(cell, code)
+    bench.run(fitted)
+    assert any("best" in names for _, names, _ in bench.check()) == changes
+
+
+@pytest.mark.parametrize(
+    ("code", "warns"),
+    [
+        ("joblib.dump({'model': best}, 'model.joblib')", False),
+        ("saved = pickle.dumps(best)", False),
+        ("weights = permutation_importance(best, X, y)", False),
+        ("pickle.dumps(best.fit(X, y))", True),
+    ],
+)
+def test_saving_or_evaluating_a_model_is_no_change_that_undo_would_miss(bench, code, warns):
+    bench.do(MODELS, FITTED)
+    assert bool(bench.snapshots.caveats(code)) == warns

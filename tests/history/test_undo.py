@@ -282,3 +282,38 @@ def test_an_undo_takes_back_every_step_that_changed_one_variable(kernel, model):
     assert kernel.value("(df.to_dict('list'), xs)") == ({"a": [1, 1, 2, 3]}, [1])
     assert "Undid “clean”" in said
     assert "Not put back" not in said
+
+
+@pytest.mark.parametrize(
+    "then", ["fit = 3", "import jupyter_agent\nfit = jupyter_agent.salvage['fit']"]
+)
+def test_a_failed_script_that_deleted_a_variable_leaves_the_notebook_sound(user, then):
+    user.add("xs, old = [1, 2], [0]")
+    user.page.append(fit := PageCell("fit", "%agent fit it"))
+    failing = "xs.append(0)\ndel old\nfit = sum(xs)\nprint(fti)"
+    user.model.replies = [script(failing), script(f"{then}\nold.append(fit)"), "Done."]
+    user.save()
+    user.outputs["fit"] = user.kernel.run(fit.source, cell="fit").outputs
+    assert user.check() == []
+    user.restart(replay="only")
+    assert [user.run(cell).status for cell in user.page] == ["ok", "ok"]
+    assert user.kernel.value("(xs, old)") == ([1, 2], [0, 3])
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("line", ["count()", "random.seed(5)", "random.random()", "keep(1)"])
+def test_what_a_failed_script_did_and_was_put_back_is_not_in_the_record(user, line):
+    counting = "def count():\n    global n\n    n += 1"
+    user.add(f"import random\nrandom.seed(0)\nn, xs = 0, []\nkeep = xs.append\n{counting}")
+    user.add("%agent fit it", script=f"{line}\nfit = 3\nprint(fti)")
+    user.add("total = n + len(xs) + random.random()")
+    assert user.check() == []
+
+
+@pytest.mark.heavy
+def test_a_salvage_whose_lines_would_change_other_variables_again_is_not_reproducible(user):
+    user.add("n = 0\ndef count():\n    global n\n    n += 1\n    return n")
+    taking = "import jupyter_agent\nfit = jupyter_agent.salvage['fit']"
+    user.model.replies = [script("fit = count()\nprint(fti)"), script(taking), "Done."]
+    assert "Not reproducible" in user.kernel.run("%agent fit it").text
+    assert user.kernel.value("(n, fit)") == (0, 1)

@@ -29,6 +29,11 @@ COPIERS = re.compile(
     r"|describe|sum|mean|median|std|var|min|max|count|len|repr|str|int|float|bool|type|dir|id|range"
     r"|print|display|format|round|isinstance|hasattr|get_params|get_feature_names_out"
 )
+# These save, copy or evaluate their first argument, and leave it as it is.
+INSPECTORS = re.compile(
+    r"dumps?|cross_val\w+|(?:learning|validation)_curve|permutation_(?:importance|test_score)"
+    r"|partial_dependence|from_estimator|export_(?:text|graphviz)|plot_tree|check_is_fitted"
+)
 VIEWERS = frozenset({"keys", "values", "items", "head", "tail"})
 
 
@@ -157,7 +162,9 @@ class _TouchReader(NameReader):
         if called not in VIEWERS:
             self.touch(owner or node.func, Touch.CALLS)
         if called not in STORERS:
-            for argument in arguments:
+            is_file = called == "dump" and len(arguments) == 1  # as in `array.dump(file)`
+            inspects = node.args and INSPECTORS.fullmatch(called) and not is_file
+            for argument in arguments[1:] if inspects else arguments:
                 self.touch(argument, Touch.ALL_CALLS)
         if owner and WRITERS.fullmatch(called):
             self.touch(owner, Touch.WRITES)

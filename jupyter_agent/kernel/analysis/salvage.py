@@ -63,7 +63,12 @@ def good_lines(source: str, report: str, existing: Set[str], saved: Set[str]) ->
             set() if is_simple else failing.binds
         )
         own = sorted(done.reads.keys() & existing & (saved | done.binds))
-        copies = ", ".join(f"{name}=__import__('copy').deepcopy({name})" for name in own)
+        # A function can only delete a name of its own.
+        names = (each for node in good for each in ast.walk(node) if isinstance(each, ast.Name))
+        deleted = {each.id for each in names if isinstance(each.ctx, ast.Del)} & existing
+        given = dict.fromkeys(sorted(deleted), "None")
+        given |= {name: f"__import__('copy').deepcopy({name})" for name in own}
+        copies = ", ".join(f"{name}={value}" for name, value in given.items())
         values = ", ".join(f"{name!r}: {name}" for name in sorted(made))
         function = ast.parse(f"def _failed_script({copies}): return {{{values}}}").body[0]
         assert isinstance(function, ast.FunctionDef)

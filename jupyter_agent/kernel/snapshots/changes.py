@@ -110,6 +110,10 @@ class Ledger:
         self._entries: list[weakref.ref[Entry]] = []
         self._scripts = count()
         self.changed_in_place: set[str] = set()  # by the scripts since somebody emptied it
+        self.suspected: set[str] = set()  # the same, for changes that may be but were not seen
+
+    def watch_anew(self) -> None:
+        self.changed_in_place, self.suspected = set(), set()
 
     def entries(self) -> list[Entry]:
         live = [entry for ref in self._entries if (entry := ref()) and not entry.given_up]
@@ -122,7 +126,8 @@ class Ledger:
         for entry in entries:
             entry.script = script
         self._entries += map(weakref.ref, entries)
-        self.changed_in_place |= {entry.name for entry in entries if entry.copies or entry.lost}
+        self.changed_in_place |= {entry.name for entry in entries if entry.copies}
+        self.suspected |= {entry.name for entry in entries if entry.lost and not entry.copies}
         for entry in self.entries()[:-MOST_ENTRIES]:
             entry.give_up(TOO_OLD)
 
