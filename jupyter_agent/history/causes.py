@@ -225,7 +225,10 @@ class Causes:
         code = f" (`{one_line(text.replace('`', ''), 50)}`)" if text else ""
         number = self.numbers.get(cell or "")
         if execution.observed.error:
-            return f"a run of {self.place(execution)} that failed midway"
+            how = "was stopped" if execution.observed.error == "KeyboardInterrupt" else "failed"
+            if number:
+                return f"a run of cell {number} that {how} midway"
+            return f"code that {how} midway and is not in the notebook{code}"
         if execution in self._log.taken_back or (
             execution.turn and execution.turn not in self._log.in_turn
         ):

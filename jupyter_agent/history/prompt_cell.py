@@ -27,6 +27,10 @@ START_OVER = Choice("over", "Start over", ("over",))
 BUILD = Choice("build", "Build on it", ("build",))
 LEAVE_UNDONE = Choice("leave", "Leave it undone", ("leave", "no", "n", "deny"))
 WAS_UNDONE = "This turn was undone, so nothing was run. To ask again, add `--fresh` after %agent."
+BASE_REPLAYS = (
+    "This turn was undone, so only the earlier turn that it built on is replayed. "
+    "To ask again, add `--fresh` after %agent."
+)
 TWICE = "Running on the current data may apply a change twice."
 
 
@@ -68,6 +72,7 @@ class PromptCell:
             if fresh or not self._stays_undone():
                 return self._edited()
             built_on = [chain for chain in self._outdated() if not did_nothing(chain[0])]
+            self._ctx.emit(Notice(BASE_REPLAYS if built_on else WAS_UNDONE))
             return (
                 self._replay(built_on[-1]) if built_on else replace(self._turn, status=Status.DONE)
             )
@@ -92,7 +97,6 @@ class PromptCell:
                 return False
             turn_id = next(reversed(marks))
         undo.skipped += [turn_id] if marks[turn_id].get("by") else []
-        self._ctx.emit(Notice(WAS_UNDONE))
         self._archive.keep_in_output([turn_id])
         return True
 

@@ -101,6 +101,8 @@ class Slice:
                 )
             elif not execution.statement.text:
                 found.append(f"The code that made {names} is not known, so it is missing here.")
+            elif execution.observed.error == "KeyboardInterrupt":
+                found.append(f"`{line}` was stopped, but here it runs on, so {names} may differ.")
             elif execution.outside:
                 found.append(f"`{line}` depends on {execution.outside}, so its result may differ.")
             for (name, _), version in execution.reads.items():

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.model_server import call, script
+from tests.support.model_server import Reply, call, script
 
 pytestmark = pytest.mark.browser
 
@@ -217,6 +217,28 @@ def test_undo_marks_the_cell_whose_turn_it_took_back(lab, model):
         lambda: not tab.turns() and tab.json()["metadata"]["jupyter_agent"]["turns"]
     )
     assert tombstone["undone"]["origin"] == tab.json()["cells"][0]["id"]
+
+
+@pytest.mark.heavy
+def test_undo_marks_a_cell_that_was_built_on_and_the_one_that_continued_it(lab, model):
+    model.will(script("rows = 2"), "There are two.")
+    tab = lab.open("%agent count", "%agent /continue")
+    tab.run(0)
+    tab.expect_turns("count")
+    model.will(script("more = 3"), Reply("No credit.", status=400), "There are three.")
+    tab.write(0, "%agent count more")
+    tab.run(0, wait=False)
+    tab.click("Build on it")
+    tab.expect_turns("count", "count more")
+    tab.run(1)
+    expect(tab.cells.nth(1)).to_contain_text("There are three.")
+    tab.say("/undo")
+    expect(tab.cells.first).to_contain_text("The earlier turn that it built on stays")
+    expect(tab.cells.nth(1)).to_contain_text("This turn was undone")
+    tab.restart()
+    tab.run(0)
+    expect(tab.cells.first).to_contain_text("only the earlier turn that it built on is replayed")
+    assert (tab.value("rows"), tab.value("more")) == ("2", "NameError")
 
 
 def test_undo_leaves_no_hidden_state_and_a_dying_kernel_keeps_its_turn(lab, model):

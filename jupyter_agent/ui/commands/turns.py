@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from jupyter_agent.core.errors import AgentError, ToolError
 from jupyter_agent.core.events import Notice
+from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Status, Turn
 from jupyter_agent.history.undo import Outcome
-from jupyter_agent.memory.placement import is_cell_id
+from jupyter_agent.memory.placement import asks, did_nothing, is_cell_id
 from jupyter_agent.ui import blocks
 from jupyter_agent.ui.commands.checks import offer_rerun
 from jupyter_agent.ui.commands.command import command
@@ -18,11 +19,12 @@ from jupyter_agent.ui.markup import literal
 if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
-MARKED = "This turn was undone. Delete the cell, or run it to ask again."
-MARKED_PARTLY = (
-    "This turn was undone, but not all of its changes were put back. "
-    "Delete the cell, or run it to ask again."
-)
+MARKED = "This turn was undone."
+MARKED_PARTLY = "This turn was undone, but not all of its changes were put back."
+DELETE_OR_ASK = "Delete the cell, or run it to ask again."
+BASE_STAYS = "The earlier turn that it built on stays, and needs this cell. Run it to ask again."
+ONLY_PROMPT = r"(?s:%%agent.*)|%agent.*"
+ONLY_CONTINUE = r"(?:%%?agent\s+)?/continue\b.*"
 STAYS_HERE = "Run All will not repeat the changes that were kept. /check lists them."
 MOST_CELLS_NAMED = 10
 
@@ -40,7 +42,7 @@ def undo(session: "Session", argument: str) -> str:
     if (outcome := undoing.run(turn, origin)) is None:
         return "Nothing was changed."
     if not outcome.turn_stays:
-        _mark_cell(session, turn, MARKED_PARTLY if outcome.undone.left else MARKED)
+        _mark_cells(session, turn, MARKED_PARTLY if outcome.undone.left else MARKED)
     # An id comes only from the Undo button, whose turn already shows the prompt.
     lines = _lines(outcome, "" if argument else one_line(turn.shown_prompt, 80), turn)
     session.view.say("  \n".join(map(literal, lines)))
@@ -83,20 +85,29 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     return lines
 
 
-def _mark_cell(session: "Session", turn: Turn, text: str) -> None:
-    """Its output would go on showing what is no longer so."""
-    if not session.link.live or turn.origin in (session.origin, SIDEBAR):
-        return
-    cell = next((cell for cell in session.link.cells() if cell.id == turn.origin), None)
-    only_prompt = cell and re.fullmatch(r"(?s:%%agent.*)|%agent.*", cell.source.strip())
-    if cell and only_prompt and not session.timeline.page.placement.in_cell(cell.id):
-        output = {
-            "output_type": "display_data",
-            "data": blocks.notice(Notice(text)),
-            "metadata": {},
-        }
-        with suppress(ToolError):
-            session.link.set_outputs(cell.id, [output])
+def _mark_cells(session: "Session", turn: Turn, text: str) -> None:
+    """Their outputs would go on showing what is no longer so."""
+    shown_in = {turn.origin, *turn.continued_in} - {session.origin, SIDEBAR}
+    for cell in session.link.cells() if shown_in and session.link.live else ():
+        if cell.id in shown_in and (advice := _advice(session, turn, cell)):
+            data = blocks.notice(Notice(f"{text} {advice}"))
+            output = {"output_type": "display_data", "data": data, "metadata": {}}
+            with suppress(ToolError):
+                session.link.set_outputs(cell.id, [output])
+
+
+def _advice(session: "Session", turn: Turn, cell: Cell) -> str:
+    """What to do with a cell that showed an undone turn. Empty if it shows anything else."""
+    source = cell.source.strip()
+    if cell.id != turn.origin:
+        is_reused = any(cell.id in other.continued_in for other in session.history.turns())
+        return "Delete the cell." if re.fullmatch(ONLY_CONTINUE, source) and not is_reused else ""
+    others = session.timeline.page.placement.in_cell(cell.id)
+    if not re.fullmatch(ONLY_PROMPT, source) or any(asks(source, t.prompt) for t in others):
+        return ""
+    if any(other.time > turn.time for other in others):
+        return ""
+    return DELETE_OR_ASK if all(map(did_nothing, others)) else BASE_STAYS
 
 
 @command("/continue", "[REMARK]", "Finish a turn that was stopped, failed or reached a limit.")
