@@ -317,3 +317,11 @@ def test_a_salvage_whose_lines_would_change_other_variables_again_is_not_reprodu
     user.model.replies = [script("fit = count()\nprint(fti)"), script(taking), "Done."]
     assert "Not reproducible" in user.kernel.run("%agent fit it").text
     assert user.kernel.value("(n, fit)") == (0, 1)
+
+
+def test_a_loop_that_was_stopped_is_called_so_by_code_and_check(user):
+    user.add("xs = []\nfor n in range(9):\n    xs.append(n)\n    raise KeyboardInterrupt")
+    assert "was stopped, but here it runs on" in user.kernel.run("%agent /code xs").text
+    user.page.pop()
+    user.add("m = 1")
+    assert "was stopped midway and is not in the notebook" in str(user.check())
