@@ -125,6 +125,7 @@ def test_export_leaves_out_the_code_of_a_turn_that_the_notebook_undoes(agent, wo
     turns = turn("keep", ran("kept = 1"), origin="a"), turn("spoil", ran("spoilt = 1"), origin="b")
     said = agent("export", save(workspace / "n.ipynb", cells, stored(*turns)), "--to", "script")[1]
     assert "kept = 1" in said and "spoilt" not in said
+    assert said.count("This turn was undone") == 1
 
 
 def test_export_names_what_it_could_not_convert(agent, workspace):

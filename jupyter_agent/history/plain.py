@@ -16,6 +16,7 @@ from jupyter_agent.memory.inert import inert, quoted, with_plain_dollars
 from jupyter_agent.memory.store import History
 
 NEEDS_PACKAGE = re.compile(r"\bjupyter_agent\b|^\s+%agent\s", re.MULTILINE)
+UNDONE = "*This turn was undone, so its code and answer are left out.*"
 RUN_CODE = ("run_cell", "delegate")  # what they did is in a cell, or in their own steps
 
 
@@ -77,7 +78,9 @@ def convert(cells: Sequence[Cell], history: History, stale: Mapping[str, str] = 
                 continue
             own = [each for t in part.turns for each in plain_cells(t, stale.get(t.id, ""))]
             own = own or [PlainCell("markdown", quoted(part.text))]
-            new += own[:1] if part.taken_back else own
+            if part.taken_back or (part.undone and not part.turns):
+                own = [PlainCell("markdown", f"{own[0].source}\n\n{UNDONE}")]
+            new += own
             conversion.warnings += _warnings(planned.number, part)
         conversion.replacements.append(None if planned.is_plain else new)
         if any(each.kind == "code" and NEEDS_PACKAGE.search(each.source) for each in new):

@@ -1,12 +1,12 @@
 """The live namespace: running scripts in it, describing it, and putting it back."""
 
+import os
 import re
-import sys
 from collections.abc import Mapping
 
 IPYTHONS_OWN = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
-# This package may be installed from a clone, and so lie anywhere.
-NOT_OWN = sys.stdlib_module_names | {"__main__", "jupyter_agent"}
+NOT_OWN = {"__main__", "jupyter_agent"}  # this package may be installed from a clone
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep  # noqa: PTH120
 
 
 def is_variable_name(name: object) -> bool:
@@ -19,4 +19,5 @@ def own_file(module: Mapping[str, object]) -> str:
     file = module.get("__file__")
     if not isinstance(file, str) or "-packages" in file or not file.endswith(".py"):
         return ""
-    return "" if str(module.get("__name__")).partition(".")[0] in NOT_OWN else file
+    package = str(module.get("__name__")).partition(".")[0]
+    return "" if package in NOT_OWN or file.startswith(STANDARD_LIBRARY) else file
