@@ -124,8 +124,14 @@ class Causes:
         if not (others := [e for e in then if e.version not in versions]):
             where = self.place(later[-1]) if later else "a cell above"
             return Cause(f"{here} ran without the change that {where} makes to {what}. {remedy}")
-        source = self._source(self._strays.get(others[-1], others[-1]), would)
-        return Cause(f"{here} used {what} from {source}. {remedy}")
+        stray = self._strays.get(others[-1], others[-1])
+        if (
+            stray.run
+            and stray.run is did.run
+            and (did.cell, stray.statement.text) not in self._texts
+        ):
+            return Cause(f"{here} was edited after it ran. {remedy}")
+        return Cause(f"{here} used {what} from {self._source(stray, would)}. {remedy}")
 
     def of_variable(self, name: str) -> tuple[str | None, str, str]:
         """Why Run All would give it another value: the cell at fault, cause and remedy."""

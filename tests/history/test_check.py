@@ -390,3 +390,11 @@ def test_a_step_that_only_may_have_changed_a_model_is_judged_by_its_code(bench, 
 def test_saving_or_evaluating_a_model_is_no_change_that_undo_would_miss(bench, code, warns):
     bench.do(MODELS, FITTED)
     assert bool(bench.snapshots.caveats(code)) == warns
+
+
+def test_a_cell_that_was_edited_back_is_said_to_be_edited(bench):
+    bench.do("xs = [1, 2]", "n = sum(xs)\nprint(n)")
+    edit(bench, 2, "n = max(xs)\nprint(n)", run=True)
+    edit(bench, 2, "n = sum(xs)\nprint(n)")
+    (why,) = bench.checked().stale_cells.values()
+    assert why.startswith("Cell 2 was edited after it ran.")
