@@ -132,6 +132,23 @@ def test_reload_mid_turn_keeps_the_card_the_turn_and_unsaved_turns(lab, model):
     tab.expect_turns("hello", "add one")
 
 
+@pytest.mark.heavy
+def test_a_commands_card_outlives_a_reload(lab, model):
+    tab = lab.open("n = 1", "n = 7")
+    tab.run(0)
+    model.will(script("n += 1"), "Added one.")
+    tab.say("add one", "Allow once")
+    tab.run(tab.sources().index("n = 7"))
+    tab.save()
+    tab.type("/undo")
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text("Restore anyway")
+    tab.reload()
+    tab.click("Restore anyway", tab.sidebar)
+    tab.expect_turns()
+    expect(tab.exchanges).to_have_count(0)
+    assert tab.value("n") == "1"
+
+
 def chosen_cases():
     """Two, since each takes seconds. TEST_FAULT_SEED runs them all, in that seed's order."""
     seed = os.environ.get("TEST_FAULT_SEED")

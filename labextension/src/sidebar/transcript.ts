@@ -194,6 +194,11 @@ export class Transcript extends Panel {
     }
     if (running && !running.replay && !own.has(running.id)) {
       items.push({ ...this.runningItem(running), busy: true });
+    } else if (!running && link.strayCard) {
+      // A command such as /undo asks outside any turn.
+      const card = link.strayCard;
+      const prompt = 'An earlier command is waiting for your answer.';
+      items.push({ key: card, time: Infinity, prompt, busy: true, body: () => this.alone(card) });
     }
     return items;
   }
@@ -209,11 +214,15 @@ export class Transcript extends Panel {
       return { key: `${id} cell`, time, prompt, origin, body: () => this.mirror(area.model) };
     }
     // Its outputs were cleared, or went to another tab or to this one before a reload.
-    const view = { model_id: card, version_major: 2, version_minor: 0 };
-    const data = { [WIDGET_VIEW]: view };
-    const values = card ? [{ output_type: 'display_data', data, metadata: {} }] : [];
-    const body = () => this.mirror(new OutputAreaModel({ trusted: true, values }));
+    const body = () => this.alone(card);
     return { key: `${id} away ${card}`, time, prompt, origin, note: card ? '' : 'Working…', body };
+  }
+
+  /** A card without the outputs that came before it. */
+  private alone(card: string | null): OutputArea {
+    const data = { [WIDGET_VIEW]: { model_id: card, version_major: 2, version_minor: 0 } };
+    const values = card ? [{ output_type: 'display_data', data, metadata: {} }] : [];
+    return this.mirror(new OutputAreaModel({ trusted: true, values }));
   }
 
   private mirror(model: ICodeCellModel['outputs']): OutputArea {
