@@ -21,7 +21,7 @@ from jupyter_agent.history.steps import StepLog
 from jupyter_agent.history.take_back import TakeBack
 from jupyter_agent.kernel.snapshots import SnapshotStore
 from jupyter_agent.memory.store import History
-from tests.history.walks import VALUES, PageCell
+from tests.history.walks import NEXT_STEP, VALUES, PageCell
 
 
 def execute(source, namespace):
@@ -55,6 +55,7 @@ class Bench:
         kernel = SimpleNamespace(shell=self.shell, namespace=self.names)
         self.ctx = SimpleNamespace(kernel=kernel, journal=Journal())
         self.steps = StepLog(self.ctx)
+        kernel.snapshots, kernel.ownership = self.snapshots, SimpleNamespace(scratch=frozenset)
         self.recorder, self.take_back = self.steps.recorder, TakeBack(self.ctx, self.steps)
 
     def do(self, *sources):
@@ -87,7 +88,7 @@ class Bench:
 
     def ask(self, prompt, origin, script):
         turn = Turn(prompt, origin, status=Status.DONE)
-        turn.steps += filter(None, [self._step(turn, script)])
+        turn.steps += filter(None, [self._step(turn, each) for each in script.split(NEXT_STEP)])
         self.history.put(turn)
         return turn
 
@@ -121,12 +122,14 @@ class Bench:
             )
             step.cell = f"cell-{step.id}"
             place = len(ids) if after is None else ids.index(after) + 1 if after else 0
-            self.page.insert(place, PageCell(step.cell, script))
+            self.page.insert(place, PageCell(step.cell, step.code))
             self.recorder.entries.append(BecameCell(step.id, step.cell))
 
     def undo(self, anyway):
         for turn in filter(None, map(self.history.get, self.steps.in_effect()[-1:])):
-            self.take_back.undo(turn, anyway=self.take_back.variables(turn) * anyway)
+            reversal = self.take_back.reversal(turn)
+            undone = self.take_back.undo(turn, anyway=self.take_back.variables(turn) * anyway)
+            self.receipts = reversal.receipts(undone.restored) if reversal else ()
             self.history.remove(turn.id)
             gone = {turn.origin, *(step.cell for step in turn.steps)}
             self.page[:] = [cell for cell in self.page if cell.id not in gone]

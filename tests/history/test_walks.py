@@ -7,7 +7,7 @@ import runpy
 import pytest
 
 from tests.history.in_process import Bench, own_random_state
-from tests.history.walks import VALUES, PageCell, judge
+from tests.history.walks import NEXT_STEP, VALUES, PageCell, judge
 from tests.memory.samples import save
 from tests.support import model_server
 from tests.support.kernel import WIDGET
@@ -50,7 +50,7 @@ class User:
         save(self.path, {c.id: (c.source, self.outputs.get(c.id, [])) for c in self.page})
 
     def run(self, cell, script="pass", fresh=False, anyway=False, stop=False):
-        self.model.replies = [model_server.script(script), "Done.", "Done."]
+        self.model.replies = [*map(model_server.script, script.split(NEXT_STEP)), "Done.", "Done."]
         self.save()
         source = cell.source.replace("%agent", "%agent --fresh") if fresh else cell.source
         run = self.kernel.start(source, cell=cell.id)

@@ -1,6 +1,7 @@
 """Seeded walks of untidy work, for any kernel that can follow them."""
 
 import random
+from copy import deepcopy
 from dataclasses import dataclass
 
 LISTS, FRAMES, NUMBERS = ("xs", "ys", "zs"), ("df", "other"), ("n", "m")
@@ -81,7 +82,9 @@ UNTIDY = (
     "again",
     "again",
     "undo",
+    "ask and undo",
 )
+NEXT_STEP = "\n# The next step.\n"  # where a turn's code is cut into scripts
 RARE = ("ask again", "stop", "restart", "change file", "fail")
 
 
@@ -119,6 +122,8 @@ def walk(user, seed, folder, tidy=False, length=10):
             if chance.random() < 0.9
             else chance.choice(page[1:])
         )
+        if kind in ("ask", "sidebar", "ask again", "ask and undo"):
+            code = NEXT_STEP.join([code, *(some_code(chance) for _ in range(chance.randrange(3)))])
         is_own = cell in page[3:]
         is_prompt = cell.source.startswith("%agent")
         story.append((kind, cell.id, code))
@@ -141,6 +146,11 @@ def walk(user, seed, folder, tidy=False, length=10):
             user.run(cell, script=code, fresh=kind == "ask again", anyway=chance.random() < 0.5)
         elif kind == "undo":
             user.undo(anyway=chance.random() < 0.5)
+        elif kind == "ask and undo":
+            before = deepcopy(user.values())
+            user.sidebar(f"task {number}", code)
+            user.undo(anyway=False)
+            assert user.values() == before, f"seed {seed}: {story}"
         elif kind == "stop":
             user.stop(code)
         elif kind == "restart":
@@ -170,6 +180,8 @@ def judge(user, seed, folder, tidy=False):
     if not getattr(user, "file_has_changed", False):
         wanted = random.Random(seed).sample(sorted(values), 2)
         rebuilt = user.rebuild(wanted)
-        same = [rebuilt.get(name) for name in wanted] == [values[name] for name in wanted]
-        assert same, f"{wanted} are not rebuilt by\n{user.code(*wanted)}\n{told}"
+        for name in (each for each in wanted if rebuilt.get(each) != values[each]):
+            # An undo also changes a later alias of its object. `/code` can only warn of that.
+            code, has_undone = user.code(*wanted), any(kind == "undo" for kind, *_ in story)
+            assert has_undone and f"may not rebuild `{name}`" in code, f"{name}:\n{code}\n{told}"
     return ran_through and not differing, bool(differences)
