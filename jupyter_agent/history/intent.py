@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from jupyter_agent.history import natures
+from jupyter_agent.history import evaluated, natures
 from jupyter_agent.history.state import NO_COLUMN, Read, State
 from jupyter_agent.kernel.analysis.acts import (
     NOWHERE,
@@ -60,10 +60,13 @@ class Intent:
         self.through_functions: set[str] = set()  # the globals that they read
         self.followed = 0
         self._names: set[str] = set()
+        self._own: set[str] = set()  # the names that it, or a function that it calls, gives a value
         self._read(self._names_read(), statement.acts)
         self._follow(statement.acts, {})
         if self.calls and statement.functions:
             self._follow_own_functions()
+        if self.calls:
+            self._read(sorted(self._named_in_texts() - self._own), Acts())
         if self.dynamic:
             words = sorted({*WORD.findall(statement.text)} & state.names.keys() - statement.binds)
             self._read(words, Acts())
@@ -73,13 +76,31 @@ class Intent:
         statement = self.statement
         if statement.only_in_sql:
             queries = [call for call in statement.acts.calls if call.name in QUERIES]
-            if (
-                queries
-                and not statement.functions
-                and all(self.libraries(call.callee) & BLIND_TO_FRAMES for call in queries)
-            ):
+            if queries and not statement.functions and not any(map(self._sees_frames, queries)):
                 return tuple(name for name in statement.reads if name not in statement.only_in_sql)
         return statement.reads
+
+    def _sees_frames(self, query: Call) -> bool:
+        return not self.libraries(query.callee) & BLIND_TO_FRAMES
+
+    def _named_in_texts(self) -> set[str]:
+        state, found = self._state, set[str]()
+        queries = [call for call in self.calls if call.name in QUERIES and self._sees_frames(call)]
+        has_formula = any(
+            "formula" in call.keywords or self.library_of(call) in evaluated.FORMULA_LIBRARIES
+            for call in self.calls
+        )
+        if not (queries or has_formula):
+            return found
+        held = evaluated.held_texts(state, sorted(self._names))
+        for text in (*self.texts, *held):
+            if has_formula:
+                found.update(evaluated.in_formula(state, text))
+            if any(call.name in ("query", "eval") for call in queries):
+                found.update(evaluated.in_frame_query(state, text))
+        for text in held if queries else ():
+            found.update(evaluated.in_sql(state, text))
+        return found
 
     def full_name(self, call: Call) -> str:
         """numpy.random.seed, for `np.random.seed(0)`. Empty unless it was imported."""
@@ -176,6 +197,7 @@ class Intent:
             return NOWHERE.union(*parts)
 
         self.texts += acts.texts
+        self._own |= acts.assigned
         for write in acts.writes:
             column = write.column if acts is self.statement.acts else None
             self.writes.append(
@@ -232,6 +254,7 @@ class Intent:
             return
         self.followed += 1
         self.binds |= function.binds
+        self._own.update(function.parameters)
         self.dynamic |= function.dynamic
         given = dict.fromkeys(function.parameters, NOWHERE) | keywords
         given |= zip(function.parameters, arguments, strict=False)

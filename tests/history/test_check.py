@@ -190,6 +190,38 @@ def test_a_query_reads_its_tables_and_no_variable_named_as_a_column_or_keyword(
     } == inputs
 
 
+@pytest.mark.parametrize(
+    ("before", "code", "inputs"),
+    [
+        ("", "smf.ols('y ~ I(x > limit)', df)", {"limit"}),
+        ("", "smf.ols('y ~ half(x) + C(g) + weights', df)", {"half", "weights"}),
+        ("", "smf.ols('y ~ x + g + np.round(x, decimals=1)', df)", {"np"}),
+        ("text = 'y ~ I(x > limit)'", "smf.ols(text, df)", {"limit"}),
+        ("texts = ['y ~ x', 'y ~ I(x > limit)']", "[smf.ols(t, df) for t in texts]", {"limit"}),
+        ("def fit(): return smf.ols('y ~ I(x > limit)', df)", "fit()", {"limit"}),
+        ("def fit(limit): return smf.ols('y ~ I(x > limit)', df)", "fit(2)", set()),
+        ("text = 'x > @limit'", "df.query(text)", {"limit"}),
+        ("def rows(text): return df.query(text)", "rows('x > @limit')", {"limit"}),
+        ("", "[df.query('x > @limit') for limit in (1, 2)]", set()),
+        ("text = 'select g\\nfrom other'", "duckdb.sql(text).df()", {"other"}),
+        ("start = 'from other\\n'\ntext = start + 'limit 1'", "duckdb.sql(text).df()", {"other"}),
+        ("n = len(df.query('x > @limit'))", "df.query('y > @n')", set()),
+        ("", "str('about ~ (limit + 1) @limit')", set()),
+    ],
+)
+def test_a_formula_or_a_stored_query_reads_the_variables_that_it_names(bench, before, code, inputs):
+    bench.do(
+        "import duckdb, numpy as np, pandas as pd, statsmodels.formula.api as smf",
+        "df = pd.DataFrame({'x': [1, 2, 3], 'y': [2, 1, 5], 'g': list('aab')})\nother = df.copy()",
+        "limit, decimals, g, weights = 1, 2, 'a', np.ones(3)\ndef half(v): return v / 2",
+        f"{before}\nout = {code}",
+    )
+    assert "out" in bench.names
+    reads = {read.name for read in bench.steps.log.current().executions[-1].reads}
+    assert reads & {"limit", "decimals", "g", "weights", "half", "np", "other"} == inputs
+    assert bench.check() == []
+
+
 def test_a_module_that_only_the_cell_of_a_query_imports_is_no_difference(bench):
     bench.do("import json")
     bench.page.append(PageCell("new", "import csv"))

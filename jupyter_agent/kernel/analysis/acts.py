@@ -61,6 +61,7 @@ class Acts:
     columns: dict[str, set[str]] = field(default_factory=dict)  # read as x["a"] or x.a
     whole: set[str] = field(default_factory=set)  # names that are read in any other way
     texts: list[str] = field(default_factory=list)
+    assigned: set[str] = field(default_factory=set)  # in any scope, a comprehension's too
     deletes: set[str] = field(default_factory=set)
     loop_names: set[str] = field(default_factory=set)
     definitions: list[tuple[Definition, bool]] = field(default_factory=list)  # True: a method
@@ -208,6 +209,7 @@ class _Walker(Visitor):
             origins = frozenset((n, Link.RESULT if k is Link.PART else k) for n, k in origins)
             earlier = self.names.get(target.id, NOWHERE) if self.optional else NOWHERE
             self.names[target.id] = origins | earlier
+            self.acts.assigned.add(target.id)
         elif isinstance(target, ast.Tuple | ast.List):
             for each in target.elts:
                 self.assign(each, relinked(origins, Link.PART))
