@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from jupyter_agent.history import evaluated, natures
 from jupyter_agent.history.state import NO_COLUMN, Read, State
+from jupyter_agent.kernel.analysis import texts
 from jupyter_agent.kernel.analysis.acts import (
     NOWHERE,
     Acts,
@@ -87,7 +88,7 @@ class Intent:
         state, found = self._state, set[str]()
         queries = [call for call in self.calls if call.name in QUERIES and self._sees_frames(call)]
         has_formula = any(
-            "formula" in call.keywords or self.library_of(call) in evaluated.FORMULA_LIBRARIES
+            "formula" in call.keywords or self.library_of(call) in texts.FORMULA_LIBRARIES
             for call in self.calls
         )
         if not (queries or has_formula):
@@ -95,12 +96,16 @@ class Intent:
         held = evaluated.held_texts(state, sorted(self._names))
         for text in (*self.texts, *held):
             if has_formula:
-                found.update(evaluated.in_formula(state, text))
-            if any(call.name in ("query", "eval") for call in queries):
-                found.update(evaluated.in_frame_query(state, text))
+                found.update(texts.in_formula(text, self._holds_data))
+            if any(call.name in texts.FRAME_QUERIES for call in queries):
+                found.update(texts.in_frame_query(text))
         for text in held if queries else ():
-            found.update(evaluated.in_sql(state, text))
-        return found
+            found.update(texts.in_sql(text, self._holds_data))
+        return found & state.names.keys()
+
+    def _holds_data(self, name: str) -> bool:
+        binding = self._state.names.get(name)
+        return binding is not None and binding.nature not in (natures.FIXED, natures.FUNCTION)
 
     def full_name(self, call: Call) -> str:
         """numpy.random.seed, for `np.random.seed(0)`. Empty unless it was imported."""

@@ -26,6 +26,7 @@ from jupyter_agent.kernel.objects.adapters.contract import (
     Adapter,
 )
 from jupyter_agent.kernel.objects.adapters.numpy import is_routine
+from jupyter_agent.kernel.objects.evaluated import named_in_texts
 from jupyter_agent.kernel.objects.introspection import SCALARS, attributes_of, is_a, library
 from jupyter_agent.kernel.objects.kinds import EAGER_TABLES, LAZY_FRAMES, OWNERS, kind_of
 from jupyter_agent.kernel.objects.mutability import is_atom, is_plain, is_users
@@ -51,7 +52,15 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
     usage = read_source(python)
     found: dict[str, str] = {}
     pending, dynamic = deque(usage.reads.items()), usage.dynamic
-    while pending:
+    functions: list[FunctionType] = []
+    in_texts = set[str]()
+    while True:
+        if not pending:  # by now the functions that it calls are known
+            more = [n for n in named_in_texts(python, functions, namespace) if n not in in_texts]
+            if not more:
+                break
+            in_texts.update(more)
+            pending.extend((name, frozenset[str]()) for name in more)
         name, bound = pending.popleft()
         if name in found or name not in namespace or not _is_input(namespace[name], namespace):
             continue
@@ -60,6 +69,7 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
             break
         digest = Fingerprint(namespace)
         found[name] = "?secret" if is_secret_name(name) else digest.of(namespace[name])
+        functions += digest.functions
         for function in digest.functions:
             inner = read_function(function.__code__)
             dynamic |= inner.dynamic

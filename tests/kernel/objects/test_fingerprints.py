@@ -182,3 +182,25 @@ RELEASED = {
 @pytest.mark.parametrize(("data", "stored"), RELEASED.items())
 def test_fingerprints_in_saved_notebooks_still_match(data, stored):
     assert fingerprint(eval(data, {"np": np, "pd": pd, "pl": pl, "pa": pa}), {}) == stored
+
+
+@pytest.mark.parametrize(
+    ("script", "inputs"),
+    [
+        ("smf.ols('y ~ I(x > limit) + C(g)', df)", {"df", "limit"}),
+        ("[ols(each, df) for each in models]", {"df", "models", "limit"}),
+        ("fit()", {"fit", "df", "limit"}),
+        ("df.query(wanted)", {"df", "wanted", "limit"}),
+        ("duckdb.sql(sql)", {"sql", "df"}),
+        ("[df.query('x > @limit') for limit in (1, 2)]", {"df"}),
+        ("print(wanted, models, sql)", {"wanted", "models", "sql"}),
+    ],
+)
+def test_a_variable_that_a_formula_or_a_stored_query_names_is_an_input(script, inputs):
+    names = namespace(
+        "import statsmodels.formula.api as smf\nols = smf.ols\n"
+        "df, limit, g = pd.DataFrame({'x': [1]}), 1, 'a'\n"
+        "models, wanted, sql = ['y ~ I(x > limit)'], 'x > @limit', 'select g from df'\n"
+        "def fit(): return smf.ols('y ~ I(x > limit)', df)"
+    )
+    assert fingerprints(script, names, []).keys() - {"ols"} == inputs
