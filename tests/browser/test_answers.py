@@ -98,6 +98,7 @@ def test_code_and_tables_scroll_in_the_panel_live_and_from_the_record(lab, model
         tab.sidebar.get_by_role("button", name="Copy").click()
         tab.input.press("ControlOrMeta+v")
         expect(tab.input).to_have_value(code)
+        tab.input.clear()  # or the draft would be back after the reload
         tab.sidebar.get_by_role("button", name="Insert", exact=True).click()
         assert tab.sources().count(code) == 1 + reloaded
     tab.sidebar.get_by_role("button", name="Run", exact=True).click()
