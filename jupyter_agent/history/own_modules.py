@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping
+from functools import lru_cache
 from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
@@ -40,7 +41,10 @@ class OwnModules:
             self._seen |= new
             names += sorted(filter(_file, new))
         if names and sum(map(self._update, names[:MOST_MODULES])):
-            self._loaded = {package: self._files(package) for package in map(_package, names)}
+            by_package: dict[str, list[Module]] = {_package(name): [] for name in names}
+            for name, module in self._modules.items():
+                by_package[_package(name)].append(module)
+            self._loaded = {package: _files(package, by_package) for package in by_package}
         return self._loaded
 
     def _update(self, name: str) -> bool:
@@ -51,8 +55,8 @@ class OwnModules:
         if old and old.spec is spec and (old.noted == noted or None in (old.noted, noted)):
             self._modules[name] = old._replace(noted=noted or old.noted)
             return False
-        path = absolute(file)
-        self._modules[name] = Module(path, state_of(path), spec, noted, _imported_by(path))
+        state = state_of(path := absolute(file))
+        self._modules[name] = Module(path, state, spec, noted, _imported_by(path, state))
         return True
 
     def _noted(self, name: str, file: str) -> float | None:
@@ -64,22 +68,23 @@ class OwnModules:
         noted: float | None = reloader.modules_mtimes.get(name)
         return noted
 
-    def _files(self, package: str) -> dict[str, FileState]:
-        packages, files = [package], {}
-        for each in packages:
-            for name, module in self._modules.items():
-                if _package(name) == each:
-                    files[module.path] = module.state
-                    packages += module.uses.difference(packages)
-        return dict(sorted(files.items()))
+
+def _files(package: str, by_package: Mapping[str, list[Module]]) -> dict[str, FileState]:
+    packages, files = [package], {}
+    for each in packages:
+        for module in by_package[each]:
+            files[module.path] = module.state
+            packages += (module.uses & by_package.keys()).difference(packages)
+    return dict(sorted(files.items()))
 
 
 def _package(name: str) -> str:
     return name.partition(".")[0]
 
 
-def _imported_by(path: str) -> frozenset[str]:
-    """The words of its import lines, which include the packages."""
+@lru_cache(MOST_MODULES)
+def _imported_by(path: str, state: FileState) -> frozenset[str]:
+    """The words of its import lines, which include the packages. `state` keeps the cache true."""
     try:
         with open(path, encoding="utf-8", errors="replace") as file:  # noqa: PTH123
             return frozenset(WORD.findall(" ".join(IMPORT.findall(file.read()))))
