@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.history import evaluated, natures
 from jupyter_agent.history.state import NO_COLUMN, Read, State
 from jupyter_agent.kernel.analysis import texts
@@ -33,14 +34,14 @@ KNOWN_LIBRARIES = sys.stdlib_module_names | SETTLED_LIBRARIES | {
     *("seaborn", "plotly", "bokeh", "IPython", "ipywidgets", "tqdm", "duckdb", "_duckdb"),
     *("sqlalchemy", "xgboost", "lightgbm", "catboost", "joblib", "jupyter_agent"),
 }  # fmt: skip
-ONLY_LOOKS = re.compile(
+ONLY_LOOKS = lazy_regex(
     rf"{COPIERS.pattern}|keys|values|items|head|tail|get|index|show|savefig|(?:to|get|is|write)_\w+"
 )
 # On a frame, these names of list and set methods give a new frame.
-NOT_IN_PLACE = re.compile(r"add|sort|reverse|partition|remove|clear|set\w+")
+NOT_IN_PLACE = lazy_regex(r"add|sort|reverse|partition|remove|clear|set\w+")
 FRAME_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.tables)
 VIEW_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.slices_are_views)
-WRITES_SQL = re.compile(
+WRITES_SQL = lazy_regex(
     r"\b(?:create|insert|update|delete|drop|alter|attach|register|to_sql|executescript)\b", re.I
 )
 # A table in their SQL is never the variable of that name, as it may be in DuckDB's.
@@ -66,8 +67,8 @@ class Intent:
         self._follow(statement.acts, {})
         if self.calls and statement.functions:
             self._follow_own_functions()
-        if self.calls:
-            self._read(sorted(self._named_in_texts() - self._own), Acts())
+        if self.calls and (named := self._named_in_texts() - self._own):
+            self._read(sorted(named), Acts())
         if self.dynamic:
             words = sorted({*WORD.findall(statement.text)} & state.names.keys() - statement.binds)
             self._read(words, Acts())

@@ -1,9 +1,9 @@
 """What a statement has to do with the world outside the variables: files, chance, the clock."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.history import natures
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, WRITES_SQL, Intent
 from jupyter_agent.history.recorder import STREAMS
@@ -12,37 +12,37 @@ from jupyter_agent.kernel.analysis.acts import Call
 from jupyter_agent.kernel.analysis.queries import RUNS_SQL, WRITES_DATABASE
 from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
-READS_FILE = re.compile(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
-MAY_READ_FILE = re.compile(r"\w*(?:load|read)\w*|from\w+|\w+File|parse|dataset")
-WRITES_FILE = re.compile(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
-SAVES = re.compile(
+READS_FILE = lazy_regex(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
+MAY_READ_FILE = lazy_regex(r"\w*(?:load|read)\w*|from\w+|\w+File|parse|dataset")
+WRITES_FILE = lazy_regex(r"to_\w+|save\w*|(?:write|sink)\w*|dump|touch|copy\w*")
+SAVES = lazy_regex(
     r"to_(?:csv|excel|feather|file|hdf|html|json|netcdf|orc|parquet|pickle|stata|xml)"
     r"|(?:save|write|sink)\w*|dump|tofile|copy2|copyfile"
 )
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
-WRITING_MODE = re.compile(r"[wax][bt+]{0,2}")
-APPENDING = re.compile(r"a[bt+]{0,2}|append")
+WRITING_MODE = lazy_regex(r"[wax][bt+]{0,2}")
+APPENDING = lazy_regex(r"a[bt+]{0,2}|append")
 CHANCE = "random numbers with no seed"
 UNKNOWN_FILE = "a file that could not be identified, such as one whose path is computed"
-WEB_ADDRESS = re.compile(r"(?!file:)\w+://")
+WEB_ADDRESS = lazy_regex(r"(?!file:)\w+://")
 SOURCES = {
-    "the environment": re.compile(r"getenv"),
-    "the clock": re.compile(r"time|time_ns|now|today|utcnow|perf_counter|monotonic"),
-    CHANCE: re.compile(r"urandom|uuid[14]|token_\w+|SystemRandom"),
-    "the files in a folder": re.compile(r"listdir|i?glob|rglob|iterdir|scandir"),
-    "a shell command": re.compile(r"system|getoutput|check_output|Popen"),
-    "the keyboard": re.compile(r"input|getpass|read_clipboard"),
-    "the network": re.compile(r"urlopen|urlretrieve"),
-    "a database": re.compile(r"read_sql\w*|read_database\w*|read_gbq"),
+    "the environment": lazy_regex(r"getenv"),
+    "the clock": lazy_regex(r"time|time_ns|now|today|utcnow|perf_counter|monotonic"),
+    CHANCE: lazy_regex(r"urandom|uuid[14]|token_\w+|SystemRandom"),
+    "the files in a folder": lazy_regex(r"listdir|i?glob|rglob|iterdir|scandir"),
+    "a shell command": lazy_regex(r"system|getoutput|check_output|Popen"),
+    "the keyboard": lazy_regex(r"input|getpass|read_clipboard"),
+    "the network": lazy_regex(r"urlopen|urlretrieve"),
+    "a database": lazy_regex(r"read_sql\w*|read_database\w*|read_gbq"),
 }
 NETWORK_LIBRARIES = frozenset({"requests", "httpx", "urllib3", "boto3", "aiohttp", "yfinance"})
-OLD_OUTPUT = re.compile(r"_+|_\d+|Out")
-GENERATOR_MAKERS = re.compile(r"default_rng|[A-Z]\w*")
-MAY_DRAW = re.compile(r"sample|shuffle|choice|rvs|\w*split|fit\w*|resample|bootstrap|\w*plot")
+OLD_OUTPUT = lazy_regex(r"_+|_\d+|Out")
+GENERATOR_MAKERS = lazy_regex(r"default_rng|[A-Z]\w*")
+MAY_DRAW = lazy_regex(r"sample|shuffle|choice|rvs|\w*split|fit\w*|resample|bootstrap|\w*plot")
 STREAM_PREFIXES = tuple(f"{stream}." for stream in STREAMS)
 DRAW_FROM_NUMPY = frozenset({"sklearn", "statsmodels", "scipy", "pandas", "seaborn", "matplotlib"})
 OWN_SEED = frozenset({"random_state", "seed", "rng"})
-SETUP_CALLS = re.compile(
+SETUP_CALLS = lazy_regex(
     r"os\.(?:chdir|makedirs|mkdir|environ\.\w+)|sys\.path\.\w+|.*\.set_\w*options?"
 )
 SETUP_MAGICS = frozenset({"cd", "env", "load_ext", "set_env"})

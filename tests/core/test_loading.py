@@ -37,7 +37,7 @@ def test_a_frozen_class_takes_its_fields_and_no_others():
 
 
 def test_every_pattern_that_waits_for_its_first_use_compiles():
-    for name in ("session", *(f"tools.{family}" for family in FAMILIES)):
+    for name in ("session", "history.check", *(f"tools.{family}" for family in FAMILIES)):
         import_module(f"jupyter_agent.{name}")
     patterns = [each for each in gc.get_objects() if type(each) is LazyRegex]
     assert patterns

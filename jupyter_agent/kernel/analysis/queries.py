@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.analysis.usage import IDENTIFIER
 
 RUNS_SQL = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql", "read_sql", "read_sql_query"})
 WRITES_DATABASE = frozenset(
     {"commit", "executemany", "executescript", "to_sql", "to_gbq", "write_database", "insertInto"}
 )
-TOKEN = re.compile(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
+TOKEN = lazy_regex(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
 BEFORE_TABLES = frozenset({"from", "join", "table", "describe", "summarize", "pivot", "unpivot"})
-STARTS_TABLES = re.compile(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)
+STARTS_TABLES = lazy_regex(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)
 BEFORE_COLUMNS = frozenset({"select", "where", "group", "order", "having", "qualify"})
 
 

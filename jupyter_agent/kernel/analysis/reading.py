@@ -1,10 +1,10 @@
 """Which variables a script may change, beside the names that it reads and binds."""
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.analysis.names import (
     NameReader,
     called_name,
@@ -24,13 +24,13 @@ from jupyter_agent.kernel.analysis.usage import (
 
 STORERS = frozenset({"append", "appendleft", "extend", "insert", "add", "update", "setdefault"})
 # These change nothing and give back a new object.
-COPIERS = re.compile(
+COPIERS = lazy_regex(
     r"(?:deep)?copy|clone|predict\w*|(?:inverse_)?transform|score|decision_function|summary"
     r"|describe|sum|mean|median|std|var|min|max|count|len|repr|str|int|float|bool|type|dir|id|range"
     r"|print|display|format|round|isinstance|hasattr|get_params|get_feature_names_out"
 )
 # These save, copy or evaluate their first argument, and leave it as it is.
-INSPECTORS = re.compile(
+INSPECTORS = lazy_regex(
     r"dumps?|cross_val\w+|(?:learning|validation)_curve|permutation_(?:importance|test_score)"
     r"|partial_dependence|from_estimator|export_(?:text|graphviz)|plot_tree|check_is_fitted"
 )

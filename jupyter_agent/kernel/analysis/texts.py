@@ -1,8 +1,8 @@
 """The variables that a library reads through text: a model's formula, or a query."""
 
-import re
 from collections.abc import Callable, Iterator
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.analysis.queries import STARTS_TABLES, tables_in
 from jupyter_agent.kernel.analysis.usage import IDENTIFIER
 
@@ -10,10 +10,10 @@ FORMULA_LIBRARIES = frozenset(
     {"statsmodels", "patsy", "formulaic", "bambi", "linearmodels", "pyfixest"}
 )
 FRAME_QUERIES = frozenset({"query", "eval"})
-QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
+QUOTED = lazy_regex(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
 # Neither an attribute nor a keyword argument.
-FORMULA_NAME = re.compile(rf"(?<![\w.]){IDENTIFIER.pattern}\b(?!\s*=[^=])")
-MARKED_NAME = re.compile(f"@({IDENTIFIER.pattern})")
+FORMULA_NAME = lazy_regex(rf"(?<![\w.]){IDENTIFIER.pattern}\b(?!\s*=[^=])")
+MARKED_NAME = lazy_regex(f"@({IDENTIFIER.pattern})")
 LONGEST_FORMULA = 20_000
 
 

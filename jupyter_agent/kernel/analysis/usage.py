@@ -1,17 +1,18 @@
 """Which variables a piece of code reads, and which it looks set to change."""
 
 import dis
-import re
 from dataclasses import dataclass, field
 from enum import Flag, auto
 from types import CodeType
 
-IDENTIFIER = re.compile(r"[^\W\d]\w*")
+from jupyter_agent.core.loading import lazy_regex
+
+IDENTIFIER = lazy_regex(r"[^\W\d]\w*")
 # Functions that change their first argument; then those and the methods that change their object.
-ARGUMENT_WRITERS = re.compile(
+ARGUMENT_WRITERS = lazy_regex(
     r"shuffle|copyto|put\w*|place|fill_diagonal|at|heap\w+|insort\w*|readinto|(?:set|del)(?:attr|item)"
 )
-WRITERS = re.compile(
+WRITERS = lazy_regex(
     rf"{ARGUMENT_WRITERS.pattern}|append\w*|extend\w*|insert\w*|remove|pop\w*|clear|update|add"
     r"|discard|\w+_update|sort|reverse|rotate|fill|resize|partition|byteswap|scatter|isetitem"
     r"|(?:partial_)?fit\w*|set(?!_index$|_axis$)\w+|\w+_in_place|replace_column|__(?:set|del|i)\w+__"
