@@ -33,7 +33,8 @@ class IncomingCall:
         self.call = Call(f"call_{new_id()}", params["name"], part(params, "arguments"))
         self.progress_token = part(params, "_meta").get("progressToken")
         self.answered = self.abandoned = False
-        self.failure = ""  # the caller's error and its remedy, if that ended the call
+        # The caller's error and its remedy, if that ended the call.
+        self.failure: Callable[[], str] = lambda: ""
         self.on_abandon: Callable[[], None] = lambda: None
 
     def answer(self, result: Message) -> None:

@@ -113,7 +113,7 @@ class OutsideAgents(Hook):
         # The caller reads this too, and must not take it as a request to repeat the call.
         if self.client:
             return Ending(Status.ERROR, said)
-        return Ending(Status.ERROR, f"{said} {call.failure or 'Ask again if you still want it.'}")
+        return Ending(Status.ERROR, f"{said} {call.failure() or 'Ask again if you still want it.'}")
 
     def _close_card(self) -> None:
         """From any thread. An interrupt is the one thing that ends a typed card's wait too."""

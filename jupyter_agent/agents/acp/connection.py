@@ -25,6 +25,7 @@ from jupyter_agent.core.text import one_line
 VERSION = 1
 START_SECONDS, SILENCE_SECONDS = 90, 600
 AFTER_NONSENSE_SECONDS = 15  # a stray log line is harmless if the protocol goes on after it
+EXIT_SECONDS = 1
 MOST_NONSENSE = 1000  # lines in a row
 AUTH_REQUIRED = -32000
 LOGGED_OUT = re.compile(
@@ -164,9 +165,13 @@ class Connection:
         if not self.failure:
             self.failure = error
             self._events.put(error)
-            for call in self.calls:
-                call.failure = str(error)
         self._abandon_calls()
+
+    def _why_it_hung_up(self) -> str:
+        """When an agent dies, its calls may end a moment before its exit is seen."""
+        if not self.failure and self._process.ends_within(EXIT_SECONDS):
+            self._report_exit()
+        return str(self.failure or "")
 
     def _abandon_calls(self) -> None:
         for call in self.calls:
@@ -187,6 +192,7 @@ class Connection:
             call.server.open_calls.pop(call.request)
             why = "No prompt is under way, so the call did not run."
             return call.server.sender.refuse(call.request, rpc.INVALID_PARAMS, why)
+        call.failure = self._why_it_hung_up
         self.calls.append(call)
         self._uses.unreported.append(call)
         return self._events.put(call)

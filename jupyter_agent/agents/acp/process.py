@@ -6,6 +6,7 @@ import subprocess
 import threading
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -42,14 +43,18 @@ class AgentProcess:
     def wait(self) -> None:
         self._child.wait()
 
+    def ends_within(self, seconds: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(seconds)
+        return self._child.returncode is not None
+
     def ending(self) -> str:
         """How it ended, with the last error that it printed."""
         self._all_said.wait(1)
-        try:
-            code = self._child.wait(1)
+        how = "closed its output"
+        if self.ends_within(1):
+            code = self._child.returncode
             how = f"was ended by signal {-code}" if code < 0 else f"ended with exit code {code}"
-        except subprocess.TimeoutExpired:
-            how = "closed its output"
         lines = list(self._complaints)
         said = [line for line in lines if "error" in line.lower()] or lines
         return f"{how} ({said[-1]})" if said else how
