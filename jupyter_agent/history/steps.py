@@ -64,6 +64,12 @@ class StepLog(Hook):
         if self._open:
             self._open = self._open[0], self.recorder.begin(source, cell_id)
 
+    def repeated_by(self, cell_id: str, source: str) -> tuple[str, ...]:
+        from jupyter_agent.history.repeats import repeated_by
+
+        with self.reading:
+            return repeated_by(self.log, cell_id, source)
+
     def in_effect(self) -> list[str]:
         """The turns that have run in this kernel and have not been undone, oldest first."""
         return self.recorder.turns_in_effect()

@@ -46,6 +46,9 @@ class Ownership(Protocol):
     def running_cell(self, cell_id: str, source: str) -> None:
         """The open step is about to run this cell, and what that binds is the user's."""
 
+    def repeated_by(self, cell_id: str, source: str) -> tuple[str, ...]:
+        """Warnings of what this cell would do a second time, if it now ran this code."""
+
 
 class LiveKernel:
     ownership: Ownership

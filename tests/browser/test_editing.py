@@ -223,3 +223,20 @@ def test_a_bare_continue_in_a_cell_is_the_command_and_no_fault_of_the_notebook(l
         tab.run(index)
     expect(tab.cells.nth(1)).to_contain_text("It is done.")
     expect(tab.cells.nth(2)).to_contain_text("Run All would rebuild")
+
+
+@pytest.mark.heavy
+def test_a_fix_warns_before_it_repeats_the_lines_above_the_error(lab, model):
+    tab = lab.open("rates = [0.5]", cell("rates[0] *= 100\nprint(rate)"))
+    tab.run(0)
+    tab.run(1)
+    model.will(edit("(rate)", "(rates)"), call("run_cell", id="3e796542"), "Not run.")
+    tab.notebook.get_by_role("button", name="Fix with agent").click()
+    warning = "already changed rates, with “rates[0] *= 100”"
+    expect(tab.notebook.locator(".ja-inline-note")).to_contain_text(warning)
+    tab.click("Allow always", tab.sidebar)
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text("Run cell 2")
+    expect(tab.sidebar.locator(".ja-card")).to_contain_text(warning)
+    tab.click("Deny", tab.sidebar)
+    tab.expect_turns("Fix the NameError in cell 2 (3e796542).")
+    assert tab.value("rates") == "[50.0]"

@@ -15,6 +15,7 @@ from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Turn
 from jupyter_agent.tools.cells import TOOLS
 from jupyter_agent.tools.cells.outline import Outline
+from tests.history.in_process import Bench
 from tests.support.desk import Desk
 from tests.support.model_server import call
 
@@ -71,6 +72,7 @@ def page():
 def desk(page, workspace, home):
     desk = Desk(TOOLS, workspace, home)
     desk.context.notebook, desk.turn.origin = page, "ask"
+    desk.context.kernel.ownership = Bench().steps
     return desk
 
 

@@ -194,6 +194,7 @@ def _editing(ctx: ToolContext, id: str, source: str, old_text: str) -> Assessmen
         headline=f"Editing {sheet.name(cell)}",
         body="\n".join(diff),
         language="diff",
+        notes=(*assessment.notes, *_repeats(ctx, replace(cell, source=new))),
         proposal=Proposal(cell.id, cell.source, tuple(diff)),
         sequel=_and_run(ctx, replace(cell, source=new)),
     )
@@ -201,6 +202,10 @@ def _editing(ctx: ToolContext, id: str, source: str, old_text: str) -> Assessmen
 
 def _can_run(cell: Cell) -> bool:
     return cell.kind == "code" and not is_prompt(cell)
+
+
+def _repeats(ctx: ToolContext, cell: Cell) -> tuple[str, ...]:
+    return ctx.kernel.ownership.repeated_by(cell.id, cell.source) if _can_run(cell) else ()
 
 
 def _run_as_asked(ctx: ToolContext, cell: Cell, done: str, shown: str = "") -> Result:
@@ -237,7 +242,8 @@ def edit_cell(ctx: ToolContext, id: str, source: str, old_text: str = "") -> Res
     ctx.state(Outline).note([new])
     if (wanted := ctx.state(Pending).to_run) and wanted.source == new.source:
         return _run_as_asked(ctx, new, f"Edited {sheet.name(cell)}")
-    return _done(f"Edited {sheet.name(cell)}.")
+    done, repeats = f"Edited {sheet.name(cell)}.", _repeats(ctx, new)
+    return replace(_done("\n".join([done, *repeats])), summary=done, receipts=repeats)
 
 
 def _deleting(ctx: ToolContext, id: str) -> Assessment:
@@ -275,8 +281,11 @@ def _running(ctx: ToolContext, id: str) -> Assessment:
         raise ToolError(f"That cell is {what}, and cannot be run.")
     script = assess_script(ctx, cell.source)
     wanted, name = ctx.state(Pending).to_run, sheet.name(cell)
-    if wanted and (wanted.id, wanted.source) == (cell.id, cell.source) and script.ask is Ask.YES:
-        script = replace(script, ask=Ask.NO)  # the last card showed this very code
+    if wanted and (wanted.id, wanted.source) == (cell.id, cell.source):
+        if script.ask is Ask.YES:
+            script = replace(script, ask=Ask.NO)  # the last card showed this very code
+    elif repeats := _repeats(ctx, cell):  # no standing permission was meant for that
+        script = replace(script, ask=Ask.ALWAYS, grant=None, notes=(*repeats, *script.notes))
     effects = script.effects | CHANGES_CELLS
     return replace(script, effects=effects, headline=f"Running {name}", title=f"Run {name}?")
 
