@@ -33,6 +33,7 @@ MOST_JOINS = 3  # on one line
 UNNAMED = "(a variable)"  # `globals()[value] = ...` makes names from data
 SIZED = (dict, list, tuple, set, frozenset, deque, bytearray, bytes)
 UNCHECKED = "too many arrays changed to check whether {} changed with them, through shared memory"
+CONVERSION = re.compile(r"\.(?:astype|cast|map)\(")
 NOT_COMPARED = valueless("values not compared")
 
 
@@ -281,7 +282,7 @@ def _summary(name: str, value: Any) -> Phrase:
 def _coerced_on_the_way(difference: Difference, python: str, allowance: Allowance) -> list[Phrase]:
     """A new table has no past, so compare it with the table that it was made from."""
     after = difference.after[0]
-    if not (is_table(after) and COERCION.search(python)):
+    if not (is_table(after) and (COERCION.search(python) or CONVERSION.search(python))):
         return []
     made = re.search(rf"^\s*{re.escape(difference.name)}\s*=(.*(?:\n[\s).].*)*)", python, re.M)
     read = (difference.inputs.get(word) for word in WORD.findall(made[1] if made else ""))

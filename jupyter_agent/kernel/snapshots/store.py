@@ -319,7 +319,7 @@ class Snapshot:
                 own = [k for k in state.copies if k.target is old and not k.obstacle]
                 entry.copies = list(dict.fromkeys([*entry.copies, *own]))
             if obstacle := next((k.obstacle for k in entry.copies if k.obstacle), ""):
-                entry.lost = f"{name} (changed in place; {obstacle})"
+                entry.lost = f"{name} ({obstacle})"
             elif state and (doubts := state.doubts(self._usage.touches.get(name, Touch.NONE))):
                 entry.lost = f"{name} (may have changed in place; {doubts[0][1]})"
             if old is not new or entry.copies or entry.lost:

@@ -95,6 +95,6 @@ def _as_markdown(frame: Frame) -> str:
 
 def _literal(cell: Any) -> str:
     if isinstance(cell, float):
-        cell = f"{cell:.2f}" if abs(cell) >= 1000 else f"{cell:.6g}"
+        cell = f"{cell:.2f}".removesuffix(".00") if abs(cell) >= 1000 else f"{cell:.6g}"
     text = " ".join(str("" if cell is None else cell).split())
     return re.sub(r"[\\`*_\[\]<>|&~!#]", lambda mark: f"&#{ord(mark[0])};", text)

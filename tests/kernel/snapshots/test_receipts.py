@@ -235,3 +235,62 @@ def test_a_receipt_warns_when_codes_lose_their_leading_zeros(desk, script, warns
         == ("⚠ leading zeros lost in zip ('07420')" in receipt)
         == warns
     )
+
+
+CODES = """
+df = pd.DataFrame({'n': [1, 200, 300], 'g': ['a', 'b', None], 'v': ['x,y', 'z', 'u,w']})
+gaps = pd.DataFrame({'n': pd.array([None, 200, 3], 'Int64'), 'f': [1.5, None, 1e10]})
+polar, a, s = pl.DataFrame({'n': [None, 200, 3]}), np.array([1, 200]), df.g.copy()
+"""
+WRAPPED = "2 values overflowed int8 in {} (200 → -56, 300 → 44)"
+UNMAPPED = "1 value became null in {} ('b'): does the .map() cover every value?"
+
+
+@pytest.mark.filterwarnings("ignore:overflow encountered")
+@pytest.mark.parametrize(
+    ("script", "warning"),
+    [
+        ("df['n'] = df.n.astype('int8')", WRAPPED.format("n")),
+        ("df['small'] = df.n.astype('int8')", WRAPPED.format("small")),
+        ("new = df.astype({'n': 'int8'})", WRAPPED.format("n")),
+        ("df = df[df.n > 1].astype({'n': 'int8'})", WRAPPED.format("n")),
+        (
+            "gaps['f'] = gaps.f.astype('float16')",
+            "1 value overflowed float16 in f (10000000000.0 → inf)",
+        ),
+        (
+            "polar = polar.select(pl.col('n').cast(pl.Int8, wrap_numerical=True))",
+            "1 value overflowed Int8 in n (200 → -56)",
+        ),
+        ("a = a.astype('int8')", "1 value overflowed int8"),
+        ("df['n'] = df.n.astype('int16')", ""),
+        ("df['n'] = df.n.clip(0, 127).astype('int8')", ""),
+        ("df['tens'] = (df.n // 10).astype('int8')", ""),
+        ("gaps['n'] = gaps.n.astype('Int16')", ""),
+        ("df['g'] = df.g.map({'a': 'A'})", UNMAPPED.format("g")),
+        ("df['g'] = df.g.map({'a': 1})", UNMAPPED.format("g")),
+        ("df['h'] = df['g'].str.lower().map({'a': 1}).astype('Int64')", UNMAPPED.format("h")),
+        ("new = df.assign(h=lambda d: d.g.map({'a': 1}))", UNMAPPED.format("h")),
+        ("s = s.map({'a': 'A'})", UNMAPPED.format("g")),
+        ("df['h'] = df.g.map({'a': 1, 'b': 2})", ""),
+        ("df['h'] = df.g.map({'a': 1}).fillna(0)", ""),
+        ("df['h'] = df.g.map({'a': 1, 'b': 2}).shift()", ""),
+        ("df.loc[df.n < 2, 'h'] = df.g.map({'a': 1})", ""),
+        ("df['g'] = df.g.map({'a': 'A', 'b': 'B'}); df.loc[0, 'v'] = None", ""),
+        (
+            "df['v'] = df.v.map(str.strip)\ndf['v'] = pd.to_numeric(df.v, errors='coerce')",
+            "3 values coerced to null in v ('x,y', 'z', 'u,w')",
+        ),
+    ],
+)
+def test_an_overflow_or_a_value_that_a_map_lacks_is_warned_of(desk, script, warning):
+    (receipt,) = desk(CODES).run(script).receipts
+    assert "not compared" not in receipt
+    assert receipt.partition(" ⚠ ")[2] == warning
+
+
+def test_the_index_of_exploded_rows_says_where_each_came_from(desk):
+    committed = desk(CODES).run("df = df[['v']].assign(v=df.v.str.split(',')).explode('v')")
+    assert committed.receipts == (
+        "df: 3 → 5 rows, − n, g, 2 values changed in v ('x,y' → 'x', 'u,w' → 'u')",
+    )

@@ -243,14 +243,12 @@ def test_a_refitted_estimator_is_named_and_one_that_only_predicts_is_not(desk):
     d = desk("from sklearn.dummy import DummyRegressor as R; m = R().fit([[0]], [1]); ms = [m]")
     quiet = "p = m.predict([[0]]); p[0] = 3; ms.append(1)"
     assert not d.caveats(quiet) and not d.fail(quiet).left
-    assert d.fail("m.fit([[0]], [5])").left == (
-        "m (changed in place; DummyRegressor objects cannot be restored)",
-    )
+    assert d.fail("m.fit([[0]], [5])").left == ("m (DummyRegressor objects cannot be restored)",)
 
 
 def test_a_mapped_file_is_neither_copied_nor_claimed(desk, tmp_path):
     d = desk(f"v = np.memmap({str(tmp_path / 'v')!r}, mode='w+', shape=10)")
-    assert d.fail("v[0] = 1").left == ("v (changed in place; it is mapped from a file)",)
+    assert d.fail("v[0] = 1").left == ("v (it is mapped from a file)",)
 
 
 def test_a_restore_that_does_not_work_is_not_claimed(desk):

@@ -90,6 +90,13 @@ def test_word_report(report):
     assert document.inline_shapes[0].width.inches == 6
 
 
+def test_a_whole_number_held_as_a_float_has_no_decimals_in_a_report(desk):
+    desk.namespace["ids"] = pd.DataFrame({"id": [10000.0, 1234567.0, 7.0, 1000.5]})
+    (path,) = desk.call("create_document", path="a.html", content="# Ids", frames=["ids"]).files
+    cells = re.findall(r"<td[^>]*>(.*?)</td>", path.read_text(encoding="utf-8"))
+    assert cells == ["10000", "1234567", "7", "1000.50"]
+
+
 def test_html_report_stands_alone_and_runs_nothing(report):
     page = report("a.html").files[0].read_text(encoding="utf-8")
     assert "<strong>12%</strong> &lt;script&gt;" in page

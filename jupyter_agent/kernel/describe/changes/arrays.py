@@ -7,6 +7,7 @@ import numpy
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
 from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, first
+from jupyter_agent.kernel.describe.changes.overflow import overflows
 from jupyter_agent.kernel.describe.changes.phrases import (
     Phrase,
     change_texts,
@@ -39,6 +40,9 @@ def array_phrases(name: str, before: Any, after: Any, allowance: Allowance) -> l
         found = [Phrase(with_examples(text, examples, 2), text)]
         if count and (gained := int(numpy.count_nonzero((new != new) & (old == old)))):
             found.append(valueless("at least " * (not is_whole) + counted(gained, "new NaN")))
+        if count and (lost := len(overflows(old, new))):
+            text = f"{counted(lost, 'value')} overflowed {new.dtype}"
+            found.append(valueless("at least " * (not is_whole) + text, warns=True))
         return found
 
     return allowance.measure(after.size, work)[0]

@@ -200,6 +200,8 @@ class Rows:
         unsure_old = numpy.isin(these[left.removed], those[left.added])
         unsure_new = numpy.isin(those[left.added], these[left.removed])
         is_exact = all((one[left.old] == other[left.new]).all() for one, other in coded)
+        # As by `explode`: each label had one row, so all that bear it now came from that one.
+        is_fanned_out = not (self._had_repeated_labels() or self._may_append)
         return Pairing(
             old[left.old],
             new[left.new],
@@ -208,7 +210,8 @@ class Rows:
             new[left.added[~unsure_new]],
             old[left.removed[unsure_old]],
             new[left.added[unsure_new]],
-            is_sure=(is_exact and not unsure_new.any())
+            is_sure=is_fanned_out
+            or (is_exact and not unsure_new.any())
             or is_sure(keyed, matches, ["", *self._types(coded)]),
         )
 

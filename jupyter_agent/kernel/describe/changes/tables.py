@@ -4,13 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import islice, product
 from typing import Any
 
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
-from jupyter_agent.kernel.describe.changes.columns import ColumnChange, compare_column
+from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, ColumnChange, compare_column
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names
+from jupyter_agent.kernel.describe.changes.mapped import mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
+from jupyter_agent.kernel.describe.changes.overflow import column_overflows
 from jupyter_agent.kernel.describe.changes.pairing import Rows, is_row_numbers
 from jupyter_agent.kernel.describe.changes.phrases import (
     COERCION,
@@ -23,6 +26,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
 )
 from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
 from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
+from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
 from jupyter_agent.kernel.objects.mutability import is_atom
 
 MOST_COMPARED = 200  # columns that were rewritten
@@ -30,8 +34,10 @@ MOST_PHRASES = 4  # changed columns with a phrase of their own; each has a line 
 MOST_DETAILS = 40
 CONVERTED = "values converted but not compared in"
 GUESSED = "no index or key says which row is which, so rows may be mismatched"
+UNMAPPED = "does the .map() cover every value?"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
 NUMBERS = re.compile(r"u?int|float|double|decimal", re.I)
+NARROW = re.compile(r"uint|(?:int|float)(?:8|16|32)", re.I)
 TEXT = re.compile(r"(?:large_)?str|object|categor", re.I)
 PADDED_CODE = re.compile(r"(?=\d{3})0+(\d+)")  # a month's '01' is no code
 CODES_READ = 5_000  # rows
@@ -69,6 +75,8 @@ class TableChange:
             more = counted(len(rest), "more column")
             yield Phrase(f"values changed in {names(rest)}", f"values changed in {more}")
         yield from self._nulls()
+        yield from self._unmapped()
+        yield from self._overflows()
         yield from self._lost_zeros()
         yield from self._limits()
 
@@ -170,6 +178,7 @@ class TableChange:
         coerced = {
             key: count
             for key, change in self.columns.items()
+            if key not in self._mapped
             # Whole numbers turn into floats to make room for a null; that is no coercion.
             if coerces or (key in retyped and not WHOLE_NUMBERS.match(retyped[key][0]))
             # A row with no partner may have come with its null.
@@ -179,6 +188,66 @@ class TableChange:
             text = f"{self._total(coerced, 'value')} coerced to null"
             lost = list(dict.fromkeys(each for key in coerced for each in self._nulled(key)))
             yield Phrase(with_examples(f"{text} in {names(list(coerced))}", lost, 5), text, True)
+
+    @cached_property
+    def _mapped(self) -> dict[Key, list[object]]:
+        found = mapped_columns(self._python, self.name)
+        is_series = kind_of(self.layout.after) in EAGER_COLUMNS
+        labels = {key: None if is_series else key[0] for key in self.layout.new}
+        return {key: found[label] for key, label in labels.items() if label in found}
+
+    def _unmapped(self) -> Iterator[Phrase]:
+        layout, adapter = self.layout, self._adapter
+        for key, labels in self._mapped.items():
+            sources = [(label, 0) for label in labels if (label, 0) in layout.new]
+            if sources and sources[0] != key and sources[0] not in self.changed:
+                source = layout.new[sources[0]]
+                rows = (adapter.nulls(layout.new[key]) > adapter.nulls(source)).nonzero()[0]
+                count = counted(len(rows), "value") * bool(len(rows))
+                cells = self.cells(source, rows[:EXAMPLE_ROWS])
+                lost = [cell_text(each, sources[0][0], key[0], self.name) for each in cells]
+            elif key in self.changed and (nulls := self.changed[key].new_nulls):
+                count, lost = self._total({key: nulls}, "value"), self._nulled(key)
+            else:
+                continue
+            if count:
+                text = f"{count} became null"
+                full = with_examples(f"{text} in {names([key])}", list(dict.fromkeys(lost)), 5)
+                yield Phrase(f"{full}: {UNMAPPED}", f"{text}: {UNMAPPED}", True)
+
+    def _overflows(self) -> Iterator[Phrase]:
+        for cast in self._casts():
+            yield from self._overflow(*cast)
+
+    def _overflow(self, source: Key, key: Key, old: Column, new: Column) -> Iterator[Phrase]:
+        def work(most: int) -> tuple[list[Column], Positions]:
+            pair = [self._adapter.sample(column, most) for column in (old, new)]
+            return pair, column_overflows(self._adapter, *pair)
+
+        (pair, rows), sampled = self._allowance.measure(len(new), work)
+        if len(rows):
+            cells = zip(*(self.cells(column, rows[:3]) for column in pair), strict=True)
+            texts = (change_texts(*each, source[0], key[0], self.name) for each in cells)
+            is_partial = sampled or self.pairing.sampled or len(self.pairing.unsure_new)
+            values = "at least " * bool(is_partial) + counted(len(rows), "value")
+            text = f"{values} overflowed {self.layout.new_type(key)}"
+            full = with_examples(f"{text} in {names([key])}", [*map(" → ".join, texts)], 2)
+            yield Phrase(full, text, True)
+
+    def _casts(self) -> Iterator[tuple[Key, Key, Column, Column]]:
+        """Each column of numbers that may be a cast of another, after that one, row for row."""
+        layout, pairing, take = self.layout, self.pairing, self._adapter.take
+        for key, (was, now) in layout.retyped.items():
+            if key in self.changed and NUMBERS.match(was) and NUMBERS.match(now):
+                old, new = layout.old[key], layout.new[key]
+                if pairing.new is not None:
+                    old, new = take(old, pairing.old), take(new, pairing.new)
+                yield key, key, old, new
+        narrow = [key for key in layout.added if NARROW.match(layout.new_type(key))]
+        named = [key for key in layout.kept if narrow and str(key[0]) in self._python]
+        for key, source in islice(product(narrow, named), MOST_COMPARED):
+            if NUMBERS.match(layout.new_type(source)):
+                yield source, key, layout.new[source], layout.new[key]
 
     def _lost_zeros(self) -> Iterator[Phrase]:
         """Text is compared with numbers by its value, so '07420' → 7420 counts as no change."""
