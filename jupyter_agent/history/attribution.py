@@ -11,7 +11,12 @@ from jupyter_agent.history.state import Execution, Observed
 from jupyter_agent.history.step_code import OWN_NAMES
 from jupyter_agent.kernel.analysis.acts import Acts
 from jupyter_agent.kernel.analysis.salvage import with_local_salvage
-from jupyter_agent.kernel.analysis.statements import Statement, statements_of
+from jupyter_agent.kernel.analysis.statements import (
+    NO_NAMES,
+    Statement,
+    frozen_names,
+    statements_of,
+)
 
 if TYPE_CHECKING:
     from jupyter_agent.history.log import Log
@@ -65,7 +70,7 @@ class RunReader:
         log, run = self._log, self._run
         intent, execution = Intent(log.state, statement), log.begin(statement, run)
         execution.asked = self._asked.get(number, ())
-        observed = self._observed(number, intent)._replace(nonce=execution.order)
+        observed = self._observed(number, intent, execution.order)
         executor = Executor(log.state, intent, execution, observed, self._file)
         if statement is NO_CODE:
             execution.outside = "unknown"
@@ -79,9 +84,9 @@ class RunReader:
         executor.apply(observed, log.is_free if run.turn and not run.cell else None)
         if run.rolled_back:
             self._keep_only_salvage(execution)
-        self._streams |= {
-            slot.removeprefix(STREAM_OF) for slot in map(str, execution.writes) if STREAM_OF in slot
-        }
+        for slot in execution.writes:
+            if isinstance(slot, str) and slot.startswith(STREAM_OF):
+                self._streams.add(slot.removeprefix(STREAM_OF))
         log.writers.add(execution, intent, log.state)
         self._done.append(execution)
         log.add(execution)
@@ -96,7 +101,7 @@ class RunReader:
                 self._log.overreaching.add(execution)
         execution.changed.clear()
 
-    def _observed(self, number: int, intent: Intent) -> Observed:
+    def _observed(self, number: int, intent: Intent, nonce: int) -> Observed:
         run, binders, statement = self._run, self._binders, intent.statement
         rebound = {
             n for n in intent.binds & run.bound.keys() if binders.get(n, [number]) == [number]
@@ -116,10 +121,9 @@ class RunReader:
             if seen:
                 glances[name] = seen
         observed = Observed(
-            glances, frozenset(rebound), frozenset(gone), paths=self._paths, modules=run.modules
-        )
-        if intent.calls:
-            observed = observed._replace(drew=self._drew(number, intent), wrote=self._wrote(intent))
+            glances, frozen_names(rebound), frozen_names(gone), drew=self._drew(number, intent),
+            paths=self._paths, wrote=self._wrote(intent), modules=run.modules, nonce=nonce,
+        )  # fmt: skip
         if run.changed is not None:
             observed = self._with_changes(observed, number, intent)
         if number in self._failing:
@@ -137,8 +141,8 @@ class RunReader:
         return natures.Glance(contents[0].address, old.nature, old.library, old.path)
 
     def _drew(self, number: int, intent: Intent) -> frozenset[str]:
-        if not self._streams:
-            return frozenset()
+        if not (self._streams and intent.calls):
+            return NO_NAMES
         if drawn := frozenset(each for each in self._streams if outside.may_draw(intent, each)):
             return drawn
         moved = {slot for each in self._done for slot in each.writes}
@@ -149,8 +153,8 @@ class RunReader:
 
     def _wrote(self, intent: Intent) -> frozenset[str]:
         files = self._run.files
-        if not files or not outside.writes_files(intent):
-            return frozenset()
+        if not (files and intent.calls and outside.writes_files(intent)):
+            return NO_NAMES
         named = (files[t] for t in outside.files_named(intent, self._log.state) if t in files)
         return frozenset(file.path for file in named if file.before != file.after)
 

@@ -30,8 +30,8 @@ class Executor:
         self._chance = chance = outside.chance_in(intent)
         chance.draws.update(hint.drew)
         drawn = chance.draws - chance.seeds - chance.restores
-        streams = sorted(drawn | chance.saves)
-        for read in (*intent.reads, *(Read(STREAM_OF + stream) for stream in streams)):
+        streams = [Read(STREAM_OF + stream) for stream in sorted(drawn | chance.saves)]
+        for read in (*intent.reads, *streams):
             execution.reads[read], makers = state.look(read)
             if makers:
                 execution.makers.setdefault(read.name, []).extend(makers)
@@ -39,7 +39,7 @@ class Executor:
         if hint.modules:
             self._read_modules(hint, files)
         execution.key = hash((intent.statement.text, *execution.reads.items()))
-        if any(STREAM_OF + stream not in state.names for stream in drawn):
+        if drawn and any(STREAM_OF + stream not in state.names for stream in drawn):
             execution.outside = outside.CHANCE
         else:
             execution.outside = outside.unversioned_input(intent, state, has_file)
@@ -85,16 +85,13 @@ class Executor:
 
     def _is_check(self) -> bool:
         intent, names = self._intent, self._state.names
-        return (
-            intent.statement.imported.startswith("jupyter_agent")
-            or any(
-                call.dotted.endswith(CHECK) or intent.full_name(call) == CHECK
-                for call in intent.calls
-            )
-            or any(
-                read.name in names and names[read.name].library == CHECK for read in intent.reads
-            )
-        )
+        for call in intent.calls:
+            if call.dotted.endswith(CHECK) or intent.full_name(call) == CHECK:
+                return True
+        for name, _ in intent.reads:
+            if name in names and names[name].library == CHECK:
+                return True
+        return intent.statement.imported.startswith("jupyter_agent")
 
     def _change_objects(self) -> None:
         state, observed = self._state, self._observed
@@ -107,6 +104,8 @@ class Executor:
         for name in sorted(observed.changed & state.names.keys()):
             reached = state.reach(state.names[name].objects, to_write=True)
             changes += [(name, target, None) for target in reached]
+        if not changes:
+            return
         writes: dict[int, list[Write | None]] = {}
         for name, target, write in changes:
             writes.setdefault(target, []).append(write)

@@ -1,7 +1,6 @@
 """What a statement reads and may change in a given state, through the user's functions too."""
 
 import builtins
-import re
 import sys
 from collections.abc import Iterator
 
@@ -19,6 +18,7 @@ from jupyter_agent.kernel.analysis.acts import (
     parameter,
     relinked,
 )
+from jupyter_agent.kernel.analysis.queries import WRITES_DATABASE, changes_connection
 from jupyter_agent.kernel.analysis.reading import COPIERS
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 from jupyter_agent.kernel.analysis.usage import QUERIES
@@ -41,9 +41,9 @@ ONLY_LOOKS = lazy_regex(
 NOT_IN_PLACE = lazy_regex(r"add|sort|reverse|partition|remove|clear|set\w+")
 FRAME_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.tables)
 VIEW_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.slices_are_views)
-WRITES_SQL = lazy_regex(
-    r"\b(?:create|insert|update|delete|drop|alter|attach|register|to_sql|executescript)\b", re.I
-)
+CHANGES_TABLES = (WRITES_DATABASE - {"commit"}) | {
+    *("create", "insert", "update", "delete", "drop", "alter", "attach", "register")
+}
 # A table in their SQL is never the variable of that name, as it may be in DuckDB's.
 BLIND_TO_FRAMES = frozenset({"sqlite3", "psycopg", "psycopg2", "pymysql", "pyspark"})
 BUILT_IN = frozenset(vars(builtins))
@@ -86,23 +86,16 @@ class Intent:
         return not self.libraries(query.callee) & BLIND_TO_FRAMES
 
     def _named_in_texts(self) -> set[str]:
-        state, found = self._state, set[str]()
-        queries = [call for call in self.calls if call.name in QUERIES and self._sees_frames(call)]
+        queries = {c.name for c in self.calls if c.name in QUERIES and self._sees_frames(c)}
         has_formula = any(
             "formula" in call.keywords or self.library_of(call) in texts.FORMULA_LIBRARIES
             for call in self.calls
         )
         if not (queries or has_formula):
-            return found
-        held = evaluated.held_texts(state, sorted(self._names))
-        for text in (*self.texts, *held):
-            if has_formula:
-                found.update(texts.in_formula(text, self._holds_data))
-            if any(call.name in texts.FRAME_QUERIES for call in queries):
-                found.update(texts.in_frame_query(text))
-        for text in held if queries else ():
-            found.update(texts.in_sql(text, self._holds_data))
-        return found & state.names.keys()
+            return set()
+        held = evaluated.held_texts(self._state, sorted(self._names))
+        found = texts.variables_in(self.texts, held, queries, has_formula, self._holds_data)
+        return found & self._state.names.keys()
 
     def _holds_data(self, name: str) -> bool:
         binding = self._state.names.get(name)
@@ -115,8 +108,10 @@ class Intent:
         return f"{binding.imported}{dot}{rest}" if binding and binding.imported else ""
 
     def library_of(self, call: Call) -> str:
-        bindings = (self._state.names.get(name) for name, link in call.callee if link <= Link.PART)
-        return next((binding.library for binding in bindings if binding), "")
+        for name, link in call.callee:
+            if link <= Link.PART and (binding := self._state.names.get(name)):
+                return binding.library
+        return ""
 
     def libraries(self, origins: Origins) -> set[str]:
         return {each.library for name, _ in origins if (each := self._state.names.get(name))}
@@ -163,8 +158,8 @@ class Intent:
             reached = self._targets(relinked(call.callee, Link.PART))
             yield from (pair for pair in reached if objects[pair[1]].nature != natures.FUNCTION)
         for name, target in self._targets(call.callee | given):
-            if objects[target].nature == natures.CONNECTION and any(
-                map(WRITES_SQL.search, (call.name, *self.texts))
+            if objects[target].nature == natures.CONNECTION and (
+                call.name in CHANGES_TABLES or any(map(changes_connection, self.texts))
             ):
                 yield name, target
 

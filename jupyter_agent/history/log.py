@@ -44,6 +44,7 @@ class Log:
         self._serials: dict[str, int] = {}
         self._replaced: dict[str, dict[str, list[Execution]]] = {}  # `in_cell` before each turn
         self._users_since: dict[str, int] = {}  # when a cell of the user's last named each
+        self._users_unread: list[Execution] = []  # whose words are not in there yet
         self._order = count(1)
 
     def current(self, pause: Callable[[object], None] | None = None) -> "Log":
@@ -76,6 +77,9 @@ class Log:
 
     def is_free(self, name: str) -> bool:
         binding = self.state.names.get(name)
+        for each in self._users_unread:
+            self._users_since |= dict.fromkeys(WORD.findall(each.statement.text), each.order)
+        self._users_unread = []
         since = self._users_since.get(name, 0)
         return binding is None or (binding.scratch and binding.maker.order > since)
 
@@ -177,7 +181,7 @@ class Log:
         execution = Execution(statement, next(self._order), run, run.cell, run.turn)
         # What a cell names is the user's, whoever ran it. A prompt only speaks of variables.
         if (run.cell or not run.turn) and all(call.name != "ask" for call in statement.acts.calls):
-            self._users_since |= dict.fromkeys(WORD.findall(statement.text), execution.order)
+            self._users_unread.append(execution)
         return execution
 
     def open(self, run: Run) -> None:

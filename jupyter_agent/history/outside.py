@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.history import natures
-from jupyter_agent.history.intent import KNOWN_LIBRARIES, WRITES_SQL, Intent
+from jupyter_agent.history.intent import KNOWN_LIBRARIES, Intent
 from jupyter_agent.history.recorder import STREAMS
 from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis.acts import Call
-from jupyter_agent.kernel.analysis.queries import RUNS_SQL, WRITES_DATABASE
+from jupyter_agent.kernel.analysis.queries import RUNS_SQL, WRITES_DATABASE, changes_connection
 from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
 READS_FILE = lazy_regex(r"(?:read|scan)_\w+|open|open_\w+|load|loadtxt|genfromtxt|ExcelFile")
@@ -158,7 +158,7 @@ def lasting_act(intent: Intent, state: State) -> str:
     """What it does outside the kernel that may add up when it is done twice. Empty if nothing."""
     called = {call.name for call in intent.calls}
     sql = [*intent.texts, *(each.path for r in intent.reads if (each := state.names.get(r.name)))]
-    if called & WRITES_DATABASE or (called & RUNS_SQL and any(map(WRITES_SQL.search, sql))):
+    if called & WRITES_DATABASE or (called & RUNS_SQL and any(map(changes_connection, sql))):
         return "writes to a database"
     takes_mode = "open" in called or any("mode" in call.keywords for call in intent.calls)
     return "adds to a file" if takes_mode and any(map(APPENDING.fullmatch, intent.texts)) else ""

@@ -233,6 +233,12 @@ def test_a_module_that_only_the_cell_of_a_query_imports_is_no_difference(bench):
     ("source", "act"),
     [
         ("con.execute('update t set a = a * 2')", "writes to a database"),
+        ("con.execute('replace into t values (1)')", "writes to a database"),
+        (
+            "con.execute('with n as (select 1) insert into t select * from n')",
+            "writes to a database",
+        ),
+        ("con.execute(\"select * from t where a = 'delete'\")", ""),
         ("q = 'insert into t values (1)'\ncon.execute(q)", "writes to a database"),
         ("def save():\n    con.commit()\nsave()", "writes to a database"),
         ("df.to_sql('t', con, if_exists='append', index=False)", "writes to a database"),

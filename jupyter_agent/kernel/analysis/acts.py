@@ -53,7 +53,7 @@ class Write(NamedTuple):
     column: str | None = None  # the one column that `x["a"] = …` sets
 
 
-@dataclass
+@dataclass(slots=True)
 class Acts:
     calls: list[Call] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
@@ -62,8 +62,8 @@ class Acts:
     whole: set[str] = field(default_factory=set)  # names that are read in any other way
     texts: list[str] = field(default_factory=list)
     assigned: set[str] = field(default_factory=set)  # in any scope, a comprehension's too
-    deletes: set[str] = field(default_factory=set)
-    loop_names: set[str] = field(default_factory=set)
+    deletes: frozenset[str] = frozenset()
+    loop_names: frozenset[str] = frozenset()
     definitions: list[tuple[Definition, bool]] = field(default_factory=list)  # True: a method
 
 
@@ -181,9 +181,9 @@ class _Walker(Visitor):
     def visit_Call(self, node: ast.Call) -> Origins:
         method = node.func if isinstance(node.func, ast.Attribute) else None
         name = method.attr if method else getattr(node.func, "id", "")
-        callee = self.union([method.value if method else node.func])
-        arguments = tuple(self.union([each]) for each in node.args)
-        keywords = {each.arg or "**": self.union([each.value]) for each in node.keywords}
+        callee = self.visit(method.value if method else node.func)
+        arguments = tuple(map(self.visit, node.args))
+        keywords = {each.arg or "**": self.visit(each.value) for each in node.keywords}
         given = NOWHERE.union(*arguments, *keywords.values())
         acts = self.acts
         acts.calls.append(Call(name, _dotted(node.func), callee, bool(method), arguments, keywords))
@@ -208,7 +208,7 @@ class _Walker(Visitor):
             # A frame's rows or columns are a new object, once they have a name of their own.
             origins = frozenset((n, Link.RESULT if k is Link.PART else k) for n, k in origins)
             earlier = self.names.get(target.id, NOWHERE) if self.optional else NOWHERE
-            self.names[target.id] = origins | earlier
+            self.names[target.id] = origins | earlier if earlier else origins or NOWHERE
             self.acts.assigned.add(target.id)
         elif isinstance(target, ast.Tuple | ast.List):
             for each in target.elts:
@@ -228,18 +228,15 @@ class _Walker(Visitor):
 
     def visit_Assign(self, node: ast.Assign) -> None:
         pairs: list[tuple[ast.expr, Origins]] = []
-        items = getattr(node.value, "elts", None)
+        items = getattr(node.value, "elts", ())
         for target in node.targets:
-            slots = getattr(target, "elts", None)
-            starred = any(
-                isinstance(each, ast.Starred) for each in (*(slots or ()), *(items or ()))
-            )
-            if slots and items and len(slots) == len(items) and not starred:
+            slots = getattr(target, "elts", ())
+            if 0 < len(slots) == len(items) and ast.Starred not in map(type, (*slots, *items)):
                 pairs += [
                     (slot, self.union([item])) for slot, item in zip(slots, items, strict=True)
                 ]
             else:
-                pairs.append((target, self.union([node.value])))
+                pairs.append((target, self.visit(node.value)))
         for target, origins in pairs:
             self.assign(target, origins)
 
@@ -264,7 +261,7 @@ class _Walker(Visitor):
     def visit_Delete(self, node: ast.Delete) -> None:
         for target in (each for top in node.targets for each in getattr(top, "elts", [top])):
             if isinstance(target, ast.Name):
-                self.acts.deletes.add(target.id)
+                self.acts.deletes |= {target.id}
             else:
                 self.acts.writes.append(Write(self.union([target.value])))
 

@@ -10,10 +10,23 @@ RUNS_SQL = frozenset({"execute", "exec_driver_sql", "sql", "raw_sql", "read_sql"
 WRITES_DATABASE = frozenset(
     {"commit", "executemany", "executescript", "to_sql", "to_gbq", "write_database", "insertInto"}
 )
+# A verb counts where a statement can start, so a column or a value named "update" does not.
+STATEMENT_START = r"(?:^|[;()]|\*/)[ \t]*"
+LASTING_WRITE = lazy_regex(
+    rf"{STATEMENT_START}(?:insert|update|delete|merge|replace\s+into|truncate|drop|alter|copy"
+    r"|create(?![\w ]* temp))\s",
+    re.I | re.M,
+)
+SESSION_WRITE = lazy_regex(rf"{STATEMENT_START}(?:create|attach)\s", re.I | re.M)
 TOKEN = lazy_regex(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
 BEFORE_TABLES = frozenset({"from", "join", "table", "describe", "summarize", "pivot", "unpivot"})
 STARTS_TABLES = lazy_regex(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)
 BEFORE_COLUMNS = frozenset({"select", "where", "group", "order", "having", "qualify"})
+
+
+def changes_connection(sql: str) -> bool:
+    """Whether later queries may find other tables or rows, if only temporary ones."""
+    return bool(LASTING_WRITE.search(sql) or SESSION_WRITE.search(sql))
 
 
 def tables_in(sql: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from functools import lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
 from jupyter_agent.core.notebook import with_magic
@@ -15,6 +16,7 @@ LEADING_BLANKS = re.compile(r"\A\s*\n")
 PROMPT = re.compile(r"^([ \t]*)%agent(?!\S)(.*)", re.MULTILINE)
 WHOLE_PROMPT = re.compile(r"\s*%%agent(?!\S)")
 MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
+NO_NAMES = frozenset[str]()
 
 
 class Function(NamedTuple):
@@ -61,6 +63,11 @@ def statements_of(source: str) -> tuple[Placed, ...] | None:
         return None
 
 
+def frozen_names(names: set[str]) -> frozenset[str]:
+    """Most are empty, and a notebook keeps thousands: those share one set."""
+    return frozenset(names) if names else NO_NAMES
+
+
 def as_python(source: str) -> str:
     from IPython.core.inputtransformer2 import TransformerManager
 
@@ -92,11 +99,16 @@ def _placed(node: ast.stmt, lines: list[str]) -> list[Placed]:
         return [Placed(each.statement, first, last) for each in inner]
     if isinstance(node, ast.Import | ast.ImportFrom):
         return [Placed(_import(node, alias), first, last) for alias in node.names]
-    own = [line.encode(errors="surrogatepass") for line in lines[first - 1 : last]]
-    own[-1] = own[-1][: node.end_col_offset]  # offsets count bytes
-    own[0] = own[0][node.col_offset :]
-    text = b"\n".join(own).decode(errors="surrogatepass")
-    return [Placed(_read(node, text, magic), first, last)]
+    own = lines[first - 1 : last]
+    own[-1] = _between_bytes(own[-1], 0, node.end_col_offset)
+    own[0] = _between_bytes(own[0], node.col_offset, None)
+    return [Placed(_read(node, "\n".join(own), magic), first, last)]
+
+
+def _between_bytes(line: str, start: int, end: int | None) -> str:
+    if line.isascii():
+        return line[start:end]
+    return line.encode(errors="surrogatepass")[start:end].decode(errors="surrogatepass")
 
 
 def _magic(node: ast.stmt) -> list[str]:
@@ -122,15 +134,15 @@ def _import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Statement:
 
 def _read(node: ast.stmt, text: str, magic: str) -> Statement:
     usage, acts = read_names(node, with_functions=False), acts_of([node])
-    functions = tuple(_function(*each) for each in acts.definitions)
-    acts.definitions = []
-    reads = [*usage.reads, *(acts.deletes - usage.reads.keys())]
+    functions = tuple(starmap(_function, acts.definitions))
+    acts.definitions.clear()
+    reads = list(usage.reads | dict.fromkeys(acts.deletes))
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
         reads = [name for name in reads if name in acts.whole]
-    binds = frozenset(usage.binds - acts.deletes)
+    binds = frozen_names(usage.binds - acts.deletes)
     dynamic = usage.dynamic and not usage.by_magic
-    sure = binds & (usage.surely_binds | acts.loop_names)
-    in_sql = frozenset(usage.only_in_sql)
+    sure = binds if binds <= usage.surely_binds else binds & (usage.surely_binds | acts.loop_names)
+    in_sql = frozen_names(usage.only_in_sql)
     return Statement(text, tuple(reads), binds, sure, acts, functions, "", dynamic, magic, in_sql)
 
 

@@ -1,6 +1,6 @@
 """The variables that a library reads through text: a model's formula, or a query."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence, Set
 
 from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.kernel.analysis.queries import STARTS_TABLES, tables_in
@@ -17,7 +17,27 @@ MARKED_NAME = lazy_regex(f"@({IDENTIFIER.pattern})")
 LONGEST_FORMULA = 20_000
 
 
-def in_formula(text: str, holds_data: Callable[[str], bool]) -> Iterator[str]:
+def variables_in(
+    written: Sequence[str],
+    held: Sequence[str],
+    queries: Set[str],
+    has_formula: bool,
+    holds_data: Callable[[str], bool],
+) -> set[str]:
+    """The texts are `written` in the code or `held` by its variables. It calls these `queries`."""
+    found = set[str]()
+    for text in (*written, *held):
+        if has_formula:
+            found.update(_in_formula(text, holds_data))
+        if queries & FRAME_QUERIES:
+            found.update(MARKED_NAME.findall(text))
+    # The tables in written SQL are found when the code's names are read.
+    for text in filter(STARTS_TABLES.search, held) if queries else ():
+        found.update(filter(holds_data, tables_in(text)))
+    return found
+
+
+def _in_formula(text: str, holds_data: Callable[[str], bool]) -> Iterator[str]:
     """Where a column is expected, a number or a string of that name is not what is meant."""
     text = QUOTED.sub("''", text) if "~" in text and len(text) <= LONGEST_FORMULA else ""
     for match in FORMULA_NAME.finditer(text):
@@ -26,11 +46,3 @@ def in_formula(text: str, holds_data: Callable[[str], bool]) -> Iterator[str]:
         is_subject = before.endswith("(") and after.startswith((")", ","))
         if not (is_term or is_subject) or holds_data(match[0]):
             yield match[0]
-
-
-def in_frame_query(text: str) -> list[str]:
-    return MARKED_NAME.findall(text)
-
-
-def in_sql(text: str, holds_data: Callable[[str], bool]) -> Iterator[str]:
-    return filter(holds_data, tables_in(text) if STARTS_TABLES.search(text) else ())

@@ -44,15 +44,10 @@ def named_in_texts(
     held = [text for name in read & namespace.keys() for text in _texts_in(namespace[name])]
     constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
     constants += [constant for code in codes for constant in code.co_consts]
-    found = set[str]()
-    for text in (*held, *(each for each in constants if isinstance(each, str))):
-        if has_formula:
-            found.update(texts.in_formula(text, holds_data))
-        if called & texts.FRAME_QUERIES:
-            found.update(texts.in_frame_query(text))
-    for text in held if called & QUERIES else ():
-        found.update(texts.in_sql(text, holds_data))
-    return sorted(found - own)
+    written = [each for each in constants if isinstance(each, str)]
+    return sorted(
+        texts.variables_in(written, held, called & QUERIES, has_formula, holds_data) - own
+    )
 
 
 def _takes_formulas(value: Any) -> bool:

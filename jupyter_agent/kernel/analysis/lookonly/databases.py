@@ -3,13 +3,10 @@
 import ast
 import re
 
-from jupyter_agent.kernel.analysis.queries import RUNS_SQL, WRITES_DATABASE
+from jupyter_agent.kernel.analysis.queries import LASTING_WRITE, RUNS_SQL, WRITES_DATABASE
 
 OPENING = frozenset({"connect", "create_engine", "Connection"})
 WRITING = WRITES_DATABASE | {"begin"}
-WRITE = re.compile(
-    r"\s*(?:insert|update|delete|merge|replace|truncate|drop|alter|create(?![\w ]* temp))\s", re.I
-)
 ADDRESS_KEYWORDS = frozenset({"database", "url", "dsn", "conninfo", "host", "dbname", None})
 IN_MEMORY = re.compile(r"((sqlite|duckdb)[\w+]*:///?)?(file:)?(:memory:.*)?|file:.*mode=memory.*")
 
@@ -38,7 +35,8 @@ def appears_to_write(tree: ast.AST) -> bool:
 
 def _runs_a_write(call: ast.Call, name: str) -> bool:
     parts = ast.walk(call.args[0]) if name in RUNS_SQL and call.args else ()
-    return any(isinstance(each, ast.Constant) and WRITE.match(str(each.value)) for each in parts)
+    texts = (str(each.value) for each in parts if isinstance(each, ast.Constant))
+    return any(map(LASTING_WRITE.search, texts))
 
 
 def _calls(tree: ast.AST) -> list[tuple[ast.Call, str]]:
