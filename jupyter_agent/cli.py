@@ -10,7 +10,7 @@ from pathlib import Path
 
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.core.turn import SIDEBAR
+from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.history.step_code import listing, repeatable
 from jupyter_agent.memory.saved import SavedNotebook, write_atomically
 from jupyter_agent.memory.store import History
@@ -21,6 +21,7 @@ from jupyter_agent.ui.exports import FORMS, exported
 from jupyter_agent.ui.markup import visible
 
 AddOption = Callable[..., argparse.Action]
+NOT_JUDGED = "Not checked: a sidebar's answer may be stale. /history in the notebook can tell."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -74,13 +75,18 @@ def history(arguments: argparse.Namespace) -> int:
         lines = (
             f"{number}. {turn.prompt}",
             turn.answer or turn.reason,
-            stale,
+            stale or NOT_JUDGED * _needs_a_kernel(turn),
             transcript.facts(turn),
         )
         print(visible("\n   ".join(one_line(line, 240) for line in lines if line)))
     if not stored.turns():
         print(f"{arguments.notebook} has no turns.")
     return 0
+
+
+def _needs_a_kernel(turn: Turn) -> bool:
+    """A sidebar's answer is never replayed, so it is judged only once its cells have run."""
+    return turn.origin == SIDEBAR and bool(turn.sources)
 
 
 def export(arguments: argparse.Namespace) -> int:
@@ -93,6 +99,8 @@ def export(arguments: argparse.Namespace) -> int:
     text, warnings = exported(form, stored, notebook.cells(), notebook)
     for warning in warnings:
         _warn(warning)
+    if form in ("markdown", "html") and (count := sum(map(_needs_a_kernel, stored.turns()))):
+        _warn(f"It holds {counted(count, 'answer')} from the sidebar. {NOT_JUDGED}")
     if output:
         write_atomically(output, text.encode(errors="backslashreplace"))
     else:

@@ -104,6 +104,16 @@ def test_history_lists_turns_from_metadata_and_outputs(agent, notebook):
     assert follows_schema(json.loads(agent("history", "--json", notebook)[1]))
 
 
+def test_a_sidebars_answer_is_said_to_be_unchecked_where_there_is_no_kernel(agent, workspace):
+    turns = turn("total?", origin="sidebar", sources={"df": "abc"}), turn("hello", origin="sidebar")
+    path = save(workspace / "n.ipynb", {}, stored(*turns))
+    assert agent("history", path)[1].count("Not checked") == 1
+    assert (
+        "1 answer from the sidebar. Not checked"
+        in agent("export", path, "-o", workspace / "a.md")[1]
+    )
+
+
 def test_exported_code_runs_without_the_package(agent, notebook, workspace, home):
     plain = workspace / "plain.ipynb"
     assert agent("export", notebook, "-o", plain) == (0, "")

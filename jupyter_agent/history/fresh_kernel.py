@@ -18,9 +18,12 @@ from jupyter_agent.files import reads
 from jupyter_agent.history.check import Check, Difference, would_differ
 from jupyter_agent.history.check_tool import IS_FRESH
 from jupyter_agent.history.comparison import CHECKSUM
+from jupyter_agent.history.intent import Intent
+from jupyter_agent.history.named_files import state_of
+from jupyter_agent.history.outside import lasting_act
 from jupyter_agent.history.plan import Code
-from jupyter_agent.history.rehearsal import Visit
-from jupyter_agent.history.state import Read
+from jupyter_agent.history.rehearsal import Rehearsal, Visit
+from jupyter_agent.history.state import Execution, Read, ancestry
 from jupyter_agent.kernel.analysis.lookonly import judge
 from jupyter_agent.kernel.live import LiveKernel
 from jupyter_agent.kernel.objects.fingerprints import fingerprint
@@ -95,7 +98,7 @@ def run_fresh(
 ) -> Verified:
     visits = [visit for visit in check.rehearsal.visits if _source(visit).strip()]
     here = _fingerprints(ctx.kernel)
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, _noting_rewrites(check.rehearsal):
         progress("Starting a new kernel…", 0)
         notebook = _write_notebook(Path(scratch) / "check.ipynb", check, history)
         with _kernel(ctx, notebook, folder) as execute:
@@ -114,6 +117,25 @@ def run_fresh(
     return _compare(
         check, here, {n: Digests(*each) for n, each in there.items() if n not in tidied}
     )
+
+
+@contextmanager
+def _noting_rewrites(rehearsal: Rehearsal) -> Iterator[None]:
+    """Otherwise a file that the new kernel saves again would pass for one edited by hand."""
+    writers: dict[str, list[Execution]] = {}
+    for each in (each for visit in rehearsal.visits for each in visit.executions):
+        for path in each.observed.wrote:
+            writers.setdefault(path, []).append(each)
+    before = {path: state_of(path) for path in writers}
+    try:
+        yield
+    finally:
+        for path, (*earlier, last) in writers.items():
+            # Of several writers, or of one that appends or is random, the result is not known.
+            is_known = not (earlier or any(each.outside for each in ancestry([last])))
+            is_known &= not lasting_act(Intent(rehearsal.state, last.statement), rehearsal.state)
+            if is_known and (now := state_of(path)) != before[path]:
+                rehearsal.log.writers.rewrote(path, now, rehearsal.match.get(last, last))
 
 
 def report() -> str:

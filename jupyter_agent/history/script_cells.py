@@ -6,18 +6,19 @@ from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import Event, Notice, StepEnded, TurnBegan, TurnEnded
 from jupyter_agent.core.notebook import Cell
+from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Step, Turn
 from jupyter_agent.history.recorder import BecameCell
-from jupyter_agent.history.step_code import changes_kernel, plain_code
+from jupyter_agent.history.step_code import changes_kernel, happens_once, plain_code
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.memory.store import History
 from jupyter_agent.tools.cells.changes import Inserted
 from jupyter_agent.tools.script import Scripts
 
-WRITES_AGAIN = "# Each run of this cell writes to the database again."
-CELL_WRITES_AGAIN = (
-    "This write is now a cell, so Run All will do it again without asking. "
-    "If it should happen only once, delete that cell."
+ALREADY_WRITTEN = "# This write has been done. Uncomment it only if every run should repeat it."
+COMMENTED_OUT = (
+    "This write was added as a comment, so Run All will not repeat it{}. "
+    "If the notebook rebuilds the database on each run, uncomment it."
 )
 
 
@@ -54,8 +55,8 @@ class ScriptCells:
         from jupyter_agent.history.plan import plan
 
         ctx, source = self._ctx, self._ctx.secrets.redact(plain_code(step))
-        if step.lasts and not source.startswith("%%"):
-            source = f"{WRITES_AGAIN}\n{source}"
+        if once := happens_once(turn, step):
+            source = "\n".join([ALREADY_WRITTEN, *(f"# {line}" for line in source.splitlines())])
         try:
             after = place_for(self._steps.log, plan(ctx.notebook.cells(), self._history), step.id)
             step.cell = ctx.notebook.insert(source, "code", after, result.outputs)
@@ -65,10 +66,19 @@ class ScriptCells:
             )
             ctx.emit(Notice(text, warning=True))
         else:
-            self._steps.recorder.entries.append(BecameCell(step.id, step.cell))
             ctx.journal.add(turn.id, Inserted(ctx.notebook, Cell(step.cell, "code", source)))
-            if step.lasts:
-                ctx.emit(Notice(CELL_WRITES_AGAIN, warning=True))
+            if once:
+                ctx.emit(Notice(COMMENTED_OUT.format(self._also_missed(step)), warning=True))
+            else:
+                self._steps.recorder.entries.append(BecameCell(step.id, step.cell))
+
+    def _also_missed(self, step: Step) -> str:
+        log = self._steps.log
+        own = (each for each in log.executions if each.run and each.run.step == step.id)
+        names = dict.fromkeys(
+            name for e in own for name in e.names if name in e.writes or not log.is_outside(name)
+        )
+        return f", nor what the same script did to {one_line(', '.join(names))}" if names else ""
 
 
 def _stands_alone(turn: Turn, step: Step) -> bool:

@@ -69,7 +69,7 @@ class Status:
         turns = [turn for turn in self._history.turns() if not turn.is_served]
         found = check.stale_answers(turns) | self._stale_from_before(check) if check else {}
         for turn in turns:
-            if reason := turn.stale or found.get(turn.id) or self.inherited(turn, found):
+            if reason := found.get(turn.id) or turn.stale or self.inherited(turn, found):
                 found[turn.id] = reason
         return found
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from jupyter_agent.core.effects import ONLY_LOOKS
 from jupyter_agent.core.text import as_cell, one_line
-from jupyter_agent.core.turn import Outcome, Step, Turn
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Step, Turn
 
 # Among a step's facts, each with the names of random streams:
 HANDED_BACK = "handed_back"  # it drew random numbers, then restored the user's generator state
@@ -37,6 +37,11 @@ def names_bound(step: Step) -> set[str]:
 def changes_kernel(step: Step) -> bool:
     """Whether it did more than look: making a new variable counts."""
     return step.outcome == Outcome.OK and bool(step.effects - ONLY_LOOKS or names_bound(step))
+
+
+def happens_once(turn: Turn, step: Step) -> bool:
+    """A sidebar's write to a database. A replay asks before repeating one, but a cell cannot."""
+    return step.lasts and turn.origin == SIDEBAR
 
 
 def plain_code(step: Step) -> str:

@@ -12,7 +12,7 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import CODE, Outcome, Step, Turn
 from jupyter_agent.history.named_files import state_of
 from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch
-from jupyter_agent.history.step_code import HANDED_BACK, RESUMED, plain_code
+from jupyter_agent.history.step_code import HANDED_BACK, RESUMED, happens_once, plain_code
 from jupyter_agent.kernel.analysis import salvage
 from jupyter_agent.kernel.analysis.words import WORD
 
@@ -91,7 +91,9 @@ class StepLog(Hook):
     def answered(self, turn: Turn) -> None:
         """A turn has been asked or replayed, and is now the newest."""
         self.turns[turn.id] = turn
-        looked_at = [*turn.reads, *(name for s in turn.steps if not s.code for name in s.reads)]
+        # An answer may quote what a script printed before it failed. With none, nothing is left.
+        steps = (s for s in turn.steps if not s.code and (s.outcome is Outcome.OK or turn.answer))
+        looked_at = [*turn.reads, *(name for step in steps for name in step.reads)]
         names = tuple(name for name in dict.fromkeys(looked_at) if name.isidentifier())
         files = (name.removeprefix("file:") for name in looked_at if name.startswith("file:"))
         paths = (str(self._ctx.workspace / name) for name in files)
@@ -126,6 +128,8 @@ class StepLog(Hook):
             self._note_salvage(turn, step)
             run = run._replace(drew=(*run.drew, *self._note_draws(step)))
             run = run._replace(source=plain_code(step))
+        if happens_once(turn, step):  # Run All misses nothing, unless it left variables
+            run = run if run.bound or run.gone or changed else run._replace(source="")
         if run.source or run.bound or run.gone or changed:
             self.turns.setdefault(turn.id, turn)
             self.recorder.entries.append(run)

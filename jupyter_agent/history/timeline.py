@@ -51,7 +51,7 @@ class Timeline:
         done = (step for step in turn.steps if step.outcome is Outcome.OK)
         # Otherwise its answer can only rest on the summaries, and on the answer before it.
         worked = any(step.reads or step.code or kind_of(step.tool) is Kind.EDIT for step in done)
-        if turn.status is Status.DONE and not worked:
+        if turn.status is Status.DONE and not worked and not _only_gave_way(turn):
             earlier = self.archive.visible(turn)
             turn.follows = earlier[-1].id if earlier else ""
             turn.reads = answered_from(self._ctx, turn)
@@ -61,3 +61,9 @@ class Timeline:
 
             turn.sources |= Lineages(self.steps.log).sources_of(turn.id)
         self.archive.commit(turn)
+
+
+def _only_gave_way(turn: Turn) -> bool:
+    """After a denial, an answer that gives no figure says nothing that the data could outdate."""
+    was_denied = any(step.outcome is Outcome.DENIED for step in turn.steps)
+    return was_denied and not any(map(str.isdigit, turn.answer))

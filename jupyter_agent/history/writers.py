@@ -49,6 +49,10 @@ class Writers:
             texts, was_seen = outside.files_named(intent, state), bool(execution.observed.wrote)
             self._suspects.append(Suspect(execution, run, texts, saves, was_seen))
 
+    def rewrote(self, path: str, state: FileState, execution: Execution) -> None:
+        """That statement has left the file like this in another kernel."""
+        self._known[path, state] = execution
+
     def of(self, path: str, state: FileState) -> Execution | None:
         if state is None or (path, state) in self._known:
             return self._known.get((path, state))

@@ -160,6 +160,10 @@ class Link:
     def set_outputs(self, cell_id: str, outputs: Sequence[Output]) -> None:
         self._ask("outputs", cell=cell_id, outputs=list(outputs))
 
+    def remark(self, cell_id: str, output: Output) -> None:
+        """Put an output above those that the cell has, if it has any."""
+        self._ask("remark", cell=cell_id, output=output)
+
     def restore(self, cell_id: str, part: Literal["cell", "outputs"]) -> None:
         self._ask("restore", cell=cell_id, part=part)
 

@@ -20,8 +20,10 @@ export function drawStaleMarks({ panel, marks, memory }: Conversation): void {
       rerun.includes(model.id) ? [index + 1] : []
     );
     for (const cell of panel.content.widgets) {
-      // If the last replay found the answer out of date, the cell's output already says so.
-      const turn = memory.turnsOf(cell.model.id).find(({ id, stale }) => !stale && id in turns);
+      // What the last replay found is in the cell's output already. Only a newer cause is marked.
+      const turn = memory
+        .turnsOf(cell.model.id)
+        .find(({ id, stale }) => id in turns && turns[id] !== stale);
       const reason = cells[cell.model.id] ?? (turn && turns[turn.id]);
       if (reason) {
         const title = `Runs cell${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}`;

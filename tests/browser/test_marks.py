@@ -32,6 +32,12 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
     expect(marks).to_have_count(0)
     assert (tab.value("xs"), len(model.requests)) == ("[5, 1]", 4)
 
+    tab.write(0, "rate = 5 + 0")  # an answer that is stale already is marked for a newer cause
+    tab.run(0)
+    expect(tab.cells.nth(3).locator(".ja-stale")).to_contain_text("uses xs")
+    marks.first.get_by_role("button", name="Run out-of-date cells").click()
+    expect(marks).to_have_count(0)
+
     tab.run(2)
     expect(marks).to_contain_text(["ran more than once"])
     tab.say("/check")
@@ -53,8 +59,23 @@ def test_running_out_of_date_cells_repeats_no_database_write_unasked(lab, model)
         tab.run(index)
     model.will(call("run_sql", query="update t set n = n * 10", connection="con"), "Done.")
     tab.say("scale it", "Allow once")
-    expect(tab.exchanges.last).to_contain_text("Run All will do it again without asking")
-    assert tab.sources()[3].startswith("# Each run of this cell writes to the database again.")
+    expect(tab.exchanges.last).to_contain_text("as a comment, so Run All will not repeat it.")
+    _, *commented = tab.sources()[3].splitlines()
+    assert commented == ["# con.execute('update t set n = n * 10')", "# con.commit()"]
+    tab.say("/check")
+    expect(tab.exchanges.last).not_to_contain_text("would not rebuild")
+    model.will(script("cur = con.execute('update t set n = n - 9')\ncon.commit()"), "Done.")
+    tab.say("lower it", "Allow once")
+    expect(tab.exchanges.last).to_contain_text("nor what the same script did to cur.")
+    tab.say("/check")
+    expect(tab.exchanges.last).to_contain_text("the agent's code that is in no cell")
+    tab.restart()
+    tab.command("notebook:run-all-cells")
+    assert stored() == (1,)
+
+    tab.write(3, "\n".join(line.removeprefix("# ") for line in commented))
+    tab.run(3)
+    tab.say("/check")
 
     for rate, answer, total, left in [(3, "Skip it", "30", 10), (4, "Run it too", "40", 100)]:
         tab.write(0, f"rate = {rate}")
@@ -136,3 +157,15 @@ def test_a_sidebars_answer_is_still_judged_after_a_restart(lab, model):
     tab.command("notebook:run-all-cells")
     expect(tab.exchanges.first).to_contain_text("the files that make xs have changed")
     expect(tab.exchanges.last).not_to_contain_text("Out of date")
+
+
+@pytest.mark.heavy
+def test_undo_says_so_above_the_output_of_a_cell_that_also_has_code(lab, model):
+    tab = lab.open("print('mine')\n%agent count\nprint('rows:', rows)")
+    model.will(script("rows = 2"), "There are two.")
+    tab.run(0)
+    tab.say("/undo")
+    outputs = tab.cells.first.locator(".jp-OutputArea-output")
+    expect(outputs.first).to_contain_text("The turn “count” was undone after this cell ran")
+    expect(outputs.nth(1)).to_have_text("mine")
+    expect(outputs.last).to_have_text("rows: 2")

@@ -325,3 +325,29 @@ def test_a_loop_that_was_stopped_is_called_so_by_code_and_check(user):
     user.page.pop()
     user.add("m = 1")
     assert "was stopped midway and is not in the notebook" in str(user.check())
+
+
+def test_a_denied_or_stopped_turn_rests_on_nothing_that_it_did_not_keep(user):
+    kernel = user.kernel
+    user.add("xs = [1]")
+    user.add("%agent total?", script="print(sum(xs))")
+    kernel.run("%agent /set approve ask")
+    user.model.replies = [script("xs.clear()"), "I left xs as it is."]
+    kernel.run("%agent empty xs", cell="denied", click=["Deny"])
+    kernel.run("%agent /set approve all")
+    user.stop("ys = xs * 2")
+    user.page[0].source = "xs = [2]"
+    user.run(user.page[0])
+    assert kernel.run("%agent /history").text.count("This answer is stale") == 1
+
+
+def test_check_run_leaves_its_output_files_counted_as_the_cells_own(user, workspace):
+    user.add("from pathlib import Path\nn = 1")
+    user.add("Path('out.txt').write_text(str(n))")
+    user.add("back = Path('out.txt').read_text()")
+    user.kernel.run("%agent /check --run")
+    check = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0]"
+    asks_first = f"[*{check}.lasting_acts({{{user.page[1].id!r}}}).values()]"
+    assert (user.check(), user.kernel.value(asks_first)) == ([], [])
+    (workspace / "out.txt").write_text("by hand")
+    assert "Cell 2 overwrites out.txt" in user.kernel.value(asks_first)[0]

@@ -87,7 +87,7 @@ def test_an_edit_shows_the_whole_cell_as_a_diff_and_is_undone(desk, page):
     assert desk.cards[0].proposal.diff == (" a = 1", "-b = 2", "+b = 3")
     assert desk.events[1].headline == "Editing cell 1"
     assert page.sources()[0] == "a = 1\nb = 3"
-    assert desk.undo().restored
+    assert desk.undo().restored == ("the edit that wrote “b = 3”",)
     assert page.sources()[0] == "a = 1\nb = 2"
 
 

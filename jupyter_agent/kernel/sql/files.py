@@ -1,7 +1,9 @@
-"""The files that a statement may read."""
+"""The files that a statement may read or write."""
 
 import os
 import re
+
+from sqlglot import exp
 
 from jupyter_agent.kernel.sql.statement import Statement
 
@@ -17,3 +19,11 @@ def files_read(statement: Statement) -> list[str]:
     else:
         names = []
     return [*statement.paths, *(n for n in names if PATH_MARK.search(n) or os.path.lexists(n))]
+
+
+def files_written(statement: Statement) -> list[str]:
+    """By DuckDB's `COPY … TO`, which changes no table. Other engines write on their own server."""
+    tree = statement.tree
+    if statement.dialect != "duckdb" or not isinstance(tree, exp.Copy) or tree.args.get("kind"):
+        return []
+    return [each.name for each in tree.args["files"] if each.is_string and "://" not in each.name]

@@ -66,7 +66,15 @@ class Edited(CellChange):
 
     @property
     def name(self) -> str:
-        return f"the cell {_title(self.before)}"
+        old, new = (
+            [line for line in source.splitlines() if line.strip()]
+            for source in (self.before, self.cell.source)
+        )
+        if added := [line for line in new if line not in old]:
+            return f"the edit that wrote {_title(added[0])}"
+        if removed := [line for line in old if line not in new]:
+            return f"the edit that removed {_title(removed[0])}"
+        return f"the edit to the cell {_title(self.before)}"
 
     def _is_as_left(self, now: Cell) -> bool:
         return now.source in (self.cell.source, self.before)

@@ -17,6 +17,7 @@ from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.secrets import is_secret_name
 from jupyter_agent.core.text import one_line
 from jupyter_agent.files import reads
+from jupyter_agent.files.watching import located, stamp, why_not_copied
 from jupyter_agent.kernel.objects.kinds import (
     CONNECTIONS,
     EAGER_TABLES,
@@ -26,7 +27,7 @@ from jupyter_agent.kernel.objects.kinds import (
 )
 from jupyter_agent.kernel.sql.connections import dialect_of, opened
 from jupyter_agent.kernel.sql.database import Cancelled, Check, Database
-from jupyter_agent.kernel.sql.files import files_read
+from jupyter_agent.kernel.sql.files import files_read, files_written
 from jupyter_agent.kernel.sql.statement import Statement, parse, split
 from jupyter_agent.kernel.sql.writes import (
     Write,
@@ -193,14 +194,24 @@ def _assess_write(
     contained = stays_in_database(statement) and (is_temporary(statement) or database.in_memory())
     if database.may_bill:
         notes.append("This database may charge for the query.")
+    if files := files_written(statement):
+        notes += [_note_on_file(ctx, name) for name in files]
     lasting = Effect.FILES if database.dialect in IN_PROCESS else Effect.NETWORK
     return replace(plan, write=write, check=check, joins_transaction=joins), replace(
         shown,
         ask=Ask.YES,
         effects=frozenset({Effect.MEMORY if contained else lasting}),
-        notes=(*notes, "/undo cannot take it back."),
+        notes=(*notes, *["/undo cannot take it back."] * (not files)),
         asks_on_replay=not contained,
     )
+
+
+def _note_on_file(ctx: ToolContext, name: str) -> str:
+    path, name = located(name), one_line(name, 120)
+    if not stamp(path):
+        return f"Creates {name}."
+    why = why_not_copied(ctx, path)
+    return f"Overwrites {name}." + f" /undo cannot put it back, since {why}." * bool(why)
 
 
 def _is_frame(table: exp.Table, plan: Plan, database: Database) -> bool:

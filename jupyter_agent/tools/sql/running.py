@@ -12,12 +12,15 @@ from jupyter_agent.core.stop import stop_held
 from jupyter_agent.core.text import counted, head_and_tail, one_line
 from jupyter_agent.core.turn import CODE, Outcome, Result
 from jupyter_agent.core.undo import Irreversible
+from jupyter_agent.files.watching import WatchedFiles
 from jupyter_agent.kernel.objects.fingerprints import fingerprints
 from jupyter_agent.kernel.objects.kinds import CONNECTIONS, kind_of
 from jupyter_agent.kernel.sql.connections import opened
 from jupyter_agent.kernel.sql.database import Cancelled, Database, Rows
+from jupyter_agent.kernel.sql.files import files_written
 from jupyter_agent.kernel.sql.writes import is_atomic
 from jupyter_agent.tools.script import MODEL_CHARACTERS, Scripts
+from jupyter_agent.tools.script.outside import SeenOutside
 from jupyter_agent.tools.sql import tables
 from jupyter_agent.tools.sql.assessing import Plan, connections_in
 from jupyter_agent.tools.sql.plain_code import plain_code
@@ -28,6 +31,24 @@ SECONDS = 300  # unless script_timeout is set
 
 
 def run(ctx: ToolContext, plan: Plan) -> Result:
+    if not (plan.write and (files := files_written(plan.statement))):
+        return _run(ctx, plan)
+    watched, result = WatchedFiles(ctx, files, set(files), set()), None
+    try:
+        result = _run(ctx, plan)
+    finally:
+        with stop_held():
+            failed = result is None or result.outcome is not Outcome.OK
+            seen = SeenOutside(watched.record(failed), (), watched.complete)
+    lines = seen.receipts()
+    if lasting := seen.lasting():
+        ctx.record(Irreversible(lasting))
+        lines.append(f"/undo cannot put back: {lasting}.")
+    text = "\n".join([result.text, *lines])
+    return replace(result, text=text, receipts=(*result.receipts, *lines))
+
+
+def _run(ctx: ToolContext, plan: Plan) -> Result:
     limit = (MOST_BOUND if plan.name else SHOWN_ROWS) + 1
     with opened(plan.connection, plan.frames) as database:
         if plan.write:
@@ -53,7 +74,8 @@ def run(ctx: ToolContext, plan: Plan) -> Result:
 
 
 def _remember_write(ctx: ToolContext, plan: Plan) -> None:
-    ctx.record(Irreversible(f"what SQL did to the database of {plan.variable or 'DuckDB'}"))
+    if not files_written(plan.statement):
+        ctx.record(Irreversible(f"what SQL did to the database of {plan.variable or 'DuckDB'}"))
 
 
 def _failed(ctx: ToolContext, plan: Plan, database: Database, error: Exception) -> Result:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MARKED = "This turn was undone."
 MARKED_PARTLY = "This turn was undone, but not all of its changes were put back."
+STILL_SHOWN = "The turn “{}” was undone after this cell ran, so the output below is out of date."
 DELETE_OR_ASK = "Delete the cell, or run it to ask again."
 BASE_STAYS = "The earlier turn that it built on stays, and needs this cell. Run it to ask again."
 ONLY_PROMPT = r"(?s:%%agent.*)|%agent.*"
@@ -89,11 +90,22 @@ def _mark_cells(session: "Session", turn: Turn, text: str) -> None:
     """Their outputs would go on showing what is no longer so."""
     shown_in = {turn.origin, *turn.continued_in} - {session.origin, SIDEBAR}
     for cell in session.link.cells() if shown_in and session.link.live else ():
-        if cell.id in shown_in and (advice := _advice(session, turn, cell)):
-            data = blocks.notice(Notice(f"{text} {advice}"))
-            output = {"output_type": "display_data", "data": data, "metadata": {}}
-            with suppress(ToolError):
-                session.link.set_outputs(cell.id, [output])
+        with suppress(ToolError):
+            if cell.id in shown_in and (advice := _advice(session, turn, cell)):
+                session.link.set_outputs(cell.id, [_output(Notice(f"{text} {advice}"))])
+            elif cell.id == turn.origin and _shows_more_than(turn, cell):
+                remark = STILL_SHOWN.format(one_line(turn.shown_prompt, 60))
+                session.link.remark(cell.id, _output(Notice(remark, warning=True)))
+
+
+def _output(notice: Notice) -> dict[str, object]:
+    return {"output_type": "display_data", "data": blocks.notice(notice), "metadata": {}}
+
+
+def _shows_more_than(turn: Turn, cell: Cell) -> bool:
+    """Whether it has code or other prompts too, whose output must stay."""
+    source = cell.source.strip()
+    return asks(source, turn.prompt) and not re.fullmatch(ONLY_PROMPT, source)
 
 
 def _advice(session: "Session", turn: Turn, cell: Cell) -> str:

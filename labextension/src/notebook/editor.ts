@@ -31,6 +31,7 @@ export type CellRequest =
   | { action: 'edit'; cell: string; source: string; expected: string }
   | { action: 'delete'; cell: string; expected: string }
   | { action: 'outputs'; cell: string; outputs: IOutput[] }
+  | { action: 'remark'; cell: string; output: IOutput }
   | { action: 'restore'; cell: string; part: 'cell' | 'outputs' };
 
 /** Does to a notebook what the kernel asks. The messages of its errors are for the model. */
@@ -77,6 +78,8 @@ export class Editor {
         return this.delete(this.unchanged(request.cell, request.expected));
       case 'outputs':
         return this.setOutputs(this.find(request.cell), request.outputs);
+      case 'remark':
+        return this.remark(this.find(request.cell), request.output);
       case 'restore':
         return this.restore(request.cell, request.part);
     }
@@ -142,6 +145,13 @@ export class Editor {
       cell.clearExecution(); // Its prompt number and edited mark belong to an earlier run.
     }
     showOutputs(cell, outputs);
+  }
+
+  /** Puts an output above those that the cell has, which keep their trust or lack of it. */
+  private remark(cell: ICellModel, output: IOutput): void {
+    if (isCode(cell) && cell.outputs.length) {
+      showOutputs(cell, [output, ...cell.outputs.toJSON()], cell.trusted);
+    }
   }
 
   private restore(cell: string, part: string): void {

@@ -90,3 +90,15 @@ def test_spark_reads_unasked_writes_ask_and_a_slow_job_is_cancelled(kernel, mode
     slow = "SELECT max(hash(id)) FROM range(1000000000000)"
     _, result = told(kernel, model, query=slow, connection="spark")
     assert result == "It ran past its limit of 2 s (script_timeout), and was cancelled."
+
+
+def test_a_file_made_by_copy_is_named_and_undone(kernel, model, workspace):
+    kernel.run(SETUP)
+    (old := workspace / "old.csv").write_text("mine\n")
+    for path, verb in [(workspace / "new.csv", "Create"), (old, "Overwrite")]:
+        query = f"COPY (SELECT a FROM df) TO '{path.name}'"
+        run, _ = told(kernel, model, {"click": ["Allow once"]}, query=query)
+        assert f"{verb}s {path.name}." in run.cards[0] and path.read_text() == "a\n1\n2\n3\n"
+        said = kernel.run("%agent /undo").text
+        assert path.name in said and "Not put back" not in said
+    assert (old.read_text(), (workspace / "new.csv").exists()) == ("mine\n", False)
