@@ -1,5 +1,6 @@
 """DuckDB, over its own tables, the kernel's frames and files."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -15,6 +16,10 @@ UNFINISHED = "an unfinished result"
 APART = (
     "The user has {} on this connection, so the query ran beside it, and saw no uncommitted "
     "changes, temporary tables or USE."
+)
+UNREADABLE = (
+    "DuckDB cannot read a frame that has a column of {} values, even if the query does not use "
+    "it. Query a copy without that column, or with it as text, or use pandas."
 )
 
 
@@ -77,7 +82,12 @@ class DuckDB(Database):
     def _with_frames(self, code: str, **values: object) -> Any:
         """DuckDB looks for a table that it lacks among the variables of the code that calls it."""
         given = {f"_{name}": value for name, value in values.items()}
-        return eval(code, {**self._frames, **given, "_connection": self._connection})
+        try:
+            return eval(code, {**self._frames, **given, "_connection": self._connection})
+        except sys.modules["duckdb"].NotImplementedException as error:
+            if not (found := re.search(r"Data type '(.*)' not recognized", str(error))):
+                raise
+            raise ToolError(UNREADABLE.format(found[1])) from None
 
     def _ask(self, sql: str) -> list[Any]:
         relation = self._connection.sql(sql)

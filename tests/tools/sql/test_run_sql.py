@@ -516,3 +516,15 @@ def test_stop_cancels_a_query_whose_thread_has_only_just_started(desk, shop, mon
     with pytest.raises((Cancelled, KeyboardInterrupt)):
         database.within(60, lambda: cancelled.wait(60))
     assert cancelled.is_set()
+
+
+@pytest.mark.parametrize(
+    ("column", "named"),
+    [(pd.cut([1, 2], [0, 1, 2]), "interval"), (pd.period_range("2025-01-01", periods=2), "period")],
+)
+def test_a_column_that_duckdb_cannot_read_gets_a_remedy(desk, column, named):
+    desk.namespace["df"] = pd.DataFrame({"a": [1, 2], "b": column})
+    result = desk.sql("SELECT max(a) FROM df", connection="")
+    assert result.outcome is Outcome.ERROR
+    assert f"a column of {named}" in result.text
+    assert "Query a copy without that column" in result.text
