@@ -209,8 +209,10 @@ class Check:
         log = self._log
         own = log.with_answer(turn_id)
         known = {*own, *(maker for each in own for maker in each.makers.get(name, ()))}
-        makers = log.state.look(Read(name))[1]
-        if makers and known.issuperset(makers) and known.isdisjoint(log.taken_back):
+        # Only the columns that it read count, and a cell that was run again gives the same version.
+        reads = {read for each in own for read in each.reads if read.name == name}
+        now = {maker.version for read in reads for maker in log.state.look(read)[1]}
+        if now and now <= {each.version for each in known} and known.isdisjoint(log.taken_back):
             return f"It used a value of {shown(name)} that Run All would not give."
         return f"{shown(name)} has changed since this answer was written."
 

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from jupyter_agent.core.turn import SIDEBAR
 from jupyter_agent.history.lineage import EarlierAnswers, Lineages
 from tests.history.in_process import Bench, own_random_state
 from tests.history.walks import walk
@@ -87,3 +88,20 @@ def test_tidy_work_is_never_marked(tmp_path):
             judged += sum(bool(turn.sources) for turn in bench.history.turns())
             assert reasons_after_restart(bench) == [], seed
     assert judged > 20
+
+
+@pytest.mark.parametrize("rerun", [False, True])
+def test_an_input_is_said_to_have_changed_only_once_it_has(rerun):
+    def reason():
+        (why,) = bench.checked().stale_answers(bench.history.turns()).values()
+        return why
+
+    bench = Bench()
+    bench.do(*CELLS, "df['c'] = 0")
+    bench.ask("how much?", SIDEBAR, "print(df['b'].sum())")
+    for cell in bench.page if rerun else ():
+        bench.run(cell)
+    bench.page[1].source = "df['b'] = df['a'] * 3"
+    assert reason() == "It used a value of `df` that Run All would not give."
+    bench.run(bench.page[1])
+    assert reason() == "`df` has changed since this answer was written."
