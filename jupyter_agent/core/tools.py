@@ -53,7 +53,7 @@ class Tool:
     # The call as plain Python, from its arguments: for exports, /code and a sidebar's cells.
     as_code: Callable[[Mapping[str, Any]], str] | None = None
     makes_file: str = ""  # the argument that names a file which a replay does not make again
-    inspects: str = ""  # the argument that names a variable, or "path": its answer rests on that
+    inspects: str = ""  # the argument that names variables, or "path": its answer rests on that
     halts_batch: bool = False  # if it fails, the calls after it in the same reply are skipped
     offered: bool = True  # False: only scripts and hooks call it
     declared: ToolSpec | None = None  # for a tool whose schema comes from elsewhere

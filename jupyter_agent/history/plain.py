@@ -18,6 +18,7 @@ from jupyter_agent.memory.store import History
 NEEDS_PACKAGE = re.compile(r"\bjupyter_agent\b|^\s+%agent\s", re.MULTILINE)
 UNDONE = "*This turn was undone, so its code and answer are left out.*"
 RUN_CODE = ("run_cell", "delegate")  # what they did is in a cell, or in their own steps
+MAKE_FILES = ("create_document", "create_file", "download_file")  # with no code that could be kept
 
 
 class PlainCell(NamedTuple):
@@ -42,7 +43,16 @@ def answer_cell(turn: Turn, stale: str = "") -> PlainCell:
 def plain_cells(turn: Turn, stale: str) -> list[PlainCell]:
     cells = [PlainCell("markdown", quoted(turn.shown_prompt))]
     cells += [PlainCell("code", _cell_code(step), by_agent=True) for step in repeatable(turn)]
+    if files := _files_made(turn):
+        note = f"*Made by the agent without code, so not written again by these cells: {files}.*"
+        cells.append(PlainCell("markdown", inert(note)))
     return [*cells, answer_cell(turn, stale)] if turn.answer else cells
+
+
+def _files_made(turn: Turn) -> str:
+    steps = (step for step in repeatable(turn, MAKE_FILES.__contains__) if not step.code)
+    paths = (one_line(str(step.arguments.get("path"))).replace("`", "'") for step in steps)
+    return ", ".join(f"`{path}`" for path in dict.fromkeys(paths))
 
 
 def _cell_code(step: Step) -> str:

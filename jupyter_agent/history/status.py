@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 MOST_TOLD = 6
 QUOTED_CODE = lazy_regex(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
-RESTS_ON_STALE = "No code succeeded for it, and the answer before it is out of date."
-RESTS_ON_GONE = "No code succeeded for it, and the answer before it was undone or asked again."
+RESTS_ON_STALE = "It computed nothing itself, and the answer before it is out of date."
+RESTS_ON_GONE = "It computed nothing itself, and the answer before it was undone or asked again."
 
 
 class Status:

@@ -7,7 +7,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Event
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.tools import Kind
-from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Step, Turn
 from jupyter_agent.history import status
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.marks import Marks
@@ -48,7 +48,7 @@ class Timeline:
     def commit(self, turn: Turn) -> None:
         """A turn that a model took has ended."""
         kind_of = self._ctx.agent.toolbox.kind_of
-        done = (step for step in turn.steps if step.outcome is Outcome.OK)
+        done = (step for step in turn.steps if step.outcome is Outcome.OK and not _is_report(step))
         # Otherwise its answer can only rest on the summaries, and on the answer before it.
         worked = any(step.reads or step.code or kind_of(step.tool) is Kind.EDIT for step in done)
         if turn.status is Status.DONE and not worked and not _only_gave_way(turn):
@@ -61,6 +61,11 @@ class Timeline:
 
             turn.sources |= Lineages(self.steps.log).sources_of(turn.id)
         self.archive.commit(turn)
+
+
+def _is_report(step: Step) -> bool:
+    """Its text may quote earlier answers, whichever frames it holds."""
+    return step.tool == "create_document" and bool(step.arguments.get("content"))
 
 
 def _only_gave_way(turn: Turn) -> bool:

@@ -18,12 +18,13 @@ MOST_VARIABLES = 4  # on which an answer without code is taken to rest
 def inspected(ctx: ToolContext, step: Step) -> dict[str, str]:
     """What this step would look at now; empty for a step of any other kind."""
     tool = ctx.agent.toolbox.get(step.tool)
-    if not tool or not isinstance(subject := step.arguments.get(tool.inspects), str):
+    if not tool or not (subject := step.arguments.get(tool.inspects)):
         return {}
     if tool.inspects != "path":
-        return fingerprints_of(ctx, [subject])
+        names = subject if isinstance(subject, list) else [subject]
+        return fingerprints_of(ctx, (name for name in names if isinstance(name, str)))
     try:
-        return _of_path(ctx, subject)
+        return _of_path(ctx, subject) if isinstance(subject, str) else {}
     except (ToolError, OSError):
         return {}
 

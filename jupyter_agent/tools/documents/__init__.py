@@ -83,7 +83,12 @@ def _creates(ctx: ToolContext, path: str, content: str, frames: list[str] | None
 
 
 @tool(
-    mutates=True, makes_file="path", headline="Creating {path}", effects=_creates, keeps_schema=True
+    mutates=True,
+    makes_file="path",
+    inspects="frames",
+    headline="Creating {path}",
+    effects=_creates,
+    keeps_schema=True,
 )
 def create_document(
     ctx: ToolContext, path: str, content: str = "", frames: list[str] | None = None
