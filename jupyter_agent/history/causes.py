@@ -13,6 +13,8 @@ from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, Read
 from jupyter_agent.history.step_code import OWN_NAMES
 
+MAY_FAIL = "Without that code it may fail, so first change whatever in it needs that code."
+
 
 class Cause(NamedTuple):
     text: str
@@ -131,7 +133,10 @@ class Causes:
             and (did.cell, stray.statement.text) not in self._texts
         ):
             return Cause(f"{here} was edited after it ran. {remedy}")
-        return Cause(f"{here} used {what} from {self._source(stray, would)}. {remedy}")
+        used = f"{here} used {what} from {self._source(stray, would)}."
+        if stray in self._log.taken_back or self.cell_of(stray) not in self.numbers:
+            return Cause(f"{used} {MAY_FAIL} {remedy}")
+        return Cause(f"{used} {remedy}")
 
     def of_variable(self, name: str) -> tuple[str | None, str, str]:
         """Why Run All would give it another value: the cell at fault, cause and remedy."""
@@ -197,13 +202,12 @@ class Causes:
             was_there = did.reads.get(read) if did else self._log.state.version(read.name)
             if version is None and was_there is not None and not read.name.startswith(STREAM_OF):
                 here, what = self.place(would).capitalize(), shown(read.name)
-                if read.name.startswith(FILE):
+                makers = did.makers.get(read.name) if did else None
+                makers = makers or self._log.state.look(read)[1]
+                if read.name.startswith(FILE) and not makers:
                     return Cause(
                         f"{here} reads {what}, which is gone. Put the file back.", stops=True
                     )
-                makers = (did.makers.get(read.name) if did else None) or self._log.state.look(read)[
-                    1
-                ]
                 source = self._source(makers[0], would)
                 fate = "which no cell above it makes, so Run All would stop there"
                 if self._number(would) > self._first_unanswered:

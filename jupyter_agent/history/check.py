@@ -214,7 +214,10 @@ class Check:
         now = {maker.version for read in reads for maker in log.state.look(read)[1]}
         if now and now <= {each.version for each in known} and known.isdisjoint(log.taken_back):
             return f"It used a value of {shown(name)} that Run All would not give."
-        return f"{shown(name)} has changed since this answer was written."
+        # No value is looked at here, so it may be equal.
+        how = "set again or changed" if now else "removed"
+        how = "saved again or removed" if name.startswith(FILE) else how
+        return f"{shown(name)} was {how} after this answer was written."
 
     def _lost_input(self, turn_id: str) -> str:
         """For a turn that is in no cell: an input that the notebook no longer makes."""

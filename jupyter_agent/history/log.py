@@ -96,8 +96,9 @@ class Log:
         return binding is not None and binding.nature == natures.CONNECTION
 
     def with_answer(self, turn: str) -> list[Execution]:
-        """A turn's statements, and then what its answer read without a step."""
-        return [*self.in_turn.get(turn, ()), *filter(None, [self.answers.get(turn)])]
+        """A turn's statements that were kept, and then what its answer read besides."""
+        kept = (e for e in self.in_turn.get(turn, ()) if not (e.run and e.run.rolled_back))
+        return [*kept, *filter(None, [self.answers.get(turn)])]
 
     def inputs_of(self, turn: str) -> set[str]:
         """The variables that a turn read before it had bound them."""

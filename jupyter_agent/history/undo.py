@@ -166,6 +166,8 @@ class Undo:
         else:
             where = ""
         verb = "may have been" if obstacle.reason.startswith("it may") else "was"
+        if later and name in later[-1].writes:  # perhaps to an equal value
+            verb += " set again or"
         return f"{name} {verb} changed after this turn{where}."
 
     def _own_runs(self, changes: list[Change], undone: Undone) -> tuple[str, ...]:

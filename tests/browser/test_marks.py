@@ -169,3 +169,23 @@ def test_undo_says_so_above_the_output_of_a_cell_that_also_has_code(lab, model):
     expect(outputs.first).to_contain_text("The turn “count” was undone after this cell ran")
     expect(outputs.nth(1)).to_have_text("mine")
     expect(outputs.last).to_have_text("rows: 2")
+
+
+@pytest.mark.heavy
+def test_a_sidebars_turns_are_marked_only_for_what_they_kept_or_told(lab, model):
+    tab = lab.open("xs = [1]")
+    tab.run(0)
+    model.will(script("print(sum(xs))\n1 / 0"), "It is 1.", script("xs.clear()"), "As you wish.")
+    tab.say("total?")
+    tab.say("empty xs", "Deny")
+    waiting = "import threading\nprint('begun', flush=True)\nthreading.Event().wait()"
+    model.will(script(f"ys = xs * 2\n{waiting}"))
+    tab.type("wait")
+    tab.click("Allow once", tab.sidebar)
+    expect(tab.exchanges.last.get_by_text("begun", exact=True)).to_have_count(2)  # code and output
+    tab.sidebar.get_by_label("Stop").click()
+    tab.expect_turns("total?", "empty xs", "wait")
+    tab.write(0, "xs = [2 - 1]")
+    tab.run(0)
+    expect(tab.exchanges.first).to_contain_text("Out of date. xs was set again or changed")
+    expect(tab.sidebar.get_by_text("Out of date.")).to_have_count(1)

@@ -104,4 +104,4 @@ def test_an_input_is_said_to_have_changed_only_once_it_has(rerun):
     bench.page[1].source = "df['b'] = df['a'] * 3"
     assert reason() == "It used a value of `df` that Run All would not give."
     bench.run(bench.page[1])
-    assert reason() == "`df` has changed since this answer was written."
+    assert reason() == "`df` was set again or changed after this answer was written."

@@ -335,7 +335,8 @@ def test_a_denied_or_stopped_turn_rests_on_nothing_that_it_did_not_keep(user):
     user.model.replies = [script("xs.clear()"), "I left xs as it is."]
     kernel.run("%agent empty xs", cell="denied", click=["Deny"])
     kernel.run("%agent /set approve all")
-    user.stop("ys = xs * 2")
+    waiting = "import threading\nprint('begun', flush=True)\nthreading.Event().wait()"
+    user.add("%agent wait", script=f"ys = xs * 2\n{waiting}", stop=True)
     user.page[0].source = "xs = [2]"
     user.run(user.page[0])
     assert kernel.run("%agent /history").text.count("This answer is stale") == 1
@@ -351,3 +352,16 @@ def test_check_run_leaves_its_output_files_counted_as_the_cells_own(user, worksp
     assert (user.check(), user.kernel.value(asks_first)) == ([], [])
     (workspace / "out.txt").write_text("by hand")
     assert "Cell 2 overwrites out.txt" in user.kernel.value(asks_first)[0]
+
+
+def test_advice_after_an_undo_allows_for_what_the_turn_had_made(user):
+    user.add(FRAME)
+    user.add("%agent go", script="df['b'] = df.a * 2\ndf.to_csv('out.csv')")
+    user.add("df = df[df.b > 0]")
+    user.add("back = pd.read_csv('out.csv')")
+    undone = user.kernel.run("%agent /undo", click=["Restore anyway"])
+    assert "df was set again or changed after this turn in cell 3" in undone.cards[0]
+    column, file, *_ = (reason for _, _, reason in user.check())
+    assert "a turn that was undone (`df['b'] = df.a * 2`). Without that code it may fail" in column
+    assert file.startswith("Cell 4 uses `out.csv`, which no cell above it makes")
+    assert "It came from a turn that was undone" in file

@@ -16,7 +16,7 @@ from jupyter_agent.kernel.snapshots.state import Containers, State, targets_of
 
 RANDOM_STATE = "random state"  # no variable can have this name
 MOST_ENTRIES = 1_000
-TOUCHED = "it has changed since"
+TOUCHED = "it was set again or changed since"
 MAYBE_TOUCHED = "it may have changed since"
 EVICTED = "its snapshot was released to stay within undo_memory"
 TOO_OLD = "its snapshot was too old to keep"

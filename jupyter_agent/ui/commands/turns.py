@@ -82,7 +82,9 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     places += [f"{more} more cells"] * bool(more) + [*outcome.outdated_elsewhere]
     if places:
         lines.append(f"Now out of date, since they used what was taken back: {', '.join(places)}.")
-        lines.append("Run them again, or change those that need a variable which is now gone.")
+        lines.append(
+            "Change those that need a variable or column which is now gone, then run them."
+        )
     return lines
 
 

@@ -40,7 +40,7 @@ def test_what_the_user_changed_since_is_left_alone_and_named(desk, script, edit,
     d.user(edit) if noticed else exec(edit, d.names)
     assert change.touched() == ("df",)
     undone = change.undo()
-    assert (undone.restored, undone.left) == (("n",), ("df (it has changed since)",))
+    assert (undone.restored, undone.left) == (("n",), ("df (it was set again or changed since)",))
     assert d["list(df.a), n"] == ([7, 9, 11] if "+" in edit else [7, 4, 6], 1)
 
 
@@ -100,7 +100,7 @@ def test_random_state_is_undone_unless_the_user_has_drawn_since(desk):
     assert d["x"] == first
     d.user("random.random()")
     assert change.touched() == ()
-    assert change.undo().left == ("random state (it has changed since)",)
+    assert change.undo().left == ("random state (it was set again or changed since)",)
 
 
 @pytest.mark.parametrize(
