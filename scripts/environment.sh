@@ -1,4 +1,4 @@
-# Sourced by the other scripts: enters the project's folder and defines `prepare`.
+# Sourced by the other scripts: enters the project's folder and defines the installers.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 unset PYTHONDONTWRITEBYTECODE # or each new kernel would compile all that it imports
@@ -35,4 +35,13 @@ prepare() {
 install_debian() {
   command -v apt-get >/dev/null && [[ $(id -u) == 0 ]] || return 1
   apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+install_test_programs() {
+  local missing=()
+  command -v chromium >/dev/null || missing+=(chromium)
+  command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null ||
+    missing+=(postgresql)
+  ((${#missing[@]} == 0)) || install_debian "${missing[@]}" ||
+    echo "Not installed: ${missing[*]}. Playwright has its own Chromium; PostgreSQL tests are skipped."
 }
