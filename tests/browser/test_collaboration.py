@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.support.lab import running_lab
 from tests.support.model_server import script
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = [pytest.mark.browser, pytest.mark.heavy]
 
 
 def install_beside(package, folder):

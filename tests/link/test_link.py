@@ -5,9 +5,7 @@ from jupyter_agent.memory.record import MIME_TYPE
 
 def test_a_turn_goes_on_without_a_page_that_never_answers(start_kernel, model):
     kernel = start_kernel()
-    kernel.run(
-        "from jupyter_agent.ui import link_channel as c\nc.PATIENCE = c.OWN_PAGE_PATIENCE = 0"
-    )
+    kernel.run("from jupyter_agent.link import channel as c\nc.PATIENCE = c.OWN_PAGE_PATIENCE = 0")
     marker = {"page": "closed", "notebook": "one"}
     for prompt in ("first", "second"):
         model.will(f"Answer to the {prompt}.")

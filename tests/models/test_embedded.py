@@ -71,7 +71,7 @@ def test_stop_during_a_download_ends_its_process(user, hub):
     assert processes[0].poll() is not None
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_model_is_downloaded_once_served_privately_and_restarted(user, hub, vendor):
     hub(real_models.gguf_path().read_bytes())
     user.set(context_window=1024)
@@ -94,7 +94,7 @@ def test_a_model_is_downloaded_once_served_privately_and_restarted(user, hub, ve
     assert "Paris" in user.ask(FROM_HUB, QUESTION, tools=(), max_output_tokens=9).message.text
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_later_process_loads_the_fixed_prefix_and_mends_a_damaged_one(user, tmp_path):
     def ask():
         user.models.close()
@@ -144,7 +144,7 @@ def test_threads_stay_within_a_containers_limit(tmp_path, files, cores):
     assert serve._quota(tmp_path) == cores
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_a_tiny_file_is_put_in_code_mode_before_it_is_loaded(user):
     model = user.models.get(f"local:{real_models.gguf_path()}")
     record = model.capabilities
@@ -152,7 +152,7 @@ def test_a_tiny_file_is_put_in_code_mode_before_it_is_loaded(user):
     assert model.process is None
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
 def test_the_magic_runs_on_the_embedded_model_which_ends_with_the_kernel(start_kernel):
     chosen = {"JUPYTER_AGENT_MODEL": f"local:{real_models.gguf_path()}"}
     kernel = start_kernel(env=chosen, max_steps=4, context_window=2048)
