@@ -196,13 +196,14 @@ def _assess_write(
         notes.append("This database may charge for the query.")
     if files := files_written(statement):
         notes += [_note_on_file(ctx, name) for name in files]
+    only_saves = files and "append" not in statement.text.lower()  # as a script's `to_csv` does
     lasting = Effect.FILES if database.dialect in IN_PROCESS else Effect.NETWORK
     return replace(plan, write=write, check=check, joins_transaction=joins), replace(
         shown,
         ask=Ask.YES,
         effects=frozenset({Effect.MEMORY if contained else lasting}),
         notes=(*notes, *["/undo cannot take it back."] * (not files)),
-        asks_on_replay=not contained,
+        asks_on_replay=not (contained or only_saves),
     )
 
 

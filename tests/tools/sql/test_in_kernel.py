@@ -102,3 +102,9 @@ def test_a_file_made_by_copy_is_named_and_undone(kernel, model, workspace):
         said = kernel.run("%agent /undo").text
         assert path.name in said and "Not put back" not in said
     assert (old.read_text(), (workspace / "new.csv").exists()) == ("mine\n", False)
+
+    model.will(call("run_sql", query="COPY df TO 'new.csv'"), "Saved.")
+    kernel.run("%agent save", cell="save", click=["Allow once"])
+    kernel.run("df['a'] = 7")
+    kernel.run("%agent save", cell="save")  # saving twice does not add up, so it asks nothing
+    assert (workspace / "new.csv").read_text() == "a\n7\n7\n7\n"
