@@ -3,6 +3,7 @@
 import contextlib
 import io
 import random
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -57,6 +58,8 @@ class Bench:
         self.steps = StepLog(self.ctx)
         kernel.snapshots, kernel.ownership = self.snapshots, SimpleNamespace(scratch=frozenset)
         self.recorder, self.take_back = self.steps.recorder, TakeBack(self.ctx, self.steps)
+        # The tests' own modules are not the user's, and reading them for each walk is slow.
+        self.recorder._modules._seen.update(sys.modules)
 
     def do(self, *sources):
         """Add cells and run them. Returns the last."""
