@@ -10,6 +10,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.atomic import replacing, write_whole
 from jupyter_agent.core.errors import ToolError
 from jupyter_agent.core.events import FileChanged, Notice
+from jupyter_agent.core.file_states import note_put_back
 from jupyter_agent.core.undo import Undone
 from jupyter_agent.files.authorship import (
     KEPT_DAYS,
@@ -102,6 +103,7 @@ def _restorer(path: Path, data: bytes | None) -> Callable[[], None] | None:
     def restore() -> None:
         write_whole(path, data)
         path.chmod(stat.S_IMODE(status.st_mode))
+        note_put_back(path.stat(), status)
 
     return restore
 

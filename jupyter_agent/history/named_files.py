@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from stat import S_ISREG
 from zlib import crc32
 
+from jupyter_agent.core.file_states import version_time
+
 # Of an f-string, only what follows its last field.
 QUOTED = re.compile(r"""(?=["'}]([^"'{}\n]{2,400})["'])|%run +([^\s"']+)""")
 WORD = re.compile(r"[^\W\d]\w*")
@@ -25,7 +27,7 @@ def state_of(path: str) -> FileState:
                 return status.st_size, crc32(file.read())
     except (OSError, ValueError):
         return None
-    return (status.st_size, status.st_mtime_ns) if S_ISREG(status.st_mode) else None
+    return (status.st_size, version_time(status)) if S_ISREG(status.st_mode) else None
 
 
 def files_named(source: str, known: Mapping[str, Mapping[str, str]]) -> dict[str, str]:

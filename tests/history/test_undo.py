@@ -1,5 +1,6 @@
 """Undo, stale answers, `/check` and `/code`, as a user meets them in a real kernel."""
 
+import os
 import runpy
 
 import pytest
@@ -365,3 +366,22 @@ def test_advice_after_an_undo_allows_for_what_the_turn_had_made(user):
     assert "a turn that was undone (`df['b'] = df.a * 2`). Without that code it may fail" in column
     assert file.startswith("Cell 4 uses `out.csv`, which no cell above it makes")
     assert "It came from a turn that was undone" in file
+
+
+@pytest.mark.parametrize("ending", ["", "\n1 / 0"])
+def test_a_file_that_was_put_back_is_as_the_cells_read_or_wrote_it(user, workspace, ending):
+    (workspace / "config.json").write_text("1")
+    os.utime(workspace / "config.json", (1, 1))  # so that no cell seems to have just written it
+    user.add("from pathlib import Path\nn = Path('config.json').read_text()")
+    user.add("for m in 'ab':\n    Path(f'{m}.txt').write_text(n)")
+    user.add("back = Path('a.txt').read_text()")
+    overwrite = "Path('config.json').write_text('22')\nPath('a.txt').write_text('22')"
+    check = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0]"
+    for _ in range(2):
+        user.add("%agent save both", script=overwrite + ending)
+        user.kernel.run("%agent /undo")
+        user.page.pop()
+        assert user.check() == []
+        assert user.kernel.value(f"{check}.lasting_acts({{{user.page[1].id!r}}})") == {}
+    (workspace / "config.json").write_text("3")
+    assert "`config.json`, which has changed" in str(user.check())
