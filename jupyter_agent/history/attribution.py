@@ -1,15 +1,17 @@
 """Works out which statement of a run caused each change that was observed."""
 
 import re
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from jupyter_agent.history import natures, outside
 from jupyter_agent.history.execute import UNSEEN, Executor
 from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.recorder import FILE, STREAM_OF, Run
+from jupyter_agent.history.sharing import Groups
 from jupyter_agent.history.state import Execution, Observed
 from jupyter_agent.history.step_code import OWN_NAMES
-from jupyter_agent.kernel.analysis.acts import Acts
+from jupyter_agent.kernel.analysis.acts import Acts, Link
 from jupyter_agent.kernel.analysis.salvage import with_local_salvage
 from jupyter_agent.kernel.analysis.statements import (
     NO_NAMES,
@@ -17,6 +19,7 @@ from jupyter_agent.kernel.analysis.statements import (
     frozen_names,
     statements_of,
 )
+from jupyter_agent.kernel.objects.adapters import BY_PACKAGE
 
 if TYPE_CHECKING:
     from jupyter_agent.history.log import Log
@@ -80,6 +83,7 @@ class RunReader:
                 rebound=observed.rebound | then.rebound,
                 changed=observed.changed | then.changed,
                 unchanged=then.unchanged,
+                groups=then.groups,
             )
         executor.apply(observed, log.is_free if run.turn and not run.cell else None)
         if run.rolled_back:
@@ -123,6 +127,7 @@ class RunReader:
         observed = Observed(
             glances, frozen_names(rebound), frozen_names(gone), drew=self._drew(number, intent),
             paths=self._paths, wrote=self._wrote(intent), modules=run.modules, nonce=nonce,
+            groups=self._groups(number),
         )  # fmt: skip
         if run.changed is not None:
             observed = self._with_changes(observed, number, intent)
@@ -131,6 +136,25 @@ class RunReader:
             partly |= number != self._failing[-1] or run.error == "KeyboardInterrupt"
             observed = observed._replace(error=run.error, partly_ran=partly)
         return observed
+
+    def _groups(self, number: int) -> Groups:
+        """They were seen when the run ended, so a later statement may have parted two variables."""
+        return {
+            name: group
+            for name, group in self._run.groups.items()
+            if self._last_parted.get(name, 0) <= number
+        }
+
+    @cached_property
+    def _last_parted(self) -> dict[str, int]:
+        """For each variable, the last statement that may have made it let go of an object."""
+        last = {name: numbers[-1] for name, numbers in self._binders.items()}
+        for number, statement in enumerate(self._statements):
+            for name, link in (each for write in statement.acts.writes for each in write.target):
+                seen = self._run.bound.get(name) or self._log.state.names.get(name)
+                if link <= Link.PART and not (seen and seen.library in BY_PACKAGE):
+                    last[name] = max(last.get(name, 0), number)
+        return last
 
     def _as_before(self, name: str) -> natures.Glance | None:
         """For a name that was given the object it had, as by `df = clean(df)`."""

@@ -7,6 +7,7 @@ from jupyter_agent.history import natures, outside
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, PLAIN_DATA, VIEW_LIBRARIES, Intent
 from jupyter_agent.history.natures import Glance
 from jupyter_agent.history.recorder import FILE, STREAM_OF
+from jupyter_agent.history.sharing import are_apart
 from jupyter_agent.history.state import Binding, Content, Execution, Observed, Read, State
 from jupyter_agent.kernel.analysis.acts import NOWHERE, Link, Origins, Write
 
@@ -130,6 +131,8 @@ class Executor:
         if old.nature in PLAIN_DATA and old.library not in ("builtins", "collections"):
             return new  # a frame or an array copies what is stored in it
         stored = NOWHERE.union(*(write.stored for write in writes if write))
+        if name not in self._intent.binds:
+            stored = self._shared_with(name, stored)
         kept = [each for each in self._held(stored, natures.BOX, "") if each != target]
         functions = tuple(each for each in self._intent.statement.functions if not each.name)
         if not (kept or functions):
@@ -212,6 +215,7 @@ class Executor:
         state, execution, intent = self._state, self.execution, self._intent
         if any(link is Link.RESULT for _, link in origins):
             origins |= {(other, Link.RESULT) for other in intent.through_functions}
+        origins = self._shared_with(name, origins)
         sources = [(state.names[n], link) for n, link in sorted(origins) if n in state.names]
         same = [each for source, link in sources if link is Link.SAME for each in source.objects]
         if same and all(link is Link.SAME for _, link in origins):
@@ -242,6 +246,13 @@ class Executor:
         together = siblings if seen.nature == natures.OPAQUE and seen is not UNSEEN else ()
         state.put(own, content, execution)
         return tuple(dict.fromkeys([own, *same, *together, *self._wholes(sources, seen)]))
+
+    def _shared_with(self, name: str, origins: Origins) -> Origins:
+        """Leaves out the variables that were seen to have nothing in common with this one."""
+        groups, rebound = self._observed.groups, self._intent.binds
+        return frozenset(
+            (n, k) for n, k in origins if n in rebound or not are_apart(groups, name, n)
+        )
 
     def _twin(self, name: str, seen: Glance, inputs: list[int]) -> int | None:
         if (twins := self._observed.twins) is not None:

@@ -43,10 +43,11 @@ class Glance(NamedTuple):
     path: str = ""  # the value itself, if it may name a file or a folder
 
 
-def glance(value: Any) -> Glance:
+def glance(value: Any, deep: bool = True) -> Glance:
+    """Unless it is `deep`, every container counts as a box."""
     kind = type(value)
     try:
-        nature, library = _nature(value), _library(value)
+        nature, library = _nature(value, deep), _library(value)
         is_path = kind is str or library == "pathlib"
         path = os.fspath(value) if is_path else ""
     except Exception:  # a half-built object must not fail the user's cell

@@ -10,9 +10,10 @@ from itertools import compress
 from operator import ne
 from typing import Any, NamedTuple
 
-from jupyter_agent.history.named_files import FileState, absolute, files_named, state_of
+from jupyter_agent.history.named_files import WORD, FileState, absolute, files_named, state_of
 from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance
 from jupyter_agent.history.own_modules import NONE_LOADED, Loaded, OwnModules
+from jupyter_agent.history.sharing import groups_of
 from jupyter_agent.kernel import is_variable_name
 
 META_KEY = "jupyter_agent_recorder"
@@ -49,6 +50,7 @@ class Run(NamedTuple):
     rolled_back: bool = False  # a failed script's good lines: only the salvage is left of them
     times: tuple[int, int] = (0, 0)  # when it began and ended, on the clock of files' times
     modules: Loaded = NONE_LOADED
+    groups: Mapping[str, str] = {}  # of the variables that it names, as it left them
 
 
 class TakenBack(NamedTuple):
@@ -228,7 +230,11 @@ class Recorder:
         if self._cell and watch is not self._cell:
             self._cell.restart()  # a step's draws and files are not its cell's
         run = Run(watch.source, watch.cell, bound, gone, files, drew, watch.serial)
-        return run._replace(times=(watch.began, time.time_ns()), modules=self._modules.loaded())
+        return run._replace(
+            times=(watch.began, time.time_ns()),
+            modules=self._modules.loaded(),
+            groups=groups_of(WORD.findall(watch.source), self._shell.user_ns),
+        )
 
     def skip(self) -> None:
         """Ignore the changes since the last entry: an undo made them, and has its own entry."""

@@ -161,7 +161,9 @@ class Rehearsal:
             for name in intent.binds
         }
         rebound = hint.rebound - intent.binds
-        guess = Observed(glances | dict(hint.glances), rebound, twins=hint.twins or {})
+        guess = Observed(
+            glances | dict(hint.glances), rebound, twins=hint.twins or {}, groups=hint.groups
+        )
         return guess._replace(
             drew=hint.drew, paths=hint.paths, wrote=hint.wrote, modules=hint.modules
         )

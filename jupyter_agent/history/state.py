@@ -63,6 +63,7 @@ class Observed(NamedTuple):
     wrote: frozenset[str] = frozenset()  # those of them that it wrote
     modules: Loaded = NONE_LOADED  # the user's own, as the kernel had them
     twins: Mapping[str, int] | None = None  # a result that is its nth input, and no new object
+    groups: Mapping[str, str] = {}  # variables in different groups had no object in common
     nonce: int = 0  # stands for what it read from outside the kernel
     error: str = ""
     partly_ran: bool = False  # it failed, but may have done some of its work
