@@ -41,7 +41,9 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
         said, lasts = writes_in_script(ctx, verdict)
         notes += said
         shown = replace(shown, asks_on_replay=lasts)
-    if outside := outside_of(verdict):
+    if (outside := outside_of(verdict)) == "files" and verdict.files_written:
+        notes.append("If it changes other files too, undo may not put those back.")
+    elif outside:
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
     is_said = f"{verdict.why}.".lower() in map(str.lower, notes)
     if verdict.why and not (is_said or (notes and verdict.in_memory)):

@@ -211,8 +211,8 @@ RIGHT = {"region": ["North", "south "], "boss": ["A", "B"]}
 def test_a_join_names_the_unmatched_keys_of_each_side(make, script, fate):
     found = effect(script, a=make(LEFT), b=make(RIGHT))
     left, right = found.variables[-1].warnings
-    assert left.endswith(f"unmatched keys in 1 of 2 left rows, {fate} ('South')")
-    assert right.endswith("unmatched keys in 1 of 2 right rows, dropped ('south ')")
+    assert left.endswith(f"unmatched keys ('South') in 1 of 2 left rows, {fate}")
+    assert right.endswith("unmatched keys ('south ') in 1 of 2 right rows, dropped")
     assert "outh" not in str(found.schema_receipts) and "region" not in str(found.schema_receipts)
 
 
@@ -229,7 +229,7 @@ def test_keys_that_were_cleaned_before_the_join_raise_no_warning():
 def test_rows_that_were_multiplied_do_not_hide_behind_rows_that_were_dropped(make, script):
     a, b = make({"k": [1, 1], "year": [20, 21]}), make({"k": [1, 1], "year": [20, 20], "v": [5, 6]})
     assert effect(script, a=a, b=b).variables[0].warnings == (
-        "unmatched keys in 1 of 2 left rows, dropped ((1, 21))",
+        "unmatched keys ((1, 21)) in 1 of 2 left rows, dropped",
         "the join multiplied rows (1 → 2): are its keys unique?",
     )
 

@@ -55,7 +55,7 @@ MULTIPLIED = " ⚠ the join multiplied rows (4 → 5): are its keys unique?"
         (
             "sales = sales.merge(keys[2:], how='left')",
             "sales: + tag, 1 null in the new column"
-            " ⚠ unmatched keys in 1 of 4 left rows, kept with nulls (1)",
+            " ⚠ unmatched keys (1) in 1 of 4 left rows, kept with nulls",
         ),
         (
             "clean = sales.copy()\nclean['price'] = pd.to_numeric(clean.price, errors='coerce')",

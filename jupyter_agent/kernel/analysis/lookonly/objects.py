@@ -184,6 +184,8 @@ class Objects:
             raise Unfit("a function that could do anything")
         if any("__next__" in of_class(base, "__dict__") for base in of_class(cls, "__mro__")):
             raise Unfit("an iterator that reading would use up")
+        if issubclass(cls, type):
+            raise Unfit("a class whose code could do anything")
         label = of_class(cls, "__name__")
         if library_of(thing) in self._allowed.words["engines"] or label.startswith("Lazy"):
             raise Unfit("which runs on a lazy or remote engine")

@@ -82,10 +82,11 @@ def _unmatched(join: Join, left: _Side, right: _Side) -> Iterator[Phrase]:
                 yield valueless(f"the join matched all of {rows}")
             continue
         fate = "kept with nulls" if join.how in (name, "outer") else "dropped"
-        text = f"unmatched keys in {side.unmatched:,} of {rows}, {fate}"
+        keys = with_examples("unmatched keys", side.examples, MOST_EXAMPLES)
+        where = f"in {side.unmatched:,} of {rows}, {fate}"
         # A lookup table often has rows that nothing asks for.
         is_lookup = join.how in ("left", "right") and join.how != name and not other.unmatched
-        yield Phrase(with_examples(text, side.examples, MOST_EXAMPLES), text, not is_lookup)
+        yield Phrase(f"{keys} {where}", f"unmatched keys {where}", not is_lookup)
 
 
 def _multiplied(join: Join, left: _Side, right: _Side, rows: int) -> Iterator[Phrase]:
