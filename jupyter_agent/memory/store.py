@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from jupyter_agent.core.loading import frozen
@@ -33,7 +34,7 @@ class _Entry:
     def rank(self) -> tuple[int, bool]:
         return self.record["revision"], is_tombstone(self.record)
 
-    @property
+    @cached_property
     def place(self) -> tuple[float, str]:
         return self.record["time"] if self.turn else 0, self.record["id"]
 
@@ -175,7 +176,7 @@ class History:
 
     def _ordered(self, turn_ids: Iterable[str]) -> list[_Entry]:
         entries = (self._entries[key] for key in turn_ids if key in self._entries)
-        return sorted(entries, key=lambda entry: entry.place)
+        return sorted(entries, key=attrgetter("place"))
 
     def _report(self, problem: str) -> None:
         if problem not in self.problems:
