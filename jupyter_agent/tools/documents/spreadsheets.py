@@ -13,7 +13,7 @@ from jupyter_agent.tools.documents.frames import Frame
 from jupyter_agent.tools.extras import require
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, LONGEST_NAME = 1_048_575, 16_384, 32_767, 31  # Excel's own
-LARGEST_EXACT = 10**15
+LARGEST_EXACT, CENT_DIGITS = 10**15, 13  # Excel keeps 15 digits
 FORMATS = {
     "header": {"bold": True, "bottom": 1},
     "date": {"num_format": "yyyy-mm-dd"},
@@ -66,13 +66,20 @@ def _write_sheet(sheet: Any, frame: Frame, formats: Mapping[str, Any]) -> None:
         sheet.autofilter(0, 0, frame.length, len(widths) - 1)
 
 
+def _is_kept_as_number(cell: Any) -> bool:
+    """A decimal may lose the far end of a quotient, as a float has, but never a cent."""
+    if isinstance(cell, Decimal) and cell.is_finite() and cell.adjusted() >= CENT_DIGITS:
+        return abs(cell) < LARGEST_EXACT and Decimal(f"{cell:.15g}") == cell
+    if isinstance(cell, int):
+        return abs(cell) < LARGEST_EXACT
+    return isinstance(cell, float | Decimal) and math.isfinite(cell)
+
+
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: Mapping[str, Any]) -> None:
-    """What Excel would change (long integers, time zones, dates before 1900) goes as text."""
+    """What Excel would change (long numbers, time zones, dates before 1900) goes as text."""
     if isinstance(cell, bool):
         sheet.write_boolean(row, column, cell)
-    elif (isinstance(cell, int) and abs(cell) < LARGEST_EXACT) or (
-        isinstance(cell, float | Decimal) and math.isfinite(cell)
-    ):
+    elif _is_kept_as_number(cell):
         sheet.write_number(row, column, float(cell))
     elif isinstance(cell, date) and cell.year > 1900 and not getattr(cell, "tzinfo", None):
         timed = isinstance(cell, datetime) and cell.time() != time()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from jupyter_agent.context import ToolContext
@@ -27,6 +28,7 @@ from jupyter_agent.tools.sql.plain_code import plain_code
 
 SHOWN_ROWS = 50
 MOST_BOUND = 1_000_000
+LONG_NUMBER = 1e13  # below this, a float keeps every cent
 SECONDS = 300  # unless script_timeout is set
 
 
@@ -175,14 +177,26 @@ def _frame(result: Rows) -> Any:
 
 
 def _rounded(result: Rows, frame: Any, name: str) -> Iterator[str]:
-    """pandas holds whole numbers beside a NULL as floats, which are too short for a long id."""
+    """pandas holds decimals, and whole numbers beside a NULL, as floats: too short for an id."""
     for place, (column, dtype) in enumerate(frame.dtypes.items()):
-        values = (row[place] for row in result.rows) if dtype.kind == "f" else ()
-        if any(type(value) is int and float(value) != value for value in values):
-            yield (
-                f"{name}: pandas rounded the long whole numbers in {one_line(str(column), 60)}. "
-                "To keep every digit, cast that column to text in the query."
-            )
+        if dtype.kind != "f" or not (frame.iloc[:, place].abs() >= LONG_NUMBER).any():
+            continue
+        if result.frame is not None:  # the engine made the floats, and kept no exact values
+            did = "may have rounded the long numbers"
+        elif any(_is_rounded(row[place]) for row in result.rows):
+            did = "rounded the long numbers"
+        else:
+            continue
+        yield (
+            f"{name}: pandas {did} in {one_line(str(column), 60)}. "
+            "To keep every digit, cast that column to text in the query."
+        )
+
+
+def _is_rounded(value: object) -> bool:
+    if isinstance(value, Decimal):
+        return value.is_finite() and value not in (float(value), Decimal(repr(float(value))))
+    return isinstance(value, int) and float(value) != value
 
 
 def _bind(

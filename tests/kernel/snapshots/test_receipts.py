@@ -294,3 +294,32 @@ def test_the_index_of_exploded_rows_says_where_each_came_from(desk):
     assert committed.receipts == (
         "df: 3 → 5 rows, − n, g, 2 values changed in v ('x,y' → 'x', 'u,w' → 'u')",
     )
+
+
+@pytest.mark.parametrize(
+    ("made", "script"),
+    [
+        ("pd.DataFrame({'id': ids})", "t = t.astype(float)"),
+        ("pd.DataFrame({'id': ids})", "t = t.astype(float).astype('Float64')"),
+        ("pd.DataFrame({'id': decimals})", "t = t.astype(float)"),
+        ("pl.DataFrame({'id': ids})", "t = t.cast(pl.Float64)"),
+        ("pl.DataFrame({'id': decimals})", "t = t.cast(pl.Float64)"),
+        ("pl.DataFrame({'id': ids}).cast(pl.Int64)", "t = t.cast(pl.Float64)"),
+        ("pl.DataFrame({'id': ids}).cast(pl.Int64).to_arrow()", "t = t.cast(floats, safe=False)"),
+    ],
+)
+def test_a_receipt_counts_the_long_ids_that_a_float_rounds(desk, made, script):
+    setup = (
+        "import decimal, pyarrow\n"
+        "ids = ['12345678901234567', '12345678901234568', '7', None]\n"
+        "decimals = [each and decimal.Decimal(each) for each in ids]\n"
+        f"floats = pyarrow.schema({{'id': 'float64'}}); t = {made}"
+    )
+    (receipt,) = desk(setup).run(script).receipts
+    assert "1 value changed in id" in receipt and "12345678901234567" in receipt
+
+
+def test_long_floats_written_as_text_are_unchanged(desk):
+    setup = "t = pd.DataFrame({'n': [9.988776655443322e16, 12345678901234.56, 1e30, np.inf]})"
+    (receipt,) = desk(setup).run("t = t.astype(str)").receipts
+    assert "changed" not in receipt

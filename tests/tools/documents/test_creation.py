@@ -1,5 +1,6 @@
 import re
 from datetime import datetime
+from decimal import Decimal
 
 import docx
 import openpyxl
@@ -157,3 +158,13 @@ def test_a_workbook_has_the_row_labels_under_their_own_names(desk, workspace, ta
     desk.namespace["table"] = table
     desk.call("create_document", path="a.xlsx", frames=["table"])
     assert cells(workspace / "a.xlsx", "table") == expected
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_decimal_goes_as_text_where_excel_would_lose_a_cent(desk, workspace, library):
+    long = ["12345678901234567.00", "-12345678901234.56"]
+    amounts = [Decimal(text) for text in [*long, "1234567890123.45", "20000000000000.00"]]
+    desk.namespace["frame"] = library.DataFrame({"n": amounts})
+    desk.call("create_document", path="a.xlsx", frames=["frame"])
+    written = [cell for (cell,) in cells(workspace / "a.xlsx", "frame")[1:]]
+    assert written == [*long, 1234567890123.45, 2e13]

@@ -33,7 +33,10 @@ def test_a_result_is_shown_bound_and_undone_and_stop_ends_a_query(kernel, model)
 
     ids = "SELECT 9007199254740993 AS id, 7 AS n UNION ALL SELECT NULL, NULL"
     _, result = told(kernel, model, query=ids, connection="con", name="ids")
-    assert result.count("rounded") == 1 and "ids: pandas rounded the long whole" in result
+    assert result.count("rounded") == 1 and "ids: pandas rounded the long numbers" in result
+    ids = "SELECT 9007199254740993::HUGEINT AS a, 9007199254740993::DECIMAL(20) AS b, 7.5 AS c"
+    _, result = told(kernel, model, query=ids, name="wide")
+    assert result.count("wide: pandas may have rounded the long numbers in") == 2
 
     query = "SELECT a * 2 AS a FROM df"
     run, _ = told(kernel, model, {"click": ["Allow once"]}, query=query, name="df")

@@ -1,6 +1,8 @@
 """How the values of one column changed, in the rows that could be paired."""
 
+import re
 import time
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import numpy
@@ -13,6 +15,8 @@ from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 
 EXAMPLE_ROWS = 60  # from which a few that differ from each other are picked
 STRETCH = 100_000  # rows searched at a time for the first examples
+FLOATS = re.compile(r"float|double", re.I)
+LONG = 1e13  # below this, a float keeps every cent
 
 
 @frozen
@@ -67,6 +71,8 @@ def _compare(
         return found if places is None else places[found]
 
     unequal = adapter.unequal(old, new)
+    if unequal is not None and not unequal.all():
+        unequal = _with_lost_digits(adapter, old, new, unequal)
     changed = None if unequal is None else int(numpy.count_nonzero(unequal))
     if changed == 0:
         return ColumnChange(len(new), sampled, 0, examples=NONE, nulled=NONE)
@@ -80,3 +86,28 @@ def _compare(
     return ColumnChange(
         len(new), sampled, changed, next(counts), next(counts), examples, some(nulled), nans
     )
+
+
+def _with_lost_digits(adapter: Adapter, old: Column, new: Column, unequal: Flags) -> Flags:
+    """A library compares a float with a long id by making a float of that too, which rounds it."""
+    is_float = [bool(FLOATS.match(adapter.type_name(column))) for column in (old, new)]
+    if is_float[0] == is_float[1]:
+        return unequal
+    floats, exact = (old, new) if is_float[0] else (new, old)
+    rows = (~(unequal | adapter.nulls(floats))).nonzero()[0]
+    numbers = numpy.asarray(adapter.take(floats, rows) if len(rows) < len(new) else floats, float)
+    if not (is_long := numpy.isfinite(numbers) & (abs(numbers) >= LONG)).any():
+        return unequal
+    rows, found = rows[is_long], unequal.copy()
+    values = adapter.values(adapter.take(exact, rows))
+    found[rows] = list(map(_differs, values, numbers[is_long].tolist()))
+    return found
+
+
+def _differs(value: object, number: float) -> bool:
+    try:
+        exact = Decimal(str(value))
+    except InvalidOperation:
+        return False
+    is_whole = exact.as_tuple().exponent == 0
+    return exact != Decimal(number) and (is_whole or exact != Decimal(repr(number)))
