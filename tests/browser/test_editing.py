@@ -240,3 +240,15 @@ def test_a_fix_warns_before_it_repeats_the_lines_above_the_error(lab, model):
     tab.click("Deny", tab.sidebar)
     tab.expect_turns("Fix the NameError in cell 2 (3e796542).")
     assert tab.value("rates") == "[50.0]"
+
+
+@pytest.mark.heavy
+def test_enter_accepts_a_fix(lab, model):
+    tab = lab.open(cell("1 / 0"))
+    tab.run(0)
+    model.will(edit("0", "2"), "Mended.")
+    tab.notebook.get_by_role("button", name="Fix with agent").click()
+    expect(tab.notebook.get_by_role("button", name="Accept", exact=True)).to_be_focused()
+    tab.page.keyboard.press("Enter")
+    tab.expect_turns("Fix the ZeroDivisionError in cell 1 (3e796542).")
+    assert tab.sources() == ["1 / 2"]

@@ -83,6 +83,7 @@ export class CellPanel extends Panel {
 
   /** Draws the waiting card's proposal for this cell, or the lack of one. */
   draw(proposal: Proposal | null): void {
+    const arrives = proposal !== null && this.proposal === null;
     this.proposal = proposal;
     const isNew = this.place !== 'in';
     const fits =
@@ -115,6 +116,10 @@ export class CellPanel extends Panel {
     const doubles = Boolean(proposal ?? (this.working && this.conversation.link.proposal));
     this.outputs?.setHidden(doubles || this.conversation.memory.isCleared(this.run?.turn ?? ''));
     this.node.setAttribute('aria-busy', `${this.working}`);
+    const { activeElement } = document;
+    if (arrives && activeElement?.matches('.ja-fix') && this.cell.node.contains(activeElement)) {
+      this.accept.focus();
+    }
   }
 
   /** Gives the focus back, if it is here. */
@@ -171,7 +176,7 @@ export class CellPanel extends Panel {
       } else {
         this.leave(true);
       }
-    } else if (key !== 'Enter' || !(target === this.input || shiftKey)) {
+    } else if (key !== 'Enter' || !(target === this.input || shiftKey || repeat)) {
       return false;
     } else if (repeat) {
       // A key that is still held down must not accept what the user has yet to read.
