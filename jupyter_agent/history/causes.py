@@ -86,8 +86,8 @@ class Causes:
                 return self.of_inputs(would, alike)
             return Cause(f"{here} has not been run. Run it.")
         if last[-1].observed.error and would.statement.text in (last[-1].run or ("",))[0]:
-            return Cause(f"{here} failed partway through. Run it again.")
-        return Cause(f"{here} was edited after it ran. Run it again.")
+            return Cause(f"{here} failed partway through. {self._again(would)}")
+        return Cause(f"{here} was edited after it ran. {self._again(would)}")
 
     def of_inputs(self, would: Execution, did: Execution) -> Cause:
         here = self.place(would).capitalize()
@@ -112,14 +112,15 @@ class Causes:
                 f"Run All would write it anew. {self._run_from([*above, would])}"
             )
         if name.startswith(FILE):
-            return Cause(f"{here} read {what}, which has changed since. Run it again.")
+            return Cause(f"{here} read {what}, which has changed since. {self._again(would)}")
         if did.reads.get(read) is None:
-            return Cause(f"{here} ran before {what} existed. Run it again.")
+            return Cause(f"{here} ran before {what} existed. {self._again(would)}")
         remedy = self._run_from([would])
         versions = {e.version for e in then}
         later = [e for e in above if e.version not in versions]
         if later and self._rehearsal.match[later[-1]].order > did.order:
-            return Cause(f"{here} ran before {self.place(later[-1])} changed {what}. Run it again.")
+            changer = self.place(later[-1])
+            return Cause(f"{here} ran before {changer} changed {what}. {self._again(would)}")
         if any(self._is_same_code(e, would) for e in then):
             return Cause(f"{here} ran more than once, and changed {what} each time. {remedy}")
         versions = {e.version for e in above}
@@ -154,12 +155,19 @@ class Causes:
         if lacking := [e for e in page if e.version not in versions]:
             last = lacking[-1]
             if not kernel:
-                return last.cell, f"the kernel lacks what {self.place(last)} makes", "Run it again."
+                text = f"the kernel lacks what {self.place(last)} makes"
+                return last.cell, text, self._again(last)
             after = self.place(kernel[-1])
             text = f"the kernel's value is from {after}, and Run All's from {self.place(last)}"
             return last.cell, text, self._run_from(page)
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)
+
+    def _again(self, would: Execution) -> str:
+        """A cell such as `x = x * rate` cannot just run again: its input is gone."""
+        cell = [each for each in self._starts if each.cell == would.cell] or [would]
+        first = min(self._number(self._starts.get(each, each)) for each in cell)
+        return self._run_from(cell) if first < self._number(would) else "Run it again."
 
     def _run_from(self, wanted: list[Execution]) -> str:
         if not wanted:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -35,6 +36,7 @@ from jupyter_agent.memory.store import History
 PRELUDE = f"get_ipython().meta[{IS_FRESH!r}] = True\n%load_ext jupyter_agent"
 RUNS_AGAIN = "Anything that the cells do to files, databases or the network would be done again."
 REPORT = f"__import__({__name__!r}, fromlist=['_']).report()"
+LOCKED = re.compile(r"Could not set lock on file|database is locked|used by another process")
 
 Progress = Callable[[str, float], None]
 
@@ -107,6 +109,12 @@ def run_fresh(
                 number, cell = visit.planned.number, visit.planned.cell.id
                 progress(f"Running cell {number} in a new kernel…", done / len(visits))
                 if failure := execute(_source(visit), cell).get("failure"):
+                    if LOCKED.search(failure):  # a restart would release this kernel's lock
+                        raise AgentError(
+                            f"Not checked: cell {number} needs a file that is locked, probably by "
+                            "a database connection in this kernel. Close that connection and "
+                            "check again, or use Restart and Run All."
+                        )
                     reason = f"Run All stops at cell {number}. {ctx.secrets.redact(failure)}"
                     there = json.loads(execute("", None, REPORT).get("value", "{}"))
                     return Verified(

@@ -78,8 +78,8 @@ class Status:
             return {}
         from jupyter_agent.history.lineage import EarlierAnswers
 
-        earlier = EarlierAnswers(check.rehearsal)
-        return {turn.id: why for turn in turns if (why := earlier.why_stale(turn.sources))}
+        earlier = EarlierAnswers(check.rehearsal, self._history.turns())
+        return {turn.id: why for turn in turns if (why := earlier.why_stale(turn))}
 
     def _from_before(self) -> list[Turn]:
         """The sidebar's answers from earlier kernels, where there is a page to judge them by."""

@@ -436,3 +436,17 @@ def test_a_cell_that_was_edited_back_is_said_to_be_edited(bench):
     edit(bench, 2, "n = sum(xs)\nprint(n)")
     (why,) = bench.checked().stale_cells.values()
     assert why.startswith("Cell 2 was edited after it ran.")
+
+
+@pytest.mark.parametrize(
+    ("number", "source", "run", "remedy"),
+    [
+        (1, "rate = 3", True, "Run the cells again from cell 2 on."),
+        (3, "n = rate\ntotal = total * rate + 1", False, "Run the cells again from cell 2 on."),
+        (4, "half = total / 4", False, "Run it again."),
+    ],
+)
+def test_a_cell_that_used_up_its_input_is_not_just_run_again(bench, number, source, run, remedy):
+    bench.do("rate = 2", "total = 100", "n = rate\ntotal = total * rate", "half = total / 2")
+    edit(bench, number, source, run)
+    assert bench.check()[0][2].endswith(remedy)

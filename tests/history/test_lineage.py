@@ -7,7 +7,7 @@ import pytest
 from jupyter_agent.core.turn import SIDEBAR
 from jupyter_agent.history.lineage import EarlierAnswers, Lineages
 from tests.history.in_process import Bench, own_random_state
-from tests.history.walks import walk
+from tests.history.walks import PageCell, walk
 
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")
 CELLS = ("import pandas as pd\ndf = pd.read_csv('d.csv')", "df['b'] = df['a'] * 2", "n = 1")
@@ -31,8 +31,8 @@ def reasons_after_restart(bench, run=True):
     bench.restart()
     for cell in bench.page if run else ():
         bench.run(cell)
-    earlier = EarlierAnswers(bench.checked().rehearsal)
-    return [why for turn in bench.history.turns() if (why := earlier.why_stale(turn.sources))]
+    earlier = EarlierAnswers(bench.checked().rehearsal, bench.history.turns())
+    return [why for turn in bench.history.turns() if (why := earlier.why_stale(turn))]
 
 
 @pytest.mark.parametrize("run", [True, False])
@@ -76,7 +76,7 @@ def test_a_file_that_changed_before_the_answer_was_whole_marks_it(data):
     data.write_text("a\n1\n30\n")
     (turn,) = bench.history.turns()
     turn.sources = Lineages(bench.steps.log).sources_of(turn.id)
-    why = EarlierAnswers(bench.checked().rehearsal).why_stale(turn.sources)
+    why = EarlierAnswers(bench.checked().rehearsal, bench.history.turns()).why_stale(turn)
     assert why == "`d.csv` has changed since this answer was written."
 
 
@@ -105,3 +105,27 @@ def test_an_input_is_said_to_have_changed_only_once_it_has(rerun):
     assert reason() == "It used a value of `df` that Run All would not give."
     bench.run(bench.page[1])
     assert reason() == "`df` was set again or changed after this answer was written."
+
+
+@pytest.mark.parametrize("script", ["print(df['b'].sum())", "print(df)", "total = df.b.sum()"])
+@pytest.mark.parametrize("line", ["df.loc[0, 'b'] = 9", "df = df[1:]", "df['b'] += 1"])
+def test_a_line_added_to_the_cell_that_made_its_input_marks_it(script, line):
+    bench = asked(script)
+    bench.page[1].source += f"\n{line}"
+    (reason,) = reasons_after_restart(bench)
+    assert "`df`" in reason
+
+
+@pytest.mark.parametrize(("place", "marked"), [(2, 1), (4, 0)])
+def test_a_new_cell_marks_it_only_from_above_its_own(place, marked):
+    bench = asked("total = df.b.sum()")
+    bench.page.insert(place, PageCell("new", "df = df[1:]"))
+    assert len(reasons_after_restart(bench)) == marked
+
+
+def test_an_earlier_script_that_changed_nothing_does_not_mark_it():
+    bench = Bench()
+    bench.do("xs = [3]")
+    bench.sidebar("sort it", "xs.sort()")
+    bench.sidebar("how much?", "total = sum(xs)")
+    assert reasons_after_restart(bench) == []

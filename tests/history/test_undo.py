@@ -385,3 +385,10 @@ def test_a_file_that_was_put_back_is_as_the_cells_read_or_wrote_it(user, workspa
         assert user.kernel.value(f"{check}.lasting_acts({{{user.page[1].id!r}}})") == {}
     (workspace / "config.json").write_text("3")
     assert "`config.json`, which has changed" in str(user.check())
+
+
+@pytest.mark.heavy
+def test_check_run_does_not_blame_the_notebook_for_this_kernels_lock(user):
+    user.add("import duckdb\ncon = duckdb.connect('books.duckdb')")
+    user.kernel.run("%agent /set approve all")
+    assert "Not checked: cell 1 needs a file" in user.kernel.run("%agent /check --run").error
