@@ -10,7 +10,7 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE, STREAM_OF
 from jupyter_agent.history.rehearsal import Rehearsal
-from jupyter_agent.history.state import Execution, Read
+from jupyter_agent.history.state import Execution, Read, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
 
 MAY_FAIL = "Without that code it may fail, so first change whatever in it needs that code."
@@ -29,6 +29,12 @@ def shown(name: str) -> str:
     if name.startswith((STREAM_OF, "_agents_")):
         return "the random numbers"
     return "a failed script's values" if name.startswith(OWN_NAMES) else f"`{name}`"
+
+
+def _changed_part(execution: Execution, name: str) -> str:
+    """What it changed, if that reaches this variable only by an object that they may share."""
+    is_indirect = execution.changed and is_variable(name) and name not in execution.names
+    return shown(execution.changed[0]) if is_indirect else ""
 
 
 class Causes:
@@ -107,8 +113,13 @@ class Causes:
                 "that module or restarting the kernel, unless `%autoreload` is on."
             )
         if name.startswith(FILE) and above and self._version_now(read) != would.reads.get(read):
+            path, writer = name.removeprefix(FILE), self.place(above[-1])
+            last = self._log.writers.of(path, self._rehearsal.file_state(path))
+            how = f"was changed after {writer} wrote it"
+            if last and self._is_same_code(last, above[-1]):
+                how = f"{writer} last wrote from other inputs"
             return Cause(
-                f"{here} reads {what}, which was changed after {self.place(above[-1])} wrote it. "
+                f"{here} reads {what}, which {how}. "
                 f"Run All would write it anew. {self._run_from([*above, would])}"
             )
         if name.startswith(FILE):
@@ -118,15 +129,17 @@ class Causes:
         remedy = self._run_from([would])
         versions = {e.version for e in then}
         later = [e for e in above if e.version not in versions]
+        part = _changed_part(later[-1], name) if later else ""
+        changed = f"{part}, which may share data with {what}" if part else what
         if later and self._rehearsal.match[later[-1]].order > did.order:
             changer = self.place(later[-1])
-            return Cause(f"{here} ran before {changer} changed {what}. {self._again(would)}")
+            return Cause(f"{here} ran before {changer} changed {changed}. {self._again(would)}")
         if any(self._is_same_code(e, would) for e in then):
             return Cause(f"{here} ran more than once, and changed {what} each time. {remedy}")
         versions = {e.version for e in above}
         if not (others := [e for e in then if e.version not in versions]):
             where = self.place(later[-1]) if later else "a cell above"
-            return Cause(f"{here} ran without the change that {where} makes to {what}. {remedy}")
+            return Cause(f"{here} ran without the change that {where} makes to {changed}. {remedy}")
         stray = self._strays.get(others[-1], others[-1])
         if (
             stray.run
@@ -134,6 +147,8 @@ class Causes:
             and (did.cell, stray.statement.text) not in self._texts
         ):
             return Cause(f"{here} was edited after it ran. {remedy}")
+        if stray is others[-1] and (part := _changed_part(stray, name)):
+            what = f"{what}, which may share data with {part}"
         used = f"{here} used {what} from {self._source(stray, would)}."
         if stray in self._log.taken_back or self.cell_of(stray) not in self.numbers:
             return Cause(f"{used} {MAY_FAIL} {remedy}")
@@ -267,4 +282,4 @@ class Causes:
             return f"cell {number}, which is below it"
         if any(self._is_same_code(e, execution) for e in execution.inputs):
             return f"running cell {number} more than once"
-        return f"an earlier run of cell {number}, on other inputs"
+        return f"a run of cell {number} on other inputs"

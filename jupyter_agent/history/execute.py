@@ -1,5 +1,6 @@
 """Applies one statement to a `State` without running it, for the log and for `Rehearsal`."""
 
+import sys
 from collections.abc import Callable
 from itertools import count
 
@@ -7,7 +8,7 @@ from jupyter_agent.history import natures, outside
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, PLAIN_DATA, VIEW_LIBRARIES, Intent
 from jupyter_agent.history.natures import Glance
 from jupyter_agent.history.recorder import FILE, STREAM_OF
-from jupyter_agent.history.sharing import are_apart
+from jupyter_agent.history.sharing import Group, are_apart, may_contain
 from jupyter_agent.history.state import Binding, Content, Execution, Observed, Read, State
 from jupyter_agent.kernel.analysis.acts import NOWHERE, Link, Origins, Write
 
@@ -16,6 +17,7 @@ FileLookup = Callable[[str], tuple[int | None, Execution | None]]  # a path's ve
 CHECK = "jupyter_agent.check"
 TAKERS = frozenset({"get", "pop", "setdefault", "next"})
 HOLDERS = (natures.BOX, natures.OPAQUE, natures.LAZY, natures.STREAM, natures.FUNCTION)
+LIBRARIES = KNOWN_LIBRARIES - {"", "__main__", "builtins", "functools"}
 UNSEEN = Glance(0, natures.OPAQUE, "")
 UNSEEDED = 0
 NEW_OBJECTS = count()
@@ -235,7 +237,7 @@ class Executor:
         own = next(NEW_OBJECTS)
         holds = self._held(origins, seen.nature, seen.library) if seen.nature in HOLDERS else ()
         functions = intent.statement.functions if seen.nature in HOLDERS else ()
-        if seen.library in KNOWN_LIBRARIES - {"", "__main__", "builtins", "functools"}:
+        if seen.library in LIBRARIES:
             functions = functions if seen.nature == natures.OPAQUE else ()
         version = hash((execution.version, name))
         content = Content(
@@ -245,14 +247,16 @@ class Executor:
         siblings = [slot for slot in made if made[slot].nature == natures.OPAQUE]
         together = siblings if seen.nature == natures.OPAQUE and seen is not UNSEEN else ()
         state.put(own, content, execution)
-        return tuple(dict.fromkeys([own, *same, *together, *self._wholes(sources, seen)]))
+        return tuple(dict.fromkeys([own, *same, *together, *self._wholes(origins, seen)]))
 
     def _shared_with(self, name: str, origins: Origins) -> Origins:
         """Leaves out the variables that were seen to have nothing in common with this one."""
-        groups, rebound = self._observed.groups, self._intent.binds
-        return frozenset(
-            (n, k) for n, k in origins if n in rebound or not are_apart(groups, name, n)
-        )
+        own = self._observed.groups.get(name)
+        return frozenset((n, link) for n, link in origins if not are_apart(own, self._group(n)))
+
+    def _group(self, source: str) -> Group | None:
+        """Of a name that the statement binds, only the new value was seen."""
+        return None if source in self._intent.binds else self._observed.groups.get(source)
 
     def _twin(self, name: str, seen: Glance, inputs: list[int]) -> int | None:
         if (twins := self._observed.twins) is not None:
@@ -267,25 +271,32 @@ class Executor:
     def _held(self, origins: Origins, nature: str, library: str) -> tuple[int, ...]:
         """The objects that a new container may hold."""
         state, found = self._state, []
+        is_third_party = library in LIBRARIES and library not in sys.stdlib_module_names
         keeps_arguments = nature in (natures.LAZY, natures.STREAM) or library in (
             "__main__", "functools",
         )  # fmt: skip
         for name, link in sorted(origins):
+            group = self._group(name)
             for each in state.names[name].objects if name in state.names else ():
                 held = state.objects[each].nature
                 is_apart = held in PLAIN_DATA or (
                     held == natures.FUNCTION and nature == natures.BOX
                 )
+                # A library's object, such as a chart, treats a dict of data as it does the data.
+                is_apart |= nature == natures.OPAQUE and is_third_party and bool(group)
                 if link in (Link.SAME, Link.HOLDS) or keeps_arguments or not is_apart:
                     found.append(each)
         return tuple(dict.fromkeys(found))
 
-    def _wholes(self, sources: list[tuple[Binding, Link]], seen: Glance) -> list[int]:
+    def _wholes(self, origins: Origins, seen: Glance) -> list[int]:
         """The objects that a new value may be a part of, so that changing it changes them."""
         state, found = self._state, []
         only_takes = all(call.name in TAKERS for call in self._intent.calls)
-        for source, link in sources:
-            for each in state.reach(source.objects, to_write=True):
+        for name, link in sorted(origins):
+            is_ruled_out = seen is not UNSEEN and not may_contain(self._group(name), seen.nature)
+            if is_ruled_out or name not in state.names:
+                continue
+            for each in state.reach(state.names[name].objects, to_write=True):
                 whole = state.objects[each]
                 may_be_view = seen.nature == natures.VIEW or (
                     seen is UNSEEN and only_takes and whole.library in VIEW_LIBRARIES

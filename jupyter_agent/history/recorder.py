@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from jupyter_agent.history.named_files import WORD, FileState, absolute, files_named, state_of
 from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance
 from jupyter_agent.history.own_modules import NONE_LOADED, Loaded, OwnModules
-from jupyter_agent.history.sharing import groups_of
+from jupyter_agent.history.sharing import Group, groups_of
 from jupyter_agent.kernel import is_variable_name
 
 META_KEY = "jupyter_agent_recorder"
@@ -50,7 +50,7 @@ class Run(NamedTuple):
     rolled_back: bool = False  # a failed script's good lines: only the salvage is left of them
     times: tuple[int, int] = (0, 0)  # when it began and ended, on the clock of files' times
     modules: Loaded = NONE_LOADED
-    groups: Mapping[str, str] = {}  # of the variables that it names, as it left them
+    groups: Mapping[str, Group] = {}  # of the variables that it names, as it left them
 
 
 class TakenBack(NamedTuple):

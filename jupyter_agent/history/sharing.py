@@ -7,7 +7,8 @@ made from a dict of frames might be one of them. A change to one would then coun
 import gc
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from types import FunctionType
+from typing import Any, NamedTuple
 
 from jupyter_agent.history import natures
 
@@ -16,29 +17,52 @@ MOST_LOOKS = 80  # for one cell, at objects other than numbers and texts
 SIZED = (*natures.CONTAINERS, deque)
 TRANSPARENT = ("builtins", "collections", "types", "__main__")  # `gc` sees all that these hold
 
-Groups = Mapping[str, str]  # by variable; nothing is known of one that is missing
+
+class Group(NamedTuple):
+    """Of a variable that was seen to hold only containers, plain values, frames and arrays."""
+
+    leader: str  # the same for variables that share an object, directly or through others
+    has_data: bool  # it holds a frame or an array
+
+
+Groups = Mapping[str, Group]  # by variable; nothing is known of one that is missing
 
 
 def groups_of(names: Iterable[str], namespace: Mapping[str, Any]) -> Groups:
-    """Variables that share an object, directly or through others, are in the same group."""
-    groups, holders, looks = dict[str, str](), dict[int, str](), iter(range(MOST_LOOKS, 0, -1))
-    for name in dict.fromkeys(names):
-        if name not in namespace or not (parts := _parts(namespace[name], looks)):
+    groups, holders, looks = dict[str, Group](), dict[int, str](), iter(range(MOST_LOOKS, 0, -1))
+    for name in _with_globals(names, namespace):
+        if not (parts := _parts(namespace[name], looks)):
             continue
-        if joined := {groups[holders[part]] for part in parts & holders.keys()}:
-            groups |= {other: name for other, group in groups.items() if group in joined}
-        groups[name] = name
+        if joined := {groups[holders[part]].leader for part in parts.keys() & holders.keys()}:
+            groups |= {n: g._replace(leader=name) for n, g in groups.items() if g.leader in joined}
+        groups[name] = Group(name, any(parts.values()))
         holders |= dict.fromkeys(parts, name)
-    return groups if len(groups) > 1 else {}
+    return groups
 
 
-def are_apart(groups: Groups, one: str, other: str) -> bool:
-    return one in groups and other in groups and groups[one] != groups[other]
+def are_apart(one: Group | None, other: Group | None) -> bool:
+    return one is not None and other is not None and one.leader != other.leader
 
 
-def _parts(value: Any, looks: Iterator[int]) -> set[int] | None:
-    """The addresses of the changeable objects in a value. None if they cannot all be seen."""
-    found, pending = set[int](), [value]
+def may_contain(group: Group | None, nature: str) -> bool:
+    """Whether a value of this nature may be a part of the variable."""
+    if group and nature == natures.VIEW:
+        return group.has_data
+    return group is None or nature not in (natures.OPAQUE, natures.STREAM, natures.LAZY)
+
+
+def _with_globals(names: Iterable[str], namespace: Mapping[str, Any]) -> list[str]:
+    """Those that are variables, and the variables that the user's functions among them read."""
+    found = [name for name in dict.fromkeys(names) if name in namespace]
+    for name in found:
+        if type(value := namespace[name]) is FunctionType and value.__globals__ is namespace:
+            found += [n for n in value.__code__.co_names if n in namespace and n not in found]
+    return found
+
+
+def _parts(value: Any, looks: Iterator[int]) -> dict[int, bool] | None:
+    """By address, whether each changeable object in it is data. None if some cannot be seen."""
+    found, pending = dict[int, bool](), [value]
     while pending:
         if len(pending) > next(looks, 0):  # more than are left
             return None
@@ -56,5 +80,5 @@ def _parts(value: Any, looks: Iterator[int]) -> set[int] | None:
             ]
         elif nature not in (natures.FLAT, natures.TABLE):
             return None
-        found.add(id(each))
+        found[id(each)] = nature != natures.BOX
     return found

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from jupyter_agent.history.natures import LAZY, TABLE, Glance
 from jupyter_agent.history.own_modules import NONE_LOADED, Loaded
 from jupyter_agent.history.recorder import FILE, Run
+from jupyter_agent.history.sharing import Group
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 
 MOST_REACHED = 200  # objects that are followed from one variable
@@ -63,7 +64,7 @@ class Observed(NamedTuple):
     wrote: frozenset[str] = frozenset()  # those of them that it wrote
     modules: Loaded = NONE_LOADED  # the user's own, as the kernel had them
     twins: Mapping[str, int] | None = None  # a result that is its nth input, and no new object
-    groups: Mapping[str, str] = {}  # variables in different groups had no object in common
+    groups: Mapping[str, Group] = {}  # variables in different groups had no object in common
     nonce: int = 0  # stands for what it read from outside the kernel
     error: str = ""
     partly_ran: bool = False  # it failed, but may have done some of its work

@@ -7,10 +7,11 @@ from tests.history.in_process import Bench, own_random_state
 SETUP = (
     "import pandas as pd, numpy as np\nfrom dataclasses import dataclass",
     "@dataclass\nclass Fit:\n    a: float",
-    "cfg = {'window': 2, 'limits': {'a': 1}}\nsettings = Fit(2)",
+    "cfg = {'window': 2, 'limits': {'a': 1}}\nsettings = Fit(2)\narrays = {'w': np.zeros(4)}",
     "frames = {m: pd.DataFrame({'t': [1.0, 2.0]}) for m in 'ab'}",
 )
-READER = "print(cfg, settings, frames)"
+FIGURE = "from matplotlib.figure import Figure\nfig = Figure(dpi=cfg['window'])"
+READER = "print(cfg, settings, frames, arrays)"
 
 
 @pytest.fixture
@@ -34,6 +35,10 @@ def reader_is_stale_after(bench, cells):
         ["p = frames['a'].shift(cfg['window'])", "p['u'] = 1"],
         ["p = frames['a'].shift(settings.a)\np['u'] = 1"],
         ["y = frames['a'].t.dropna()", "fit = Fit(*np.cumsum(y)[:1])", "fit.a = 0"],
+        ["def lag(f):\n    return f.shift(cfg['window'])", "p = lag(frames['a'])", "p['u'] = 1"],
+        ["v = np.zeros(4).reshape(cfg['window'], 2)", "v[0] = 1"],
+        [FIGURE, "fig.clear()"],
+        [FIGURE, "axs = fig.subplots(cfg['window'])", "axs[0].set_title('a')"],
         ["f = frames['a']", "g = f.dropna()", "g['u'] = 1"],
         ["new = {m: f.shift(cfg['window']) for m, f in frames.items()}", "new['a']['u'] = 1"],
         [
@@ -52,6 +57,8 @@ def test_changing_a_result_does_not_change_the_settings_or_frames_that_it_came_f
         ["limits = cfg.get('limits')", "limits['a'] = 5"],
         ["p = max(frames.values(), key=len)", "p['u'] = 1"],
         ["new = {m: f for m, f in frames.items() if len(f)}", "new['a']['u'] = 1"],
+        ["def first():\n    return frames['a']", "p = first()", "p['u'] = 1"],
+        ["v = arrays['w'].reshape(2, 2)", "v[0] = 1"],
         ["new = {}", "for m, f in frames.items():\n    new[m] = f", "new['a']['u'] = 1"],
         ["fit = Fit(cfg['limits'])", "fit.a['a'] = 5"],
         ["p = frames['a']\np['u'] = 1\np = p.dropna()"],
@@ -60,3 +67,18 @@ def test_changing_a_result_does_not_change_the_settings_or_frames_that_it_came_f
 )
 def test_changing_a_part_changes_what_holds_it(bench, cells):
     assert reader_is_stale_after(bench, cells)
+
+
+def test_a_change_through_another_name_is_told_by_that_name(bench):
+    assert reader_is_stale_after(bench, ["v = arrays['w'].reshape(2, 2)", "v[0] = 1"])
+    told = "Cell 5 used `arrays`, which may share data with `v` from cell 7"
+    assert told in bench.checked().stale_cells["c5"]
+
+
+def test_a_file_that_its_own_cell_wrote_again_is_not_said_to_have_been_changed_after(bench):
+    writer = bench.do("from pathlib import Path\nn = 1", "Path('n.txt').write_text(str(n))")
+    reader = bench.do("back = Path('n.txt').read_text()")
+    bench.do("n = 22")
+    bench.run(writer)
+    bench.run(reader)
+    assert "which cell 2 last wrote from other inputs" in bench.checked().stale_cells[reader.id]
