@@ -6,7 +6,7 @@ In its own kernel `Check` judges it by versions, which also see a database or th
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -16,16 +16,17 @@ from jupyter_agent.history.log import Log
 from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal
-from jupyter_agent.history.state import Execution, Read, State, ancestry, is_variable
+from jupyter_agent.history.state import Content, Execution, Read, State, ancestry, is_variable
 from jupyter_agent.kernel.objects.fingerprints import file_key, of_file
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
 COLUMNS = "columns:"  # before a variable's name: the digests of the columns that were read of it
+IDLE = "idle:"  # the lineages of the agent's statements that were seen to change nothing
 
 
 class Lineages:
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, log: Log, idle: Iterable[str] = ()) -> None:
+        self._log, self._idle = log, frozenset(idle)
         self._known: dict[Execution, str] = {}
 
     def sources_of(self, turn_id: str) -> dict[str, str]:
@@ -44,7 +45,40 @@ class Lineages:
                 elif is_variable(read.name) and (others := [m for m in others if m.statement.text]):
                     makers.setdefault(read.name, set()).update(map(self.of, others))
         makers |= {COLUMNS + name: columns[name] for name in makers if name not in touched}
+        if makers and (idle := self._always_idle(turn_id)):
+            makers[IDLE] = idle
         return files | {name: " ".join(sorted(found)) for name, found in makers.items()}
+
+    def _always_idle(self, turn_id: str) -> set[str]:
+        executions = self._log.executions
+        watched = (e for e in executions if e.observed.unchanged and (e.cell or e.turn == turn_id))
+        idle = [each for each in watched if not each.names]
+        texts = {each.statement.text for each in idle}
+        changing = (each for each in executions if each.statement.text in texts and each.names)
+        return set(map(self.of, idle)) - set(map(self.of, changing))
+
+    def effective(self, makers: list[Execution], columns: set[str]) -> list[Execution]:
+        """These makers of a variable, each idle one replaced by what it would have overwritten.
+
+        A cell is not watched as a script is, so an idle `dropna` there passes for a change.
+        """
+        found, pending, whole = [], list(makers), _digest(None)
+        for each in pending:
+            if self.of(each) not in self._idle:
+                found.append(each)
+                continue
+            for old, _ in each.writes.values():
+                if isinstance(old, Content):
+                    read = (m for c, (_, m) in old.columns.items() if {whole, _digest(c)} & columns)
+                    pending += {old.maker, *read}.difference(pending)
+        return found
+
+    def _inputs(self, execution: Execution) -> Iterable[Execution]:
+        for name, makers in execution.makers.items():
+            if self._idle and is_variable(name):
+                columns = {_digest(read.column) for read in execution.reads if read.name == name}
+                makers = self.effective(makers, columns)
+            yield from makers
 
     def of(self, execution: Execution) -> str:
         pending = [execution]
@@ -52,7 +86,7 @@ class Lineages:
             if unknown := [each for each in pending[-1].inputs if each not in self._known]:
                 pending += unknown
             elif (each := pending.pop()) not in self._known:
-                inputs = sorted({self._known[maker] for maker in each.inputs})
+                inputs = sorted({self._known[maker] for maker in self._inputs(each)})
                 made_of = (each.statement.text, inputs, [*self._files_read(each)])
                 self._known[each] = _digest(made_of)
         return self._known[execution]
@@ -70,9 +104,9 @@ class Lineages:
 class EarlierAnswers:
     """Judges the answers of earlier kernels by what the page makes now."""
 
-    def __init__(self, rehearsal: Rehearsal, turns: Sequence[Turn]) -> None:
-        self._rehearsal, self._turns = rehearsal, turns
-        self._lineages = Lineages(rehearsal.log)
+    def __init__(self, rehearsal: Rehearsal) -> None:
+        self._rehearsal = rehearsal
+        self._pages: dict[str, tuple[Lineages, dict[str, set[int]]]] = {}
         self._executions = [each for visit in rehearsal.visits for each in visit.executions]
 
     def why_stale(self, turn: Turn) -> str:
@@ -90,7 +124,8 @@ class EarlierAnswers:
     def _is_made(self, turn: Turn, name: str) -> bool:
         """Whether the page still makes it as the turn read it, with no line left out or added."""
         then = set(turn.sources[name].split())
-        if not then <= self._on_page.keys():
+        lineages, on_page = self._page(turn.sources.get(IDLE, ""))
+        if not then <= on_page.keys():
             return False
         if not (columns := set(turn.sources.get(COLUMNS + name, "").split())):
             return True
@@ -101,18 +136,14 @@ class EarlierAnswers:
             if visit.planned.cell.id in cells and any(name in e.makers for e in visit.executions)
         )
         # An answer with no cell may have been asked for as soon as its input was made.
-        made = max(min(self._on_page[each]) for each in then)
-        places = [*own][:1] or {at + 1 for each in then for at in self._on_page[each] if at >= made}
-        # A script that was seen to change nothing may pass for a change once it runs as a cell.
-        scripts = {s.cell: s.code for t in self._turns if t.time <= turn.time for s in t.steps}
-        return any(
-            all(
-                self._lineages.of(each) in then
-                or each.statement.text in (scripts.get(each.cell) or "")
-                for each in self._makers(self._states[place], name, columns)
-            )
-            for place in places
-        )
+        made = max(min(on_page[each]) for each in then)
+        places = [*own][:1] or {at + 1 for each in then for at in on_page[each] if at >= made}
+        for place in places:
+            makers = self._makers(self._states[place], name, columns)
+            others = [each for each in makers if each.statement.text and each.cell not in cells]
+            if then.issuperset(map(lineages.of, lineages.effective(others, columns))):
+                return True
+        return False
 
     @staticmethod
     def _makers(state: State, name: str, columns: set[str]) -> list[Execution]:
@@ -121,14 +152,15 @@ class EarlierAnswers:
         # No column has the name COLUMNS, so that read finds what made the table as a whole.
         return [each for read in [*reads, Read(name, COLUMNS)] for each in state.look(read)[1]]
 
-    @cached_property
-    def _on_page(self) -> dict[str, set[int]]:
-        """The places of the cells that hold each statement."""
-        found: dict[str, set[int]] = {}
-        for place, visit in enumerate(self._rehearsal.visits):
-            for each in visit.executions:
-                found.setdefault(self._lineages.of(each), set()).add(place)
-        return found
+    def _page(self, idle: str) -> tuple[Lineages, dict[str, set[int]]]:
+        """The lineages of the page's statements, and the places of the cells that hold each."""
+        if idle not in self._pages:
+            lineages, found = Lineages(self._rehearsal.log, idle.split()), dict[str, set[int]]()
+            for place, visit in enumerate(self._rehearsal.visits):
+                for each in visit.executions:
+                    found.setdefault(lineages.of(each), set()).add(place)
+            self._pages[idle] = lineages, found
+        return self._pages[idle]
 
     @cached_property
     def _states(self) -> list[State]:

@@ -78,7 +78,7 @@ class Status:
             return {}
         from jupyter_agent.history.lineage import EarlierAnswers
 
-        earlier = EarlierAnswers(check.rehearsal, self._history.turns())
+        earlier = EarlierAnswers(check.rehearsal)
         return {turn.id: why for turn in turns if (why := earlier.why_stale(turn))}
 
     def _from_before(self) -> list[Turn]:

@@ -31,7 +31,7 @@ def reasons_after_restart(bench, run=True):
     bench.restart()
     for cell in bench.page if run else ():
         bench.run(cell)
-    earlier = EarlierAnswers(bench.checked().rehearsal, bench.history.turns())
+    earlier = EarlierAnswers(bench.checked().rehearsal)
     return [why for turn in bench.history.turns() if (why := earlier.why_stale(turn))]
 
 
@@ -76,14 +76,14 @@ def test_a_file_that_changed_before_the_answer_was_whole_marks_it(data):
     data.write_text("a\n1\n30\n")
     (turn,) = bench.history.turns()
     turn.sources = Lineages(bench.steps.log).sources_of(turn.id)
-    why = EarlierAnswers(bench.checked().rehearsal, bench.history.turns()).why_stale(turn)
+    why = EarlierAnswers(bench.checked().rehearsal).why_stale(turn)
     assert why == "`d.csv` has changed since this answer was written."
 
 
 def test_tidy_work_is_never_marked(tmp_path):
     judged = 0
     with own_random_state():
-        for seed in range(int(os.environ.get("TEST_WALKS", 40))):
+        for seed in range(int(os.environ.get("TEST_WALKS", 42))):
             walk(bench := Bench(), seed, tmp_path, tidy=True)
             judged += sum(bool(turn.sources) for turn in bench.history.turns())
             assert reasons_after_restart(bench) == [], seed
@@ -123,9 +123,11 @@ def test_a_new_cell_marks_it_only_from_above_its_own(place, marked):
     assert len(reasons_after_restart(bench)) == marked
 
 
-def test_an_earlier_script_that_changed_nothing_does_not_mark_it():
-    bench = Bench()
-    bench.do("xs = [3]")
-    bench.sidebar("sort it", "xs.sort()")
-    bench.sidebar("how much?", "total = sum(xs)")
-    assert reasons_after_restart(bench) == []
+@pytest.mark.parametrize("question", ["print(total)", "top = df.max()"])
+@pytest.mark.parametrize(("factor", "marked"), [("2", False), ("float('nan')", True)])
+def test_a_script_that_changed_nothing_does_not_mark_later_answers(question, factor, marked):
+    bench = asked("df.dropna(inplace=True)")
+    bench.do("total = df['a'].sum()")
+    bench.sidebar("and now?", question)
+    bench.page[1].source = f"df['b'] = df['a'] * {factor}"
+    assert len(reasons_after_restart(bench)) == 2 * marked
