@@ -1,6 +1,6 @@
 """Compares a replay with the recorded turn, to tell whether its answer still holds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 
 from jupyter_agent.core.effects import Effect
@@ -17,6 +17,8 @@ ASK_AGAIN = "To ask again, add `--fresh` before this cell's prompt."
 NO_FILE = "no file"
 UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step wrote
 UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
+# What code can read that has no fingerprint, in the words of `outside.py`.
+UNSEEN_DATA = ("a database", "the files in a folder", "the environment", "the network")
 CHECKSUM = lazy_regex(r" #[0-9a-f]+(?: \(sampled\))?$")  # at the end of a fingerprint
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
@@ -40,7 +42,8 @@ class Comparison:
             names = one_line(", ".join(name.removeprefix("file:") for name in self.changed))
             return f"{names} changed since it was written."
         if self.unexplained:
-            return f"the output differs, and {one_line(', '.join(self.doubtful))} may have changed."
+            names = one_line(", ".join(name.removeprefix("file:") for name in self.doubtful))
+            return f"the output differs, and {names} may have changed."
         return ""
 
     def add_inspection(
@@ -75,6 +78,11 @@ class Comparison:
             self.differing.append((step, result))
             self.unexplained |= bool(self.doubtful)
 
+    def allow_for(self, sources: Set[str]) -> None:
+        """Data outside the kernel, if the turn read any, may be why an output differs."""
+        if unseen := [each for each in UNSEEN_DATA if each in sources]:
+            self.doubtful, self.unexplained = unseen, True
+
     def notices(self, irreproducible: bool) -> Iterator[Notice]:
         changed = self.changed.items()
         details = [f"{name.removeprefix('file:')}: {_change(*both)}" for name, both in changed]
@@ -89,7 +97,7 @@ class Comparison:
             yield Notice(text, warning=True, detail=detail)
         elif self.differing and not irreproducible:
             yield Notice(
-                "The output varies between runs, though the data that the code read is the same.",
+                "The output varies between runs, though no change was found in its data.",
                 detail=detail,
             )
 

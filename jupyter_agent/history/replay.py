@@ -66,6 +66,9 @@ class Replayer:
         comparison = Comparison()
         self._run_steps(recorded, comparison)
         comparison.add_inspection(recorded.reads, fingerprints_of(self._ctx, recorded.reads))
+        if comparison.differing and not comparison.reason:
+            ran = self._steps.log.in_turn.get(recorded.id, ())
+            comparison.allow_for({each.outside for each in ran})
         notices = list(comparison.notices(bool(recorded.irreproducible)))
         if not (reason := comparison.reason) and (reason := self._status.inherited(recorded, {})):
             notices.append(_stale_notice(reason))

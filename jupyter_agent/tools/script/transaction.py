@@ -88,6 +88,8 @@ class Transaction:
         kernel = self._ctx.kernel
         files = [self._ctx.workspace / path for path in self.verdict.files_read]
         reads = fingerprints(self._python, kernel.namespace, files)
+        if self.verdict.queries_duckdb:
+            reads["the database of DuckDB"] = "?database"
         # IPython puts its own `open` among the variables.
         return {k: v for k, v in reads.items() if not (k == "open" and kernel.is_hidden(k))}
 

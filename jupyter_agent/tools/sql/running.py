@@ -4,7 +4,10 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
+
+from sqlglot import exp
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import ToolError
@@ -18,7 +21,7 @@ from jupyter_agent.kernel.objects.fingerprints import fingerprints
 from jupyter_agent.kernel.objects.kinds import CONNECTIONS, kind_of
 from jupyter_agent.kernel.sql.connections import opened
 from jupyter_agent.kernel.sql.database import Cancelled, Database, Rows
-from jupyter_agent.kernel.sql.files import files_written
+from jupyter_agent.kernel.sql.files import files_read, files_written
 from jupyter_agent.kernel.sql.writes import is_atomic
 from jupyter_agent.tools.script import MODEL_CHARACTERS, Scripts
 from jupyter_agent.tools.script.outside import SeenOutside
@@ -114,8 +117,7 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
         _remember_write(ctx, plan)
         receipts.append(_done(plan, result))
     schema_receipts += receipts
-    tables_read = [name for name in plan.statement.names if name in plan.frames]
-    reads = fingerprints("\n".join(tables_read), dict(plan.frames), [])
+    reads = _inputs(plan)
     if plan.name:
         if total > MOST_BOUND:
             raise ToolError(
@@ -146,6 +148,19 @@ def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Resul
         reads=reads,
         facts={CODE: code},
     )
+
+
+def _inputs(plan: Plan) -> dict[str, str]:
+    """Fingerprints for a replay to compare. What a database holds is never known to be the same."""
+    statement, paths = plan.statement, files_read(plan.statement)
+    frames = [name for name in statement.names if name in plan.frames]
+    found = fingerprints("\n".join(frames), dict(plan.frames), [Path(p).absolute() for p in paths])
+    # A wildcard or an address is no file, though there may be data behind it.
+    found = {name: "?unknown" if seen == "no file" else seen for name, seen in found.items()}
+    subqueries = (each.alias for each in statement.tree.find_all(exp.CTE)) if statement.tree else ()
+    if plan.variable or not {*statement.names} <= {*frames, *paths, *subqueries}:
+        found[f"the database of {plan.variable or 'DuckDB'}"] = "?database"
+    return found
 
 
 def _caption(shown: int, total: int, is_whole: bool) -> str:

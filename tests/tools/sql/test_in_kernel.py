@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.model_server import call
+from tests.support.model_server import call, script
 
 SETUP = """
 import sqlite3, pandas as pd
@@ -76,6 +76,52 @@ def test_a_replay_repeats_reads_and_asks_before_a_lasting_write(start_kernel, mo
     run = kernel.run("%agent add a row", cell="one", headless=True)
     assert "skipped" in run.text.lower()
     assert (count(), kernel.value("len(r)")) == (4, 4)
+
+
+def test_a_replayed_query_is_stale_when_its_database_or_file_gives_other_rows(kernel, model):
+    kernel.run(f"{SETUP}import duckdb\nduckdb.sql('CREATE TABLE own AS SELECT 1 AS a')")
+    kernel.run("df.to_csv('one.csv')")
+    causes = {
+        ("t", "con"): "the database of con may have changed",
+        ("own", ""): "the database of DuckDB may have changed",
+        ("'one.csv'", ""): "one.csv changed since",
+        ("'o*.csv'", ""): "o*.csv may have changed",
+        ("df", ""): "",
+    }
+
+    def ask(table):
+        return kernel.run(f"%agent count {table}", cell=table).text
+
+    for table, connection in causes:
+        query = f"WITH w AS (SELECT * FROM {table}) SELECT count(*) FROM w"
+        model.will(call("run_sql", query=query, connection=connection), "Counted.")
+        ask(table)
+        assert "stale" not in ask(table)
+    kernel.run("con.executescript('DELETE FROM t')\nduckdb.sql('DELETE FROM own')")
+    kernel.run("df.head(1).to_csv('one.csv')")
+    for (table, _), cause in causes.items():
+        text = ask(table)
+        assert cause in text and ("stale" in text) == bool(cause) and "varies" not in text
+
+
+@pytest.mark.heavy
+def test_a_replayed_script_is_stale_when_data_that_no_variable_holds_gives_other_output(
+    start_kernel, model
+):
+    kernel = start_kernel(approve="all")
+    kernel.run(f"{SETUP}import duckdb, glob\nduckdb.sql('CREATE TABLE own AS SELECT 1 AS a')")
+    causes = {
+        "pd.read_sql('SELECT * FROM t', 'sqlite:///shop.db')": "a database",
+        "duckdb.sql('SELECT * FROM own').fetchall()": "the database of DuckDB",
+        "glob.glob('*.csv')": "the files in a folder",
+    }
+    for number, code in enumerate(causes):
+        model.will(script(f"print({code})"), "Done.")
+        kernel.run(f"%agent look {number}", cell=code)
+    kernel.run("con.executescript('DELETE FROM t')\nduckdb.sql('DELETE FROM own')")
+    kernel.run("df.to_csv('one.csv')")
+    for number, (code, cause) in enumerate(causes.items()):
+        assert f"{cause} may have changed" in kernel.run(f"%agent look {number}", cell=code).text
 
 
 @pytest.mark.heavy
