@@ -3,6 +3,7 @@
 import builtins
 import sys
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.history import evaluated, natures
@@ -39,6 +40,8 @@ ONLY_LOOKS = lazy_regex(
 )
 # On a frame, these names of list and set methods give a new frame.
 NOT_IN_PLACE = lazy_regex(r"add|sort|reverse|partition|remove|clear|set\w+")
+# These change an estimator, but not the lists of columns or values that it was given.
+REFITS = lazy_regex(r"(?:partial_)?fit\w*|set_params|set_output")
 FRAME_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.tables)
 VIEW_LIBRARIES = frozenset(name for name, each in BY_PACKAGE.items() if each.slices_are_views)
 CHANGES_TABLES = (WRITES_DATABASE - {"commit"}) | {
@@ -119,10 +122,9 @@ class Intent:
     def changes(self) -> Iterator[tuple[str, int, Write | None]]:
         """Each object that it may change in place, with the name through which it does."""
         objects = self._state.objects
-        for write in self.writes:
+        for write in filterfalse(self._is_to_copy, self.writes):
             for name, target in self._targets(write.target):
-                is_frame = objects[target].library in FRAME_LIBRARIES
-                if not (is_frame and NOT_IN_PLACE.fullmatch(write.method)):
+                if not self._spares(write.method, name, target):
                     yield name, target, write
             for name, link in write.target if not write.method else ():
                 # The rows of an array, in a loop, are views of it.
@@ -141,6 +143,24 @@ class Intent:
             for target in self._state.reach(binding.objects) if binding else ():
                 if objects[target].nature == natures.STREAM:
                     yield name, target, None
+
+    def _is_to_copy(self, write: Write) -> bool:
+        """As `df["a"].fillna(0, inplace=True)` is in pandas 3, where it does nothing."""
+        state = self._state
+        return bool(write.selected_from) and all(
+            link is Link.SAME
+            and state.is_table(name)
+            and (library := BY_PACKAGE.get(state.names[name].library))
+            and library.selections_are_copies()
+            for name, link in write.selected_from
+        )
+
+    def _spares(self, method: str, name: str, target: int) -> bool:
+        """Whether this method, called through a variable, leaves one of its objects alone."""
+        content = self._state.objects[target]
+        if self._state.names[name].library == "sklearn" and REFITS.fullmatch(method):
+            return content.nature in PLAIN_DATA and content.library != "sklearn"
+        return content.library in FRAME_LIBRARIES and bool(NOT_IN_PLACE.fullmatch(method))
 
     def _changed_by(self, call: Call) -> Iterator[tuple[str, int]]:
         objects = self._state.objects
@@ -201,9 +221,9 @@ class Intent:
         self._own |= acts.assigned
         for write in acts.writes:
             column = write.column if acts is self.statement.acts else None
-            self.writes.append(
-                Write(actual(write.target), write.method, actual(write.stored), column)
-            )
+            target, stored = actual(write.target), actual(write.stored)
+            whole = actual(write.selected_from)
+            self.writes.append(Write(target, write.method, stored, column, whole))
         for call in acts.calls:
             if given:
                 call = call._replace(

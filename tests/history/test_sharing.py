@@ -82,3 +82,58 @@ def test_a_file_that_its_own_cell_wrote_again_is_not_said_to_have_been_changed_a
     bench.run(writer)
     bench.run(reader)
     assert "which cell 2 last wrote from other inputs" in bench.checked().stale_cells[reader.id]
+
+
+TABLE = "import pandas as pd\ndf = pd.DataFrame({'a': [1.0, None], 'd': [{}, {}]})\ndf.meta = {}"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "code",
+    [
+        "df['a'].fillna(0, inplace=True)",
+        "df.a.replace(1, 2, inplace=True)",
+        "df[df.a > 0]['a'] = 5",
+        "df['a'][0] = 5",
+        "df.a[df.a.isna()] = 5",
+        "df['a'].iloc[0] = 5",
+        "def fill(d):\n    d['a'].fillna(0, inplace=True)\nfill(df)",
+        "df.fillna({'a': 0}, inplace=True)",
+        "df.loc[0, 'a'] = 5",
+        "df['a'] += 1",
+        "df['d'][0]['key'] = 5",
+        "df.at[0, 'd']['key'] = 5",
+        "df.meta['key'] = 5",
+        "df.index.rename('row', inplace=True)",
+    ],
+)
+def test_a_chained_write_counts_only_if_it_reaches_the_frame(bench, code):
+    def contents():
+        return repr((bench.names["df"], bench.names["df"].meta))
+
+    bench.do(TABLE)
+    before = contents()
+    bench.page.remove(bench.do(code))
+    assert any("df" in names for _, names, _ in bench.check()) == (contents() != before)
+
+
+PIPELINE = (
+    "import pandas as pd\nfrom sklearn.compose import make_column_transformer\n"
+    "from sklearn.linear_model import Ridge\nfrom sklearn.pipeline import make_pipeline",
+    "X, y, features = pd.DataFrame({'a': [1, 2]}), [1, 2], ['a']",
+    "pipe = make_pipeline(make_column_transformer(('passthrough', features)), Ridge())",
+)
+
+
+@pytest.mark.parametrize(
+    ("code", "changed"),
+    [
+        ("pipe.fit(X, y)", {"pipe"}),
+        ("pipe[-1].set_params(alpha=9)", {"pipe"}),
+        ("features.append('b')", {"pipe", "features"}),
+        ("pipe[0].transformers[0][2].append('b')", {"pipe", "features"}),
+    ],
+)
+def test_fitting_a_pipeline_leaves_its_list_of_columns_alone(bench, code, changed):
+    bench.page.remove(bench.do(*PIPELINE, code))
+    assert {name for _, names, _ in bench.check() for name in names} == changed

@@ -51,6 +51,7 @@ class Write(NamedTuple):
     method: str = ""  # empty where the code leaves no doubt that it writes
     stored: Origins = NOWHERE
     column: str | None = None  # the one column that `x["a"] = …` sets
+    selected_from: Origins = NOWHERE  # x, where it writes to `x[…]` or `x.a` and not to x itself
 
 
 @dataclass(slots=True)
@@ -196,12 +197,28 @@ class _Walker(Visitor):
             acts.writes.append(Write(arguments[0]))
         for each in node.keywords:
             if each.arg in WRITING_KEYWORDS and getattr(each.value, "value", 1) is not False:
-                acts.writes.append(Write(keywords["out"] if each.arg == "out" else callee))
+                whole = self.selected_from(method.value) if method else NOWHERE
+                target = keywords["out"] if each.arg == "out" else callee
+                acts.writes.append(
+                    Write(target, selected_from=whole if each.arg == "inplace" else NOWHERE)
+                )
         if REPACKERS.fullmatch(name):
             return relinked(given | (callee if method else NOWHERE), Link.REPACKED)
         picks = not method and name in ("min", "max")  # the built-in gives one of its items
         is_new = COPIERS.fullmatch(name) and not picks
         return NOWHERE if is_new else relinked(callee | given, Link.RESULT)
+
+    def selected_from(self, node: ast.expr) -> Origins:
+        """Of x in `x[…]` or `x.a`, and in those with `.loc` after them."""
+        if isinstance(node, ast.Attribute) and node.attr in INDEXERS:
+            node = node.value
+        if isinstance(node, ast.Attribute) and (
+            node.attr in FRAME_ATTRIBUTES or node.attr.startswith("_")
+        ):
+            return NOWHERE
+        if isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.value, ast.Name):
+            return self.origins_of(node.value.id)
+        return NOWHERE
 
     def assign(self, target: ast.AST, origins: Origins) -> None:
         if isinstance(target, ast.Name):
@@ -220,9 +237,11 @@ class _Walker(Visitor):
             plain = labels and isinstance(target.value, ast.Name) and not self.optional
             owner = self.owner(target.value, [] if plain else None)
             self.visit(target.slice)
-            self.acts.writes.append(
-                Write(owner, "", origins, labels[0] if labels and plain else None)
-            )
+            # `x.a["key"] = …` may write to a dict that was put on the frame as an attribute.
+            is_keyed = labels and isinstance(target.value, ast.Attribute)
+            whole = NOWHERE if is_keyed else self.selected_from(target.value)
+            column = labels[0] if labels and plain else None
+            self.acts.writes.append(Write(owner, "", origins, column, whole))
         elif isinstance(target, ast.Attribute):
             self.acts.writes.append(Write(self.union([target.value]), "", origins))
 

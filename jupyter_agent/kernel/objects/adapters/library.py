@@ -36,6 +36,10 @@ class Library:
         """Of any of its objects. `is_opaque` tells whether any call may change a part of one."""
         return "fixed" if self.never_changes else "opaque"
 
+    def selections_are_copies(self) -> bool:
+        """Whether a write to `table[…]`, as in `df["a"][0] = 1`, leaves the table as it was."""
+        return False
+
     def is_malformed(self, value: Any) -> bool:
         """Whether a column is unsafe to read. It then counts as an object of no known kind."""
         return False

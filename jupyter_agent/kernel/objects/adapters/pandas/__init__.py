@@ -33,6 +33,9 @@ class Pandas(Library):
             return "flat" if copies_on_write() else "view"
         return "lazy" if name.endswith(("GroupBy", "Resampler", "Rolling", "Styler")) else "fixed"
 
+    def selections_are_copies(self) -> bool:
+        return copies_on_write()
+
     def is_malformed(self, value: Any) -> bool:
         """`index[0, ...]` gives an index with no dimension, whose `len` can crash the process."""
         return is_index(value) and getattr(attributes_of(value).get("_data"), "ndim", 1) != 1
