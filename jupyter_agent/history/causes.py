@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 from math import inf
 from pathlib import PurePath
 from typing import NamedTuple
@@ -85,12 +86,12 @@ class Causes:
         if missing := self._missing(would):
             return missing
         if would.turn:
-            return Cause(f"{here} has not been run in this kernel. Run it.")
+            return Cause(f"{here} has not been run in this kernel. {self._first_run(would)}")
         if not (last := self._log.in_cell.get(would.cell or "")):
             alike = self._log.by_text.get(would.statement.text)
             if alike and self.cell_of(alike) not in self.numbers:
                 return self.of_inputs(would, alike)
-            return Cause(f"{here} has not been run. Run it.")
+            return Cause(f"{here} has not been run. {self._first_run(would)}")
         if last[-1].observed.error and would.statement.text in (last[-1].run or ("",))[0]:
             return Cause(f"{here} failed partway through. {self._again(would)}")
         return Cause(f"{here} was edited after it ran. {self._again(would)}")
@@ -178,28 +179,50 @@ class Causes:
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)
 
+    def _first_run(self, would: Execution) -> str:
+        """A cell above that has not run either gets its own advice."""
+        lost = self._lost.get(self._number(would), ())
+        has_lost = any(each in self._rehearsal.match for each in lost)
+        return self._run_from([would]) if has_lost else "Run it."
+
     def _again(self, would: Execution) -> str:
         """A cell such as `x = x * rate` cannot just run again: its input is gone."""
-        cell = [each for each in self._starts if each.cell == would.cell] or [would]
-        first = min(self._number(self._starts.get(each, each)) for each in cell)
-        return self._run_from(cell) if first < self._number(would) else "Run it again."
+        number = self._number(would)
+        return self._run_from([would]) if self._needs.get(number, inf) < number else "Run it again."
 
     def _run_from(self, wanted: list[Execution]) -> str:
-        if not wanted:
+        if (first := self._safe_starts.get(min(map(self._number, wanted), default=inf))) is None:
             return "Use Restart and Run All."
-        first = min((self._starts.get(each, each) for each in wanted), key=self._number)
-        return f"Run the cells again from {self.place(first)} on."
+        return f"Run the cells again from cell {first} on."
 
     def _number(self, execution: Execution) -> float:
         return self.numbers.get(self.cell_of(execution) or "", inf)
 
     @cached_property
-    def _starts(self) -> dict[Execution, Execution]:
-        """For each statement of the page, the first that must run again to give it its inputs."""
-        found: dict[Execution, Execution] = {}
-        for each in (each for visit in self._rehearsal.visits for each in visit.executions):
-            needed = (found.get(maker, maker) for maker in self.makers_of_lost_inputs(each))
-            found[each] = min([each, *needed], key=self._number)
+    def _lost(self) -> dict[float, list[Execution]]:
+        """For each cell, what makes those of its inputs which the kernel has lost."""
+        return {
+            visit.planned.number: [
+                m for e in visit.executions for m in self.makers_of_lost_inputs(e)
+            ]
+            for visit in self._rehearsal.visits
+        }
+
+    @cached_property
+    def _needs(self) -> dict[float, float]:
+        """For each cell, the first that holds one of those, or else itself."""
+        return {n: min([n, *map(self._number, makers)]) for n, makers in self._lost.items()}
+
+    @cached_property
+    def _safe_starts(self) -> dict[float, float]:
+        """For each cell, the nearest one at or above it from which all below get their inputs."""
+        numbers = sorted(self._needs, reverse=True)
+        lowest = dict(
+            zip(numbers, accumulate(map(self._needs.__getitem__, numbers), min), strict=True)
+        )
+        found: dict[float, float] = {}
+        for number in reversed(numbers):
+            found[number] = found.get(lowest[number], number)
         return found
 
     def makers_of_lost_inputs(self, would: Execution) -> Iterator[Execution]:

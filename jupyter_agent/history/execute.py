@@ -8,6 +8,7 @@ from jupyter_agent.history import natures, outside
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, PLAIN_DATA, VIEW_LIBRARIES, Intent
 from jupyter_agent.history.natures import Glance
 from jupyter_agent.history.recorder import FILE, STREAM_OF
+from jupyter_agent.history.refits import forget_last_fit
 from jupyter_agent.history.sharing import Group, are_apart, may_contain
 from jupyter_agent.history.state import Binding, Content, Execution, Observed, Read, State
 from jupyter_agent.kernel.analysis.acts import NOWHERE, Link, Origins, Write
@@ -30,6 +31,8 @@ class Executor:
         self, state: State, intent: Intent, execution: Execution, hint: Observed, files: FileLookup
     ) -> None:
         self._state, self._intent, self.execution = state, intent, execution
+        if intent.writes:
+            forget_last_fit(state, execution, hint)
         self._chance = chance = outside.chance_in(intent)
         chance.draws.update(hint.drew)
         drawn = chance.draws - chance.seeds - chance.restores

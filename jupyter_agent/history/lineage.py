@@ -16,7 +16,15 @@ from jupyter_agent.history.log import Log
 from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal
-from jupyter_agent.history.state import Content, Execution, Read, State, ancestry, is_variable
+from jupyter_agent.history.state import (
+    NO_COLUMN,
+    Content,
+    Execution,
+    Read,
+    State,
+    ancestry,
+    is_variable,
+)
 from jupyter_agent.kernel.objects.fingerprints import file_key, of_file
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
@@ -149,8 +157,7 @@ class EarlierAnswers:
     def _makers(state: State, name: str, columns: set[str]) -> list[Execution]:
         written = (column for content in state.contents(name) for column in content.columns)
         reads = [Read(name, each) for each in (None, *written) if _digest(each) in columns]
-        # No column has the name COLUMNS, so that read finds what made the table as a whole.
-        return [each for read in [*reads, Read(name, COLUMNS)] for each in state.look(read)[1]]
+        return [each for read in [*reads, Read(name, NO_COLUMN)] for each in state.look(read)[1]]
 
     def _page(self, idle: str) -> tuple[Lineages, dict[str, set[int]]]:
         """The lineages of the page's statements, and the places of the cells that hold each."""

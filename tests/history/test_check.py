@@ -400,6 +400,35 @@ FITTED = "best = make_pipeline(Ridge()).fit(X, y)"
 
 
 @pytest.mark.parametrize(
+    ("made", "fit", "adds_up"),
+    [
+        ("Ridge()", "m.fit(X, y)", False),
+        ("make_pipeline(Ridge())", "score = m.fit(X, y).score(X, y)", False),
+        ("SGDRegressor(random_state=0)", "m.partial_fit(X, y)", True),
+        ("SGDRegressor(random_state=0, warm_start=True)", "m.fit(X, y)", True),
+        ("SGDRegressor(random_state=RandomState(0))", "m.fit(X, y)", True),
+        ("Ridge().fit(X, y)", "m.fit(X, m.predict(X))", True),
+    ],
+)
+def test_fitting_twice_counts_only_where_it_gives_another_model(bench, made, fit, adds_up):
+    imports = "from sklearn.linear_model import SGDRegressor\nfrom numpy.random import RandomState"
+    cell = bench.do(MODELS, imports, f"m = {made}", fit)
+    once = bench.names["m"].predict([[5]])
+    bench.run(cell)
+    assert (bench.names["m"].predict([[5]]) != once) == adds_up
+    assert bool(bench.check()) == adds_up
+
+
+def test_a_fit_on_new_data_replaces_the_last(bench):
+    fit = bench.do(MODELS, "m = Ridge()", "y = [0, 2, 4]", "m.fit(X, y)")
+    bench.page[2].source = "y = [0, 3, 6]"
+    bench.run(bench.page[2])
+    assert [*bench.checked().stale_cells] == [fit.id]
+    bench.run(fit)
+    assert bench.check() == []
+
+
+@pytest.mark.parametrize(
     ("code", "changes"),
     [
         ("joblib.dump({'model': best}, 'model.joblib')", False),

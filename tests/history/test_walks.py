@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import runpy
 
 import pytest
 
 from tests.history.in_process import Bench, own_random_state
-from tests.history.walks import NEXT_STEP, VALUES, PageCell, judge
+from tests.history.walks import NEXT_STEP, VALUES, PageCell, judge, walk
 from tests.memory.samples import save
 from tests.support import model_server
 from tests.support.kernel import WIDGET
@@ -30,6 +31,29 @@ def test_walks_on_the_log_alone(count, tmp_path, monkeypatch):
         for seed in range(count // 5):
             assert judge(Bench(), seed, tmp_path, tidy=True) == (True, False)
         hold_to_limits([judge(Bench(), seed, tmp_path) for seed in range(count)])
+
+
+def test_following_the_first_advice_leaves_its_cell_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    followed = 0
+    with own_random_state():
+        for seed in range(200):
+            story = walk(bench := Bench(), seed, tmp_path)
+            if not (bench.run_all()[1] and (found := bench.checked().root_differences)):
+                continue
+            first = found[0]
+            if start := re.search(r"again from cell (\d+) on\.$", first.reason):
+                cells = bench.page[int(start[1]) - 1 :]
+            elif first.reason.endswith(("Run it.", "Run it again.")):
+                cells = [cell for cell in bench.page if cell.id == first.cell]
+            else:
+                continue
+            followed += 1
+            for cell in cells:
+                bench.run(cell, script="pass")
+            left = [why for cell, _, why in bench.check() if cell == first.cell]
+            assert not any(why.startswith("Cell") for why in left), (seed, story, first, left)
+    assert followed > 50
 
 
 class User:
