@@ -20,6 +20,7 @@ DENY = Choice("deny", "Deny", ("deny", "no", "n"))
 ONLY_ONCE = Choice(ONCE.key, ONCE.label, (*ONCE.typed, "approve"))
 DONE_BEFORE = "This was done when the turn first ran. Allowing it does it a second time."
 INPUTS_CHANGED = "The data changed while the last card waited, so this needs your approval again."
+NOBODY_TO_ASK = "Not run: it needs approval and nobody is there to ask."
 MOST_TRIALS = 2  # data that keeps changing gets a card before the run
 NOT_REPEATED = Result("Skipped: it was done when the turn first ran.", outcome=Outcome.SKIPPED)
 
@@ -139,7 +140,7 @@ class Gate:
         self, call: Assessment, answer: Answer | None, options: Options, remedy: str
     ) -> Approver | Result:
         if answer is None:
-            text = f"Not run: it needs approval and nobody is there to ask. {remedy}"
+            text = f"{NOBODY_TO_ASK} {remedy}"
             return replace(denied(text), fingerprint="a call that needs approval (see approve=all)")
         if answer.choice == DENY.key:
             reason = f" Their reason: {answer.text}" if answer.text else ""

@@ -263,6 +263,10 @@ class Check:
         for cell, visit in visits.items():
             for slot in {slot for each in visit.executions for slot in each.writes}:
                 writers.setdefault(slot, []).append(cell)
+        readers: dict[Execution, list[Execution]] = {}
+        for each in (each for visit in visits.values() for each in visit.executions):
+            for maker in each.inputs:
+                readers.setdefault(maker, []).append(each)
         numbers, chosen = self.causes.numbers, {cell for cell in visits if cell in wanted}
         pending = list(chosen)
         while pending:
@@ -271,6 +275,11 @@ class Check:
                 more |= {maker.cell or "" for maker in self.causes.makers_of_lost_inputs(each)}
                 for slot in each.writes if not each.statement.imported else ():
                     more |= {later for later in writers[slot] if numbers[later] > numbers[cell]}
+            # A database or the clock gives a new value, which outdates all that was made from it.
+            renewed = [each for each in visits[cell].executions if each.outside]
+            for each in renewed:
+                renewed += readers.pop(each, ())
+            more |= {each.cell or "" for each in renewed}
             pending += (more := (more & visits.keys()) - chosen)
             chosen |= more
         return sorted(chosen, key=numbers.__getitem__)

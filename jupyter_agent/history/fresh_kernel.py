@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.gate import NOBODY_TO_ASK
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import ANSI, one_line
 from jupyter_agent.files import reads
@@ -109,12 +110,7 @@ def run_fresh(
                 number, cell = visit.planned.number, visit.planned.cell.id
                 progress(f"Running cell {number} in a new kernel…", done / len(visits))
                 if failure := execute(_source(visit), cell).get("failure"):
-                    if LOCKED.search(failure):  # a restart would release this kernel's lock
-                        raise AgentError(
-                            f"Not checked: cell {number} needs a file that is locked, probably by "
-                            "a database connection in this kernel. Close that connection and "
-                            "check again, or use Restart and Run All."
-                        )
+                    _refuse_if_not_comparable(number, failure)
                     reason = f"Run All stops at cell {number}. {ctx.secrets.redact(failure)}"
                     there = json.loads(execute("", None, REPORT).get("value", "{}"))
                     return Verified(
@@ -125,6 +121,21 @@ def run_fresh(
     return _compare(
         check, here, {n: Digests(*each) for n, each in there.items() if n not in tidied}
     )
+
+
+def _refuse_if_not_comparable(number: int, failure: str) -> None:
+    """These failures are the second kernel's own, and say nothing about Run All."""
+    if LOCKED.search(failure):
+        raise AgentError(
+            f"Not checked: cell {number} needs a file that is locked, probably by a database "
+            "connection in this kernel. Close that connection and check again, or use Restart "
+            "and Run All."
+        )
+    if NOBODY_TO_ASK in failure:
+        raise AgentError(
+            f"Not checked: a step in cell {number} asks for approval each time it runs, and the "
+            "second kernel cannot ask you. Use Restart and Run All."
+        )
 
 
 @contextmanager

@@ -479,3 +479,15 @@ def test_a_cell_that_used_up_its_input_is_not_just_run_again(bench, number, sour
     bench.do("rate = 2", "total = 100", "n = rate\ntotal = total * rate", "half = total / 2")
     edit(bench, number, source, run)
     assert bench.check()[0][2].endswith(remedy)
+
+
+def test_mending_a_cell_that_reads_a_database_takes_along_what_it_outdates(bench):
+    bench.do("import sqlite3\ncon = sqlite3.connect(':memory:')")
+    query = bench.do("k = 1\nrows = con.execute('select 1').fetchall()")
+    bench.do("n = len(rows)", "apart = 2", "print(n)")
+    query.source = query.source.replace("k = 1", "k = 2")
+    cells = bench.checked().cells_to_mend()
+    assert cells == ["c2", "c3", "c5"]
+    for cell in (cell for cell in bench.page if cell.id in cells):
+        bench.run(cell)
+    assert bench.checked().cells_to_mend() == []

@@ -392,3 +392,11 @@ def test_check_run_does_not_blame_the_notebook_for_this_kernels_lock(user):
     user.add("import duckdb\ncon = duckdb.connect('books.duckdb')")
     user.kernel.run("%agent /set approve all")
     assert "Not checked: cell 1 needs a file" in user.kernel.run("%agent /check --run").error
+
+
+@pytest.mark.heavy
+def test_check_run_does_not_blame_the_notebook_for_a_step_that_asks(user):
+    user.add("xs = [1]")
+    user.add("%agent --mode discuss add one", script="xs.append(2)")
+    run = user.kernel.run("%agent /check --run")
+    assert "Not checked: a step in cell 2 asks" in run.error, run.text

@@ -289,6 +289,12 @@ def test_an_overflow_or_a_value_that_a_map_lacks_is_warned_of(desk, script, warn
     assert receipt.partition(" ⚠ ")[2] == warning
 
 
+def test_values_that_new_categories_leave_out_are_warned_of(desk):
+    table = desk(f"{CODES}\ndf['g'] = df.g.astype('category')")
+    (receipt,) = table.run("df['g'] = df.g.cat.set_categories(['a'])").receipts
+    assert receipt.endswith(" ⚠ 1 value coerced to null in g ('b')")
+
+
 def test_the_index_of_exploded_rows_says_where_each_came_from(desk):
     committed = desk(CODES).run("df = df[['v']].assign(v=df.v.str.split(',')).explode('v')")
     assert committed.receipts == (

@@ -174,13 +174,12 @@ class TableChange:
         }:
             yield valueless(self._total(nans, "new NaN"))
         yield from self._nulls_in_new_parts()
-        coerces, retyped = COERCION.search(self._python), self.layout.retyped
+        coerces = COERCION.search(self._python)
         coerced = {
             key: count
             for key, change in self.columns.items()
             if key not in self._mapped
-            # Whole numbers turn into floats to make room for a null; that is no coercion.
-            if coerces or (key in retyped and not WHOLE_NUMBERS.match(retyped[key][0]))
+            if coerces or self._is_converted(key)
             # A row with no partner may have come with its null.
             if (count := gained.get(key, 0) if coerces else change.new_nulls)
         }
@@ -188,6 +187,12 @@ class TableChange:
             text = f"{self._total(coerced, 'value')} coerced to null"
             lost = list(dict.fromkeys(each for key in coerced for each in self._nulled(key)))
             yield Phrase(with_examples(f"{text} in {names(list(coerced))}", lost, 5), text, True)
+
+    def _is_converted(self, key: Key) -> bool:
+        """Whole numbers turn into floats to make room for a null; that does not count."""
+        if key in self.layout.retyped:
+            return not WHOLE_NUMBERS.match(self.layout.retyped[key][0])
+        return self.layout.new_type(key) == "category" and "categories" in self._python
 
     @cached_property
     def _mapped(self) -> dict[Key, list[object]]:
