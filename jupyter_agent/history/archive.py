@@ -138,6 +138,14 @@ class Archive(Hook):
         self.keep_in_output(turn_ids)
         self._push()
 
+    def mark_idle_undo(self, cell: str) -> None:
+        """Store that this `/undo` cell took nothing back, so that Run All does not either."""
+        if not self.history.undone_by(cell):
+            private = self._settings().history == "off"
+            self.history.mark({"by": cell, "idle": True}, private=private)
+        self.keep_in_output(self.history.undone_by(cell))
+        self._push()
+
     def trusts(self, turn: Turn) -> bool:
         return self.signer.trusts(self.history.record(turn.id) or {})
 

@@ -12,10 +12,9 @@ from jupyter_agent.history.recorder import BecameCell
 from jupyter_agent.history.step_code import changes_kernel, happens_once, plain_code
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.memory.store import History
-from jupyter_agent.tools.cells.changes import Inserted
+from jupyter_agent.tools.cells.changes import ALREADY_WRITTEN, Inserted
 from jupyter_agent.tools.script import Scripts
 
-ALREADY_WRITTEN = "# This write has been done. Uncomment it only if every run should repeat it."
 COMMENTED_OUT = (
     "This write was added as a comment, so Run All will not repeat it{}. "
     "If the notebook rebuilds the database on each run, uncomment it."

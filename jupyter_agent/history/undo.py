@@ -96,8 +96,7 @@ class Undo:
 
     def has_done_its_work(self, origin: str | None, turn: Turn | None) -> bool:
         """Whether Run All has come to an old `/undo` cell, which must not take another turn."""
-        marks = self._history.undone().items()
-        own = [key for key, mark in marks if origin and mark.get("by") == origin]
+        own = list(self._history.undone_by(origin))
         asked_here = turn and turn.id in self._archive.made_here - self.replayed
         if origin is None and self.skipped:  # no cell ids, so go by order
             own, asked_here = [self.skipped.pop()], False
@@ -109,6 +108,18 @@ class Undo:
 
     def run(self, turn: Turn, origin: str | None) -> Outcome | None:
         """None if the user cancels."""
+        try:
+            return self._run(turn, origin)
+        finally:
+            if origin and is_cell_id(origin) and self.find(turn.id):
+                self._archive.mark_idle_undo(origin)
+
+    def was_idle(self, origin: str | None) -> bool:
+        """Whether this `/undo` cell has run, and never took a turn back."""
+        marks = self._history.undone_by(origin).values()
+        return bool(marks) and all(mark.get("idle") for mark in marks)
+
+    def _run(self, turn: Turn, origin: str | None) -> Outcome | None:
         if turn.id not in self._steps.in_effect():
             return self._only_forget(turn, origin)
         obstacles, changes = self.take_back.obstacles(turn), self._ctx.journal.changes(turn.id)
@@ -253,8 +264,7 @@ class Undo:
         mark = {"by": by, "origin": turn.origin or "", "prompt": prompt_digest(turn.prompt)}
         self._history.remove(turn.id, undone=mark if by or is_cell_id(turn.origin) else None)
         # Running this cell again has wiped the output that held its earlier marks.
-        marks = self._history.undone().items()
-        earlier = [key for key, old in marks if by and old.get("by") == by and key != turn.id]
+        earlier = [key for key in self._history.undone_by(by) if key != turn.id]
         self._archive.forget(turn.id)
         self._archive.keep_in_output(earlier)
         self.done_here.add(turn.id)

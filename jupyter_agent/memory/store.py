@@ -8,7 +8,7 @@ from typing import Any
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.options import Share
-from jupyter_agent.core.turn import Turn
+from jupyter_agent.core.turn import Turn, new_id
 from jupyter_agent.memory.record import (
     VERSION,
     Damaged,
@@ -97,9 +97,18 @@ class History:
             record = tombstone(turn_id, entry.rank[0] + 1) | ({"undone": undone} if undone else {})
             self._entries[turn_id] = _Entry(record, None, private)
 
+    def mark(self, undone: Record, *, private: bool) -> None:
+        """A tombstone of no turn, for an `/undo` cell that ran and took nothing back."""
+        record = tombstone(new_id(), 1) | {"undone": undone}
+        self._entries[record["id"]] = _Entry(record, None, private)
+
     def undone(self) -> dict[str, Record]:
         marks = ((key, e.record.get("undone")) for key, e in self._entries.items() if not e.turn)
         return {key: mark for key, mark in marks if isinstance(mark, dict)}
+
+    def undone_by(self, cell: str | None) -> dict[str, Record]:
+        """The marks that this `/undo` cell has left."""
+        return {key: mark for key, mark in self.undone().items() if cell and mark.get("by") == cell}
 
     def forget(self, turn_ids: Iterable[str]) -> None:
         """Drop turns with no tombstone, so that a merge can bring them back with their cell."""

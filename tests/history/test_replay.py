@@ -140,6 +140,26 @@ def test_run_all_repeats_neither_an_undone_turn_nor_its_undo(
     assert kernel.value("xs") == [1]
 
 
+@pytest.mark.parametrize("how", [{"click": ["Cancel"]}, {"headless": True}])
+def test_an_undo_cell_that_took_nothing_back_never_does(start_kernel, model, workspace, how):
+    cells = {"data": "xs = [1]", "a": "%agent double", "own": "xs += [5]", "undo": "%agent /undo"}
+    kernel = start_kernel(approve="all")
+    model.will(script(DOUBLE), "Doubled.")
+    for cell, source in cells.items():
+        kernel.run(source, cell=cell, **(how if cell == "undo" else {}))
+    history = kernel.value("get_ipython().meta['jupyter_agent'].history.stored()")
+    reader = start_kernel(notebook=save(workspace / "n.ipynb", cells, history), replay="only")
+    runs = [reader.run(source, cell=cell) for cell, source in cells.items()]
+    assert "undid nothing before" in runs[-1].text
+    assert (reader.value("xs"), prompts_kept(reader)) == ([2, 5], ["double"])
+    assert reader.value("len(__import__('jupyter_agent').check())") == 0
+    reader.run("%agent /export out.py")
+    assert "x * 2" in (workspace / "out.py").read_text()
+
+    kernel.run("%agent /undo", cell="undo", click=["Restore anyway"])  # its author may try again
+    assert kernel.value("xs") == [1]
+
+
 def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, workspace):
     kernel = start_kernel(approve="all")
     kernel.run("xs = [1, 2]")

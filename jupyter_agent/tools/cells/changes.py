@@ -9,14 +9,18 @@ from jupyter_agent.core.notebook import Cell, Notebook
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.undo import Undone
 
+ALREADY_WRITTEN = "# This write has been done. Uncomment it only if every run should repeat it."
+
 
 def _find(notebook: Notebook, cell_id: str) -> Cell | None:
     return next((cell for cell in notebook.cells() if cell.id == cell_id), None)
 
 
 def _title(source: str) -> str:
-    first_line = source.strip().partition("\n")[0]
-    return f"“{one_line(first_line.lstrip('# '), 50)}”"
+    """The first line that tells this cell from others."""
+    lines = [line.lstrip("# ") for line in source.removeprefix(ALREADY_WRITTEN).splitlines()]
+    telling = (line for line in lines if line and not line.startswith("import "))
+    return f"“{one_line(next(telling, source), 50)}”"
 
 
 @frozen

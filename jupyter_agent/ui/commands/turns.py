@@ -27,6 +27,8 @@ BASE_STAYS = "The earlier turn that it built on stays, and needs this cell. Run 
 ONLY_PROMPT = r"(?s:%%agent.*)|%agent.*"
 ONLY_CONTINUE = r"(?:%%?agent\s+)?/continue\b.*"
 STAYS_HERE = "Run All will not repeat the changes that were kept. /check lists them."
+ALREADY_UNDONE = "This cell has already undone its turn. To undo another, use a new cell."
+WAS_IDLE = "This cell undid nothing before, so it undoes nothing now. To undo, use a new cell."
 MOST_CELLS_NAMED = 10
 
 
@@ -37,7 +39,7 @@ def undo(session: "Session", argument: str) -> str:
     if turn is None and argument:
         raise AgentError("That turn is not in this conversation. /undo alone takes the last one.")
     if not argument and undoing.has_done_its_work(origin, turn):
-        return "This cell has already undone its turn. To undo another, use a new cell."
+        return WAS_IDLE if undoing.was_idle(origin) else ALREADY_UNDONE
     if turn is None:
         return "There is no turn to undo."
     if (outcome := undoing.run(turn, origin)) is None:
@@ -58,11 +60,12 @@ def _lines(outcome: Outcome, prompt: str, turn: Turn) -> list[str]:
     which = f"“{prompt}”" if prompt else "this turn"
     if outcome.turn_stays:
         further = ["Run /undo again to undo the turn before it."] * outcome.is_passed_over
-        return [
-            f"No change made by {which} could be put back, so it was not undone.",
-            *left,
-            *further,
-        ]
+        why = (
+            f"No change made by {which} could be put back"
+            if outcome.undone.left
+            else f"Nothing was found to put back for {which}"
+        )
+        return [f"{why}, so it was not undone.", *left, *further]
     if not outcome.undone.left:
         lines = [f"Undid “{prompt}”." if prompt else "Undone."]
     elif outcome.undone.restored:

@@ -119,6 +119,8 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("zip,n\n01234,1\n90210,2\n", {"zip": ["01234", "90210"]}, "leading zeros"),
         ("k,n\n12345678901234567,1\n,2\n", {"k": ["12345678901234567", None]}, "many digits"),
         ("c,n\nNA,NA\nDE,2\n,3\n", {"c": ["NA", "DE", None], "n": [None, 2, 3]}, "kept as text"),
+        ("c,n\nNA,1\nDE,2\nuk ,3\nUSA,4\n", {"c": ["NA", "DE", "uk", "USA"]}, "kept as text"),
+        ("c,n\nNA,1\nEMEA,2\nAsia,3\n", {"c": [None, "EMEA", "Asia"]}, "may be a code"),
         ("a,n\nx,1\ny,about 2\nz,3\n", {"n": ["1", "about 2", "3"]}, "1 cell ('about 2')"),
         ("a,n\nx,unknown\ny,2\nz,3\n", {"a": ["x", "y", "z"]}, "1 cell ('unknown')"),
         ("a,n\nx,1\ny,#DIV/0!\nz,-\n", {"n": [1, None, None]}, "2 missing"),

@@ -161,10 +161,13 @@ class Column:
             text = f"is mostly numbers or dates, but stays text for {counted(strays, 'cell')}"
             self._note(text, *words)
         # In a column of words, None is a word, and among two-letter codes NA is a place.
-        codes = all(len(text) == 2 and text.isupper() for text in self._texts)
+        pairs = [text for text in self._texts if len(text) == 2]
+        codes = any(map(str.isupper, pairs)) and 2 * len(pairs) > len(self._texts)
         self.kept = self.markers & ({"None", "NA"} if codes else {"None"})
         if self.kept:
             self._note("has cells that pandas would drop as missing, kept as text", *self.kept)
+        if "NA" in self.markers - self.kept:
+            self._note("has cells that are loaded as missing, but may be a code or a region", "NA")
         self.markers = {m for m in self.markers - self.kept if m in PANDAS_MISSING or not m.strip()}
         if self._stripping():
             self._convert("{0}" + self._stripping(), "loses the spaces around its values")
