@@ -143,9 +143,10 @@ class Replayer:
         if files := one_line(", ".join(self._files_not_remade(recorded))):
             text = (
                 "Running this cell again does not re-create its files. Now missing or out of "
-                f"date: {files}. {ASK_AGAIN}"
+                f"date: {files}."
             )
-            yield Notice(text, warning=True)
+            # A stale answer's own notice has given the advice.
+            yield Notice(text if recorded.stale else f"{text} {ASK_AGAIN}", warning=True)
         if recorded.status != Status.DONE:
             why = f" ({one_line(recorded.reason).rstrip('.')})" if recorded.reason else ""
             text = f"This turn is unfinished{why}. To finish it, run `%agent /continue`."

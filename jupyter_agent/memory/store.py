@@ -99,8 +99,8 @@ class History:
 
     def mark(self, undone: Record, *, private: bool) -> None:
         """A tombstone of no turn, for an `/undo` cell that ran and took nothing back."""
-        record = tombstone(new_id(), 1) | {"undone": undone}
-        self._entries[record["id"]] = _Entry(record, None, private)
+        key = new_id()
+        self._entries[key] = _Entry(tombstone(key, 1) | {"undone": undone}, None, private)
 
     def undone(self) -> dict[str, Record]:
         marks = ((key, e.record.get("undone")) for key, e in self._entries.items() if not e.turn)

@@ -125,12 +125,12 @@ def test_rows_that_nothing_identifies_are_not_guessed_at():
 @pytest.mark.parametrize(
     ("before", "after", "said"),
     [
-        ([1.9, 2.0], [1, 2], "1 value changed in values (1.9 → 1)"),
-        ([2**53 + 1, 2], [2.0**53, 2.0], "1 value changed in values (9007199254740993 → "),
+        ([1.9, 2.0], [1, 2], "1 value changed (1.9 → 1)"),
+        ([2**53 + 1, 2], [2.0**53, 2.0], "1 value changed (9007199254740993 → "),
         ([0.3], [0.1 + 0.2], "(0.3 → 0.30000000000000004)"),
-        (["$1,200", "5"], [1200.0, 5.0], "1 value changed in values ('$1,200' → 1200.0)"),
-        (["1/2/2020"], pd.to_datetime(["2020-01-02"]), "not compared in values ('1/2/2020' → 2020"),
-        ([np.ones(2)], [np.zeros(2)], "values not compared in values"),
+        (["$1,200", "5"], [1200.0, 5.0], "1 value changed ('$1,200' → 1200.0)"),
+        (["1/2/2020"], pd.to_datetime(["2020-01-02"]), "not compared ('1/2/2020' → 2020"),
+        ([np.ones(2)], [np.zeros(2)], "values not compared"),
         ([[1]], [[1]], "objects inside its cells not compared"),
         (pd.Categorical(["a"], ["a", "b"]), pd.Categorical(["a"]), "categories 2 → 1 (− 'b')"),
     ],
@@ -302,4 +302,4 @@ def test_nan_is_not_null_where_the_library_tells_them_apart(make):
 @pytest.mark.parametrize("make", [pd.Series, pl.Series])
 def test_arithmetic_on_a_lone_column_raises_no_doubt(make):
     (receipt,) = effect("s = s + 1", s=make(range(30))).receipts
-    assert receipt == "s: 30 values changed in values (0 → 1, 1 → 2, …)"
+    assert receipt == "s: 30 values changed (0 → 1, 1 → 2, …)"

@@ -23,8 +23,20 @@ Key = tuple[object, int]  # a column's label, and which of that label it is
 GLANCE = 200  # rows by which a column is known under a new name
 
 
+class _Unnamed(str):
+    """Equal to a column called "values", but not the same object."""
+
+
+UNNAMED = _Unnamed("values")
+
+
 def names(keys: list[Key]) -> str:
     return label_list([label for label, _ in keys])
+
+
+def within(keys: list[Key]) -> str:
+    """Ends a phrase with its columns. An unnamed series has none to name."""
+    return "" if keys[0][0] is UNNAMED else f" in {names(keys)}"
 
 
 def _letters(key: Key) -> tuple[str, int]:
@@ -55,7 +67,7 @@ class Layout:
         columns = self.adapter.columns(table, sys.maxsize)
         if kind_of(table) in EAGER_COLUMNS:  # it stays the same column under any name
             name = self.adapter.read_table(self.after, 1).names[0]
-            return {("values" if name in (None, "") else name, 0): columns[0]}
+            return {(UNNAMED if name in (None, "") else name, 0): columns[0]}
         seen: dict[object, int] = {}
         found = {}
         labels = self.adapter.read_table(table, sys.maxsize).names

@@ -10,7 +10,7 @@ from typing import Any
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
 from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, ColumnChange, compare_column
-from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names
+from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names, within
 from jupyter_agent.kernel.describe.changes.mapped import mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
 from jupyter_agent.kernel.describe.changes.overflow import column_overflows
@@ -32,7 +32,7 @@ from jupyter_agent.kernel.objects.mutability import is_atom
 MOST_COMPARED = 200  # columns that were rewritten
 MOST_PHRASES = 4  # changed columns with a phrase of their own; each has a line in the details
 MOST_DETAILS = 40
-CONVERTED = "values converted but not compared in"
+CONVERTED = "values converted but not compared"
 GUESSED = "no index or key says which row is which, so rows may be mismatched"
 UNMAPPED = "does the .map() cover every value?"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
@@ -70,7 +70,7 @@ class TableChange:
         yield from self._rows()
         yield from self.layout.phrases()
         for key, change in list(self.changed.items())[:MOST_PHRASES]:
-            yield Phrase(self._values(key, change, 2), self._count(change, "a column"))
+            yield Phrase(self._values(key, change, 2), self._count(change, " in a column"))
         if rest := list(self.changed)[MOST_PHRASES:]:
             more = counted(len(rest), "more column")
             yield Phrase(f"values changed in {names(rest)}", f"values changed in {more}")
@@ -139,11 +139,11 @@ class TableChange:
             return not old.equals(new)
         return bool(len(pairing.new)) and not old.take(pairing.old).equals(new.take(pairing.new))
 
-    def _count(self, change: ColumnChange, column: str) -> str:
+    def _count(self, change: ColumnChange, where: str) -> str:
         if change.sampled:
-            return f"{change.changed:,} of {change.compared:,} sampled values changed in {column}"
+            return f"{change.changed:,} of {change.compared:,} sampled values changed{where}"
         least = "at least " * bool(len(self.pairing.unsure_new))
-        return f"{least}{counted(change.changed or 0, 'value')} changed in {column}"
+        return f"{least}{counted(change.changed or 0, 'value')} changed{where}"
 
     def _examples(self, key: Key) -> list[str]:
         old, new = self.rows_of(self.columns[key].examples)
@@ -152,8 +152,8 @@ class TableChange:
         return list(dict.fromkeys(f"{was} → {now}" for was, now in texts if was != now))
 
     def _values(self, key: Key, change: ColumnChange, most: int) -> str:
-        column = names([key])
-        text = f"{CONVERTED} {column}" if change.changed is None else self._count(change, column)
+        where = within([key])
+        text = CONVERTED + where if change.changed is None else self._count(change, where)
         return with_examples(text, self._examples(key), most)
 
     @staticmethod
@@ -186,7 +186,7 @@ class TableChange:
         if coerced:
             text = f"{self._total(coerced, 'value')} coerced to null"
             lost = list(dict.fromkeys(each for key in coerced for each in self._nulled(key)))
-            yield Phrase(with_examples(f"{text} in {names(list(coerced))}", lost, 5), text, True)
+            yield Phrase(with_examples(text + within(list(coerced)), lost, 5), text, True)
 
     def _is_converted(self, key: Key) -> bool:
         """Whole numbers turn into floats to make room for a null; that does not count."""
@@ -217,7 +217,7 @@ class TableChange:
                 continue
             if count:
                 text = f"{count} became null"
-                full = with_examples(f"{text} in {names([key])}", list(dict.fromkeys(lost)), 5)
+                full = with_examples(text + within([key]), list(dict.fromkeys(lost)), 5)
                 yield Phrase(f"{full}: {UNMAPPED}", f"{text}: {UNMAPPED}", True)
 
     def _overflows(self) -> Iterator[Phrase]:
@@ -236,7 +236,7 @@ class TableChange:
             is_partial = sampled or self.pairing.sampled or len(self.pairing.unsure_new)
             values = "at least " * bool(is_partial) + counted(len(rows), "value")
             text = f"{values} overflowed {self.layout.new_type(key)}"
-            full = with_examples(f"{text} in {names([key])}", [*map(" → ".join, texts)], 2)
+            full = with_examples(text + within([key]), [*map(" → ".join, texts)], 2)
             yield Phrase(full, text, True)
 
     def _casts(self) -> Iterator[tuple[Key, Key, Column, Column]]:
@@ -268,7 +268,7 @@ class TableChange:
                         lost[key] = cell_text(text, key[0], self.name)
                         break
         if lost:
-            full = with_examples(f"leading zeros lost in {names(list(lost))}", [*lost.values()], 2)
+            full = with_examples(f"leading zeros lost{within(list(lost))}", [*lost.values()], 2)
             yield Phrase(full, f"leading zeros lost in {counted(len(lost), 'column')}", True)
 
     def _total(self, counts: dict[Key, int], noun: str) -> str:
@@ -338,11 +338,11 @@ class TableChange:
             yield valueless(GUESSED)
         converted = [key for key, change in columns.items() if change.changed is None]
         if skipped := [k for k in converted if k not in self.layout.retyped] + self._skipped:
-            text = "values not compared in"
-            yield Phrase(f"{text} {names(skipped)}", f"{text} {counted(len(skipped), 'column')}")
+            text = "values not compared"
+            yield Phrase(text + within(skipped), f"{text} in {counted(len(skipped), 'column')}")
         if converted := [key for key in converted if key in self.layout.retyped]:
-            text = with_examples(f"{CONVERTED} {names(converted)}", self._examples(converted[0]), 1)
-            yield Phrase(text, f"{CONVERTED} {counted(len(converted), 'column')}")
+            text = with_examples(CONVERTED + within(converted), self._examples(converted[0]), 1)
+            yield Phrase(text, f"{CONVERTED} in {counted(len(converted), 'column')}")
         quiet = [c.compared for c in columns.values() if c.sampled and c.changed == 0]
         if fewest := min(quiet, default=0):
             other = " other" * bool(self.changed)
