@@ -13,6 +13,7 @@ FRAME = "import pandas as pd\ndf = pd.DataFrame({'a': [1]})\nn = 1"
 def test_a_document_goes_stale_with_what_it_holds(kernel, model, workspace):
     def outdated():
         texts = {cell: kernel.run(f"%agent {cell}", cell=cell).text for cell in prompts}
+        assert all(text.count("--fresh") <= 1 for text in texts.values())
         return [cell for cell, text in texts.items() if f"out of date: {cell}" in text]
 
     prompts = ("count", "r.html", "w.xlsx")
