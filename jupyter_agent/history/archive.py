@@ -14,6 +14,7 @@ from jupyter_agent.core.turn import Outcome, Result, Status, Step, Turn
 from jupyter_agent.history.page import Page
 from jupyter_agent.history.step_code import repeatable
 from jupyter_agent.memory.digest import digest
+from jupyter_agent.memory.placement import is_cell_id
 from jupyter_agent.memory.record import LARGEST_AMOUNT, MIME_TYPE, code_only, encode, in_key_order
 from jupyter_agent.memory.store import History
 from jupyter_agent.memory.trust import Signer
@@ -141,10 +142,28 @@ class Archive(Hook):
     def mark_idle_undo(self, cell: str) -> None:
         """Store that this `/undo` cell took nothing back, so that Run All does not either."""
         if not self.history.undone_by(cell):
-            private = self._settings().history == "off"
-            self.history.mark({"by": cell, "idle": True}, private=private)
+            self._mark({"by": cell, "idle": True})
         self.keep_in_output(self.history.undone_by(cell))
         self._push()
+
+    def clear(self, origin: str | None) -> int:
+        """Forget the turns, and say how many. A cell that comes round again, as in Run All,
+        takes only its own: the others were asked after it."""
+        turns = self.history.turns()
+        if self._clear_marks(origin):
+            turns = [turn for turn in turns if turn.origin == origin]
+        elif is_cell_id(origin):
+            self._mark({"cleared_by": origin})
+        self.keep_in_output(self._clear_marks(origin))
+        self.forget(*(turn.id for turn in turns))
+        return len(turns)
+
+    def _clear_marks(self, cell: str | None) -> list[str]:
+        marks = self.history.undone().items()
+        return [key for key, mark in marks if cell and mark.get("cleared_by") == cell]
+
+    def _mark(self, mark: dict[str, Any]) -> None:
+        self.history.mark(mark, private=self._settings().history == "off")
 
     def trusts(self, turn: Turn) -> bool:
         return self.signer.trusts(self.history.record(turn.id) or {})

@@ -98,7 +98,7 @@ class History:
             self._entries[turn_id] = _Entry(record, None, private)
 
     def mark(self, undone: Record, *, private: bool) -> None:
-        """A tombstone of no turn, for an `/undo` cell that ran and took nothing back."""
+        """A tombstone of no turn, to say what the command in a cell has done."""
         key = new_id()
         self._entries[key] = _Entry(tombstone(key, 1) | {"undone": undone}, None, private)
 

@@ -160,6 +160,20 @@ def test_an_undo_cell_that_took_nothing_back_never_does(start_kernel, model, wor
     assert kernel.value("xs") == [1]
 
 
+def test_run_all_does_not_clear_what_was_asked_after_a_clear(start_kernel, model, workspace):
+    cells = {"data": "xs = [1]", "clear": "%agent /clear", "a": "%agent double"}
+    kernel = start_kernel(approve="all")
+    model.will(script(DOUBLE), "Doubled.")
+    for cell, source in cells.items():
+        kernel.run(source, cell=cell)
+    history = kernel.value("get_ipython().meta['jupyter_agent'].history.stored()")
+    reader = start_kernel(notebook=save(workspace / "n.ipynb", cells, history), replay="only")
+    runs = [reader.run(source, cell=cell) for cell, source in cells.items()]
+    assert "kept 1 turn asked since" in runs[1].text
+    assert (reader.value("xs"), prompts_kept(reader)) == ([2], ["double"])
+    assert "Cleared 1 turn." in reader.run("%agent /clear", cell="new").text
+
+
 def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, workspace):
     kernel = start_kernel(approve="all")
     kernel.run("xs = [1, 2]")

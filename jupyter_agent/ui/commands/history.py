@@ -46,10 +46,15 @@ def history(session: "Session", argument: str) -> str:
 def clear(session: "Session", argument: str) -> str:
     if argument:
         raise AgentError("/clear takes no argument: it forgets every turn. /undo takes back one.")
-    turn_ids = [turn.id for turn in session.history.turns()]
-    session.timeline.archive.forget(*turn_ids)
+    cleared = session.timeline.archive.clear(session.origin)
     session.clear()
-    return f"Cleared {counted(len(turn_ids), 'turn')}. Variables and cells are as they were."
+    if kept := len(session.history.turns()):
+        own = f"Cleared {counted(cleared, 'turn')} of this cell. " * bool(cleared)
+        return (
+            f"{own}This cell has cleared the conversation before, so it kept "
+            f"{counted(kept, 'turn')} asked since. To clear everything, use a new cell."
+        )
+    return f"Cleared {counted(cleared, 'turn')}. Variables and cells are as they were."
 
 
 @command("/export", "[FORMAT|PATH]", "Save the conversation: markdown, html, notebook or script.")
