@@ -146,17 +146,20 @@ class Archive(Hook):
         self.keep_in_output(self.history.undone_by(cell))
         self._push()
 
-    def clear(self, origin: str | None) -> int:
-        """Forget the turns, and say how many. A cell that comes round again, as in Run All,
-        takes only its own: the others were asked after it."""
-        turns = self.history.turns()
-        if self._clear_marks(origin):
-            turns = [turn for turn in turns if turn.origin == origin]
-        elif is_cell_id(origin):
+    def asked_since_clear(self, cell: str | None) -> list[Turn]:
+        """If this `/clear` cell has run before, the turns that others have had since."""
+        turns = self.history.turns() if self._clear_marks(cell) else ()
+        return [turn for turn in turns if turn.origin != cell]
+
+    def clear(self, origin: str | None, keeping: Sequence[Turn]) -> int:
+        """Forget the other turns, and say how many."""
+        kept = {turn.id for turn in keeping}
+        gone = [turn.id for turn in self.history.turns() if turn.id not in kept]
+        if is_cell_id(origin) and not self._clear_marks(origin):
             self._mark({"cleared_by": origin})
         self.keep_in_output(self._clear_marks(origin))
-        self.forget(*(turn.id for turn in turns))
-        return len(turns)
+        self.forget(*gone)
+        return len(gone)
 
     def _clear_marks(self, cell: str | None) -> list[str]:
         marks = self.history.undone().items()

@@ -160,18 +160,21 @@ def test_an_undo_cell_that_took_nothing_back_never_does(start_kernel, model, wor
     assert kernel.value("xs") == [1]
 
 
-def test_run_all_does_not_clear_what_was_asked_after_a_clear(start_kernel, model, workspace):
+def test_run_all_asks_before_clearing_what_was_asked_after_a_clear(start_kernel, model, workspace):
     cells = {"data": "xs = [1]", "clear": "%agent /clear", "a": "%agent double"}
     kernel = start_kernel(approve="all")
     model.will(script(DOUBLE), "Doubled.")
     for cell, source in cells.items():
         kernel.run(source, cell=cell)
     history = kernel.value("get_ipython().meta['jupyter_agent'].history.stored()")
-    reader = start_kernel(notebook=save(workspace / "n.ipynb", cells, history), replay="only")
-    runs = [reader.run(source, cell=cell) for cell, source in cells.items()]
-    assert "kept 1 turn asked since" in runs[1].text
+    assert "Cleared 1 turn." in kernel.run("%agent /clear", cell="clear").text
+
+    reader = start_kernel(notebook=save(workspace / "n.ipynb", cells, history))
+    reader.run(cells["data"], cell="data")
+    assert "Kept 1 turn" in reader.run(cells["clear"], cell="clear", click=["Keep them"]).text
+    reader.run(cells["a"], cell="a")
     assert (reader.value("xs"), prompts_kept(reader)) == ([2], ["double"])
-    assert "Cleared 1 turn." in reader.run("%agent /clear", cell="new").text
+    assert "Cleared 1 turn." in reader.run(cells["clear"], cell="clear", headless=True).text
 
 
 def test_a_cell_used_as_a_chat_box_starts_over_or_builds(start_kernel, model, workspace):

@@ -50,11 +50,14 @@ def test_kernel_start_imports_nothing_heavy(kernel):
     loaded = kernel.value("list(__import__('sys').modules)")
     assert {name for name in loaded if name.startswith("jupyter_agent")} == {
         "jupyter_agent",
+        "jupyter_agent.core",
+        "jupyter_agent.core.file_states",
         "jupyter_agent.history",
         "jupyter_agent.history.named_files",
         "jupyter_agent.history.natures",
         "jupyter_agent.history.own_modules",
         "jupyter_agent.history.recorder",
+        "jupyter_agent.history.sharing",
         "jupyter_agent.kernel",
         "jupyter_agent.kernel.drawn",
         "jupyter_agent.ui",

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from jupyter_agent.core.errors import AgentError
+from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.core.turn import SIDEBAR
+from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.files.exported import ExportedFiles
 from jupyter_agent.memory.saved import SavedNotebook, write_atomically
 from jupyter_agent.ui import transcript
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from jupyter_agent.session import Session
 
 LISTED = 20
+KEEP, CLEAR = Choice("keep", "Keep them", ("keep",)), Choice("clear", "Clear them", ("clear",))
+CLEARS_AGAIN = "Cleared prompts go to the model again. Delete this cell to stop this question."
 SUFFIXES = {form: suffix for suffix, form in FORMS.items()}
 
 
@@ -46,15 +49,26 @@ def history(session: "Session", argument: str) -> str:
 def clear(session: "Session", argument: str) -> str:
     if argument:
         raise AgentError("/clear takes no argument: it forgets every turn. /undo takes back one.")
-    cleared = session.timeline.archive.clear(session.origin)
+    kept = _turns_to_keep(session)
+    cleared = session.timeline.archive.clear(session.origin, kept)
     session.clear()
-    if kept := len(session.history.turns()):
-        own = f"Cleared {counted(cleared, 'turn')} of this cell. " * bool(cleared)
-        return (
-            f"{own}This cell has cleared the conversation before, so it kept "
-            f"{counted(kept, 'turn')} asked since. To clear everything, use a new cell."
-        )
+    if kept:
+        return f"Kept {counted(len(kept), 'turn')} asked since this cell last cleared the rest."
     return f"Cleared {counted(cleared, 'turn')}. Variables and cells are as they were."
+
+
+def _turns_to_keep(session: "Session") -> list[Turn]:
+    """An old `/clear` cell that comes round in Run All would wipe what was asked after it."""
+    archive = session.timeline.archive
+    later = archive.asked_since_clear(session.origin)
+    is_reopened = any(turn.id not in archive.made_here for turn in later)
+    if not (later and (is_reopened or session.timeline.page.live)):
+        return []
+    if session.agent.options.replay == "only":  # they could not be asked again
+        return later
+    title = f"Clear {counted(len(later), 'turn')} asked since this cell last ran?"
+    answer = session.context.person.ask(Card(title, (KEEP, CLEAR), notes=(CLEARS_AGAIN,)))
+    return later if answer and answer.choice == KEEP.key else []
 
 
 @command("/export", "[FORMAT|PATH]", "Save the conversation: markdown, html, notebook or script.")
