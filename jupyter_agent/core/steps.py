@@ -16,7 +16,7 @@ from jupyter_agent.core.secrets import Secrets
 from jupyter_agent.core.stop import stop_allowed
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.tools import Tool
-from jupyter_agent.core.turn import CODE, Ending, Outcome, Result, Step, Turn
+from jupyter_agent.core.turn import CODE, LASTS, Ending, Outcome, Result, Step, Turn
 
 MALFORMED = "malformed call"
 STOPPED = "Stopped before it finished."
@@ -141,7 +141,9 @@ class Steps:
         step.outcome, step.result = result.outcome, result.text
         step.schema_result, step.output = result.schema_text, result.output
         step.reads, step.restored = dict(result.reads), result.restored
-        step.facts = dict(result.facts)
+        step.facts = dict(result.facts) | (
+            {LASTS: "yes"} if step.lasts and step.approved_by else {}
+        )
         self._emit(StepEnded(step, result))
         return result
 

@@ -18,6 +18,8 @@ SIDEBAR = "sidebar"
 SERVED = "mcp:"  # begins the model name of a client of `/serve`
 CODE = "code"  # among a step's facts
 CELL_ID = r"(\bcell \d+) \([\da-f]{8}\)"  # as Fix with agent and Ctrl+K name a cell to the model
+LASTS = "lasts"  # among the facts of a step that wrote to a database which outlives the kernel
+RUN_NO_CODE = ("question", "load_tools", "load_skill")
 STOPPED_BY_USER = "Stopped by the user."
 
 
@@ -136,6 +138,19 @@ class Turn:
     def shown_prompt(self) -> str:
         """For a reader, to whom a cell's id means nothing."""
         return re.sub(CELL_ID, r"\1", self.prompt)
+
+    @property
+    def tried(self) -> list[Step]:
+        """The steps that were allowed to run, and could have computed something."""
+        return [step for step in self.steps if step.approved_by and step.tool not in RUN_NO_CODE]
+
+    @property
+    def without_code(self) -> str:
+        """The warning for an answer that rests on no step, if this is one."""
+        has_run = any(step.outcome is Outcome.OK for step in self.tried)
+        if self.status is not Status.DONE or has_run or self.is_served or self.mode == "plan":
+            return ""
+        return f"No code {'succeeded' if self.tried else 'was run'} for this answer."
 
     @property
     def is_served(self) -> bool:

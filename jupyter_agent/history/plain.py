@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.notebook import Cell, CellKind
 from jupyter_agent.core.text import one_line
-from jupyter_agent.core.turn import Step, Turn
+from jupyter_agent.core.turn import LASTS, Step, Turn
 from jupyter_agent.history.plan import Code, Prompt, plan
 from jupyter_agent.history.step_code import plain_code, repeatable
 from jupyter_agent.memory.inert import inert, quoted, with_plain_dollars
@@ -17,6 +17,7 @@ from jupyter_agent.memory.store import History
 
 NEEDS_PACKAGE = re.compile(r"\bjupyter_agent\b|^\s+%agent\s", re.MULTILINE)
 UNDONE = "*This turn was undone, so its code and answer are left out.*"
+WRITES_AGAIN = "writes to a database, and does so again on every run, without asking"
 RUN_CODE = ("run_cell", "delegate")  # what they did is in a cell, or in their own steps
 MAKE_FILES = ("create_document", "create_file", "download_file")  # with no code that could be kept
 
@@ -57,7 +58,9 @@ def _files_made(turn: Turn) -> str:
 
 def _cell_code(step: Step) -> str:
     if not step.passing:
-        return plain_code(step)
+        code = plain_code(step)
+        is_marked = LASTS in step.facts and not code.startswith("%%")
+        return f"# This {WRITES_AGAIN}.\n{code}" if is_marked else code
     lines = [
         "This ran in a read-only mode, which kept no variables:",
         *plain_code(step).splitlines(),
@@ -72,6 +75,7 @@ class Conversion:
     cells: Sequence[Cell]
     replacements: list[list[PlainCell] | None]
     warnings: list[str]
+    cautions: list[str] = field(default_factory=list)  # converted, but not safe to run twice
 
     def plain(self) -> Iterator[PlainCell]:
         for cell, new in zip(self.cells, self.replacements, strict=True):
@@ -90,6 +94,8 @@ def convert(cells: Sequence[Cell], history: History, stale: Mapping[str, str] = 
             own = own or [PlainCell("markdown", quoted(part.text))]
             if part.taken_back or (part.undone and not part.turns):
                 own = [PlainCell("markdown", f"{own[0].source}\n\n{UNDONE}")]
+            elif any(LASTS in s.facts and not s.passing for t in part.turns for s in repeatable(t)):
+                conversion.cautions.append(f"The code from cell {planned.number} {WRITES_AGAIN}.")
             new += own
             conversion.warnings += _warnings(planned.number, part)
         conversion.replacements.append(None if planned.is_plain else new)

@@ -54,8 +54,8 @@ class Replayer:
             shown.answer, shown.status, shown.reason = recorded.answer, Status.DONE, recorded.reason
             shown.stale = recorded.stale
             ctx.emit(Said(recorded.answer, final=True))
-            if recorded.answer and recorded.mode != "plan" and not _did_anything(recorded):
-                ctx.emit(Notice("No code was run for this answer.", warning=True))
+            if recorded.answer and recorded.without_code:
+                ctx.emit(Notice(recorded.without_code, warning=True))
         if run and shown.status is Status.DONE:
             self._steps.answered(recorded)
         return shown
@@ -170,10 +170,6 @@ class Replayer:
 
 def _stale_notice(reason: str) -> Notice:
     return Notice(f"This answer is stale: {one_line(reason, 240)} {ASK_AGAIN}", warning=True)
-
-
-def _did_anything(turn: Turn) -> bool:
-    return any(step.outcome is Outcome.OK for step in turn.steps)
 
 
 class _DoneWork(Hook):

@@ -15,7 +15,6 @@ from jupyter_agent.core.turn import Approver, Outcome, Result, Status, Turn
 from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, with_whole_names
 
 Piece = dict[str, str]
-RUN_NO_CODE = ("question", "load_tools", "load_skill")
 LONGEST_BODY = 100_000
 RESULT_LINE = 120  # characters of receipts that still share one line
 
@@ -160,14 +159,10 @@ def footer(
     line = " · ".join(filter(None, facts))
     tokens = spending(turn.usage) if turn.usage != Usage() else ""  # nothing was reported
     folded = list(filter(None, [" · ".join(filter(None, [turn.model, tokens])), *asides]))
-    tried = [step for step in turn.steps if step.approved_by and step.tool not in RUN_NO_CODE]
-    ran, mark = any(step.outcome is Outcome.OK for step in tried), ""
+    ran = any(step.outcome is Outcome.OK for step in turn.tried)
+    mark = "" if replay else turn.without_code
     if turn.status is Status.DONE and not replay and turn.model and not turn.answer.strip():
         mark = "The model gave no answer."
-    elif turn.status is Status.DONE and not (
-        replay or ran or turn.is_served or turn.mode == "plan"
-    ):
-        mark = f"No code {'succeeded' if tried else 'was run'} for this answer."
     unfinished = turn.status is not Status.DONE and turn.rounds > 0 and not replay
     actions = [("continue", "Continue")] * unfinished
     actions += [("undo", "Undo")] + [("again", "Ask again")] * in_cell

@@ -44,9 +44,9 @@ def exported(
     conversion = convert(cells, history, stale)
     if form == "script":
         script, problems = as_script(conversion.plain(), SCRIPT_HEADER)
-        return script, conversion.warnings + problems
+        return script, conversion.warnings + conversion.cautions + problems
     text = _json(_rewritten(saved, conversion)) if saved else as_notebook(conversion.plain())
-    return text, conversion.warnings
+    return text, conversion.warnings + conversion.cautions
 
 
 def as_notebook(plain: Iterable[PlainCell]) -> str:

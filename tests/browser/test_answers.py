@@ -122,3 +122,17 @@ def test_a_step_title_breaks_between_names_in_the_narrow_sidebar(lab, model):
     for line, following in pairwise(lines[1]):
         assert not (line[-1].isalnum() and following[0].isalnum())
     assert "".join(lines[2][1:]) == wide and lines[2][1].endswith("_")
+
+
+def test_an_answer_without_code_still_says_so_after_a_reload(lab):
+    tab = lab.open("x = 1")
+    lab.model.will("A guess.", script("1 / 0"), "Another guess.", script("print(1)"), "One.")
+    for prompt in ("guess", "try", "look"):
+        tab.say(prompt)
+    tab.expect_turns("guess", "try", "look")
+    tab.save()
+    tab.reload()
+    tab.show_sidebar()
+    expect(tab.sidebar.locator(".ja-stored .ja-warning")).to_have_text(
+        ["No code was run for this answer.", "No code succeeded for this answer."]
+    )

@@ -3,9 +3,11 @@
 import ast
 import glob
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.loading import frozen
@@ -26,6 +28,7 @@ class SeenOutside:
     files: Sequence[SeenFile]
     process: Sequence[str]
     all_files_watched: bool
+    left_open: Sequence[str] = ()  # the connections on which it began a transaction
 
     def receipts(self) -> list[str]:
         """For a script that succeeded."""
@@ -34,7 +37,16 @@ class SeenOutside:
             for verb in ("created", "changed", "deleted")
             if (names := [file.name for file in self.files if file.verb == verb])
         ]
-        return lines + [f"Changed {listed(self.process)}."] * bool(self.process)
+        return (
+            lines + [f"Changed {listed(self.process)}."] * bool(self.process) + self.uncommitted()
+        )
+
+    def uncommitted(self) -> list[str]:
+        return [
+            f"It left a transaction open on {name}, which locks the database. "
+            f"{name}.commit() would save what it wrote, and {name}.rollback() discards it."
+            for name in self.left_open
+        ]
 
     def lasting(self) -> str:
         """The files that nothing can put back."""
@@ -53,6 +65,18 @@ class Outside:
         texts = {t for t in _texts(nodes, ctx.kernel.namespace) if len(t) < LONGEST_TEXT}
         named = texts.union(*map(BETWEEN_NAMES.split, texts))
         self._files = WatchedFiles(ctx, verdict.files_written, named, set(_patterns(nodes)))
+        self._names = sorted({node.id for node in nodes if isinstance(node, ast.Name)})
+        self._were_open = list(self._open_transactions().values())
+
+    def _open_transactions(self) -> dict[str, object]:
+        """Only SQLite's, where an open transaction means a write. Others open one to read."""
+        found, sqlite = dict[str, object](), sys.modules.get("sqlite3")
+        for name in self._names:
+            value: Any = self._ctx.kernel.namespace.get(name)
+            if sqlite and issubclass(type(value), sqlite.Connection):
+                with suppress(sqlite.Error):  # it is closed
+                    found |= {name: value} if value.in_transaction else {}
+        return found
 
     def record(self, failed: bool) -> SeenOutside:
         """Whatever can be put back goes into the journal."""
@@ -64,7 +88,10 @@ class Outside:
                 latest[change.name].next = change
             self._ctx.record(change)
         files = self._files.record(failed)
-        return SeenOutside(files, [change.name for change in process], self._files.complete)
+        left_open = [
+            n for n, con in self._open_transactions().items() if con not in self._were_open
+        ]
+        return SeenOutside(files, [each.name for each in process], self._files.complete, left_open)
 
 
 def listed(names: Sequence[str]) -> str:

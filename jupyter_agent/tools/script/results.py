@@ -83,7 +83,7 @@ def aftermath(
         state = f"{state if left else 'Its variables were rolled back.'} {NOT_WATCHED}"
         if not seen.all_files_watched:
             receipts.append("The workspace has too many files to check them all for changes.")
-        receipts.append(NOT_WATCHED)
+        receipts += [*seen.uncommitted(), NOT_WATCHED]
     return Aftermath(state, tuple(receipts), restored=not (left or (seen and outside_of(verdict))))
 
 

@@ -15,6 +15,7 @@ export interface Step {
   tool: string;
   arguments: Record<string, unknown>;
   outcome: string;
+  approved_by?: string;
   result?: string;
   said?: string;
   cell?: string | null;
@@ -35,6 +36,7 @@ export interface Turn {
   reason?: string;
   /** Why its last replay found the answer out of date. */
   stale?: string;
+  mode?: string;
   model?: string;
   usage?: Usage;
 }

@@ -11,6 +11,7 @@ const KEPT_TAGS = new Set(
     'table thead tbody tr th td sub sup'
   ).split(' ')
 );
+const RUN_NO_CODE = ['question', 'load_tools', 'load_skill'];
 // Maths opens before a non-space and closes after one, with no digit next; others are prices.
 const DOLLARS = /(```[^]*?```|`[^`\n]*`|\\\$|\$\$[^]*?\$\$|\$[^\s$](?:[^$\n]*[^\s$])?\$(?!\d))|\$/g;
 
@@ -132,8 +133,18 @@ function madeUp(numbers: string[]): string {
   return `No code printed ${listed}. The model may have made ${numbers[1] ? 'them' : 'it'} up.`;
 }
 
+/** As `Turn.without_code` in the kernel. */
+function withoutCode(turn: Turn): string {
+  const tried = turn.steps.filter(step => step.approved_by && !RUN_NO_CODE.includes(step.tool));
+  const hasRun = tried.some(step => step.outcome === 'ok');
+  return !turn.answer || turn.status !== 'done' || turn.mode === 'plan' || hasRun
+    ? ''
+    : `No code ${tried.length ? 'succeeded' : 'was run'} for this answer.`;
+}
+
 export function drawStoredTurn(turn: Turn, panel: NotebookPanel): HTMLElement {
   const { rendermime } = panel.content;
+  const warning = withoutCode(turn);
   const facts = [turn.model, describeUsage([turn.usage])].filter(Boolean);
   return element(
     'div',
@@ -146,6 +157,7 @@ export function drawStoredTurn(turn: Turn, panel: NotebookPanel): HTMLElement {
         { class: 'ja-quiet ja-warning tex2jax_ignore mathjax_ignore' },
         madeUp(turn.unfound)
       ),
+    warning && element('div', { class: 'ja-quiet ja-warning' }, warning),
     turn.status !== 'done' &&
       element('p', { class: 'ja-stored-reason' }, turn.reason || `Unfinished (${turn.status}).`),
     element(

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from tests.history.test_walks import User
 from tests.support.model_server import call, script
 
 SETUP = """
@@ -157,3 +158,33 @@ def test_a_file_made_by_copy_is_named_and_undone(kernel, model, workspace):
     kernel.run("df['a'] = 7")
     kernel.run("%agent save", cell="save")  # saving twice does not add up, so it asks nothing
     assert (workspace / "new.csv").read_text() == "a\n7\n7\n7\n"
+
+
+def test_a_transaction_that_a_script_leaves_open_is_named(start_kernel, model):
+    kernel = start_kernel(approve="all")
+    kernel.run(SETUP)
+
+    def ask(code):
+        model.will(script(code), "Done.")
+        return kernel.run(f"%agent {len(model.requests)}", cell=code).text
+
+    failing = "con.execute('DELETE FROM t')\n1 / 0"
+    text = ask(failing)
+    assert "left a transaction open on con" in text and "rollback()" in model.last_message()
+    assert "No code succeeded" in text
+    assert "No code succeeded" in kernel.run("%agent 0", cell=failing).text
+    assert "transaction" not in ask("con.execute('UPDATE t SET a = 1')")  # it was open before
+    assert "transaction" not in ask("con.rollback()")
+    assert "left a transaction open on con" in ask("con.execute('UPDATE t SET a = 2')")
+    assert "transaction" not in ask("con.close()")
+
+
+def test_an_export_says_which_code_would_repeat_a_write(start_kernel, model, workspace):
+    user = User(start_kernel, model, workspace)
+    user.add(SETUP)
+    user.add("%agent look", script="rows = pd.read_sql('SELECT * FROM t', con)")
+    user.add("%agent double", script="con.execute('UPDATE t SET a = a * 2')\ncon.commit()")
+    user.restart()
+    said = user.kernel.run("%agent /export out.py").text
+    assert said.count("writes to a database") == 1 and "The code from cell 3 writes" in said
+    assert "without asking.\ncon.execute('UPDATE" in (workspace / "out.py").read_text()
