@@ -35,9 +35,15 @@ def listed(names: Iterable[str], most: int = MOST_NAMES) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def would_differ(names: Iterable[str]) -> str:
+def would_differ(names: Iterable[str], is_sure: bool = True) -> str:
     """The start of a reason that is about variables rather than a cell."""
-    return f"{listed(names)} would differ: "
+    return f"{listed(names)} {'would' if is_sure else 'may'} differ: "
+
+
+def without_names(difference: Difference) -> str:
+    """Its reason, less that start."""
+    sure, unsure = would_differ(difference.names), would_differ(difference.names, is_sure=False)
+    return difference.reason.removeprefix(sure).removeprefix(unsure)
 
 
 class Check:
@@ -90,7 +96,8 @@ class Check:
             if name not in named or self.causes.has_untold_source(name):
                 by_cause.setdefault(self.causes.of_variable(name), []).append(name)
         for (home, cause_text, remedy), names in by_cause.items():
-            reason = f"{would_differ(names)}{cause_text}. {remedy}"
+            is_sure = not any(map(self.causes.may_be_spared, names))
+            reason = f"{would_differ(names, is_sure)}{cause_text}. {remedy}"
             found.append(Difference(home, tuple(names), reason))
         return found
 

@@ -255,9 +255,12 @@ class Executor:
     def _shared_with(self, name: str, origins: Origins) -> Origins:
         """Leaves out the variables that were seen to have nothing in common with this one."""
         own = self._observed.groups.get(name)
-        return frozenset((n, link) for n, link in origins if not are_apart(own, self._group(n)))
+        return frozenset((n, link) for n, link in origins if not are_apart(own, self._seen(n)))
 
     def _group(self, source: str) -> Group | None:
+        return group if (group := self._seen(source)) and group.is_whole else None
+
+    def _seen(self, source: str) -> Group | None:
         """Of a name that the statement binds, only the new value was seen."""
         return None if source in self._intent.binds else self._observed.groups.get(source)
 

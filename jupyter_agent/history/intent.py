@@ -20,7 +20,7 @@ from jupyter_agent.kernel.analysis.acts import (
     relinked,
 )
 from jupyter_agent.kernel.analysis.queries import WRITES_DATABASE, changes_connection
-from jupyter_agent.kernel.analysis.reading import COPIERS
+from jupyter_agent.kernel.analysis.reading import COPIERS, SEARCHES
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 from jupyter_agent.kernel.analysis.usage import QUERIES
 from jupyter_agent.kernel.analysis.words import WORD
@@ -157,8 +157,11 @@ class Intent:
 
     def _spares(self, method: str, name: str, target: int) -> bool:
         """Whether this method, called through a variable, leaves one of its objects alone."""
-        content = self._state.objects[target]
-        if self._state.names[name].library == "sklearn" and REFITS.fullmatch(method):
+        content, binding = self._state.objects[target], self._state.names[name]
+        if binding.library == "sklearn" and REFITS.fullmatch(method):
+            made_by = binding.maker.statement.acts.calls
+            if method == "fit" and made_by and SEARCHES.fullmatch(made_by[-1].name):
+                return target != binding.objects[0]
             return content.nature in PLAIN_DATA and content.library != "sklearn"
         return content.library in FRAME_LIBRARIES and bool(NOT_IN_PLACE.fullmatch(method))
 
@@ -169,7 +172,10 @@ class Intent:
         if not ONLY_LOOKS.fullmatch(call.name):
             for name, target in self._targets(call.callee | call.keywords.get("ax", NOWHERE)):
                 content = objects[target]
-                if content.nature == natures.OPAQUE and content.library not in SETTLED_LIBRARIES:
+                # A dict is as settled as the estimator through which it is reached.
+                is_box = content.library == "builtins"
+                library = self._state.names[name].library if is_box else content.library
+                if content.nature == natures.OPAQUE and library not in SETTLED_LIBRARIES:
                     yield name, target
         given = NOWHERE.union(*call.arguments, *call.keywords.values())
         if self.library_of(call) not in KNOWN_LIBRARIES and not COPIERS.fullmatch(call.name):

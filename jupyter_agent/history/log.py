@@ -16,7 +16,7 @@ from jupyter_agent.history.recorder import (
     Run,
     TakenBack,
 )
-from jupyter_agent.history.state import Execution, Read, Slot, State, ancestry, is_variable
+from jupyter_agent.history.state import Binding, Execution, Read, Slot, State, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
 from jupyter_agent.history.writers import Writers
 from jupyter_agent.kernel.analysis.statements import Statement
@@ -232,16 +232,29 @@ class Log:
         else:
             executions = [e for e in executions if e.run and e.run.step in entry.steps]
         for name in entry.forced if executions else ():  # it gets back the object that it had then
-            later = (e for e in self.executions if e.order > executions[-1].order)
-            if rebinding := next((e for e in later if name in e.writes), None):
+            if rebinding := self._next_binding(name, executions[-1]):
                 self.state.put(name, rebinding.writes[name][0])
         left, forced = self._slots(entry.left), self._slots(entry.forced)
+        if executions and (replaced_since := entry.left | entry.rebuilt):
+            left |= self._outlived(replaced_since, executions[-1])
         # An object that was put back through one name is back under its other names too.
-        left -= self._slots(entry.forced - entry.left)
+        unbound = (entry.forced - entry.left).difference(*(each.writes for each in executions))
+        left -= self._slots(unbound)
         for execution in reversed(executions):
             self.state.revert(execution, left, forced)
             if left.isdisjoint(execution.writes):
                 self.taken_back.add(execution)
+
+    def _next_binding(self, name: str, after: Execution) -> Execution | None:
+        later = (each for each in self.executions if each.order > after.order)
+        return next((each for each in later if name in each.writes), None)
+
+    def _outlived(self, names: Iterable[str], then: Execution) -> frozenset[Slot]:
+        """The objects that these variables had then, and that any variable still has."""
+        before = (e.writes[name][0] for name in names if (e := self._next_binding(name, then)))
+        objects = (each for old in before if isinstance(old, Binding) for each in old.objects)
+        old = frozenset(self.state.reach(objects))
+        return frozenset(o for name in self.state.names if old for o in self._slots([name]) & old)
 
     def _slots(self, names: Iterable[str]) -> frozenset[Slot]:
         known = [name for name in names if name in self.state.names]

@@ -61,6 +61,7 @@ class TakenBack(NamedTuple):
     forced: frozenset[str] = frozenset()  # restored, whatever has written to them since
     steps: frozenset[str] | None = None  # only these, as when a read-only turn ends
     outputs: frozenset[str] = frozenset()  # the cells that show again what they did before it
+    rebuilt: frozenset[str] = frozenset()  # made afresh since: their old objects stay changed
 
 
 class Replaying(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.text import counted
-from jupyter_agent.history.check import Check, Difference, listed, would_differ
+from jupyter_agent.history.check import Check, Difference, listed, without_names
 from jupyter_agent.history.page import Source
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _with_names(difference: Difference) -> str:
     """Its reason, and then the variables that the reason has not named or counted."""
     reason = difference.reason
     unnamed = [name for name in difference.names if f"`{name}`" not in reason]
-    if not unnamed or reason.startswith(would_differ(difference.names)):
+    if not unnamed or reason != without_names(difference):
         return reason
     return f"{reason} It affects {listed(unnamed)}."
 

@@ -16,13 +16,16 @@ MOST_ITEMS = 1000  # of one container
 MOST_LOOKS = 80  # for one cell, at objects other than numbers and texts
 SIZED = (*natures.CONTAINERS, deque)
 TRANSPARENT = ("builtins", "collections", "types", "__main__")  # `gc` sees all that these hold
+MODEL_LIBRARIES = ("sklearn", "statsmodels", "xgboost", "lightgbm", "catboost")
+CONTAINER, DATA, MODEL = "container", "data", "model"
 
 
 class Group(NamedTuple):
-    """Of a variable that was seen to hold only containers, plain values, frames and arrays."""
+    """Of a variable that was seen to hold only containers, values, frames, arrays and models."""
 
     leader: str  # the same for variables that share an object, directly or through others
     has_data: bool  # it holds a frame or an array
+    is_whole: bool = True  # False: it holds a model, which was not looked into
 
 
 Groups = Mapping[str, Group]  # by variable; nothing is known of one that is missing
@@ -35,13 +38,14 @@ def groups_of(names: Iterable[str], namespace: Mapping[str, Any]) -> Groups:
             continue
         if joined := {groups[holders[part]].leader for part in parts.keys() & holders.keys()}:
             groups |= {n: g._replace(leader=name) for n, g in groups.items() if g.leader in joined}
-        groups[name] = Group(name, any(parts.values()))
+        groups[name] = Group(name, DATA in parts.values(), MODEL not in parts.values())
         holders |= dict.fromkeys(parts, name)
     return groups
 
 
 def are_apart(one: Group | None, other: Group | None) -> bool:
-    return one is not None and other is not None and one.leader != other.leader
+    """What is taken from a model, such as its score, is no part of the dict that holds that."""
+    return one is not None and other is not None and one.is_whole and one.leader != other.leader
 
 
 def may_contain(group: Group | None, nature: str) -> bool:
@@ -60,9 +64,9 @@ def _with_globals(names: Iterable[str], namespace: Mapping[str, Any]) -> list[st
     return found
 
 
-def _parts(value: Any, looks: Iterator[int]) -> dict[int, bool] | None:
-    """By address, whether each changeable object in it is data. None if some cannot be seen."""
-    found, pending = dict[int, bool](), [value]
+def _parts(value: Any, looks: Iterator[int]) -> dict[int, str] | None:
+    """By address, what each changeable object in it is. None if some cannot be seen."""
+    found, pending = dict[int, str](), [value]
     while pending:
         if len(pending) > next(looks, 0):  # more than are left
             return None
@@ -78,7 +82,11 @@ def _parts(value: Any, looks: Iterator[int]) -> dict[int, bool] | None:
             pending += [
                 part for part in gc.get_referents(each) if type(part) not in natures.SCALARS
             ]
-        elif nature not in (natures.FLAT, natures.TABLE):
+            found[id(each)] = CONTAINER
+        elif nature in (natures.FLAT, natures.TABLE):
+            found[id(each)] = DATA
+        elif library in MODEL_LIBRARIES and each is not value:
+            found[id(each)] = MODEL
+        else:
             return None
-        found[id(each)] = nature != natures.BOX
     return found

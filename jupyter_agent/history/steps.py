@@ -124,6 +124,8 @@ class StepLog(Hook):
         if step.outcome is not Outcome.OK:
             run = run._replace(source="", cell=None)
             self._note_failure(step, run, watch.source)
+            if snapshots and (left := frozenset(snapshots.ledger.not_rolled_back)):
+                self._note_remains(step, run._replace(source=watch.source), left)
         elif not watch.cell:
             self._note_salvage(turn, step)
             run = run._replace(drew=(*run.drew, *self._note_draws(step)))
@@ -163,6 +165,16 @@ class StepLog(Hook):
             )
             self._unfinished = good.lacks
             self.recorder.entries.append(self._good_lines)
+
+    def _note_remains(self, step: Step, run: Run, left: frozenset[str]) -> None:
+        """No replay or undo repeats a failed script, so it counts as a turn that was undone."""
+        line, own_turn = salvage.FAILED_LINE.search(step.result), f"{run.turn}:{step.id}"
+        run = run._replace(
+            turn=own_turn, step="", bound={}, gone=(), files={}, drew=(), suspected=left,
+            failed_at=int(line[1]) if line else 0,
+            error="KeyboardInterrupt" if step.outcome is Outcome.STOPPED else "an error",
+        )  # fmt: skip
+        self.recorder.entries += [run, TakenBack(own_turn, left)]
 
     def _note_salvage(self, turn: Turn, step: Step) -> None:
         if not salvage.uses_salvage(step.code):

@@ -78,7 +78,8 @@ class TakeBack:
         # A later write that left the value as it was is no obstacle, and has gone with the rest.
         forced |= names.intersection(undone.restored) - left
         outputs = frozenset(each.cell.id for each in ran if each.name in undone.restored)
-        self._steps.took_back(TakenBack(turn.id, frozenset(left), forced, outputs=outputs))
+        entry = TakenBack(turn.id, frozenset(left), forced, outputs=outputs)
+        self._steps.took_back(entry._replace(rebuilt=frozenset(rebuilt & not_put_back)))
         remarks = tuple(what for what in undone.left if what.partition(" (")[0] not in rebuilt)
         return Undone(undone.restored, remarks, undone.unchecked)
 

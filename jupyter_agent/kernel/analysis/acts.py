@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from jupyter_agent.kernel.analysis.names import Visitor
-from jupyter_agent.kernel.analysis.reading import COPIERS, STORERS
+from jupyter_agent.kernel.analysis.reading import COPIERS, SEARCHES, STORERS
 from jupyter_agent.kernel.analysis.usage import ARGUMENT_WRITERS, WRITERS, WRITING_KEYWORDS
 
 INDEXERS = frozenset({"loc", "iloc", "at", "iat"})
@@ -98,6 +98,11 @@ def _followed(old: Link, new: Link) -> Link:
     return Link.RESULT if old is Link.REPACKED and new <= Link.RESULT else max(old, new)
 
 
+def _is_search(node: ast.expr) -> bool:
+    name = _dotted(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    return bool(SEARCHES.fullmatch(name))
+
+
 def _dotted(node: ast.AST) -> str:
     if isinstance(node, ast.Attribute):
         return (start := _dotted(node.value)) and f"{start}.{node.attr}"
@@ -183,6 +188,8 @@ class _Walker(Visitor):
         method = node.func if isinstance(node.func, ast.Attribute) else None
         name = method.attr if method else getattr(node.func, "id", "")
         callee = self.visit(method.value if method else node.func)
+        if method and name == "fit" and _is_search(method.value):
+            callee = NOWHERE
         arguments = tuple(map(self.visit, node.args))
         keywords = {each.arg or "**": self.visit(each.value) for each in node.keywords}
         given = NOWHERE.union(*arguments, *keywords.values())

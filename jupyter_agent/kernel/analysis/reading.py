@@ -29,10 +29,12 @@ COPIERS = lazy_regex(
     r"|describe|sum|mean|median|std|var|min|max|count|len|repr|str|int|float|bool|type|dir|id|range"
     r"|print|display|format|round|isinstance|hasattr|get_params|get_feature_names_out"
 )
+SEARCHES = lazy_regex(r"\w+SearchCV")  # they fit clones of the estimator that they are given
 # These save, copy or evaluate their first argument, and leave it as it is.
 INSPECTORS = lazy_regex(
     r"dumps?|cross_val\w+|(?:learning|validation)_curve|permutation_(?:importance|test_score)"
     r"|partial_dependence|from_estimator|export_(?:text|graphviz)|plot_tree|check_is_fitted"
+    rf"|{SEARCHES.pattern}"
 )
 VIEWERS = frozenset({"keys", "values", "items", "head", "tail"})
 
@@ -68,7 +70,8 @@ def _sources(node: ast.AST) -> Iterator[str]:
     ):  # a dict's; numpy's
         yield from _sources(getattr(node.func, "value", node.func))
     elif not isinstance(node, ast.BinOp | ast.Compare | ast.UnaryOp | ast.JoinedStr) and not (
-        isinstance(node, ast.Call) and COPIERS.fullmatch(called_name(node))
+        isinstance(node, ast.Call)
+        and any(each.fullmatch(called_name(node)) for each in (COPIERS, SEARCHES))
     ):
         for child in ast.iter_child_nodes(node):
             yield from _sources(child)

@@ -111,9 +111,10 @@ class Ledger:
         self._scripts = count()
         self.changed_in_place: set[str] = set()  # by the scripts since somebody emptied it
         self.suspected: set[str] = set()  # the same, for changes that may be but were not seen
+        self.not_rolled_back: set[str] = set()  # what a failed script may have changed for good
 
     def watch_anew(self) -> None:
-        self.changed_in_place, self.suspected = set(), set()
+        self.changed_in_place, self.suspected, self.not_rolled_back = set(), set(), set()
 
     def entries(self) -> list[Entry]:
         live = [entry for ref in self._entries if (entry := ref()) and not entry.given_up]

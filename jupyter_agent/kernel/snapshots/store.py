@@ -229,6 +229,8 @@ class Snapshot:
                 if salvage:
                     self._fill_salvage(entries)
                 self._outcome = self._put_back(entries)
+                lasting = (each.name for each in entries if each.lost and each.old is each.new)
+                self._snapshots.ledger.not_rolled_back.update(lasting)
                 self._release()
             return self._outcome
 

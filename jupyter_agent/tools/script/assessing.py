@@ -30,9 +30,16 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
             note = f"Changes {own}, which the agent made."
             return replace(shown, effects=frozenset({Effect.MEMORY}), notes=(note,))
         return replace(shown, notes=("It only reads, and changes nothing.",))
+    from jupyter_agent.kernel.analysis.reading import read_source
+
     rebound = [name for name in verdict.overwrites if name in verdict.rebinds]
     changed = [name for name in verdict.overwrites if name not in verdict.rebinds]
-    acts = {"Overwrites": rebound, "Changes": changed}
+    # The proof counts whatever it cannot rule out, such as the estimator inside a grid search.
+    doubtful = (
+        [] if verdict.in_memory else [n for n in changed if not read_source(python).touches.get(n)]
+    )
+    surely = [name for name in changed if name not in doubtful]
+    acts = {"Overwrites": rebound, "Changes": surely, "May change": doubtful}
     notes = [f"{verb} {', '.join(names)}." for verb, names in acts.items() if names]
     notes += [_writing(ctx, path, python) for path in verdict.files_written[:MOST_FILES]]
     if verdict.sql_writes or verdict.appears_to_write_sql:
@@ -46,6 +53,7 @@ def assess_script(ctx: ToolContext, source: str) -> Assessment:
     elif outside:
         notes.append(f"Appears to touch {outside}. Undo may not be able to take that back.")
     is_said = f"{verdict.why}.".lower() in map(str.lower, notes)
+    is_said |= verdict.why in (f"changes {name}" for name in changed)
     if verdict.why and not (is_said or (notes and verdict.in_memory)):
         notes.append(f"It {verdict.why}.")
     caveats, restorable = ctx.kernel.snapshots.foresee(
