@@ -123,8 +123,8 @@ class Replayer:
     def _caveats(self, recorded: Turn) -> Iterator[Notice]:
         if any(not step.restored for step in recorded.steps):
             text = (
-                "Not reproducible: a step failed but left changes behind, and running this cell "
-                "again does not repeat them."
+                "Not reproducible: a failed step may have left changes behind, and running this "
+                "cell again does not repeat them."
             )
             yield Notice(text, warning=True)
         if why := recorded.irreproducible:
