@@ -10,6 +10,7 @@ from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.causes import Cause, Causes, shown
 from jupyter_agent.history.execute import CHECK
 from jupyter_agent.history.intent import Intent
+from jupyter_agent.history.lineage import EarlierAnswers
 from jupyter_agent.history.outside import lasting_act
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE
@@ -192,10 +193,14 @@ class Check:
 
     def stale_answers(self, turns: Sequence[Turn]) -> dict[str, str]:
         """Why each answer that was given or replayed in this kernel is out of date."""
-        found = dict(self._stale_in_cells)
+        found, on_page = dict(self._stale_in_cells), EarlierAnswers(self.rehearsal)
         for turn in turns:
-            if turn.id not in self.causes.homes and (name := self._lost_input(turn.id)):
+            if turn.id in self.causes.homes or turn.id not in self._log.in_turn:
+                continue
+            if name := self._lost_input(turn.id) or on_page.remade_input(turn):
                 found[turn.id] = self._why_lost(name, turn.id)
+            elif why := on_page.why_edited(turn):
+                found[turn.id] = why
         return found
 
     @cached_property
@@ -229,7 +234,7 @@ class Check:
     def _lost_input(self, turn_id: str) -> str:
         """For a turn that is in no cell: an input that the notebook no longer makes."""
         log, causes = self._log, self.causes
-        for execution in log.with_answer(turn_id) if turn_id in log.in_turn else ():
+        for execution in log.with_answer(turn_id):
             for read, version in execution.reads.items():
                 if read.name.startswith(FILE):
                     path = read.name.removeprefix(FILE)

@@ -2,7 +2,7 @@
 
 Such a turn never replays, and versions end with their kernel. So it stores a digest of the code
 and the files that made each of its inputs, which a later kernel looks for on the page.
-In its own kernel `Check` judges it by versions, which also see a database or the clock read anew.
+In its own kernel `Check` adds versions, which also see a database or the clock read anew.
 """
 
 import hashlib
@@ -25,6 +25,9 @@ from jupyter_agent.history.state import (
     ancestry,
     is_variable,
 )
+from jupyter_agent.history.step_code import plain_code
+from jupyter_agent.kernel.analysis.salvage import with_local_salvage
+from jupyter_agent.kernel.analysis.statements import statements_of
 from jupyter_agent.kernel.objects.fingerprints import file_key, of_file
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
@@ -110,7 +113,7 @@ class Lineages:
 
 
 class EarlierAnswers:
-    """Judges the answers of earlier kernels by what the page makes now."""
+    """Judges the sidebar's answers, of any kernel, by what the page makes now."""
 
     def __init__(self, rehearsal: Rehearsal) -> None:
         self._rehearsal = rehearsal
@@ -119,14 +122,41 @@ class EarlierAnswers:
 
     def why_stale(self, turn: Turn) -> str:
         for name, then in turn.sources.items():
-            if name.startswith(FILE):
-                if then != _content(name.removeprefix(FILE)):
-                    return f"{shown(name)} has changed since this answer was written."
-            elif is_variable(name) and not self._is_made(turn, name) and self._has_run(name):
+            if name.startswith(FILE) and then != _content(name.removeprefix(FILE)):
+                return f"{shown(name)} has changed since this answer was written."
+        if name := self.remade_input(turn):
+            return (
+                f"The code or the files that make {shown(name)} have changed since this "
+                "answer was written."
+            )
+        return self.why_edited(turn)
+
+    def why_edited(self, turn: Turn) -> str:
+        """If a cell that the turn made now sets a variable by other code than the turn's."""
+        steps = {step.cell: step for step in turn.steps if step.cell}
+        for visit in self._rehearsal.visits if steps else ():
+            if not (step := steps.get(visit.planned.cell.id)):
+                continue
+            placed = statements_of(with_local_salvage(plain_code(step)))
+            script = [each.statement for each in placed or ()]
+            then, now = [s.text for s in script], [e.statement.text for e in visit.executions]
+            if any(now[start : start + len(then)] == then for start in range(len(now))):
+                continue
+            used = {name for each in script for name in (*each.reads, *each.binds)}
+            new = (each for each in visit.executions if each.statement.text not in then)
+            names = (name for each in new for name in each.names if name in used)
+            if name := next(filter(self._has_run, names), ""):
                 return (
-                    f"The code or the files that make {shown(name)} have changed since this "
-                    "answer was written."
+                    f"The code for {shown(name)} in cell {visit.planned.number} was edited after "
+                    "this answer was written."
                 )
+        return ""
+
+    def remade_input(self, turn: Turn) -> str:
+        """A variable that the turn read, which the page now makes otherwise or not at all."""
+        for name in filter(is_variable, turn.sources):
+            if not self._is_made(turn, name) and self._has_run(name):
+                return name
         return ""
 
     def _is_made(self, turn: Turn, name: str) -> bool:

@@ -84,7 +84,8 @@ class Status:
     def _from_before(self) -> list[Turn]:
         """The sidebar's answers from earlier kernels, where there is a page to judge them by."""
         turns = self._history.turns() if self._has_page() else ()
-        return [turn for turn in turns if turn.sources and turn.id not in self._steps.turns]
+        judged = (turn for turn in turns if turn.sources or any(step.cell for step in turn.steps))
+        return [turn for turn in judged if turn.id not in self._steps.turns]
 
     def _has_page(self) -> bool:
         return self._page.live or self._page.saved_cells is not None

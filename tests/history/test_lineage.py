@@ -27,6 +27,10 @@ def asked(script="print(df['b'].sum())"):
     return bench
 
 
+def reasons_now(bench):
+    return [*bench.checked().stale_answers(bench.history.turns()).values()]
+
+
 def reasons_after_restart(bench, run=True):
     bench.restart()
     for cell in bench.page if run else ():
@@ -86,7 +90,7 @@ def test_tidy_work_is_never_marked(tmp_path):
         for seed in range(int(os.environ.get("TEST_WALKS", 42))):
             walk(bench := Bench(), seed, tmp_path, tidy=True)
             judged += sum(bool(turn.sources) for turn in bench.history.turns())
-            assert reasons_after_restart(bench) == [], seed
+            assert reasons_now(bench) == reasons_after_restart(bench) == [], seed
     assert judged > 20
 
 
@@ -112,8 +116,19 @@ def test_an_input_is_said_to_have_changed_only_once_it_has(rerun):
 def test_a_line_added_to_the_cell_that_made_its_input_marks_it(script, line):
     bench = asked(script)
     bench.page[1].source += f"\n{line}"
+    for cell in bench.page[:2]:
+        bench.run(cell)
+    assert reasons_now(bench) == ["`df` was set again or changed after this answer was written."]
     (reason,) = reasons_after_restart(bench)
     assert "`df`" in reason
+
+
+def test_deleting_the_cell_that_changed_its_input_marks_it_at_once():
+    bench = Bench()
+    bench.do(*CELLS, "df['b'] /= 10")
+    bench.sidebar("how much?", "print(df['b'].sum())")
+    del bench.page[3:]
+    assert reasons_now(bench) == ["It used a value of `df` that Run All would not give."]
 
 
 @pytest.mark.parametrize(("place", "marked"), [(2, 1), (4, 0)])
@@ -131,3 +146,21 @@ def test_a_script_that_changed_nothing_does_not_mark_later_answers(question, fac
     bench.sidebar("and now?", question)
     bench.page[1].source = f"df['b'] = df['a'] * {factor}"
     assert len(reasons_after_restart(bench)) == 2 * marked
+
+
+@pytest.mark.parametrize(
+    ("source", "marked"),
+    [
+        ("top = df.max() * 2\nprint(top)", True),
+        ("top = df.max()\ntop = top[1:]\nprint(top)", True),
+        ("top = df.max()  # of each\nn = 2\nprint(top.round())", False),
+        ("top = df.max()\nprint(top)\ntop = top[1:]", False),
+    ],
+)
+def test_an_edit_to_how_its_own_cell_makes_a_variable_marks_it(source, marked):
+    bench = asked("top = df.max()\nprint(top)")
+    bench.page[-1].source = source
+    bench.run(bench.page[-1])
+    assert len(reasons_now(bench)) == marked
+    edited = "The code for `top` in cell 4 was edited after this answer was written."
+    assert reasons_after_restart(bench) == [edited] * marked
