@@ -88,6 +88,10 @@ class RunReader:
         executor.apply(observed, log.is_free if run.turn and not run.cell else None)
         if run.rolled_back:
             self._keep_only_salvage(execution)
+        if run.once:  # Run All finds this write in the database, just as the kernel does
+            for slot in execution.databases:
+                log.state.put(slot, execution.writes.pop(slot)[0])
+            execution.changed[:] = [name for name in execution.changed if not log.is_outside(name)]
         for slot in execution.writes:
             if isinstance(slot, str) and slot.startswith(STREAM_OF):
                 self._streams.add(slot.removeprefix(STREAM_OF))

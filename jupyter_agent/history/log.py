@@ -14,6 +14,7 @@ from jupyter_agent.history.recorder import (
     Entry,
     Replaying,
     Run,
+    Skipped,
     TakenBack,
 )
 from jupyter_agent.history.state import Binding, Execution, Read, Slot, State, ancestry, is_variable
@@ -36,6 +37,7 @@ class Log:
         self.in_turn: dict[str, list[Execution]] = {}  # the turns in effect, the newest last
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
+        self.skipped: dict[str, set[str]] = {}  # the code that each turn's last replay left out
         self.taken_back: set[Execution] = set()
         self.overreaching: set[Execution] = set()  # would do again what a rollback took back
         self.has_undone = False
@@ -60,7 +62,9 @@ class Log:
                     self._take_back(entry)
                 case Replaying(turn):
                     self.in_turn.pop(turn, None)
-                    self.in_turn[turn] = []
+                    self.in_turn[turn], self.skipped[turn] = [], set()
+                case Skipped():
+                    self._skip(entry)
                 case BecameCell(step, cell):
                     self.in_cell[cell] = [
                         e for e in self.executions if e.run and e.run.step == step
@@ -219,6 +223,23 @@ class Log:
         for path, state in entry.files.items():
             answer.reads[Read(FILE + path)] = self.file_as_of(path, state)[0]
 
+    def _skip(self, entry: Skipped) -> None:
+        """If the write was made through a connection that is still in use, it stays in effect."""
+        self.skipped[entry.turn].add(entry.source)
+        own = [
+            each
+            for each in self.executions
+            if each.turn == entry.turn and each.run and each.run.source == entry.source
+        ]
+        for execution in (each for each in own if each.run is own[-1].run):
+            if slots := self._slots(execution.changed).intersection(execution.databases):
+                for slot in slots:
+                    before, after = execution.writes[slot]
+                    if self.state.get(slot) is before:
+                        self.state.put(slot, after)
+                self.taken_back.discard(execution)
+                self.in_turn[entry.turn].append(execution)
+
     def _take_back(self, entry: TakenBack) -> None:
         self.has_undone = True
         replaced = self._replaced.get(entry.turn, {})
@@ -240,9 +261,12 @@ class Log:
         # An object that was put back through one name is back under its other names too.
         unbound = (entry.forced - entry.left).difference(*(each.writes for each in executions))
         left -= self._slots(unbound)
+        databases = {slot for each in executions for slot in each.databases}
         for execution in reversed(executions):
-            self.state.revert(execution, left, forced)
-            if left.isdisjoint(execution.writes):
+            # Run All finds a lasting write in the database, so it makes no difference.
+            stays = left - databases if execution.run and execution.run.lasts else left
+            self.state.revert(execution, stays, forced)
+            if stays.isdisjoint(execution.writes):
                 self.taken_back.add(execution)
 
     def _next_binding(self, name: str, after: Execution) -> Execution | None:

@@ -48,6 +48,8 @@ class Run(NamedTuple):
     changed: frozenset[str] | None = None  # in place; None where that was not observed
     suspected: frozenset[str] = frozenset()  # no snapshot can tell, so the code has to
     rolled_back: bool = False  # a failed script's good lines: only the salvage is left of them
+    lasts: bool = False  # a step that wrote to a database which outlives the kernel
+    once: bool = False  # and whose cell is commented out
     times: tuple[int, int] = (0, 0)  # when it began and ended, on the clock of files' times
     modules: Loaded = NONE_LOADED
     groups: Mapping[str, Group] = {}  # of the variables that it names, as it left them
@@ -70,6 +72,13 @@ class Replaying(NamedTuple):
     turn: str
 
 
+class Skipped(NamedTuple):
+    """A replay did not repeat this code, since its database has the write already."""
+
+    turn: str
+    source: str
+
+
 class BecameCell(NamedTuple):
     step: str
     cell: str
@@ -84,7 +93,7 @@ class Answered(NamedTuple):
     within: tuple[int, int] = (0, 0)  # the serial of the cell that asked, and the line
 
 
-Entry = Run | TakenBack | Replaying | BecameCell | Answered
+Entry = Run | TakenBack | Replaying | Skipped | BecameCell | Answered
 
 
 def cell_of(request: Mapping[str, Any]) -> str | None:

@@ -44,8 +44,12 @@ class Twins:
         for execution in executions:
             self._by_text.setdefault(execution.statement.text, deque()).append(execution)
 
-    def take(self, text: str) -> Execution | None:
-        return alike.popleft() if (alike := self._by_text.get(text)) else None
+    def take(self, text: str, within: str | None = None) -> Execution | None:
+        """With `within`, only if it ran as a part of that code."""
+        alike = self._by_text.get(text)
+        if alike and within in (None, alike[0].run and alike[0].run.source):
+            return alike.popleft()
+        return None
 
     def unexplained_before(self, order: int) -> Iterator[Execution]:
         """What a statement had bound by the time that it asked, such as a loop's variable."""
@@ -202,10 +206,13 @@ class Rehearsal:
             twins = Twins(e for e in ran if e.run and e.run.step and not e.cell)
             passing = []
             for step in repeatable(turn):
-                for statement, _, _ in statements_of(plain_code(step)) or ():
-                    visit.executions.append(
-                        each := self.play(statement, twins.take(statement.text))
-                    )
+                source = plain_code(step)
+                is_skipped = source in self.log.skipped.get(turn.id, ())
+                for statement, _, _ in statements_of(source) or ():
+                    twin = twins.take(statement.text, source if is_skipped else None)
+                    if is_skipped and not twin:
+                        continue
+                    visit.executions.append(each := self.play(statement, twin))
                     each.cell, each.turn = visit.planned.cell.id, turn.id
                     passing += [each] if step.passing else []
             for each in reversed(passing):

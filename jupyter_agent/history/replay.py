@@ -14,9 +14,9 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.comparison import ASK_AGAIN, Comparison
-from jupyter_agent.history.recorder import Replaying
+from jupyter_agent.history.recorder import Replaying, Skipped
 from jupyter_agent.history.status import Status as KernelStatus
-from jupyter_agent.history.step_code import repeatable
+from jupyter_agent.history.step_code import names_bound, plain_code, repeatable
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.tools.inspections import fingerprints_of, inspected
 from jupyter_agent.tools.script import Scripts
@@ -101,6 +101,9 @@ class Replayer:
             result = self._ctx.agent.call(step.tool, arguments)
         if result.outcome == Outcome.SKIPPED:
             text = f"Step {number} changed something outside the kernel, so it was not run again."
+            if missing := sorted(names_bound(step) - self._ctx.kernel.namespace.keys()):
+                text += f" Cells that need {one_line(', '.join(missing))} from it will fail."
+            self._steps.recorder.entries.append(Skipped(self._ctx.turn.id, plain_code(step)))
             self._ctx.emit(Notice(text, warning=True, detail=step.code))
         elif result.outcome == Outcome.OK:
             comparison.add(step, result)

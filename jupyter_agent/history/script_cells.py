@@ -9,7 +9,7 @@ from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.turn import SIDEBAR, Outcome, Result, Step, Turn
 from jupyter_agent.history.recorder import BecameCell
-from jupyter_agent.history.step_code import changes_kernel, happens_once, plain_code
+from jupyter_agent.history.step_code import changes_kernel, happens_once, only_queries, plain_code
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.memory.store import History
 from jupyter_agent.tools.cells.changes import ALREADY_WRITTEN, Inserted
@@ -37,7 +37,9 @@ class ScriptCells:
             self._turn, self._held = None, []
         elif isinstance(event, StepEnded) and self._turn and _stands_alone(self._turn, event.step):
             step, result = event.step, event.result
-            if changes_kernel(step) or result.receipts or _draws(result):
+            if not only_queries(step) and (
+                changes_kernel(step) or result.receipts or _draws(result)
+            ):
                 self._held.append(event)
             # A read-only mode drops the names that its scripts bind, unless a plan is approved.
             normal = self._ctx.options.mode == "normal"
@@ -74,9 +76,7 @@ class ScriptCells:
     def _also_missed(self, step: Step) -> str:
         log = self._steps.log
         own = (each for each in log.executions if each.run and each.run.step == step.id)
-        names = dict.fromkeys(
-            name for e in own for name in e.names if name in e.writes or not log.is_outside(name)
-        )
+        names = dict.fromkeys(name for each in own for name in each.names)
         return f", nor what the same script did to {one_line(', '.join(names))}" if names else ""
 
 

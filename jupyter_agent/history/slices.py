@@ -9,7 +9,7 @@ from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.attribution import NO_CODE
 from jupyter_agent.history.causes import shown
 from jupyter_agent.history.log import Log
-from jupyter_agent.history.plain import PlainCell
+from jupyter_agent.history.plain import WRITES_AGAIN, PlainCell
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, Read, ancestry
@@ -103,6 +103,8 @@ class Slice:
                 found.append(f"The code that made {names} is not known, so it is missing here.")
             elif execution.observed.error == "KeyboardInterrupt":
                 found.append(f"`{line}` was stopped, but here it runs on, so {names} may differ.")
+            elif execution.run and execution.run.lasts and execution.databases:
+                found.append(f"`{line}` {WRITES_AGAIN}.")
             elif execution.outside:
                 found.append(f"`{line}` depends on {execution.outside}, so its result may differ.")
             for (name, _), version in execution.reads.items():

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from jupyter_agent.history.natures import LAZY, TABLE, Glance
+from jupyter_agent.history.natures import CONNECTION, LAZY, TABLE, Glance
 from jupyter_agent.history.own_modules import NONE_LOADED, Loaded
 from jupyter_agent.history.recorder import FILE, Run
 from jupyter_agent.history.sharing import Group
@@ -96,6 +96,15 @@ class Execution:
         """The variables that it bound, deleted or changed."""
         bound = (slot for slot in self.writes if isinstance(slot, str))
         return [name for name in dict.fromkeys([*bound, *self.changed]) if is_variable(name)]
+
+    @property
+    def databases(self) -> list[Slot]:
+        """The connections through which it wrote."""
+        return [
+            slot
+            for slot, (before, _) in self.writes.items()
+            if isinstance(before, Content) and before.nature == CONNECTION
+        ]
 
     @property
     def inputs(self) -> list["Execution"]:

@@ -34,9 +34,17 @@ def names_bound(step: Step) -> set[str]:
     return {name for each in statements for name in each.binds | each.acts.deletes}
 
 
+def only_queries(step: Step) -> bool:
+    """SQL that reads and binds no name. The imports in its plain code never ran."""
+    is_query = step.tool == "run_sql" and not step.arguments.get("name")
+    return is_query and step.outcome == Outcome.OK and step.effects <= ONLY_LOOKS
+
+
 def changes_kernel(step: Step) -> bool:
     """Whether it did more than look: making a new variable counts."""
-    return step.outcome == Outcome.OK and bool(step.effects - ONLY_LOOKS or names_bound(step))
+    if step.outcome != Outcome.OK or only_queries(step):
+        return False
+    return bool(step.effects - ONLY_LOOKS or names_bound(step))
 
 
 def happens_once(turn: Turn, step: Step) -> bool:

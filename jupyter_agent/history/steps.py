@@ -9,10 +9,16 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Event, StepBegan, StepEnded, TurnBegan
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.tools import Kind
-from jupyter_agent.core.turn import CODE, Outcome, Step, Turn
+from jupyter_agent.core.turn import CODE, SIDEBAR, Outcome, Step, Turn
 from jupyter_agent.history.named_files import state_of
 from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch
-from jupyter_agent.history.step_code import HANDED_BACK, RESUMED, happens_once, plain_code
+from jupyter_agent.history.step_code import (
+    HANDED_BACK,
+    RESUMED,
+    happens_once,
+    only_queries,
+    plain_code,
+)
 from jupyter_agent.kernel.analysis import salvage
 from jupyter_agent.kernel.analysis.words import WORD
 
@@ -119,7 +125,7 @@ class StepLog(Hook):
         changed = frozenset(snapshots.ledger.changed_in_place if snapshots else ())
         suspected = frozenset(snapshots.ledger.suspected if snapshots else ())
         run = self.recorder.finish(watch)._replace(
-            turn=turn.id, step=step.id, changed=changed, suspected=suspected
+            turn=turn.id, step=step.id, changed=changed, suspected=suspected, lasts=step.lasts
         )
         if step.outcome is not Outcome.OK:
             run = run._replace(source="", cell=None)
@@ -131,10 +137,13 @@ class StepLog(Hook):
             run = run._replace(drew=(*run.drew, *self._note_draws(step)))
             run = run._replace(source=plain_code(step))
         if happens_once(turn, step):  # Run All misses nothing, unless it left variables
+            run = run._replace(once=True)
             run = run if run.bound or run.gone or changed else run._replace(source="")
         if run.source or run.bound or run.gone or changed:
             self.turns.setdefault(turn.id, turn)
             self.recorder.entries.append(run)
+        if turn.origin == SIDEBAR and only_queries(step):  # no cell repeats its code's imports
+            self.recorder.entries.append(TakenBack(turn.id, steps=frozenset([step.id])))
 
     def _note_draws(self, step: Step) -> list[str]:
         """Unless a stream has been seeded, nobody can tell who drew which numbers."""

@@ -139,7 +139,9 @@ class Undo:
             return self._leave(turn, obstacles, changes)
         # While a change stays in the kernel, the cell that makes it must stay in the notebook.
         staying = obstacles.keys() - anyway
-        kept = kept if (is_partial := bool(staying)) else set()
+        kept = kept if staying else set()
+        lasts = any(step.lasts for step in turn.steps)  # so Run All finds it in the database
+        is_partial = any(not (lasts and self._steps.log.is_outside(name)) for name in staying)
         readers = self._steps.log.readers_of(turn.id, staying) if changes else []
         settings = self._steps.log.settings_by(turn.id) if changes else []
         reversal, copies = self.take_back.reversal(turn), self._copies_of(turn)

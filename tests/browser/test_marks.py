@@ -47,6 +47,35 @@ def test_cells_and_answers_are_marked_and_one_action_runs_them(lab, model):
 
 
 @pytest.mark.heavy
+def test_a_sidebar_query_makes_no_cell_and_a_write_outdates_no_later_one(lab, model):
+    with closing(sqlite3.connect(lab.root / "later.db")) as con, con:
+        con.execute("create table t as select 1 n")
+    setup = "import sqlite3, pandas\ncon = sqlite3.connect('later.db')"
+    tab = lab.open(setup, "df = pandas.DataFrame({'n': [1]})")
+    tab.run(0)
+    tab.run(1)
+    for table, connection in [("t", "con"), ("df", "")]:
+        model.will(call("run_sql", query=f"select n from {table}", connection=connection), "One.")
+        tab.say(f"look at {table}")
+    tab.say("/check")
+    expect(tab.exchanges.last).to_contain_text("would rebuild")
+    assert len(tab.sources()) == 2
+    expect(tab.sidebar).not_to_contain_text("Out of date")
+    tab.write(1, "df = pandas.DataFrame({'n': [2]})")
+    tab.run(1)
+    expect(tab.exchanges.nth(1)).to_contain_text("Out of date")
+
+    model.will(script("k = con.execute('update t set n = 5').rowcount\ncon.commit()"), "Done.")
+    tab.say("set it", "Allow once")
+    model.will(call("run_sql", query="select n from t", connection="con", name="rows"), "Five.")
+    tab.say("load it")
+    tab.say("/check")
+    expect(tab.exchanges.last).to_contain_text("k would differ")
+    expect(tab.exchanges.last).not_to_contain_text("used con")
+    expect(tab.exchanges.last).not_to_contain_text("con and")
+
+
+@pytest.mark.heavy
 def test_running_out_of_date_cells_repeats_no_database_write_unasked(lab, model):
     def stored(sql="select n from t"):
         with closing(sqlite3.connect(lab.root / "twice.db")) as con, con:

@@ -113,7 +113,7 @@ def code(session: "Session", argument: str) -> str:
     for name in names:
         if name not in (variables := session.context.kernel.variables()):
             close = get_close_matches(name, variables, 1, 0.75)
-            hint = f"Did you mean {close[0]}?" if close else "/vars lists them."
+            hint = f"Did you mean {close[0]}?" if close else "`%whos` lists them."
             raise AgentError(f"There is no variable named {one_line(name, 60)}. {hint}")
     found = Slice(steps.log, names)
     cells = found.cells(steps.turns)

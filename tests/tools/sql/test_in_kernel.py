@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from tests.history.test_walks import User
+from tests.history.walks import PageCell
 from tests.support.model_server import call, script
 
 SETUP = """
@@ -188,3 +189,61 @@ def test_an_export_says_which_code_would_repeat_a_write(start_kernel, model, wor
     said = user.kernel.run("%agent /export out.py").text
     assert said.count("writes to a database") == 1 and "The code from cell 3 writes" in said
     assert "without asking.\ncon.execute('UPDATE" in (workspace / "out.py").read_text()
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "write",
+    [
+        call("run_sql", query="UPDATE t SET a = a * 2", connection="con"),
+        script("con.execute('UPDATE t SET a = a * 2')\ncon.commit()\nprint('done')"),
+    ],
+    ids=["sql", "script"],
+)
+def test_a_write_that_a_replay_skips_outdates_nothing(write, start_kernel, model, workspace):
+    user = User(start_kernel, model, workspace)
+    user.add(SETUP)
+    user.page.append(cell := PageCell("write", "%agent double"))
+    model.replies[:] = [write, "Done."]
+    user.outputs[cell.id] = user.kernel.run(cell.source, cell=cell.id).outputs
+    user.add("rows = pd.read_sql('SELECT * FROM t', con)")
+    assert "writes to a database" in user.kernel.run("%agent /code rows").text
+
+    def skip(*first):
+        run = user.kernel.run(cell.source, cell=cell.id, click=[*first, "Deny"])
+        assert "not run again" in run.text
+
+    skip(*["Run on current data"] * (write.calls[0][0] == "run_script"))
+    assert user.check() == []
+    for has_restarted in (False, True):
+        if has_restarted:
+            user.restart()
+        user.run(user.page[0])
+        skip()
+        user.run(user.page[2])
+        assert (user.check(), user.kernel.value("rows.a.tolist()")) == ([], [2, 4])
+
+
+@pytest.mark.heavy
+def test_a_skipped_write_names_the_variables_that_it_did_not_make(start_kernel, model, workspace):
+    user = User(start_kernel, model, workspace)
+    user.add(SETUP)
+    user.add("%agent double", script="n = con.execute('DELETE FROM t').rowcount\ncon.commit()")
+    user.restart()
+    user.run(user.page[0])
+    run = user.kernel.run("%agent double", cell=user.page[1].id, click=["Deny"])
+    assert "Cells that need n from it will fail." in run.text
+
+
+def test_an_undone_or_failed_write_outdates_no_later_query(start_kernel, model, workspace):
+    user = User(start_kernel, model, workspace)
+    user.add(SETUP)
+    write = "n = con.execute('UPDATE t SET a = a * 2').rowcount\ncon.commit()"
+    user.add("%agent double", script=write)
+    said = user.kernel.run("%agent /undo").text
+    assert "Not put back" in said and "/check lists" not in said
+    user.page.pop()
+    user.add("%agent fail", script=f"{write}\n1 / 0")
+    user.page.pop()
+    user.add("rows = pd.read_sql('SELECT * FROM t', con)")
+    assert (user.check(), user.kernel.value("rows.a.tolist()")) == ([], [4, 8])
