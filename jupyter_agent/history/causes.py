@@ -179,21 +179,6 @@ class Causes:
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)
 
-    def may_be_spared(self, name: str) -> bool:
-        """Whether it differs only by changes to other variables, with which it may share data."""
-        kernel, page = (
-            {each.version: each for each in state.look(Read(name))[1]}
-            for state in (self._log.state, self._rehearsal.state)
-        )
-        own = [kernel[version] for version in kernel.keys() - page.keys()]
-        return (
-            bool(own) and all(_changed_part(each, name) for each in own) and self._same_making(name)
-        )
-
-    def _same_making(self, name: str) -> bool:
-        one, other = self._log.state.names.get(name), self._rehearsal.state.names.get(name)
-        return bool(one and other and one.version == other.version)
-
     def _first_run(self, would: Execution) -> str:
         """A cell above that has not run either gets its own advice."""
         lost = self._lost.get(self._number(would), ())

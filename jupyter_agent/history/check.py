@@ -23,10 +23,10 @@ MOST_NAMES = 6
 
 @frozen
 class Difference:
-    """One way in which Run All would not rebuild this kernel."""
+    """One way in which Run All may not rebuild this kernel."""
 
     cell: str | None  # its id; None for code that was in no cell
-    names: tuple[str, ...]  # the variables that would differ
+    names: tuple[str, ...]  # the variables that may differ
     reason: str  # the cause and the remedy
 
 
@@ -36,15 +36,9 @@ def listed(names: Iterable[str], most: int = MOST_NAMES) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def would_differ(names: Iterable[str], is_sure: bool = True) -> str:
-    """The start of a reason that is about variables rather than a cell."""
-    return f"{listed(names)} {'would' if is_sure else 'may'} differ: "
-
-
-def without_names(difference: Difference) -> str:
-    """Its reason, less that start."""
-    sure, unsure = would_differ(difference.names), would_differ(difference.names, is_sure=False)
-    return difference.reason.removeprefix(sure).removeprefix(unsure)
+def may_differ(names: Iterable[str]) -> str:
+    """The start of a reason that is about variables. Other code can give an equal value."""
+    return f"{listed(names)} may differ: "
 
 
 class Check:
@@ -97,8 +91,7 @@ class Check:
             if name not in named or self.causes.has_untold_source(name):
                 by_cause.setdefault(self.causes.of_variable(name), []).append(name)
         for (home, cause_text, remedy), names in by_cause.items():
-            is_sure = not any(map(self.causes.may_be_spared, names))
-            reason = f"{would_differ(names, is_sure)}{cause_text}. {remedy}"
+            reason = f"{may_differ(names)}{cause_text}. {remedy}"
             found.append(Difference(home, tuple(names), reason))
         return found
 

@@ -17,7 +17,7 @@ from jupyter_agent.core.gate import NOBODY_TO_ASK
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.core.text import ANSI, one_line
 from jupyter_agent.files import reads
-from jupyter_agent.history.check import Check, Difference, without_names
+from jupyter_agent.history.check import Check, Difference, may_differ
 from jupyter_agent.history.check_tool import IS_FRESH
 from jupyter_agent.history.comparison import CHECKSUM
 from jupyter_agent.history.intent import Intent
@@ -231,7 +231,7 @@ def _how_it_differs(name: str, own: str, fresh: str, is_reordered: bool) -> str:
 
 def _difference(check: Check, name: str, reason: str) -> Difference:
     if known := next((each for each in check.differences if name in each.names), None):
-        cause = without_names(known)
+        cause = known.reason.removeprefix(may_differ(known.names))
         return Difference(known.cell, (name,), f"{reason} {cause[0].upper()}{cause[1:]}")
     makers = check.rehearsal.state.look(Read(name))[1]
     if outside := next((each for each in makers if each.outside), None):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.text import counted
-from jupyter_agent.history.check import Check, Difference, listed, without_names
+from jupyter_agent.history.check import Check, Difference, listed, may_differ
 from jupyter_agent.history.page import Source
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def of_check(check: Check, source: Source) -> list[str]:
     if check.unverified:
         lines = ["Restart and Run All would run the same code, but its results may differ."]
     if check.differences:
-        lines = ["Restart and Run All would not rebuild this kernel."]
+        lines = ["Restart and Run All may not rebuild this kernel."]
         found = check.root_differences
         lines += [f"- {_with_names(difference)}" for difference in found[:MOST_LISTED]]
         if len(found) > MOST_LISTED:
@@ -72,7 +72,7 @@ def _with_names(difference: Difference) -> str:
     """Its reason, and then the variables that the reason has not named or counted."""
     reason = difference.reason
     unnamed = [name for name in difference.names if f"`{name}`" not in reason]
-    if not unnamed or reason != without_names(difference):
+    if not unnamed or reason.startswith(may_differ(difference.names)):
         return reason
     return f"{reason} It affects {listed(unnamed)}."
 

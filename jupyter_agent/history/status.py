@@ -125,6 +125,6 @@ class Status:
         lines += stale[-MOST_TOLD:]
         # Cells that are not saved yet would each count as a difference, so only an open page does.
         if check and self._page.live and (found := check.root_differences):
-            lines.append(f"Run All would not rebuild this kernel ({counted(len(found), 'cause')}):")
+            lines.append(f"Run All may not rebuild this kernel ({counted(len(found), 'cause')}):")
             lines += [f"- {difference.reason}" for difference in found[:MOST_TOLD]]
         return lines
