@@ -80,7 +80,7 @@ def test_literal_sql_reads_unasked_and_a_write_spells_out_its_loss(kernel, model
         f"{append}; con.execute('DELETE FROM orders')": "Deletes rows of orders.",
         append.replace("append", "replace"): "replaces the table orders, losing the rows",
         "import os; os.chdir('..'); open('a.csv', 'w')": "a.csv, which may already exist",
-        "pd.DataFrame().to_csv('a.csv')": "It gives to_csv a place to write to.",
+        "pd.DataFrame().to_csv('a.csv')": "It saves data with to_csv.",
     }.items():
         assert note in told(kernel, model, source, click=["Deny"])[0].cards[0]
     kernel.run("import sqlalchemy\nengine = sqlalchemy.create_engine('sqlite://')\nrows = 0")

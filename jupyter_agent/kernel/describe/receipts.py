@@ -14,11 +14,17 @@ from jupyter_agent.kernel.analysis.words import WORD
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
 from jupyter_agent.kernel.describe.changes.layout import Layout
 from jupyter_agent.kernel.describe.changes.parts import ChangedParts
-from jupyter_agent.kernel.describe.changes.phrases import COERCION, LONGEST_TEXT, Phrase, valueless
+from jupyter_agent.kernel.describe.changes.phrases import (
+    COERCION,
+    LONGEST_TEXT,
+    Phrase,
+    valueless,
+    with_examples,
+)
 from jupyter_agent.kernel.describe.effect import MeasuredEffect, ShownRows, VariableEffect
 from jupyter_agent.kernel.objects.adapters.numpy import is_array, is_number
 from jupyter_agent.kernel.objects.adapters.numpy.arrays import type_name
-from jupyter_agent.kernel.objects.introspection import is_imported
+from jupyter_agent.kernel.objects.introspection import SCALARS, is_imported
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
 from jupyter_agent.kernel.objects.tables import adapter_of, failures, is_data, is_table, read_table
 
@@ -28,6 +34,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 20
 MOST_NAMES = 5
+MOST_SETTINGS = 200  # items of a dict whose values are shown
 MOST_PARTS = 8  # of one variable, each with a line of its own
 MOST_JOINS = 3  # on one line
 UNNAMED = "(a variable)"  # `globals()[value] = ...` makes names from data
@@ -248,6 +255,20 @@ def _compare_others(
         yield from array_phrases(name, before, after, allowance) or [NOT_COMPARED]
     elif is_data(before) and is_data(after):
         yield NOT_COMPARED
+    elif type(before) is type(after) is dict and len(after) <= MOST_SETTINGS:
+        yield from _changed_settings(name, before, after)
+
+
+def _changed_settings(name: str, before: dict[Any, Any], after: dict[Any, Any]) -> Iterator[Phrase]:
+    """Examples of the plain values that are now others, as in a dict of settings or scores."""
+    found = []
+    for key in (key for key in after if type(key) is str and key in before):
+        pair = before[key], after[key]
+        if all(type(each) in SCALARS or is_number(each) for each in pair):
+            then, now = (_summary(f"{name}_{key}", each).full for each in pair)
+            found += [f"{_summary(name, key).full}: {then} → {now}"] * (then != now)
+    if found:
+        yield Phrase(with_examples("new values", found, 3), "new values")
 
 
 def _summary(name: str, value: Any) -> Phrase:

@@ -295,6 +295,21 @@ def test_values_that_new_categories_leave_out_are_warned_of(desk):
     assert receipt.endswith(" ⚠ 1 value coerced to null in g ('b')")
 
 
+def test_no_that_a_cast_makes_true_is_warned_of(desk):
+    made = "t = pd.DataFrame({'paid': ['yes', 'No']})"
+    (receipt,) = desk(made).run("t['paid'] = t.paid.astype(bool)").receipts
+    assert receipt.endswith(" ⚠ text that means no became True in paid ('No')")
+    assert "⚠" not in desk(made).run("t['paid'] = t.paid == 'yes'").receipts[0]
+
+
+def test_a_dict_of_settings_shows_its_new_values_but_no_secret(desk):
+    made = "cfg = {'window': 10, 'unit': 'm', 'password': 'old'}"
+    committed = desk(made).run("cfg.update(window=12, password='hunter')")
+    assert committed.receipts == (
+        "cfg: changed in place, dict of 3 items, new values ('window': 10 → 12)",
+    )
+
+
 def test_the_index_of_exploded_rows_says_where_each_came_from(desk):
     committed = desk(CODES).run("df = df[['v']].assign(v=df.v.str.split(',')).explode('v')")
     assert committed.receipts == (

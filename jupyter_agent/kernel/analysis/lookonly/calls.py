@@ -122,7 +122,7 @@ class LibraryCall:
         for place, value in enumerate(positional):
             roles = {entry.role_at(place + entry.lists_receiver) for entry in self._entries}
             if "" in roles and writes and not place:
-                self._ask(f"gives {self._name} a place to write to")
+                self._ask(f"saves data with {self._name}")
             elif "" in roles:
                 self._ask(f"gives {self._name} more arguments than are known to be harmless")
                 if value.only("array") and not self._receiver:  # most likely an `out`
@@ -135,7 +135,7 @@ class LibraryCall:
                 roles = {entry.table.keywords.get(keyword, "") for entry in self._entries} - {""}
                 roles &= {"data"}
             if not roles and writes and keyword in words["targets"]:
-                self._ask(f"gives {self._name} a place to write to")
+                self._ask(f"saves data with {self._name}")
             elif not roles:
                 self._ask(f"gives {self._name} the argument {keyword}")
                 if keyword == "out":

@@ -4,16 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice, product
 from typing import Any
 
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
+from jupyter_agent.kernel.describe.changes.casts import Casts
 from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, ColumnChange, compare_column
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names, within
 from jupyter_agent.kernel.describe.changes.mapped import mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
-from jupyter_agent.kernel.describe.changes.overflow import column_overflows
 from jupyter_agent.kernel.describe.changes.pairing import Rows, is_row_numbers
 from jupyter_agent.kernel.describe.changes.phrases import (
     COERCION,
@@ -25,7 +24,6 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     with_nans,
 )
 from jupyter_agent.kernel.objects.adapters.contract import Column, Positions
-from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 from jupyter_agent.kernel.objects.kinds import EAGER_COLUMNS, kind_of
 from jupyter_agent.kernel.objects.mutability import is_atom
 
@@ -36,11 +34,6 @@ CONVERTED = "values converted but not compared"
 GUESSED = "no index or key says which row is which, so rows may be mismatched"
 UNMAPPED = "does the .map() cover every value?"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
-NUMBERS = re.compile(r"u?int|float|double|decimal", re.I)
-NARROW = re.compile(r"uint|(?:int|float)(?:8|16|32)", re.I)
-TEXT = re.compile(r"(?:large_)?str|object|categor", re.I)
-PADDED_CODE = re.compile(r"(?=\d{3})0+(\d+)")  # a month's '01' is no code
-CODES_READ = 5_000  # rows
 
 
 class TableChange:
@@ -76,8 +69,7 @@ class TableChange:
             yield Phrase(f"values changed in {names(rest)}", f"values changed in {more}")
         yield from self._nulls()
         yield from self._unmapped()
-        yield from self._overflows()
-        yield from self._lost_zeros()
+        yield from Casts(self, self._python, self._allowance).phrases()
         yield from self._limits()
 
     def details(self) -> Iterator[str]:
@@ -219,57 +211,6 @@ class TableChange:
                 text = f"{count} became null"
                 full = with_examples(text + within([key]), list(dict.fromkeys(lost)), 5)
                 yield Phrase(f"{full}: {UNMAPPED}", f"{text}: {UNMAPPED}", True)
-
-    def _overflows(self) -> Iterator[Phrase]:
-        for cast in self._casts():
-            yield from self._overflow(*cast)
-
-    def _overflow(self, source: Key, key: Key, old: Column, new: Column) -> Iterator[Phrase]:
-        def work(most: int) -> tuple[list[Column], Positions]:
-            pair = [self._adapter.sample(column, most) for column in (old, new)]
-            return pair, column_overflows(self._adapter, *pair)
-
-        (pair, rows), sampled = self._allowance.measure(len(new), work)
-        if len(rows):
-            cells = zip(*(self.cells(column, rows[:3]) for column in pair), strict=True)
-            texts = (change_texts(*each, source[0], key[0], self.name) for each in cells)
-            is_partial = sampled or self.pairing.sampled or len(self.pairing.unsure_new)
-            values = "at least " * bool(is_partial) + counted(len(rows), "value")
-            text = f"{values} overflowed {self.layout.new_type(key)}"
-            full = with_examples(text + within([key]), [*map(" → ".join, texts)], 2)
-            yield Phrase(full, text, True)
-
-    def _casts(self) -> Iterator[tuple[Key, Key, Column, Column]]:
-        """Each column of numbers that may be a cast of another, after that one, row for row."""
-        layout, pairing, take = self.layout, self.pairing, self._adapter.take
-        for key, (was, now) in layout.retyped.items():
-            if key in self.changed and NUMBERS.match(was) and NUMBERS.match(now):
-                old, new = layout.old[key], layout.new[key]
-                if pairing.new is not None:
-                    old, new = take(old, pairing.old), take(new, pairing.new)
-                yield key, key, old, new
-        narrow = [key for key in layout.added if NARROW.match(layout.new_type(key))]
-        named = [key for key in layout.kept if narrow and str(key[0]) in self._python]
-        for key, source in islice(product(narrow, named), MOST_COMPARED):
-            if NUMBERS.match(layout.new_type(source)):
-                yield source, key, layout.new[source], layout.new[key]
-
-    def _lost_zeros(self) -> Iterator[Phrase]:
-        """Text is compared with numbers by its value, so '07420' → 7420 counts as no change."""
-        layout, lost = self.layout, {}
-        paired = len(layout.after if self.pairing.new is None else self.pairing.new)
-        for key, (was, now) in layout.retyped.items():
-            if key in self.columns and NUMBERS.match(now) and TEXT.match(was):
-                old, new = self.rows_of(sample_positions(paired, CODES_READ))
-                cells = self.cells(layout.old[key], old), self.cells(layout.new[key], new)
-                for text, number in zip(*cells, strict=True):
-                    code = PADDED_CODE.fullmatch(text) if isinstance(text, str) else None
-                    if code and str(number).removesuffix(".0") == code[1]:
-                        lost[key] = cell_text(text, key[0], self.name)
-                        break
-        if lost:
-            full = with_examples(f"leading zeros lost{within(list(lost))}", [*lost.values()], 2)
-            yield Phrase(full, f"leading zeros lost in {counted(len(lost), 'column')}", True)
 
     def _total(self, counts: dict[Key, int], noun: str) -> str:
         is_partial = len(self.pairing.unsure_new) or any(self.columns[k].sampled for k in counts)
