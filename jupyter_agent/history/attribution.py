@@ -136,9 +136,12 @@ class RunReader:
         if run.changed is not None:
             observed = self._with_changes(observed, number, intent)
         if number in self._failing:
-            partly = bool(COMPOUND.match(statement.text) or intent.followed)
-            partly |= number != self._failing[-1] or run.error == "KeyboardInterrupt"
-            observed = observed._replace(error=run.error, partly_ran=partly)
+            # Of several statements on the failing line, any but the last may have finished.
+            is_single = number == self._failing[-1] and not COMPOUND.match(statement.text)
+            partly = not is_single or bool(intent.followed) or run.error == "KeyboardInterrupt"
+            observed = observed._replace(
+                error=run.error, partly_ran=partly, never_assigned=is_single and not statement.magic
+            )
         return observed
 
     def _groups(self, number: int) -> Groups:

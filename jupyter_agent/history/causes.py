@@ -135,7 +135,7 @@ class Causes:
         if later and self._rehearsal.match[later[-1]].order > did.order:
             changer = self.place(later[-1])
             return Cause(f"{here} ran before {changer} changed {changed}. {self._again(would)}")
-        if any(self._is_same_code(e, would) for e in then):
+        if any(self._is_same_code(e, would) and not e.observed.error for e in then):
             return Cause(f"{here} ran more than once, and changed {what} each time. {remedy}")
         versions = {e.version for e in above}
         if not (others := [e for e in then if e.version not in versions]):
@@ -150,7 +150,8 @@ class Causes:
             return Cause(f"{here} was edited after it ran. {remedy}")
         if stray is others[-1] and (part := _changed_part(stray, name)):
             what = f"{what}, which may share data with {part}"
-        used = f"{here} used {what} from {self._source(stray, would)}."
+        verb = "may have used" if stray.observed.error else "used"
+        used = f"{here} {verb} {what} from {self._source(stray, would)}."
         if stray in self._log.taken_back or self.cell_of(stray) not in self.numbers:
             return Cause(f"{used} {MAY_FAIL} {remedy}")
         return Cause(f"{used} {remedy}")

@@ -106,6 +106,7 @@ class Executor:
             for name, target, write in self._intent.changes()
             # A snapshot cannot show whether a database changed.
             if name not in observed.unchanged or state.objects[target].nature == natures.CONNECTION
+            if not (observed.never_assigned and write and write.is_assignment)
         ]
         for name in sorted(observed.changed & state.names.keys()):
             reached = state.reach(state.names[name].objects, to_write=True)
@@ -166,6 +167,8 @@ class Executor:
         state, observed, statement = self._state, self._observed, self._intent.statement
         sure = observed.rebound if observed.error else statement.surely_binds | observed.rebound
         maybe = self._intent.binds if not observed.error or observed.partly_ran else set()
+        if observed.never_assigned:
+            maybe = maybe - statement.binds
         # All at once, since `a, b = b, a` reads both before it binds either.
         bindings = {
             name: binding

@@ -226,10 +226,11 @@ class Intent:
         self.texts += acts.texts
         self._own |= acts.assigned
         for write in acts.writes:
-            column = write.column if acts is self.statement.acts else None
+            if acts is not self.statement.acts:
+                write = write._replace(column=None, is_assignment=False)
             target, stored = actual(write.target), actual(write.stored)
             whole = actual(write.selected_from)
-            self.writes.append(Write(target, write.method, stored, column, whole))
+            self.writes.append(write._replace(target=target, stored=stored, selected_from=whole))
         for call in acts.calls:
             if given:
                 call = call._replace(

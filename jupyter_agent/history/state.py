@@ -68,6 +68,7 @@ class Observed(NamedTuple):
     nonce: int = 0  # stands for what it read from outside the kernel
     error: str = ""
     partly_ran: bool = False  # it failed, but may have done some of its work
+    never_assigned: bool = False  # it failed on the way to its own assignment
 
 
 @dataclass(eq=False, slots=True)

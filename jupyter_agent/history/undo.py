@@ -277,11 +277,13 @@ class Undo:
         """The later runs that used what has been taken back."""
         if not readers or not undone.restored:
             return (), ()
-        causes = self._status.check()[0].causes
+        causes, log = self._status.check()[0].causes, self._steps.log
         by_cell: dict[int, dict[str, None]] = {}
-        for reader in self._steps.log.still_in_use(readers):
+        for reader in log.still_in_use(readers):
             number = causes.numbers.get(causes.cell_of(reader) or "", 0)
-            by_cell.setdefault(number, {}).update(dict.fromkeys(reader.names))
+            # Code that is in no cell matters only while a variable still holds its result.
+            names = (n for n in reader.names if number or reader in log.state.look(Read(n))[1])
+            by_cell.setdefault(number, {}).update(dict.fromkeys(names))
         elsewhere = tuple(by_cell.pop(0, ()))
         return tuple((number, tuple(by_cell[number])) for number in sorted(by_cell)), elsewhere
 

@@ -30,7 +30,7 @@ def execute(source, namespace):
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             exec(compile(source, "<cell>", "exec"), namespace)
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         return error
     return None
 

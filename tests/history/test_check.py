@@ -491,3 +491,35 @@ def test_mending_a_cell_that_reads_a_database_takes_along_what_it_outdates(bench
     for cell in (cell for cell in bench.page if cell.id in cells):
         bench.run(cell)
     assert bench.checked().cells_to_mend() == []
+
+
+@pytest.mark.parametrize("failure", ["d.nope", "stop()"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "df['c'] = twice(df)",
+        "df['a'] = df.apply(twice, axis=1)",
+        "df.loc[:, 'a'] = twice(df)",
+        "df['a'] += twice(df)",
+        "df += twice(df).sum()",
+        "df = df.assign(a=lambda d: twice(d))",
+        "df.columns = twice(df)",
+    ],
+)
+def test_a_function_that_fails_leaves_its_callers_assignment_undone(bench, source, failure):
+    bench.do(FRAME, "def stop():\n    raise KeyboardInterrupt")
+    bench.do(f"def twice(d):\n    return {failure} * 2", source)
+    edit(bench, 3, "def twice(d):\n    return d.a * 2", run=True)
+    bench.run(bench.page[3])
+    assert bench.check() == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["df['c'] = spoil(df)", "df['a'] += 1; df['c'] = n", "for _ in 'x':\n    df['a'] += 1\n    n"],
+)
+def test_what_a_failed_run_may_have_changed_is_put_down_to_that_run(bench, source):
+    bench.do(FRAME, "def spoil(d):\n    d['a'] += 1\n    return n", "pass", source)
+    edit(bench, 3, "n = 1", run=True)
+    bench.run(bench.page[3])
+    assert "may have used `df` from a run of cell 4 that failed midway" in bench.check()[0][2]

@@ -400,3 +400,13 @@ def test_check_run_does_not_blame_the_notebook_for_a_step_that_asks(user):
     user.add("%agent --mode discuss add one", script="xs.append(2)")
     run = user.kernel.run("%agent /check --run")
     assert "Not checked: a step in cell 2 asks" in run.error, run.text
+
+
+def test_an_undo_calls_no_variable_out_of_date_that_it_has_just_restored(user):
+    user.add(FRAME)
+    user.add("%agent convert", script="df['a'] = df.a * 9")
+    user.add("df['a'] = df.a * 9\ntotal = df.a.sum()")
+    user.page.pop()
+    text = user.kernel.run("%agent /undo", click=["Restore anyway"]).text
+    assert "they used what was taken back: total." in text
+    assert user.kernel.value("df.a.tolist()") == [1, 1, 2, 3]

@@ -52,6 +52,7 @@ class Write(NamedTuple):
     stored: Origins = NOWHERE
     column: str | None = None  # the one column that `x["a"] = …` sets
     selected_from: Origins = NOWHERE  # x, where it writes to `x[…]` or `x.a` and not to x itself
+    is_assignment: bool = False  # so it happens only once its value has been worked out
 
 
 @dataclass(slots=True)
@@ -248,9 +249,11 @@ class _Walker(Visitor):
             is_keyed = labels and isinstance(target.value, ast.Attribute)
             whole = NOWHERE if is_keyed else self.selected_from(target.value)
             column = labels[0] if labels and plain else None
-            self.acts.writes.append(Write(owner, "", origins, column, whole))
+            self.acts.writes.append(Write(owner, "", origins, column, whole, is_assignment=True))
         elif isinstance(target, ast.Attribute):
-            self.acts.writes.append(Write(self.union([target.value]), "", origins))
+            self.acts.writes.append(
+                Write(self.union([target.value]), "", origins, is_assignment=True)
+            )
 
     def visit_Assign(self, node: ast.Assign) -> None:
         pairs: list[tuple[ast.expr, Origins]] = []
@@ -277,12 +280,12 @@ class _Walker(Visitor):
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         stored, old = self.union([node.value]), self.union([node.target])
         if isinstance(node.target, ast.Name):
-            self.acts.writes.append(Write(old, "", relinked(stored, Link.PART)))
+            self.acts.writes.append(Write(old, "", relinked(stored, Link.PART), is_assignment=True))
             self.names[node.target.id] = old
         else:
             self.assign(node.target, NOWHERE)
             # `x[0] += [1]` also changes the list that is there.
-            self.acts.writes.append(Write(relinked(old, Link.RESULT)))
+            self.acts.writes.append(Write(relinked(old, Link.RESULT), is_assignment=True))
 
     def visit_Delete(self, node: ast.Delete) -> None:
         for target in (each for top in node.targets for each in getattr(top, "elts", [top])):
