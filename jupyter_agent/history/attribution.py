@@ -97,7 +97,8 @@ class RunReader:
                 self._streams.add(slot.removeprefix(STREAM_OF))
         log.writers.add(execution, intent, log.state)
         self._done.append(execution)
-        log.add(execution)
+        # Where statements share the failing line, it is not known which of them failed.
+        log.add(execution, is_typical=number not in self._failing or len(self._failing) == 1)
 
     def _keep_only_salvage(self, execution: Execution) -> None:
         """What the lines did to other variables and to random streams has been put back."""

@@ -136,7 +136,9 @@ class Causes:
             changer = self.place(later[-1])
             return Cause(f"{here} ran before {changer} changed {changed}. {self._again(would)}")
         if any(self._is_same_code(e, would) and not e.observed.error for e in then):
-            return Cause(f"{here} ran more than once, and changed {what} each time. {remedy}")
+            return Cause(
+                f"{here} ran more than once, and may have changed {what} each time. {remedy}"
+            )
         versions = {e.version for e in above}
         if not (others := [e for e in then if e.version not in versions]):
             where = self.place(later[-1]) if later else "a cell above"

@@ -200,12 +200,15 @@ class Log:
         if run.turn:
             self.in_turn[run.turn] = self.in_turn.pop(run.turn, [])
 
-    def add(self, execution: Execution) -> None:
+    def add(self, execution: Execution, is_typical: bool = True) -> None:
+        """`is_typical`: the same statement on the same inputs would end as this one did."""
         self.executions.append(execution)
         for key in (execution.statement.text, execution.cell, execution.turn):
             if key:
                 self._first.setdefault(key, execution.order)
-        self.by_key[execution.key] = self.by_text[execution.statement.text] = execution
+        self.by_text[execution.statement.text] = execution
+        if is_typical:
+            self.by_key[execution.key] = execution
         if execution.cell:
             self.in_cell[execution.cell].append(execution)
         if execution.turn:

@@ -407,6 +407,7 @@ def test_an_undo_calls_no_variable_out_of_date_that_it_has_just_restored(user):
     user.add("%agent convert", script="df['a'] = df.a * 9")
     user.add("df['a'] = df.a * 9\ntotal = df.a.sum()")
     user.page.pop()
+    user.save()
     text = user.kernel.run("%agent /undo", click=["Restore anyway"]).text
     assert "they used what was taken back: total." in text
     assert user.kernel.value("df.a.tolist()") == [1, 1, 2, 3]
