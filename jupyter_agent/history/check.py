@@ -12,6 +12,7 @@ from jupyter_agent.history.execute import CHECK
 from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.lineage import EarlierAnswers
 from jupyter_agent.history.outside import lasting_act
+from jupyter_agent.history.overwritten import Overwritten
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal, Visit
@@ -19,6 +20,7 @@ from jupyter_agent.history.state import Execution, Read, Slot, ancestry, is_vari
 from jupyter_agent.history.step_code import OWN_NAMES
 
 MOST_NAMES = 6
+OVERWRITTEN = "the table `{}` before the agent wrote to it."
 
 
 @frozen
@@ -182,7 +184,22 @@ class Check:
                 outdated = [each for each in outdated if each in self.rehearsal.twin]
             if outdated:
                 found[visit.planned.cell.id] = self.causes.of_statement(outdated[0]).text
+            elif why := self._why_overwritten(visit):
+                found[visit.planned.cell.id] = why
         return found
+
+    def _why_overwritten(self, visit: Visit) -> str:
+        ran = (self.rehearsal.twin.get(each) for each in visit.executions if not each.turn)
+        if not (found := self._overwritten.first_of(ran)):
+            return ""
+        table, writer = found
+        # Run alone, it would come after a write that the notebook has below it.
+        remedy = "Use Restart and Run All." if writer in self.causes.homes else "Run it again."
+        return f"Cell {visit.planned.number} read {OVERWRITTEN.format(table)} {remedy}"
+
+    @cached_property
+    def _overwritten(self) -> Overwritten:
+        return Overwritten(self._log)
 
     def stale_answers(self, turns: Sequence[Turn]) -> dict[str, str]:
         """Why each answer that was given or replayed in this kernel is out of date."""
@@ -206,6 +223,9 @@ class Check:
             did = self._log.answers[turn_id]
             if turn_id not in found and turn_id in self._log.in_turn and would.reads != did.reads:
                 found[turn_id] = self.causes.of_inputs(would, did).text
+        for turn_id in self._log.in_turn.keys() - found.keys():
+            if table := self._overwritten.table_behind(turn_id):
+                found[turn_id] = f"Its data was read from {OVERWRITTEN.format(table)}"
         found.pop("", None)
         return found
 

@@ -16,6 +16,7 @@ from jupyter_agent.history.recorder import (
     Run,
     Skipped,
     TakenBack,
+    WroteDatabase,
 )
 from jupyter_agent.history.state import Binding, Execution, Read, Slot, State, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
@@ -38,6 +39,7 @@ class Log:
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.skipped: dict[str, set[str]] = {}  # the code that each turn's last replay left out
+        self.database_writes: list[tuple[int, WroteDatabase]] = []  # each with its order
         self.taken_back: set[Execution] = set()
         self.overreaching: set[Execution] = set()  # would do again what a rollback took back
         self.has_undone = False
@@ -65,6 +67,8 @@ class Log:
                     self.in_turn[turn], self.skipped[turn] = [], set()
                 case Skipped():
                     self._skip(entry)
+                case WroteDatabase():
+                    self.database_writes.append((next(self._order), entry))
                 case BecameCell(step, cell):
                     self.in_cell[cell] = [
                         e for e in self.executions if e.run and e.run.step == step

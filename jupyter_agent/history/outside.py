@@ -22,6 +22,7 @@ SAVES = lazy_regex(
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = lazy_regex(r"[wax][bt+]{0,2}")
 APPENDING = lazy_regex(r"a[bt+]{0,2}|append")
+DATABASE = "a database"
 CHANCE = "random numbers with no seed"
 UNKNOWN_FILE = "a file that could not be identified, such as one whose path is computed"
 WEB_ADDRESS = lazy_regex(r"(?!file:)\w+://")
@@ -33,7 +34,7 @@ SOURCES = {
     "a shell command": lazy_regex(r"system|getoutput|check_output|Popen"),
     "the keyboard": lazy_regex(r"input|getpass|read_clipboard"),
     "the network": lazy_regex(r"urlopen|urlretrieve"),
-    "a database": lazy_regex(r"read_sql\w*|read_database\w*|read_gbq"),
+    DATABASE: lazy_regex(r"read_sql\w*|read_database\w*|read_gbq"),
 }
 NETWORK_LIBRARIES = frozenset({"requests", "httpx", "urllib3", "boto3", "aiohttp", "yfinance"})
 OLD_OUTPUT = lazy_regex(r"_+|_\d+|Out")
@@ -150,7 +151,7 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
         if read.name not in state.names and OLD_OUTPUT.fullmatch(read.name):
             return "an earlier output"
         if intent.calls and any(c.nature == natures.CONNECTION for c in state.contents(read.name)):
-            return "a database"
+            return DATABASE
     return ""
 
 

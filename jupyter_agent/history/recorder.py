@@ -79,6 +79,14 @@ class Skipped(NamedTuple):
     source: str
 
 
+class WroteDatabase(NamedTuple):
+    """A step has written to a database that outlives the kernel. No undo takes that back."""
+
+    turn: str
+    code: str
+    connections: frozenset[str]
+
+
 class BecameCell(NamedTuple):
     step: str
     cell: str
@@ -93,7 +101,7 @@ class Answered(NamedTuple):
     within: tuple[int, int] = (0, 0)  # the serial of the cell that asked, and the line
 
 
-Entry = Run | TakenBack | Replaying | Skipped | BecameCell | Answered
+Entry = Run | TakenBack | Replaying | Skipped | WroteDatabase | BecameCell | Answered
 
 
 def cell_of(request: Mapping[str, Any]) -> str | None:

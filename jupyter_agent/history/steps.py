@@ -11,7 +11,7 @@ from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import CODE, SIDEBAR, Outcome, Step, Turn
 from jupyter_agent.history.named_files import state_of
-from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch
+from jupyter_agent.history.recorder import Answered, Recorder, Run, TakenBack, Watch, WroteDatabase
 from jupyter_agent.history.step_code import (
     HANDED_BACK,
     RESUMED,
@@ -142,6 +142,9 @@ class StepLog(Hook):
         if run.source or run.bound or run.gone or changed:
             self.turns.setdefault(turn.id, turn)
             self.recorder.entries.append(run)
+        if step.lasts and step.outcome is Outcome.OK:
+            connections = frozenset(filter(self.log.is_outside, WORD.findall(watch.source)))
+            self.recorder.entries.append(WroteDatabase(turn.id, watch.source, connections))
         if turn.origin == SIDEBAR and only_queries(step):  # no cell repeats its code's imports
             self.recorder.entries.append(TakenBack(turn.id, steps=frozenset([step.id])))
 

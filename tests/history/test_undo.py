@@ -1,6 +1,7 @@
 """Undo, stale answers, `/check` and `/code`, as a user meets them in a real kernel."""
 
 import os
+import re
 import runpy
 
 import pytest
@@ -411,3 +412,36 @@ def test_an_undo_calls_no_variable_out_of_date_that_it_has_just_restored(user):
     text = user.kernel.run("%agent /undo", click=["Restore anyway"]).text
     assert "they used what was taken back: total." in text
     assert user.kernel.value("df.a.tolist()") == [1, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        call("run_sql", query="UPDATE invoices SET amount = 5", connection="con"),
+        script("con.execute('delete from main.invoices')\ncon.commit()"),
+    ],
+)
+def test_the_agents_write_outdates_what_was_read_from_that_table(user, model, write):
+    user.add(
+        "import sqlite3, pandas as pd\n"
+        "con, other = sqlite3.connect('a.db'), sqlite3.connect('b.db')\n"
+        "for each in (con, other):\n"
+        "    each.executescript('create table invoices as select 1 amount; create table plans(a)')"
+    )
+    user.add("query = 'select * from Invoices'\ndf = pd.read_sql(query, con)")
+    user.add("plans = pd.read_sql('select * from plans', con)")
+    user.add("theirs = pd.read_sql('select * from invoices', other)")
+    user.add("%agent total", script="print(df.amount.sum())")
+    user.add("%agent count plans", script="print(len(plans))")
+    user.page.append(cell := PageCell("write", "%agent correct it"))
+    user.save()
+    model.replies = [script("print(len(df))"), write, "Done."]
+    user.kernel.run(cell.source, cell=cell.id)
+
+    marked = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0].stale_cells"
+    assert user.kernel.value(marked) == {
+        user.page[1].id: "Cell 2 read the table `invoices` before the agent wrote to it. "
+        "Use Restart and Run All."
+    }
+    _, total, plans, corrected = re.split(r"\d\. \*\*", user.kernel.run("%agent /history").text)
+    assert "before the agent wrote to it" in total and "stale" not in plans + corrected

@@ -18,6 +18,11 @@ LASTING_WRITE = lazy_regex(
     re.I | re.M,
 )
 SESSION_WRITE = lazy_regex(rf"{STATEMENT_START}(?:create|attach)\s", re.I | re.M)
+WRITTEN_TABLE = lazy_regex(
+    r"(?:\b(?:update|into|delete\s+from|truncate(?:\s+table)?|(?:drop|alter|replace)\s+table)"
+    r"(?:\s+if\s+exists)?\s+|to_sql\((?:name=)?)(?:[\"'`]?\w+[\"`]?\.)*[\"'`]?(\w+)",
+    re.I,
+)
 TOKEN = lazy_regex(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
 BEFORE_TABLES = frozenset({"from", "join", "table", "describe", "summarize", "pivot", "unpivot"})
 STARTS_TABLES = lazy_regex(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)
@@ -27,6 +32,11 @@ BEFORE_COLUMNS = frozenset({"select", "where", "group", "order", "having", "qual
 def changes_connection(sql: str) -> bool:
     """Whether later queries may find other tables or rows, if only temporary ones."""
     return bool(LASTING_WRITE.search(sql) or SESSION_WRITE.search(sql))
+
+
+def tables_written(code: str) -> set[str]:
+    """In lower case. The code is SQL, or Python that holds some."""
+    return {name.lower() for name in WRITTEN_TABLE.findall(code)}
 
 
 def tables_in(sql: str) -> Iterator[str]:
