@@ -20,7 +20,7 @@ from jupyter_agent.kernel.analysis.acts import (
     relinked,
 )
 from jupyter_agent.kernel.analysis.queries import WRITES_DATABASE, changes_connection
-from jupyter_agent.kernel.analysis.reading import COPIERS, SEARCHES
+from jupyter_agent.kernel.analysis.reading import COPIERS, SEARCHES, VIEWERS
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 from jupyter_agent.kernel.analysis.usage import QUERIES
 from jupyter_agent.kernel.analysis.words import WORD
@@ -35,9 +35,7 @@ KNOWN_LIBRARIES = sys.stdlib_module_names | SETTLED_LIBRARIES | {
     *("seaborn", "plotly", "bokeh", "IPython", "ipywidgets", "tqdm", "duckdb", "_duckdb"),
     *("sqlalchemy", "xgboost", "lightgbm", "catboost", "joblib", "jupyter_agent"),
 }  # fmt: skip
-ONLY_LOOKS = lazy_regex(
-    rf"{COPIERS.pattern}|keys|values|items|head|tail|get|index|show|savefig|(?:to|get|is|write)_\w+"
-)
+ONLY_LOOKS = lazy_regex(rf"{COPIERS.pattern}|{VIEWERS.pattern}|get|index|(?:to|get|is|write)_\w+")
 # On a frame, these names of list and set methods give a new frame.
 NOT_IN_PLACE = lazy_regex(r"add|sort|reverse|partition|remove|clear|set\w+")
 # These change an estimator, but not the lists of columns or values that it was given.

@@ -78,7 +78,7 @@ def test_literal_sql_reads_unasked_and_a_write_spells_out_its_loss(kernel, model
         f"con.execute({insert}); con.execute({insert})": "Inserts rows into orders.",
         f"con.executemany({insert}, [(), ()])": "Inserts rows into orders.",
         f"{append}; con.execute('DELETE FROM orders')": "Deletes rows of orders.",
-        append.replace("append", "replace"): "replaces the table orders, losing the rows",
+        append.replace("append", "replace"): "replaces the table orders, losing any rows",
         "import os; os.chdir('..'); open('a.csv', 'w')": "a.csv, which may already exist",
         "pd.DataFrame().to_csv('a.csv')": "It saves data with to_csv.",
     }.items():

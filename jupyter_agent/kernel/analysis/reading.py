@@ -36,7 +36,8 @@ INSPECTORS = lazy_regex(
     r"|partial_dependence|from_estimator|export_(?:text|graphviz)|plot_tree|check_is_fitted"
     rf"|{SEARCHES.pattern}"
 )
-VIEWERS = frozenset({"keys", "values", "items", "head", "tail"})
+# These leave their object as it is, but may give back a part of it.
+VIEWERS = lazy_regex(r"keys|values|items|head|tail|show|savefig|write_(?:html|image)")
 
 
 @lru_cache(maxsize=1)  # the card, the fingerprints and the snapshot each ask in turn
@@ -162,7 +163,7 @@ class _TouchReader(NameReader):
             self.touch(node.args[0], Touch.CALLS)
         if COPIERS.fullmatch(called) and not WRITING_KEYWORDS & {k.arg for k in node.keywords}:
             return
-        if called not in VIEWERS:
+        if not VIEWERS.fullmatch(called):
             self.touch(owner or node.func, Touch.CALLS)
         if called not in STORERS:
             is_file = called == "dump" and len(arguments) == 1  # as in `array.dump(file)`

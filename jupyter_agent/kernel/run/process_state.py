@@ -10,6 +10,8 @@ from typing import Any
 from jupyter_agent.core.text import one_line
 from jupyter_agent.core.undo import Undone
 
+SET_BY_IMPORTS = ("KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK")  # scikit-learn's, which it needs
+
 
 @dataclass(eq=False)
 class ProcessChange:
@@ -41,6 +43,7 @@ class ProcessState:
         self._folder, self._environment = _folder(), dict(os.environ)
         # A library that extends the path as it is imported goes on needing that.
         self._path = list(sys.path) if "sys.path" in python else None
+        self._libraries_own = {key for key in SET_BY_IMPORTS if key not in python}
 
     def changes(self) -> list[ProcessChange]:
         watched: list[tuple[str, Callable[[], Any], Callable[[Any], object], object]] = [
@@ -49,6 +52,8 @@ class ProcessState:
         if self._path is not None:
             watched.append(("sys.path", lambda: list(sys.path), _set_path, self._path))
         for key in sorted({key for key, _ in self._environment.items() ^ os.environ.items()}):
+            if key in self._libraries_own:
+                continue
             name = f"the environment variable {one_line(key, 60)}"
             read, write = partial(os.environ.get, key), partial(_set_variable, key)
             watched.append((name, read, write, self._environment.get(key)))

@@ -25,7 +25,7 @@ class Write:
     is_unknown: bool = False  # all that can be said is why it is not known to be a read
 
     def said(self, count: int | None = None) -> str:
-        rows = "the rows" if self.event in ("DROP", "TRUNCATE") else "rows"
+        rows = "any rows" if self.event in ("DROP", "TRUNCATE") else "rows"
         return self.action.replace("{rows}", rows if count is None else counted(count, "row"), 1)
 
 
@@ -58,7 +58,7 @@ def write_of(statement: Statement) -> Write:
     if isinstance(tree, exp.Create):
         kind = (tree.kind or "object").lower()
         if tree.args.get("replace") and kind == "table":
-            action = f"Creates or replaces the table {name}, losing {{rows}} that it had."
+            action = f"Creates or replaces the table {name}, losing {{rows}} in it."
             return Write(action, table, "DROP", everything)
         verb = "Creates or replaces" if tree.args.get("replace") else "Creates"
         return Write(f"{verb} the {kind} {name}.")
@@ -111,9 +111,7 @@ def _removal(tree: exp.Drop | exp.TruncateTable, dialect: str) -> Write:
     rows = exp.select("*").from_(table.copy()) if table else None
     if isinstance(tree, exp.Drop):
         return Write(f"Drops the table {names}, and {{rows}} in it.{more}", table, "DROP", rows)
-    return Write(
-        f"Deletes {{rows}} of {names}, which is all of them.{more}", table, "TRUNCATE", rows
-    )
+    return Write(f"Empties {names}, deleting {{rows}} in it.{more}", table, "TRUNCATE", rows)
 
 
 def _matching(tree: exp.Delete | exp.Update) -> exp.Select | None:

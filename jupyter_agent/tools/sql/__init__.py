@@ -22,7 +22,7 @@ def _assess(ctx: ToolContext, query: str, connection: str, name: str) -> Assessm
 
 @tool(
     mutates=True,
-    headline="Running SQL",
+    headline="SQL: {query}",
     kind=Kind.SCRIPT,
     effects=_assess,
     core=True,

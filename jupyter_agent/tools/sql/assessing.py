@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 
 COUNT_SECONDS = 10
 EXAMPLES = 3
+UNCOUNTED = "The rows could not be counted beforehand."
 MOST_WRITES = 6
 FRAMES = EAGER_TABLES | LAZY_FRAMES | {"duckdb relation"}
 IN_PROCESS = ("sqlite", "duckdb")
@@ -179,7 +180,7 @@ def _assess_write(
     count, examples = _count(ctx, database, write)
     notes = [write.said(count), *examples]
     if write.event and count is None:
-        notes.append("The rows could not be counted beforehand.")
+        notes.append(UNCOUNTED)
     if write.table is not None:
         notes += _consequences(database, write)
     check = _check(database, write, count) if atomic else None
@@ -230,7 +231,7 @@ def writes_in_script(ctx: ToolContext, verdict: "Verdict") -> tuple[list[str], b
     Only the first write can be counted, since what comes later depends on what came before.
     """
     notes: list[str] = []
-    lasts = uncounted = False
+    lasts = False
     countable = verdict.sql_is_countable
     for variable, dialect, text in verdict.sql_writes:
         for sql in split(text, dialect):
@@ -250,13 +251,12 @@ def writes_in_script(ctx: ToolContext, verdict: "Verdict") -> tuple[list[str], b
                         consequences = _consequences(database, write)
             elif not is_temporary(statement):
                 lasts |= _may_last(verdict)
-            notes += [write.said(count), *consequences]
-            uncounted |= bool(write.event) and count is None
+            uncounted = f" {UNCOUNTED}" * (bool(write.event) and count is None)
+            notes += [write.said(count) + uncounted, *consequences]
     if verdict.appears_to_write_sql and not notes:
         lasts = _may_last(verdict)
     if len(notes) > MOST_WRITES:
         notes[MOST_WRITES:] = ["It has more SQL that writes."]
-    notes += ["Where no number is given, the rows could not be counted beforehand."] * uncounted
     return [*notes, "/undo cannot take back what SQL does."] if notes else [], lasts
 
 

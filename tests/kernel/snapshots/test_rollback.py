@@ -246,6 +246,12 @@ def test_a_refitted_estimator_is_named_and_one_that_only_predicts_is_not(desk):
     assert d.fail("m.fit([[0]], [5])").left == ("m (DummyRegressor objects cannot be restored)",)
 
 
+def test_a_figure_that_is_only_saved_is_not_named(desk, tmp_path):
+    d = desk("from matplotlib.figure import Figure; fig = Figure()")
+    assert not d.caveats(f"fig.savefig({str(tmp_path / 'a.png')!r})")
+    assert d.caveats("fig.suptitle('a')") == ("fig (Figure objects cannot be restored)",)
+
+
 def test_a_mapped_file_is_neither_copied_nor_claimed(desk, tmp_path):
     d = desk(f"v = np.memmap({str(tmp_path / 'v')!r}, mode='w+', shape=10)")
     assert d.fail("v[0] = 1").left == ("v (it is mapped from a file)",)

@@ -115,3 +115,10 @@ def test_undo_removes_new_files_in_a_folder_that_a_variable_holds(trusting, send
     (workspace / "out/m2.txt").write_text("edited since")
     trusting.run("%agent /undo")
     assert [path.name for path in (workspace / "out").iterdir()] == ["m2.txt"]
+
+
+def test_what_a_library_sets_as_it_is_imported_is_not_the_scripts_change(trusting, send):
+    trusting.run("import os\nos.environ.pop('KMP_INIT_AT_FORK', None)")
+    assert "environment" not in send(trusting, "import sklearn\nos.mkdir('out')")[0].text
+    trusting.run("%agent /undo")
+    assert trusting.value("'KMP_INIT_AT_FORK' in os.environ")

@@ -189,7 +189,8 @@ class Objects:
         label = of_class(cls, "__name__")
         if library_of(thing) in self._allowed.words["engines"] or label.startswith("Lazy"):
             raise Unfit("which runs on a lazy or remote engine")
-        raise Unfit(f"{'which holds an object ' if depth else ''}of the unknown type {label}")
+        what = "which holds an object" if depth else "an object"
+        raise Unfit(f"{what} of type {label} that may do more than read")
 
     def _container(self, thing: Any, kind: str, name: str, depth: int) -> Value:
         own = frozenset({name})
