@@ -79,7 +79,12 @@ def fill_pdf_form(ctx: ToolContext, path: str, fields: dict[str, Any], output: s
 
 def _creates(ctx: ToolContext, path: str, content: str, frames: list[str] | None) -> Assessment:
     write = paths.assess_write(ctx, path)
-    return replace(write, body=content, language="text") if content and not frames else write
+    tables = f"Tables: {', '.join(frames)}" if frames else ""
+    notes = write.notes
+    if paths.NOT_THE_AGENTS in notes and path.lower().endswith(".xlsx"):
+        notes += ("None of the sheets that it has now are kept.",)
+    body = "\n\n".join(filter(None, [content, tables]))
+    return replace(write, body=body, language="text", notes=notes)
 
 
 @tool(

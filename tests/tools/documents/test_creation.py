@@ -168,3 +168,12 @@ def test_a_decimal_goes_as_text_where_excel_would_lose_a_cent(desk, workspace, l
     desk.call("create_document", path="a.xlsx", frames=["frame"])
     written = [cell for (cell,) in cells(workspace / "a.xlsx", "frame")[1:]]
     assert written == [*long, 1234567890123.45, 2e13]
+
+
+def test_card_says_that_a_replaced_workbook_loses_its_sheets(kernel, model, workspace):
+    pd.DataFrame({"n": [1]}).to_excel(workspace / "orders.xlsx")
+    kernel.run("import pandas as pd\nscore = pd.DataFrame({'n': [2]})")
+    model.will(call("create_document", path="orders.xlsx", frames=["score"]), "Left alone.")
+    [card] = kernel.run("%agent add the score", click=["Deny"]).cards
+    assert "Tables: score" in card
+    assert "None of the sheets that it has now are kept." in card
