@@ -1,5 +1,7 @@
 /** The line beneath a cell that says why its output is out of date. */
+import type { ICellModel } from '@jupyterlab/cells';
 import { button, element } from './dom';
+import { bundles, isCode } from './notebook/cells';
 import type { Conversation } from './notebook/conversation';
 
 export const RERUN = 'Run out-of-date cells';
@@ -10,9 +12,20 @@ export function whyOutdated(reason: string): HTMLElement {
   return element('span', {}, element('strong', {}, 'Out of date. '), ...parts);
 }
 
+/** A replay prints why its answer is stale, but the page may hold outputs saved before that. */
+function outputSays(cell: ICellModel, reason: string): boolean {
+  const notice = `This answer is stale: ${reason}`;
+  return (
+    isCode(cell) &&
+    bundles(cell.outputs).some(data =>
+      [data['text/plain'] as string | string[]].flat().join('').includes(notice)
+    )
+  );
+}
+
 export function drawStaleMarks({ panel, marks, memory }: Conversation): void {
   let drawn: HTMLElement[] = [];
-  marks.changed.connect(() => {
+  const draw = () => {
     drawn.forEach(mark => mark.remove());
     drawn = [];
     const { cells, turns, rerun } = marks.outdated;
@@ -20,10 +33,9 @@ export function drawStaleMarks({ panel, marks, memory }: Conversation): void {
       rerun.includes(model.id) ? [index + 1] : []
     );
     for (const cell of panel.content.widgets) {
-      // What the last replay found is in the cell's output already. Only a newer cause is marked.
       const turn = memory
         .turnsOf(cell.model.id)
-        .find(({ id, stale }) => id in turns && turns[id] !== stale);
+        .find(({ id }) => id in turns && !outputSays(cell.model, turns[id]!));
       const reason = cells[cell.model.id] ?? (turn && turns[turn.id]);
       if (reason) {
         const title = `Runs cell${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}`;
@@ -34,5 +46,8 @@ export function drawStaleMarks({ panel, marks, memory }: Conversation): void {
         void cell.ready.then(() => drawn.includes(mark) && cell.node.append(mark));
       }
     }
-  });
+  };
+  marks.changed.connect(draw);
+  // Moving a cell, or reloading the notebook from disk, makes new widgets, which have no marks.
+  panel.context.model.cells.changed.connect(draw);
 }

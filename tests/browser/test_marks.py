@@ -136,6 +136,46 @@ def test_marks_and_a_draft_come_back_after_a_reload(lab, model):
     expect(tab.show_sidebar().input).to_have_value("half a question")
 
 
+@pytest.mark.heavy
+def test_an_answer_is_marked_where_its_saved_output_is_older_than_the_replay(lab, model):
+    tab = lab.open("rate = 2", "%agent double it", "other = 1")
+    model.will(script("print(rate * 2)"), "It is 4.")
+    for index in range(3):
+        tab.run(index)
+    tab.write(0, "rate = 5")
+    tab.save()
+    tab.run(0)
+    mark = tab.cells.nth(1).locator(".ja-stale")
+    expect(mark).to_have_count(1)
+    tab.run(1)
+    expect(tab.cells.nth(1)).to_contain_text("This answer is stale: rate changed")
+    expect(mark).to_have_count(0)
+    tab.reload()
+    expect(mark).to_contain_text("rate changed since it was written")
+    tab.panel("panel.content.moveCell(1, 2)")
+    expect(tab.cells.nth(2).locator(".ja-stale")).to_contain_text("rate changed")
+
+
+@pytest.mark.heavy
+def test_a_stored_turn_shows_its_warnings_and_its_cells_present_numbers(lab, model):
+    tab = lab.open("import pandas as pd", "other = 1", "df = pd.DataFrame({'n': ['1', 'TBC']})")
+    for index in range(3):
+        tab.run(index)
+    other = tab.panel("panel.model.cells.get(1).id")
+    coerce = script("df['n'] = pd.to_numeric(df.n, errors='coerce')")
+    model.will(call("read_cells"), call("run_cell", id=other), coerce, "Done.")
+    tab.say("/set approve all")
+    tab.say("clean it")
+    tab.save()
+    tab.reload()
+    tab.show_sidebar()
+    turn = tab.exchanges.filter(has_text="clean it")
+    expect(turn.locator(".ja-warning")).to_contain_text("1 value coerced to null in n ('TBC')")
+    expect(turn).to_contain_text("Run cell 2")
+    tab.panel("panel.content.moveCell(1, 0)")
+    expect(turn).to_contain_text("Run cell 1")
+
+
 def test_a_sidebars_cell_goes_where_run_all_gives_the_same(lab, model):
     tab = lab.open("x = 5", "root = math.sqrt(x)", "x = 100")
     tab.run(0)

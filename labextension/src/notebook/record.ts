@@ -34,8 +34,6 @@ export interface Turn {
   /** The answer's numbers that no output of the turn held. */
   unfound?: string[];
   reason?: string;
-  /** Why its last replay found the answer out of date. */
-  stale?: string;
   mode?: string;
   model?: string;
   usage?: Usage;

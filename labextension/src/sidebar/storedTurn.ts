@@ -11,6 +11,7 @@ const KEPT_TAGS = new Set(
     'table thead tbody tr th td sub sup'
   ).split(' ')
 );
+const RECEIPTS = 'Changed variables:'; // as in `tools/script/results.py`
 const RUN_NO_CODE = ['question', 'load_tools', 'load_skill'];
 // Maths opens before a non-space and closes after one, with no digit next; others are prices.
 const DOLLARS = /(```[^]*?```|`[^`\n]*`|\\\$|\$\$[^]*?\$\$|\$[^\s$](?:[^$\n]*[^\s$])?\$(?!\d))|\$/g;
@@ -95,14 +96,22 @@ function scriptTitle(source: string): string {
   return (acting ?? lines[0] ?? '').replace(/^[# ]+/, '');
 }
 
+/** The index of the cell that a step acted on, or -1 once that cell is deleted. */
+export function cellOfStep(step: Step, panel: NotebookPanel): number | undefined {
+  const { id } = step.arguments;
+  return step.tool.endsWith('_cell') && typeof id === 'string'
+    ? panel.content.widgets.findIndex(({ model }) => model.id.startsWith(id))
+    : undefined;
+}
+
 function callTitle(step: Step, panel: NotebookPanel): string {
   const name = step.tool.replaceAll('_', ' ').replace(/^./, letter => letter.toUpperCase());
-  // Stored arguments are in alphabetical order, so the first is seldom the subject.
-  const { path, file, id, url } = step.arguments;
-  if (step.tool.endsWith('_cell') && typeof id === 'string') {
-    const index = panel.content.widgets.findIndex(({ model }) => model.id.startsWith(id));
+  const index = cellOfStep(step, panel);
+  if (index !== undefined) {
     return index < 0 ? `${name} (since deleted)` : `${name} ${index + 1}`;
   }
+  // Stored arguments are in alphabetical order, so the first is seldom the subject.
+  const { path, file, id, url } = step.arguments;
   const values = [path, file, id, url, sourceOf(step), ...Object.values(step.arguments)];
   const subject = values.find(value => typeof value === 'string');
   return subject ? `${name}: ${subject.trim().split('\n')[0]}` : name;
@@ -127,6 +136,17 @@ function drawStep(step: Step, index: number, panel: NotebookPanel): HTMLElement 
   );
 }
 
+/** The receipts that warn of damage stay in sight, as they do while the turn runs. */
+function drawWarnings({ result }: Step): HTMLElement[] {
+  const lines = (result ?? '').split('\n');
+  const start = lines.lastIndexOf(RECEIPTS);
+  return (start < 0 ? [] : lines.slice(start))
+    .filter(line => line.includes('⚠'))
+    .map(line =>
+      element('div', { class: 'ja-quiet ja-warning tex2jax_ignore mathjax_ignore' }, line)
+    );
+}
+
 /** In the words of `core/claims.py`. */
 function madeUp(numbers: string[]): string {
   const listed = [numbers.slice(0, -1).join(', '), numbers.at(-1)].filter(Boolean).join(' or ');
@@ -149,7 +169,7 @@ export function drawStoredTurn(turn: Turn, panel: NotebookPanel): HTMLElement {
   return element(
     'div',
     { class: 'ja-stored' },
-    ...turn.steps.map((step, index) => drawStep(step, index, panel)),
+    ...turn.steps.flatMap((step, index) => [drawStep(step, index, panel), ...drawWarnings(step)]),
     turn.answer && markdown(turn.answer, rendermime),
     !!turn.unfound?.length &&
       element(

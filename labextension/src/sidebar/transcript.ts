@@ -7,7 +7,7 @@ import { type Conversation, RUN_NOTES } from '../notebook/conversation';
 import { type Image, type Running, WIDGET_VIEW } from '../notebook/protocol';
 import type { Turn } from '../notebook/record';
 import { whyOutdated } from '../staleMarks';
-import { drawStoredTurn } from './storedTurn';
+import { cellOfStep, drawStoredTurn } from './storedTurn';
 
 // The commands on a cell add its id to the prompt, for the model.
 const CELL_ID = /(?<=\bcell \d+) \([\da-f]{8}\)/g;
@@ -175,9 +175,10 @@ export class Transcript extends Panel {
       const place = places.get(turn.origin ?? '');
       const cell = place === undefined ? undefined : panel.context.model.cells.get(place);
       const live = cell && isCode(cell) && showsOnly(cell, turn) ? cell : null;
+      const named = turn.steps.flatMap(step => cellOfStep(step, panel) ?? []);
       return {
         ...placeOf(turn),
-        key: `${turn.id} ${live ? 'cell' : turn.revision}`,
+        key: `${turn.id} ${live ? 'cell' : [turn.revision, ...named].join()}`,
         body: () =>
           live ? this.mirror(live.outputs) : new Widget({ node: drawStoredTurn(turn, panel) })
       };
