@@ -5,6 +5,7 @@ from jupyter_agent.core.loading import lazy_regex
 ANSI = lazy_regex(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Models are told to begin with a comment, but IPython wants a cell magic on the first line.
 ABOVE_CELL_MAGIC = lazy_regex(r"\A(?:[ \t]*(?:#.*|\r)?\n)+(?=%%)")
+LEFT_OUT = lazy_regex(r"\n\[… [\d,]+ characters left out …\]\n")  # as `head_and_tail` puts it
 
 
 def as_cell(script: str) -> str:

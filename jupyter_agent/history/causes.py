@@ -14,6 +14,7 @@ from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, Read, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
 
+NOT_RUN = "has not been run in this kernel. Run it."
 MAY_FAIL = "Without that code it may fail, so first change whatever in it needs that code."
 
 
@@ -86,12 +87,12 @@ class Causes:
         if missing := self._missing(would):
             return missing
         if would.turn:
-            return Cause(f"{here} has not been run in this kernel. {self._first_run(would)}")
+            return self._not_run(would)
         if not (last := self._log.in_cell.get(would.cell or "")):
             alike = self._log.by_text.get(would.statement.text)
             if alike and self.cell_of(alike) not in self.numbers:
                 return self.of_inputs(would, alike)
-            return Cause(f"{here} has not been run. {self._first_run(would)}")
+            return self._not_run(would)
         if last[-1].observed.error and would.statement.text in (last[-1].run or ("",))[0]:
             return Cause(f"{here} failed partway through. {self._again(would)}")
         return Cause(f"{here} was edited after it ran. {self._again(would)}")
@@ -182,11 +183,14 @@ class Causes:
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)
 
-    def _first_run(self, would: Execution) -> str:
+    def _not_run(self, would: Execution) -> Cause:
         """A cell above that has not run either gets its own advice."""
         lost = self._lost.get(self._number(would), ())
         has_lost = any(each in self._rehearsal.match for each in lost)
-        return self._run_from([would]) if has_lost else "Run it."
+        here = self.place(would).capitalize()
+        if has_lost:
+            return Cause(f"{here} has not been run in this kernel. {self._run_from([would])}")
+        return Cause(f"{here} {NOT_RUN}")
 
     def _again(self, would: Execution) -> str:
         """A cell such as `x = x * rate` cannot just run again: its input is gone."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from jupyter_agent.core.effects import Effect
 from jupyter_agent.core.events import Notice
 from jupyter_agent.core.loading import lazy_regex
-from jupyter_agent.core.text import head_and_tail, one_line
+from jupyter_agent.core.text import LEFT_OUT, head_and_tail, one_line
 from jupyter_agent.core.turn import Result, Step
 from jupyter_agent.history.step_code import names_bound
 from jupyter_agent.memory.digest import digest
@@ -22,6 +22,8 @@ UNSEEN_DATA = ("a database", "the files in a folder", "the environment", "the ne
 CHECKSUM = lazy_regex(r" #[0-9a-f]+(?: \(sampled\))?$")  # at the end of a fingerprint
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
+EQUAL_LEFT_OUT = "[Equal lines are left out]"
+MIDDLE_LEFT_OUT = "[Equal lines are left out. So is the middle, which the notebook did not keep.]"
 MOST_SHOWN = 3  # differing steps
 
 
@@ -106,13 +108,15 @@ def _differing_lines(then: str, now: str) -> tuple[str, str]:
     """A short output whole; of a long one, the lines that the other lacks."""
     if max(then.count("\n"), now.count("\n")) < WHOLE_LINES:
         return then, now
-    shared = {*then.splitlines()} & {*now.splitlines()}
-    then, now = (
-        "\n".join(
-            ["[Equal lines are left out]", *(x for x in text.splitlines() if x not in shared)]
-        )
-        for text in (then, now)
-    )
+    old, new, note = then.splitlines(), now.splitlines(), EQUAL_LEFT_OUT
+    if len(ends := LEFT_OUT.split(then)) > 1:
+        # The cut may have gone through a line at each side.
+        head, tail = ends[0].splitlines()[:-1], ends[-1].splitlines()[1:]
+        rest = new[len(head) :]
+        old, new = head + tail, new[: len(head)] + rest[max(len(rest) - len(tail), 0) :]
+        note = MIDDLE_LEFT_OUT
+    shared = {*old} & {*new}
+    then, now = ("\n".join([note, *(x for x in lines if x not in shared)]) for lines in (old, new))
     return then, now
 
 

@@ -1,8 +1,10 @@
 """What a check found, in lines that the user and the model both read. Backticks mark code."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from jupyter_agent.core.text import counted
+from jupyter_agent.history.causes import NOT_RUN
 from jupyter_agent.history.check import Check, Difference, listed, may_differ
 from jupyter_agent.history.page import Source
 
@@ -25,8 +27,8 @@ def of_check(check: Check, source: Source) -> list[str]:
         lines = ["Restart and Run All would run the same code, but its results may differ."]
     if check.differences:
         lines = ["Restart and Run All may not rebuild this kernel."]
-        found = check.root_differences
-        lines += [f"- {_with_names(difference)}" for difference in found[:MOST_LISTED]]
+        found = _causes(check)
+        lines += [f"- {cause}" for cause in found[:MOST_LISTED]]
         if len(found) > MOST_LISTED:
             lines.append(f"- There are {counted(len(found) - MOST_LISTED, 'more cause')}.")
         if following := [each for each in check.differences if each.cell in check.following]:
@@ -66,6 +68,19 @@ def of_run(verified: "Verified", source: Source) -> list[str]:
             f"Not compared, since they cannot be read reliably: {listed(verified.not_compared)}."
         )
     return [*lines, BASIS[source]] if BASIS[source] else lines
+
+
+def _causes(check: Check) -> list[str]:
+    """Neighbours that only wait to be run share a line, as they do below a cell that failed."""
+    found = []
+    for waits, group in groupby(check.root_differences, lambda each: each.reason.endswith(NOT_RUN)):
+        differences = list(group)
+        if waits and len(differences) > 1:
+            cells = _cells([check.causes.numbers[each.cell or ""] for each in differences])
+            found.append(f"{cells.capitalize()} have not been run. Run them, in that order.")
+        else:
+            found += map(_with_names, differences)
+    return found
 
 
 def _with_names(difference: Difference) -> str:

@@ -278,7 +278,10 @@ def test_a_long_history_shows_without_a_kernel_and_is_not_sent_again(lab, model)
     expect(tab.exchanges).to_have_count(20)
     expect(tab.exchanges.last).to_contain_text("From $3 to $7, x bold")
     expect(tab.exchanges.last.locator(".ja-warning")).to_have_text(
-        "No code printed $3 or $7. The model may have made them up."
+        [
+            "No code printed $3 or $7. The model may have made them up.",
+            "No code was run for this answer.",
+        ]
     )
     tab.sidebar.get_by_text("Show earlier turns (980)").click()
     expect(tab.exchanges).to_have_count(40)

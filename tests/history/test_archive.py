@@ -79,6 +79,7 @@ def test_the_record_keeps_which_numbers_were_in_no_output(start_kernel, model):
         model.will(script("print(1066 / 20)"), *["It is 53.3, up from 41.75."] * 2)
         (record,) = kernel.run(f"%agent mean {history}?", cell=history).data(MIME_TYPE)[0]["turns"]
         assert record.get("unfound") == expected
+    assert "No code printed 41.75" in kernel.run("%agent /history").text.replace("\\", "")
 
 
 def test_newer_history_is_reported_once_and_can_still_tighten_share(start_kernel, model, workspace):

@@ -358,7 +358,7 @@ def test_an_out_of_date_turn_that_was_replaced_with_its_code_is_found_in_that_ce
     first.source = "n = 2"
     bench.run(first)
     bench.page[1] = PageCell("code", "m = n * 2")
-    assert bench.check() == [("code", ("m",), "Cell 2 has not been run. Run it.")]
+    assert bench.check() == [("code", ("m",), "Cell 2 has not been run in this kernel. Run it.")]
 
 
 def test_a_prompt_with_no_answer_may_make_what_is_missing(bench):
@@ -523,3 +523,11 @@ def test_what_a_failed_run_may_have_changed_is_put_down_to_that_run(bench, sourc
     edit(bench, 3, "n = 1", run=True)
     bench.run(bench.page[3])
     assert "may have used `df` from a run of cell 4 that failed midway" in bench.check()[0][2]
+
+
+def test_the_cells_below_a_failure_share_one_line(bench):
+    bench.do("a = 1", "1 / 0")
+    bench.page += [PageCell(name, f"{name} = a") for name in "xyz"]
+    _, failed, waiting = report.of_check(bench.checked(), Source.OPEN)
+    assert failed.startswith("- Cell 2 fails")
+    assert waiting == "- Cells 3, 4 and 5 have not been run. Run them, in that order."

@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from jupyter_agent.core.text import head_and_tail
 from jupyter_agent.core.turn import Outcome, Status
+from jupyter_agent.history.comparison import MIDDLE_LEFT_OUT, _differing_lines
 from jupyter_agent.memory.record import MIME_TYPE, encode
 from tests.memory.samples import ran, save, stored, turn
 from tests.support.model_server import Reply, call, script
@@ -81,6 +83,15 @@ def test_a_long_stale_output_shows_the_lines_that_changed(kernel, model):
     kernel.run("xs[15] = 7")
     compared = kernel.run("%agent list", cell="a").text.partition("Recorded output:")[2]
     assert re.findall(r"(?m)^\d+$", compared) == ["115", "7"]
+
+
+def test_lines_that_the_notebook_did_not_keep_are_not_shown_as_new():
+    lines = [f"row {n}" for n in range(1000)]
+    recorded = head_and_tail("\n".join(lines), 200)
+    lines[3], lines[-2] = "early", "late"
+    then, now = _differing_lines(recorded, "\n".join(lines))
+    assert then.splitlines() == [MIDDLE_LEFT_OUT, "row 3", "row 998"]
+    assert now.splitlines() == [MIDDLE_LEFT_OUT, "early", "late"]
 
 
 def test_a_name_that_a_later_turn_reused_costs_no_card_unless_the_turn_reads_it(kernel, model):

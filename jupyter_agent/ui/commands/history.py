@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from jupyter_agent.core.claims import made_up
 from jupyter_agent.core.errors import AgentError
 from jupyter_agent.core.person import Card, Choice
 from jupyter_agent.core.text import counted, one_line
@@ -39,6 +40,7 @@ def history(session: "Session", argument: str) -> str:
         answer = literal(one_line(turn.answer or turn.reason, 200))
         lines.append(f"{number}. **{literal(one_line(turn.shown_prompt))}**  ")
         lines += [f"    {answer}  "] if answer else []
+        lines += [f"    **{literal(made_up(turn.unfound))}**  "] if turn.unfound else []
         if reason := stale.get(turn.id):
             lines.append(f"    **This answer is stale:** {with_code(one_line(reason, 240))}  ")
         lines.append(f"    *{literal(one_line(transcript.facts(turn)))}*")
