@@ -143,7 +143,14 @@ class Check:
                     f"{here} cannot be repeated: {one_line(turn.irreproducible, 240)}"
                 ), own
         repeated = [each for each in self._outdated(visit) if self._differing & {*each.names}]
-        return (self.causes.of_statement(repeated[0]), repeated) if repeated else (None, [])
+        if repeated:
+            return self.causes.of_statement(repeated[0]), repeated
+        for each in own:
+            found = self._overwritten.first_of([self.rehearsal.twin.get(each)])
+            # Run All repeats a write that is in a cell, perhaps on a database that it rebuilds.
+            if found and each.names and found[1] not in self.causes.homes:
+                return Cause(f"{here} read {OVERWRITTEN.format(found[0])} Run it again."), [each]
+        return None, []
 
     @cached_property
     def _differing(self) -> set[str]:

@@ -445,3 +445,17 @@ def test_the_agents_write_outdates_what_was_read_from_that_table(user, model, wr
     }
     _, total, plans, corrected = re.split(r"\d\. \*\*", user.kernel.run("%agent /history").text)
     assert "before the agent wrote to it" in total and "stale" not in plans + corrected
+
+
+def test_check_names_a_query_that_a_write_in_no_cell_outdated(user, model):
+    user.add(
+        "import sqlite3, pandas as pd\ncon = sqlite3.connect('a.db')\n"
+        "con.executescript('create table if not exists rooms as select 1 area')"
+    )
+    user.add("df = pd.read_sql('select * from rooms', con)")
+    model.replies = [call("run_sql", query="UPDATE rooms SET area = 5", connection="con"), "Done."]
+    user.kernel.run("%agent correct it", cell="elsewhere")
+    reason = "Cell 2 read the table `rooms` before the agent wrote to it. Run it again."
+    assert reason in [why for _, _, why in user.check()]
+    user.run(user.page[1])
+    assert reason not in [why for _, _, why in user.check()]
