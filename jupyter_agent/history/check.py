@@ -20,7 +20,6 @@ from jupyter_agent.history.state import Execution, Read, Slot, ancestry, is_vari
 from jupyter_agent.history.step_code import OWN_NAMES
 
 MOST_NAMES = 6
-OVERWRITTEN = "the table `{}` before the agent wrote to it."
 
 
 @frozen
@@ -145,12 +144,9 @@ class Check:
         repeated = [each for each in self._outdated(visit) if self._differing & {*each.names}]
         if repeated:
             return self.causes.of_statement(repeated[0]), repeated
-        for each in own:
-            found = self._overwritten.first_of([self.rehearsal.twin.get(each)])
-            # Run All repeats a write that is in a cell, perhaps on a database that it rebuilds.
-            if found and each.names and found[1] not in self.causes.homes:
-                return Cause(f"{here} read {OVERWRITTEN.format(found[0])} Run it again."), [each]
-        return None, []
+        twins = self.rehearsal.twin
+        kept = [e for e in own if e.names and self._overwritten.of_cell([twins.get(e)])]
+        return self._overwritten.of_cell(map(twins.get, kept)), kept
 
     @cached_property
     def _differing(self) -> set[str]:
@@ -191,22 +187,15 @@ class Check:
                 outdated = [each for each in outdated if each in self.rehearsal.twin]
             if outdated:
                 found[visit.planned.cell.id] = self.causes.of_statement(outdated[0]).text
-            elif why := self._why_overwritten(visit):
-                found[visit.planned.cell.id] = why
+            elif cause := self._overwritten.of_cell(
+                self.rehearsal.twin.get(each) for each in visit.executions if not each.turn
+            ):
+                found[visit.planned.cell.id] = cause.text
         return found
-
-    def _why_overwritten(self, visit: Visit) -> str:
-        ran = (self.rehearsal.twin.get(each) for each in visit.executions if not each.turn)
-        if not (found := self._overwritten.first_of(ran)):
-            return ""
-        table, writer = found
-        # Run alone, it would come after a write that the notebook has below it.
-        remedy = "Use Restart and Run All." if writer in self.causes.homes else "Run it again."
-        return f"Cell {visit.planned.number} read {OVERWRITTEN.format(table)} {remedy}"
 
     @cached_property
     def _overwritten(self) -> Overwritten:
-        return Overwritten(self._log)
+        return Overwritten(self._log, self.causes)
 
     def stale_answers(self, turns: Sequence[Turn]) -> dict[str, str]:
         """Why each answer that was given or replayed in this kernel is out of date."""
@@ -231,8 +220,8 @@ class Check:
             if turn_id not in found and turn_id in self._log.in_turn and would.reads != did.reads:
                 found[turn_id] = self.causes.of_inputs(would, did).text
         for turn_id in self._log.in_turn.keys() - found.keys():
-            if table := self._overwritten.table_behind(turn_id):
-                found[turn_id] = f"Its data was read from {OVERWRITTEN.format(table)}"
+            if why := self._overwritten.of_answer(turn_id):
+                found[turn_id] = why
         found.pop("", None)
         return found
 

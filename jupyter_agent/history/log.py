@@ -39,7 +39,7 @@ class Log:
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.skipped: dict[str, set[str]] = {}  # the code that each turn's last replay left out
-        self.database_writes: list[tuple[int, WroteDatabase]] = []  # each with its order
+        self.database_writes: list[tuple[int, WroteDatabase, bool]] = []  # order, is a replay
         self.taken_back: set[Execution] = set()
         self.overreaching: set[Execution] = set()  # would do again what a rollback took back
         self.has_undone = False
@@ -68,7 +68,8 @@ class Log:
                 case Skipped():
                     self._skip(entry)
                 case WroteDatabase():
-                    self.database_writes.append((next(self._order), entry))
+                    is_replay = entry.turn in self.skipped
+                    self.database_writes.append((next(self._order), entry, is_replay))
                 case BecameCell(step, cell):
                     self.in_cell[cell] = [
                         e for e in self.executions if e.run and e.run.step == step

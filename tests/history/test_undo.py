@@ -433,6 +433,7 @@ def test_the_agents_write_outdates_what_was_read_from_that_table(user, model, wr
     user.add("theirs = pd.read_sql('select * from invoices', other)")
     user.add("%agent total", script="print(df.amount.sum())")
     user.add("%agent count plans", script="print(len(plans))")
+    user.add("doubled = df * 2")
     user.page.append(cell := PageCell("write", "%agent correct it"))
     user.save()
     model.replies = [script("print(len(df))"), write, "Done."]
@@ -441,10 +442,31 @@ def test_the_agents_write_outdates_what_was_read_from_that_table(user, model, wr
     marked = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0].stale_cells"
     assert user.kernel.value(marked) == {
         user.page[1].id: "Cell 2 read the table `invoices` before the agent wrote to it. "
-        "Use Restart and Run All."
+        "Use Restart and Run All.",
+        user.page[6].id: "Cell 7 used data that was read from the table `invoices` before the "
+        "agent wrote to it.",
     }
+    assert [cell for cell, _, _ in user.check()][:1] == [user.page[1].id]
     _, total, plans, corrected = re.split(r"\d\. \*\*", user.kernel.run("%agent /history").text)
     assert "before the agent wrote to it" in total and "stale" not in plans + corrected
+
+
+def test_following_the_advice_clears_the_marks_of_a_write_made_from_the_old_data(user):
+    marked = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0].stale_cells"
+    user.add(
+        "import sqlite3, pandas as pd\ncon = sqlite3.connect('a.db')\n"
+        "con.executescript('create table if not exists rooms as select 1 area')"
+    )
+    user.add("df = pd.read_sql('select * from rooms', con)")
+    write = "con.execute('update rooms set area = ?', [len(df) + 4])\ncon.commit()"
+    user.add("%agent correct it", script=write)
+    user.add("now = pd.read_sql('select * from rooms', con)")
+    assert list(user.kernel.value(marked)) == [user.page[1].id]
+    user.restart()
+    for cell in user.page:
+        user.run(cell)
+    assert user.kernel.value("get_ipython().meta['jupyter_agent'].timeline.steps.log.skipped")
+    assert not user.kernel.value(marked)
 
 
 def test_check_names_a_query_that_a_write_in_no_cell_outdated(user, model):
