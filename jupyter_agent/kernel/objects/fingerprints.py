@@ -67,7 +67,7 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
         if len(found) == MOST_INPUTS:
             dynamic = True
             break
-        digest = Fingerprint(namespace)
+        digest = _Input(namespace)
         found[name] = "?secret" if is_secret_name(name) else digest.of(namespace[name])
         functions += digest.functions
         for function in digest.functions:
@@ -295,3 +295,15 @@ class Fingerprint(Descent[float, tuple[int, ...]]):
         if digests[0].startswith("?"):
             raise Unreadable("set")
         return self.text(digests)
+
+
+class _Input(Fingerprint):
+    """Also reads fitted models. Only in part, so each counts as a sample: it can show a change."""
+
+    def other(self, value: Any, share: float) -> None:
+        from jupyter_agent.kernel.objects.likeness import what_was_fitted
+
+        if (fitted := what_was_fitted(value, self._namespace)).startswith("?"):
+            raise Unreadable(type(value).__name__)
+        self.text(fitted)
+        self._sampled = True

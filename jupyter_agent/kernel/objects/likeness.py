@@ -8,7 +8,7 @@ import re
 import struct
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
@@ -58,6 +58,30 @@ def likeness(value: object, namespace: dict[str, Any]) -> Likeness:
     return Likeness(*(_ByAttributes(namespace, private).of(value) for private in (True, False)))
 
 
+def what_was_fitted(value: object, namespace: dict[str, Any]) -> str:
+    """A fingerprint of a fitted model that using it does not change. `?` for anything else."""
+    if kind_of(value) == "fit":
+        return _of_results(attributes(attributes(value).get("_results")), namespace)
+    if kind_of(value) != "estimator":
+        return "?"
+    reader = _ByAttributes(namespace, with_private=False)
+    found = reader.of(value)
+    # Undo cannot unfit an estimator, so the step that fitted it would find it changed on a replay.
+    return found if reader.is_fitted else "?"
+
+
+def _of_results(results: Mapping[str, Any], namespace: dict[str, Any]) -> str:
+    """Chosen parts, since statsmodels adds public attributes as its results are read."""
+    if not is_data(results.get("params")):
+        return "?"
+    model = results.get("model")
+    estimates: Iterator[Any] = (results.get(name) for name in ("params", "cov_params_default"))
+    # The last digits differ between machines.
+    rounded = [[f"{x:.6g}" for x in each.ravel()] for each in estimates if is_data(each)]
+    data = [attributes(model).get(name) for name in ("endog", "exog")]
+    return fingerprint([type(model), results.get("cov_type"), rounded, data], namespace)
+
+
 def row_digests(table: Any, namespace: dict[str, Any]) -> tuple[str, str] | None:
     """Of a table's rows as they stand, and in any order. None if they cannot all be read."""
     if not is_table(table):
@@ -90,6 +114,7 @@ class _ByAttributes(Fingerprint):
     def __init__(self, namespace: dict[str, Any], with_private: bool) -> None:
         super().__init__(namespace)
         self._with_private, self._visits = with_private, 0
+        self.is_fitted = False  # it has met an attribute such as `coef_`
 
     def visit(self, value: Any, share: float) -> tuple[int, ...]:
         self._visits += 1
@@ -117,6 +142,7 @@ class _ByAttributes(Fingerprint):
             held = attributes(value)
             if not self._with_private:
                 held = {name: part for name, part in held.items() if _is_content(value, name, part)}
+            self.is_fitted |= any(name.endswith("_") and name[0] != "_" for name in held)
             self._each(dict(sorted(held.items())), share)
         elif library(kind) == "sklearn" or is_generator(value) or is_seed(value):
             self._each(dict(enumerate(value.__reduce__()[1:])), share)

@@ -204,3 +204,31 @@ def test_a_variable_that_a_formula_or_a_stored_query_names_is_an_input(script, i
         "def fit(): return smf.ols('y ~ I(x > limit)', df)"
     )
     assert fingerprints(script, names, []).keys() - {"ols"} == inputs
+
+
+@pytest.mark.parametrize(
+    ("fitting", "using"),
+    [
+        ("smf.ols('y ~ x', df).fit()", "m.summary()"),
+        ("make_pipeline(StandardScaler(), Ridge()).fit(df[['x']], df.y)", "m.predict(df[['x']])"),
+    ],
+)
+def test_a_fitted_model_changes_with_its_fit_and_not_with_its_use(fitting, using):
+    names = {}
+    exec(
+        "import statsmodels.formula.api as smf\n"
+        "from sklearn.linear_model import Ridge\n"
+        "from sklearn.pipeline import make_pipeline\n"
+        "from sklearn.preprocessing import StandardScaler",
+        names,
+    )
+
+    def fitted(period):
+        names["df"] = pd.DataFrame({"x": np.arange(30), "y": np.arange(30) % period})
+        names["m"] = eval(fitting, names)
+        return fingerprints("m", names, ())
+
+    first = fitted(4)
+    eval(using, names)
+    assert fingerprints("m", names, ()) == first == fitted(4) != fitted(7)
+    assert fingerprints("m", {"m": names["Ridge"]()}, ()) == {"m": "?Ridge"}
