@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.claims import Claim, Place, unsupported
-from jupyter_agent.core.events import Said, Withdrawn
+from jupyter_agent.core.events import Notice, Said, Withdrawn
 from jupyter_agent.core.hooks import Hook
 from jupyter_agent.core.prompts import prompt
 from jupyter_agent.core.text import one_line
@@ -83,6 +83,16 @@ class Evidence(Hook):
                 turn.status, turn.reason = Status.DONE, ""
         first_half = [number for number in turn.unfound if number not in turn.answer]  # /continue
         turn.unfound = first_half + self.unsupported(turn.answer)
+        if numbers := self._from_stale_turns(turn.answer):
+            text = f"Taken from a stale turn, and perhaps no longer true: {numbers}."
+            self._ctx.emit(Notice(text, warning=True))
+
+    def _from_stale_turns(self, text: str) -> str:
+        earlier = self._ctx.agent.conversation.earlier
+        if not (steps := {step.id for turn in earlier if turn.stale for step in turn.steps}):
+            return ""
+        found = (c for c in self.claims(text) if c.place and c.place.anchor in steps)
+        return one_line(", ".join(dict.fromkeys(text[c.start : c.end] for c in found)), 400)
 
     def _search(self, text: str) -> list[Claim]:
         from jupyter_agent.core.evidence import find_evidence
@@ -106,11 +116,15 @@ class Evidence(Hook):
     def _elsewhere(self) -> Iterator[Text]:
         conversation = self._ctx.agent.conversation
         for turn in reversed(conversation.earlier):
-            yield from self._texts_of(turn, "Step {} of an earlier turn")
+            if not turn.stale:
+                yield from self._texts_of(turn, "Step {} of an earlier turn")
         sheet = Sheet(self._ctx.notebook.cells())
         for cell in reversed(sheet.cells):
             if output := told_output(cell):
                 yield Place(sheet.name(cell).capitalize(), f"cell-{cell.id}"), output
+        for turn in reversed(conversation.earlier):
+            if turn.stale:  # last, since its steps may print something else by now
+                yield from self._texts_of(turn, "Step {} of a stale turn once")
         yield from ((None, block) for block in reversed(conversation.context))
 
     def _texts_of(self, turn: Turn, label: str) -> Iterator[Text]:

@@ -69,3 +69,16 @@ def test_a_report_is_checked_before_it_is_written(kernel, model, workspace):
     assert "53.3" not in model.last_message(2)
     assert "No code printed $3.27 million" in (workspace / "r.html").read_text()
     assert f"{MARKED}$3.27 million" in run.html
+
+
+def test_a_number_from_a_stale_turn_is_said_to_be_one(kernel, model):
+    kernel.run("total = 1066")
+    model.will(script("print(total / 20)"), "It is 53.3.")
+    kernel.run("%agent mean?", cell="asking")
+    kernel.run("total = 1100")
+    assert "This answer is stale" in kernel.run("%agent mean?", cell="asking").text
+    model.will("It was 53.3.", script("print(1066 / 20)"), "It was 53.3.")
+    run = kernel.run("%agent remind me")
+    assert "Taken from a stale turn, and perhaps no longer true: 53.3." in run.text
+    assert 'title="Step 1 of a stale turn once printed 53.3"' in run.html
+    assert "stale" not in kernel.run("%agent work it out").text
