@@ -272,6 +272,12 @@ UNMAPPED = "1 value became null in {} ('b'): does the .map() cover every value?"
         ("df['h'] = df['g'].str.lower().map({'a': 1}).astype('Int64')", UNMAPPED.format("h")),
         ("new = df.assign(h=lambda d: d.g.map({'a': 1}))", UNMAPPED.format("h")),
         ("s = s.map({'a': 'A'})", UNMAPPED.format("g")),
+        (
+            "df['n'] = df.groupby('g').n.transform(lambda s: s.fillna(s.mean()))",
+            "1 value became null in n: is the .groupby() key null in some rows?",
+        ),
+        ("df['n'] = df.n.fillna(df.groupby('g').n.transform('mean'))", ""),
+        ("df['n'] = df.groupby('v').n.shift()", ""),
         ("df['h'] = df.g.map({'a': 1, 'b': 2})", ""),
         ("df['h'] = df.g.map({'a': 1}).fillna(0)", ""),
         ("df['h'] = df.g.map({'a': 1, 'b': 2}).shift()", ""),

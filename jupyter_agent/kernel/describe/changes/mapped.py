@@ -1,8 +1,10 @@
-"""The columns that a script makes with `.map()`, which gives null for a value that it lacks."""
+"""The columns that a script makes by `.map()` or by group, which give null for a key they lack."""
 
 import ast
 from collections import Counter
 from collections.abc import Iterator
+
+FILLS = ("fillna", "ffill", "bfill", "interpolate")
 
 
 def mapped_columns(python: str, table: str) -> dict[object, list[object]]:
@@ -27,6 +29,20 @@ def mapped_columns(python: str, table: str) -> dict[object, list[object]]:
                 is_own = isinstance(target, ast.Name) or (is_whole and _root(value) == table)
                 found[label] = [_label(each) for each in reversed(chain) if is_own]
     return {label: sources for label, sources in found.items() if assigned[label] == 1}
+
+
+def filled_by_group(python: str, table: str) -> set[object]:
+    """The labels of the columns that are set only once, by filling the nulls of each group."""
+    values: dict[object, list[ast.expr]] = {}
+    for node in ast.walk(ast.parse(python)) if ".groupby(" in python else ():
+        if isinstance(node, ast.Assign) and _root(target := node.targets[0]) == table:
+            values.setdefault(_label(target), []).append(node.value)
+    return {
+        label
+        for label, (value, *others) in values.items()
+        if not others and "groupby" in map(_label, _chain(value))
+        if any(isinstance(n, ast.Attribute) and n.attr in FILLS for n in ast.walk(value))
+    }
 
 
 def _is_lookup(call: ast.Call) -> bool:

@@ -11,7 +11,7 @@ from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowan
 from jupyter_agent.kernel.describe.changes.casts import Casts
 from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, ColumnChange, compare_column
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names, within
-from jupyter_agent.kernel.describe.changes.mapped import mapped_columns
+from jupyter_agent.kernel.describe.changes.mapped import filled_by_group, mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
 from jupyter_agent.kernel.describe.changes.pairing import Rows, is_row_numbers
 from jupyter_agent.kernel.describe.changes.phrases import (
@@ -33,6 +33,7 @@ MOST_DETAILS = 40
 CONVERTED = "values converted but not compared"
 GUESSED = "no index or key says which row is which, so rows may be mismatched"
 UNMAPPED = "does the .map() cover every value?"
+UNGROUPED = "is the .groupby() key null in some rows?"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
 
 
@@ -69,6 +70,7 @@ class TableChange:
             yield Phrase(f"values changed in {names(rest)}", f"values changed in {more}")
         yield from self._nulls()
         yield from self._unmapped()
+        yield from self._ungrouped()
         yield from Casts(self, self._python, self._allowance).phrases()
         yield from self._limits()
 
@@ -211,6 +213,14 @@ class TableChange:
                 text = f"{count} became null"
                 full = with_examples(text + within([key]), list(dict.fromkeys(lost)), 5)
                 yield Phrase(f"{full}: {UNMAPPED}", f"{text}: {UNMAPPED}", True)
+
+    def _ungrouped(self) -> Iterator[Phrase]:
+        """pandas leaves rows with a null key out of every group, and so blanks what they held."""
+        filled = filled_by_group(self._python, self.name)
+        for key, change in self.changed.items():
+            if key[0] in filled and change.new_nulls and not COERCION.search(self._python):
+                text = f"{self._total({key: change.new_nulls}, 'value')} became null"
+                yield Phrase(f"{text}{within([key])}: {UNGROUPED}", f"{text}: {UNGROUPED}", True)
 
     def _total(self, counts: dict[Key, int], noun: str) -> str:
         is_partial = len(self.pairing.unsure_new) or any(self.columns[k].sampled for k in counts)
