@@ -154,7 +154,8 @@ class Causes:
         if stray is others[-1] and (part := _changed_part(stray, name)):
             what = f"{what}, which may share data with {part}"
         verb = "may have used" if stray.observed.error else "used"
-        used = f"{here} {verb} {what} from {self._source(stray, would)}."
+        link = " from" if stray is others[-1] or name in stray.names else ", which depends on"
+        used = f"{here} {verb} {what}{link} {self._source(stray, would)}."
         if stray in self._log.taken_back or self.cell_of(stray) not in self.numbers:
             return Cause(f"{used} {MAY_FAIL} {remedy}")
         return Cause(f"{used} {remedy}")

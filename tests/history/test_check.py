@@ -531,3 +531,10 @@ def test_the_cells_below_a_failure_share_one_line(bench):
     _, failed, waiting = report.of_check(bench.checked(), Source.OPEN)
     assert failed.startswith("- Cell 2 fails")
     assert waiting == "- Cells 3, 4 and 5 have not been run. Run them, in that order."
+
+
+def test_a_variable_is_not_said_to_come_from_a_cell_that_only_made_its_input(bench):
+    bench.do("xs = [1]", "k = 2", "xs.append(k)", "xs = sorted(xs)")
+    edit(bench, 2, "k = 3", run=True)
+    bench.run(bench.page[2])
+    assert "used `xs`, which depends on an earlier version of cell 2" in bench.check()[0][2]
