@@ -23,6 +23,7 @@ class Rows:
     rows: Sequence[Sequence[Any]] = ()
     touched: int | None = None  # by a write, as the database reports it
     frame: Any = None  # the same rows as the engine's own pandas frame, if it makes one
+    projection: str = ""  # what had to be selected from the rows, for that frame to be right
 
 
 class CountDiffers(ToolError):

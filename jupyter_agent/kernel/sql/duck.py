@@ -105,7 +105,9 @@ class DuckDB(Database):
             if statement.is_query:
                 relation = self._with_frames("_all.limit(_most)", all=relation, most=limit)
             if as_frame:
-                return Rows(frame=self._with_frames("_rows.df()", rows=relation))
+                if casts := _with_labels(relation):
+                    relation = self._with_frames("_all.project(_casts)", all=relation, casts=casts)
+                return Rows(frame=self._with_frames("_rows.df()", rows=relation), projection=casts)
             rows = self._with_frames("_rows.fetchall()", rows=relation)
             return Rows(tuple(relation.columns), rows[:limit])
 
@@ -123,3 +125,22 @@ class DuckDB(Database):
 
     def cancel(self) -> None:
         self._connection.interrupt()
+
+
+def _with_labels(relation: Any) -> str:
+    """Its columns, with lists of categories as text, of which `df()` would give only the codes.
+
+    Empty if it has no such list. Columns go by position, since names may repeat.
+    """
+    casts, columns = list(map(_cast_to_labels, relation.types)), []
+    for place, (name, cast) in enumerate(zip(relation.columns, casts, strict=True), 1):
+        quoted = name.replace('"', '""')
+        columns.append(f'#{place}{cast} AS "{quoted}"')
+    return ", ".join(columns) if any(casts) else ""
+
+
+def _cast_to_labels(kind: Any) -> str:
+    brackets = ""
+    while kind.id in ("list", "array"):
+        kind, brackets = kind.children[0][1], f"{brackets}[]"
+    return f"::VARCHAR{brackets}" if brackets and kind.id == "enum" else ""

@@ -11,15 +11,18 @@ BIND_PARAMETER = re.compile(r"(?<![:\w\\]):(?=\w+(?![:\w]))")  # as SQLAlchemy's
 PANDAS = "import pandas as pd\n"
 
 
-def plain_code(sql: str, connection: Any, variable: str, name: str, commits: bool | None) -> str:
+def plain_code(
+    sql: str, connection: Any, variable: str, name: str, commits: bool | None, projection: str = ""
+) -> str:
     """`commits` is None for a read, and False for a write inside the user's transaction."""
     kind, bind, query = kind_of(connection), f"{name} = " if name else "", _quoted(sql)
     gives_rows = commits is None or bool(name)
     if kind == "ibis backend" and kind_of(driver := driver_of(connection)) in DIRECT:
-        return plain_code(sql, driver, f"{variable}.con", name, commits)
+        return plain_code(sql, driver, f"{variable}.con", name, commits, projection)
     if kind == "duckdb":
         start = f"{bind}{variable}" if variable else f"import duckdb\n{bind}duckdb"
-        return f"{start}.sql({query}){'.df()' if name else ''}"
+        projected = f".project({projection!r})" if projection else ""
+        return f"{start}.sql({query}){projected}{'.df()' if name else ''}"
     if kind == "spark session":
         return f"{bind}{variable}.sql({query}){'.toPandas()' if name else '.show()' * gives_rows}"
     if kind == "ibis backend":

@@ -110,7 +110,9 @@ def _failed(ctx: ToolContext, plan: Plan, database: Database, error: Exception) 
 
 def _succeeded(ctx: ToolContext, plan: Plan, result: Rows, remark: str) -> Result:
     commits = not plan.joins_transaction if plan.write else None
-    code = plain_code(plan.statement.text, plan.connection, plan.variable, plan.name, commits)
+    code = plain_code(
+        plan.statement.text, plan.connection, plan.variable, plan.name, commits, result.projection
+    )
     total = len(result.rows if result.frame is None else result.frame)
     receipts, schema_receipts = [remark] if remark else [], []
     if plan.write:

@@ -40,6 +40,12 @@ def test_a_result_is_shown_bound_and_undone_and_stop_ends_a_query(kernel, model)
     _, result = told(kernel, model, query=ids, name="wide")
     assert result.count("wide: pandas may have rounded the long numbers in") == 2
 
+    kernel.run("kinds = pd.DataFrame({'k': pd.Categorical(['home', 'auto'])})")
+    lists = "SELECT list(k ORDER BY k) AS k, [[min(k)]] AS k, 1 AS n FROM kinds"
+    _, result = told(kernel, model, query=lists, name="lists")
+    assert "auto" in result and kernel.value("list(lists.k[0])") == ["auto", "home"]
+    assert kernel.value("list(lists.k_1[0][0])") == ["auto"]
+
     query = "SELECT a * 2 AS a FROM df"
     run, _ = told(kernel, model, {"click": ["Allow once"]}, query=query, name="df")
     assert "Overwrites df." in run.cards[0]
