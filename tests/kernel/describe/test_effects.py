@@ -216,6 +216,24 @@ def test_a_join_names_the_unmatched_keys_of_each_side(make, script, fate):
     assert "outh" not in str(found.schema_receipts) and "region" not in str(found.schema_receipts)
 
 
+@pytest.mark.parametrize(
+    ("script", "column"),
+    [
+        ("m = a.merge(b, how='left')", "id"),
+        ("m = b.merge(a, how='outer')", "id"),
+        ("m = a.assign(id=0.5).merge(b, on='k', how='left')", "id_y"),
+        ("m = a.merge(b.astype('Int64'), how='left')", ""),
+        ("m = b.merge(a, how='left')", ""),
+        ("m = a.merge(b)", ""),
+    ],
+)
+def test_a_join_that_makes_floats_of_long_ids_says_so(script, column):
+    a, b = pd.DataFrame({"k": [1, 2]}), pd.DataFrame({"k": [1], "id": [2**53 + 1], "n": [3]})
+    found = [each for each in effect(script, a=a, b=b).variables[0].warnings if "floats" in each]
+    said = f"the join made floats of long integers in {column}, which may have lost digits"
+    assert found == [f"{said}: use Int64"] * bool(column)
+
+
 def test_keys_that_were_cleaned_before_the_join_raise_no_warning():
     script = "m = a.merge(b.assign(region=b.region.str.strip().str.title()))"
     found = effect(script, a=pd.DataFrame(LEFT), b=pd.DataFrame(RIGHT))

@@ -1,4 +1,4 @@
-"""What a join left unmatched on each side, and whether it multiplied rows."""
+"""What a join left unmatched on each side, and whether it multiplied rows or rounded ids."""
 
 import weakref
 from collections.abc import Iterator, Sequence
@@ -42,7 +42,11 @@ def report_join(
     allowance = Allowance(seconds)
     left = _side(adapter, watched, join, join.left, join.right, allowance)
     right = _side(adapter, watched, join, join.right, join.left, allowance)
-    phrases = (*_unmatched(join, left, right), *_multiplied(join, left, right, len(result)))
+    phrases = (
+        *_unmatched(join, left, right),
+        *_multiplied(join, left, right, len(result)),
+        *_rounded(adapter, join, result),
+    )
     keys = label_list(["the index" if name is None else name for name in join.names])
     columns = frozenset(adapter.read_table(result, MOST_COLUMNS).names)
     return JoinReport(keys, phrases, weakref.ref(result), columns)
@@ -87,6 +91,21 @@ def _unmatched(join: Join, left: _Side, right: _Side) -> Iterator[Phrase]:
         # A lookup table often has rows that nothing asks for.
         is_lookup = join.how in ("left", "right") and join.how != name and not other.unmatched
         yield Phrase(f"{keys} {where}", f"unmatched keys {where}", not is_lookup)
+
+
+def _rounded(adapter: Adapter, join: Join, result: Any) -> Iterator[Phrase]:
+    """Long ids that became floats, among which different ones may now be equal."""
+    if not join.long_integers:
+        return
+    names = adapter.read_table(result, MOST_COLUMNS).names
+    floats = [
+        name
+        for name, column in zip(names, adapter.columns(result, MOST_COLUMNS), strict=True)
+        if name in join.long_integers and adapter.type_name(column).startswith("float")
+    ]
+    if floats:
+        text = "the join made floats of long integers{}, which may have lost digits: use Int64"
+        yield Phrase(text.format(f" in {label_list(floats)}"), text.format(""), True)
 
 
 def _multiplied(join: Join, left: _Side, right: _Side, rows: int) -> Iterator[Phrase]:

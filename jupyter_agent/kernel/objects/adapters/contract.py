@@ -35,6 +35,7 @@ class Join:
     left: Sequence[Column]
     right: Sequence[Column]
     nulls_match: bool
+    long_integers: frozenset[object] = frozenset()  # result columns that a float would round
 
 
 class Unreadable:

@@ -12,6 +12,7 @@ from jupyter_agent.kernel.objects.adapters.pandas.tables import as_series, take
 from jupyter_agent.kernel.objects.adapters.pandas.tables import nulls as null_flags
 
 JOIN_METHOD = ("pandas.core.reshape.merge", "_MergeOperation", "get_result")
+LONGEST_EXACT = 2**53  # of the whole numbers in a float
 
 
 def read_join(operation: Any, *_: object, **__: object) -> Join | None:
@@ -28,7 +29,20 @@ def read_join(operation: Any, *_: object, **__: object) -> Join | None:
     if len(left) != len(right):  # a join on one level of several
         return None
     left, right = ([getattr(key, "_values", key) for key in side] for side in (left, right))
-    return Join(operation.how, tuple(names), left, right, nulls_match=True)
+    long = frozenset(() if operation.how == "inner" else _long_integers(operation))
+    return Join(operation.how, tuple(names), left, right, nulls_match=True, long_integers=long)
+
+
+def _long_integers(operation: Any) -> Iterator[object]:
+    """By their names in the result. To make room for a null, pandas turns them into floats."""
+    sides = operation.left, operation.right
+    for table, other, suffix in zip(sides, sides[::-1], operation.suffixes, strict=True):
+        for place, (name, dtype) in enumerate(table.dtypes.items()):
+            if str(dtype) not in ("int64", "uint64") or not len(table):
+                continue
+            column = table.iloc[:, place]
+            if max(int(column.max()), -int(column.min())) > LONGEST_EXACT:
+                yield f"{name}{suffix}" if suffix and name in other.columns else name
 
 
 def _levels(index: Any) -> list[Any]:
