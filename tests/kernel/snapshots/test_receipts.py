@@ -350,3 +350,12 @@ def test_long_floats_written_as_text_are_unchanged(desk):
     setup = "t = pd.DataFrame({'n': [9.988776655443322e16, 12345678901234.56, 1e30, np.inf]})"
     (receipt,) = desk(setup).run("t = t.astype(str)").receipts
     assert "changed" not in receipt
+
+
+def test_a_frame_whose_cells_hold_the_same_changed_objects_is_named(desk):
+    d = desk(
+        "claims = pd.DataFrame({'n': [1, 2], 'paid': [[{'x': 1.5}], [{'x': 2.5}]]})\n"
+        "first = claims[claims.n == 1].copy(); second = claims[claims.n == 2]"
+    )
+    receipts = d.run("for each in first.paid: each[0]['x'] = 0").receipts
+    assert [line.partition(":")[0] for line in receipts] == ["first", "claims"]
