@@ -36,7 +36,7 @@ def of_check(check: Check, source: Source) -> list[str]:
             names = dict.fromkeys(name for each in following for name in each.names)
             lines.append(
                 f"- Also out of date as a result: {cells}."
-                + f" That affects {listed(names)}." * bool(names)
+                + f" That may affect {listed(names)}." * bool(names)
             )
     if unverified := check.unverified:
         sources = dict.fromkeys(what for _, what in unverified)
@@ -89,7 +89,7 @@ def _with_names(difference: Difference) -> str:
     unnamed = [name for name in difference.names if f"`{name}`" not in reason]
     if not unnamed or reason.startswith(may_differ(difference.names)):
         return reason
-    return f"{reason} It affects {listed(unnamed)}."
+    return f"{reason} It may affect {listed(unnamed)}."
 
 
 def _cells(numbers: list[int]) -> str:

@@ -134,7 +134,7 @@ def test_a_finding_names_or_counts_each_variable_once(bench):
     bench.page.pop()
     check = bench.checked()
     _, finding = report.of_check(check, Source.OPEN)
-    assert "`e` and 3 more may differ" in finding and "It affects" not in finding
+    assert "`e` and 3 more may differ" in finding and "It may affect" not in finding
     (tried,) = _compare(check, {"a": Digests("0")}, {}).differences
     assert tried.reason.startswith("`a` exists only in this kernel. The kernel holds the result")
     assert tried.reason.count("`a`") == 1
