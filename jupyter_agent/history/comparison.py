@@ -9,6 +9,7 @@ from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import LEFT_OUT, head_and_tail, one_line
 from jupyter_agent.core.turn import Result, Step
 from jupyter_agent.history.step_code import names_bound
+from jupyter_agent.kernel.objects.fingerprints import SAMPLED, agree
 from jupyter_agent.memory.digest import digest
 from jupyter_agent.tools.inspections import FILES_IN
 from jupyter_agent.tools.script import RECEIPTS
@@ -19,7 +20,7 @@ UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step w
 UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
 # What code can read that has no fingerprint, in the words of `outside.py`.
 UNSEEN_DATA = ("a database", "the files in a folder", "the environment", "the network")
-CHECKSUM = lazy_regex(r" #[0-9a-f]+(?: \(sampled\))?$")  # at the end of a fingerprint
+CHECKSUM = lazy_regex(r"(?: #[0-9a-f]+(?: \(sampled\))?)+$")  # at the end of a fingerprint
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
 EQUAL_LEFT_OUT = "[Equal lines are left out]"
@@ -55,7 +56,8 @@ class Comparison:
         for name in recorded.keys() & reads.keys() - self._own:
             then, now = recorded[name], reads[name]
             known = not then.startswith("?") and not now.startswith("?")
-            if known and then != now and (files_count or not name.startswith(("file:", FILES_IN))):
+            counts = files_count or not name.startswith(("file:", FILES_IN))
+            if known and counts and not agree(then, now):
                 self.changed[name] = then, now
 
     def add(self, step: Step, result: Result) -> None:
@@ -67,9 +69,9 @@ class Comparison:
             unknown = then.startswith(UNKNOWN) or now.startswith("?")
             if then == now == NO_FILE:
                 continue
-            if then != now and not unknown:
+            if not unknown and not agree(then, now):
                 self.changed[name] = then, now
-            elif unknown or now.endswith("(sampled)"):
+            elif unknown or then.endswith(SAMPLED) or now.endswith(SAMPLED):
                 self.doubtful.append(name)
         if step.digest:
             self.doubtful += sorted(result.reads.keys() - step.reads.keys() - self._own)

@@ -37,6 +37,8 @@ MOST_INPUTS = 40
 LONGEST_TEXT = 500  # of a string among many
 FILE_SAMPLES = 64
 NESTED_COST = 10  # a nested object takes about as long as this many scalars
+WHOLE_SHARE = 8.0  # a value of up to this many times the limits is also read whole
+SAMPLED = " (sampled)"
 EVERYTHING = "*"
 SHELL_MODULE = "IPython.core.interactiveshell"
 PRINTABLE = frozenset({"datetime", "decimal", "fractions", "uuid", "re"})
@@ -68,7 +70,7 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
             dynamic = True
             break
         digest = _Input(namespace)
-        found[name] = "?secret" if is_secret_name(name) else digest.of(namespace[name])
+        found[name] = "?secret" if is_secret_name(name) else digest.in_full(namespace[name])
         functions += digest.functions
         for function in digest.functions:
             inner = read_function(function.__code__)
@@ -84,7 +86,13 @@ def fingerprints(python: str, namespace: dict[str, Any], files: Iterable[Path]) 
 
 def fingerprint(value: object, namespace: dict[str, Any]) -> str:
     """Of one value. It proves nothing if it starts with `?`, and says so if it is of a sample."""
-    return Fingerprint(namespace).of(value)
+    return Fingerprint(namespace).in_full(value)
+
+
+def agree(one: str, other: str) -> bool:
+    """Whether they show no change. An older notebook has only the checksum of a sample."""
+    shorter, longer = sorted((one, other), key=len)
+    return one == other or (shorter.endswith(SAMPLED) and longer.startswith(shorter))
 
 
 def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
@@ -152,6 +160,20 @@ class Fingerprint(Descent[float, tuple[int, ...]]):
         self.functions: list[FunctionType] = []
         self._namespace = namespace
         self._crc, self._sampled = 0, False
+        self._must_be_whole = False
+
+    def in_full(self, value: Any) -> str:
+        """The checksum of a sample is followed by one of the whole, if that is quick to read."""
+        found = self.of(value)
+        if not found.endswith(SAMPLED):
+            return found
+        whole = type(self)(self._namespace)
+        whole._must_be_whole = True
+        try:
+            whole.into(value, WHOLE_SHARE)
+        except failures():  # `Unreadable` above all
+            return found
+        return found if whole._sampled else f"{found} #{whole._crc:08x}"
 
     def of(self, value: Any) -> str:
         try:
@@ -164,7 +186,7 @@ class Fingerprint(Descent[float, tuple[int, ...]]):
             return f"?{type(value).__name__}"
         name = "class" if issubclass(type(value), type) else type(value).__name__
         title = f"{name} {'×'.join(map(str, shape))}".rstrip()
-        return f"{title} #{self._crc:08x}" + " (sampled)" * self._sampled
+        return f"{title} #{self._crc:08x}" + SAMPLED * self._sampled
 
     def raw(self, data: bytes) -> None:
         self._crc = zlib.crc32(data, self._crc)
@@ -174,6 +196,8 @@ class Fingerprint(Descent[float, tuple[int, ...]]):
 
     def step(self, length: int, room: float) -> int:
         step = max(1, -(-length // max(1, int(room))))
+        if step > 1 and self._must_be_whole:
+            raise Unreadable("too large")
         self._sampled |= step > 1
         return step
 
@@ -303,6 +327,8 @@ class _Input(Fingerprint):
     def other(self, value: Any, share: float) -> None:
         from jupyter_agent.kernel.objects.likeness import what_was_fitted
 
+        if self._must_be_whole:
+            raise Unreadable(type(value).__name__)
         if (fitted := what_was_fitted(value, self._namespace)).startswith("?"):
             raise Unreadable(type(value).__name__)
         self.text(fitted)

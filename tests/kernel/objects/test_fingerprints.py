@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from jupyter_agent.kernel.objects.fingerprints import MOST_BYTES, fingerprint, fingerprints
+from jupyter_agent.kernel.objects.fingerprints import MOST_BYTES, agree, fingerprint, fingerprints
 
 # Each is data, with K standing for the one part of it that differs between two versions.
 DATA = [
@@ -114,10 +114,17 @@ def test_only_what_the_step_reads_before_binding_is_fingerprinted(cell, names):
 
 @pytest.mark.parametrize(
     "data",
-    ["pd.DataFrame(np.ones((600_000, 2)))", "np.ones(2_000_000)", "['a'] * 100_000", "'a' * 10**7"],
+    ["pd.DataFrame(np.ones((5 * 10**6, 2)))", "np.ones(10**7)", "['a'] * 400_000", "'a' * 10**7"],
 )
 def test_large_data_is_sampled_and_says_so(data):
     assert of(f"v = {data}").endswith(" (sampled)")
+
+
+@pytest.mark.parametrize("library", ["pd.DataFrame", "pl.DataFrame"])
+def test_one_changed_text_shows_in_a_table_of_middling_size(library):
+    make = "s = ['x'] * 30_000; {}; v = {}(dict(s=s, **dict.fromkeys('abcde', np.arange(30_000))))"
+    then, now = (of(make.format(edit, library)) for edit in ("pass", "s[3331] = 'y'"))
+    assert not agree(then, now) and not now.endswith("(sampled)")
 
 
 def test_a_frame_of_ordinary_size_is_read_whole():
@@ -181,7 +188,7 @@ RELEASED = {
 
 @pytest.mark.parametrize(("data", "stored"), RELEASED.items())
 def test_fingerprints_in_saved_notebooks_still_match(data, stored):
-    assert fingerprint(eval(data, {"np": np, "pd": pd, "pl": pl, "pa": pa}), {}) == stored
+    assert agree(fingerprint(eval(data, {"np": np, "pd": pd, "pl": pl, "pa": pa}), {}), stored)
 
 
 @pytest.mark.parametrize(
