@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.causes import Cause, Causes
 from jupyter_agent.history.log import Log
 from jupyter_agent.history.outside import DATABASE
 from jupyter_agent.history.recorder import STREAM_OF
 from jupyter_agent.history.state import Execution
 from jupyter_agent.kernel.analysis.queries import RUNS_SQL, STARTS_TABLES, tables_in, tables_written
+from jupyter_agent.kernel.analysis.statements import Statement, statements_of
+from jupyter_agent.kernel.analysis.words import WORD
 
 BEFORE_WRITE = "the table `{}` before the agent wrote to it."
+OLD_ANSWER = f"Its data was read from {BEFORE_WRITE}"
 
 
 class OldRead(NamedTuple):
@@ -44,7 +48,18 @@ class Overwritten:
     def of_answer(self, turn: str) -> str:
         used = self._log.with_answer(turn) if self._behind else ()
         old = next(filter(None, map(self._seen_by, used)), None)
-        return f"Its data was read from {BEFORE_WRITE.format(old.table)}" if old else ""
+        return OLD_ANSWER.format(old.table) if old else ""
+
+    def of_earlier_answer(self, turn: Turn) -> str:
+        """For a turn from an earlier kernel, whose connection is known only by its name."""
+        for step in turn.steps:
+            for each in statements_of(step.code) or ():
+                read, words = _tables_read(each.statement), WORD.findall(each.statement.text)
+                for _, write, _ in self._log.database_writes:
+                    tables = read & tables_written(write.code)
+                    if tables and not write.connections.isdisjoint(words):
+                        return OLD_ANSWER.format(min(tables))
+        return ""
 
     def _seen_by(self, execution: Execution) -> OldRead | None:
         """The turn that wrote knew the old data for what it was."""
@@ -54,7 +69,9 @@ class Overwritten:
         return old if old and old.writer != execution.turn else None
 
     def _as_query(self, each: Execution) -> OldRead | None:
-        if each.outside != DATABASE or not (read := _tables_read(each)):
+        if each.outside != DATABASE:
+            return None
+        if not (read := _tables_read(each.statement, (its.statement for its in each.inputs))):
             return None
         numbers, homes = self._causes.numbers, self._causes.homes
         for order, write, is_replay in self._log.database_writes:
@@ -80,15 +97,14 @@ class Overwritten:
         return next(filter(None, map(self._behind.get, makers)), None)
 
 
-def _tables_read(execution: Execution) -> set[str]:
+def _tables_read(statement: Statement, inputs: Iterable[Statement] = ()) -> set[str]:
     """Its SQL may be written in it, or in the statement that made one of its inputs."""
-    statement = execution.statement
     if tables_written(statement.text) or not any(
         call.name in RUNS_SQL or call.name.startswith("read_") for call in statement.acts.calls
     ):
         return set()
-    holders = (each for each in execution.inputs if not each.statement.acts.calls)
-    texts = (text for each in (execution, *holders) for text in each.statement.acts.texts)
+    holders = (each for each in inputs if not each.acts.calls)
+    texts = (text for each in (statement, *holders) for text in each.acts.texts)
     return {
         name.lower() for text in filter(STARTS_TABLES.search, texts) for name in tables_in(text)
     }

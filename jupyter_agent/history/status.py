@@ -8,7 +8,7 @@ from jupyter_agent.core.hooks import Occasion
 from jupyter_agent.core.loading import collector_paused, lazy_regex
 from jupyter_agent.core.notebook import Cell
 from jupyter_agent.core.text import counted, one_line
-from jupyter_agent.core.turn import Turn
+from jupyter_agent.core.turn import SIDEBAR, Turn
 from jupyter_agent.history.page import Page, Source
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.memory.placement import asks
@@ -72,6 +72,20 @@ class Status:
             if reason := found.get(turn.id) or turn.stale or self.inherited(turn, found):
                 found[turn.id] = reason
         return found
+
+    def overwritten_in_sidebar(self) -> list[tuple[Turn, str]]:
+        """The sidebar's answers that a database write has outdated, each with the reason."""
+        from jupyter_agent.history.overwritten import Overwritten
+
+        turns = [t for t in self._history.turns() if t.origin == SIDEBAR and t.answer]
+        if not (turns := [turn for turn in turns if not (turn.stale or turn.is_served)]):
+            return []
+        found = Overwritten(self._steps.log, self.check()[0].causes)
+        reasons = (
+            found.of_answer(t.id) if t.id in self._steps.turns else found.of_earlier_answer(t)
+            for t in turns
+        )
+        return [(turn, why) for turn, why in zip(turns, reasons, strict=True) if why]
 
     def _stale_from_before(self, check: "Check") -> dict[str, str]:
         if not (turns := self._from_before()):

@@ -60,6 +60,10 @@ class Timeline:
             from jupyter_agent.history.lineage import Lineages
 
             turn.sources |= Lineages(self.steps.log).sources_of(turn.id)
+        # The log ends with this kernel, and no replay will ever judge a sidebar's answer again.
+        if any(step.lasts and step.outcome is Outcome.OK for step in turn.steps):
+            for outdated, why in self.status.overwritten_in_sidebar():
+                self.archive.mark_stale(outdated, why)
         self.archive.commit(turn)
 
 

@@ -262,3 +262,32 @@ def test_a_sidebars_turns_are_marked_only_for_what_they_kept_or_told(lab, model)
     tab.run(0)
     expect(tab.exchanges.first).to_contain_text("Out of date. xs was set again or changed")
     expect(tab.sidebar.get_by_text("Out of date.")).to_have_count(1)
+
+
+@pytest.mark.heavy
+def test_a_sidebar_answer_that_a_write_outdated_stays_stale_after_a_restart(lab, model):
+    with closing(sqlite3.connect(lab.root / "kept.db")) as con:
+        con.executescript("create table t as select 1 n; create table u as select 1 n")
+
+    def sql(prompt, query, *clicks):
+        model.will(call("run_sql", query=query, connection="con"), "Done.")
+        tab.say(prompt, *clicks)
+
+    def restart():
+        tab.restart()
+        tab.run(0)
+
+    tab = lab.open("import sqlite3\ncon = sqlite3.connect('kept.db')")
+    tab.run(0)
+    sql("in an earlier kernel", "select n from t")
+    sql("of another table", "select n from u")
+    restart()
+    sql("in the same kernel", "select n from t")
+    sql("correct it", "update t set n = 2", "Allow once")
+    sql("after the write", "select n from t")
+    restart()
+    tab.say("/history")
+    turns = tab.exchanges.last.get_by_role("listitem")
+    expect(turns).to_have_count(5)
+    marked = ["before the agent wrote to it" in text for text in turns.all_inner_texts()]
+    assert marked == [True, False, True, False, False]
