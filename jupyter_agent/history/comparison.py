@@ -37,6 +37,8 @@ class Comparison:
     doubtful: list[str] = field(default_factory=list)  # inputs that cannot be shown to be the same
     unexplained: bool = False  # an output differs, and an input may have
     _own: set[str] = field(default_factory=set)
+    _unreadable: set[str] = field(default_factory=set)  # variables that have no fingerprint
+    _has_output: bool = False  # which would show a change in those
 
     @property
     def reason(self) -> str:
@@ -46,7 +48,7 @@ class Comparison:
             return f"{names} changed since it was written."
         if self.unexplained:
             names = one_line(", ".join(name.removeprefix("file:") for name in self.doubtful))
-            return f"the output differs, and {names} may have changed."
+            return f"Its output differs, and {names} may have changed."
         return ""
 
     def add_inspection(
@@ -55,6 +57,7 @@ class Comparison:
         """Compare variables or files that a step only inspected, and so has no code for."""
         for name in recorded.keys() & reads.keys() - self._own:
             then, now = recorded[name], reads[name]
+            self._note_unreadable(name, then)
             known = not then.startswith("?") and not now.startswith("?")
             counts = files_count or not name.startswith(("file:", FILES_IN))
             if known and counts and not agree(then, now):
@@ -66,6 +69,7 @@ class Comparison:
             if name in self._own:
                 continue
             now = result.reads.get(name, "?")
+            self._note_unreadable(name, then)
             unknown = then.startswith(UNKNOWN) or now.startswith("?")
             if then == now == NO_FILE:
                 continue
@@ -78,9 +82,14 @@ class Comparison:
         if step.effects & UNSEEN_INPUTS and "outside data" not in self.doubtful:
             self.doubtful.append("outside data")
         self._own |= step.reads.keys() | result.reads.keys() | names_bound(step)
+        self._has_output |= bool(step.digest and result.output.strip())
         if step.digest and step.digest != digest(result.output):
             self.differing.append((step, result))
             self.unexplained |= bool(self.doubtful)
+
+    def _note_unreadable(self, name: str, fingerprint: str) -> None:
+        if name.isidentifier() and fingerprint.startswith("?") and fingerprint != "?secret":
+            self._unreadable.add(name)
 
     def allow_for(self, sources: Set[str]) -> None:
         """Data outside the kernel, if the turn read any, may be why an output differs."""
@@ -104,6 +113,9 @@ class Comparison:
                 "The output varies between runs, though no change was found in its data.",
                 detail=detail,
             )
+        elif self._unreadable and not self._has_output:
+            names = one_line(", ".join(sorted(self._unreadable)))
+            yield Notice(f"Not checked: whether {names} changed since this answer was written.")
 
 
 def _differing_lines(then: str, now: str) -> tuple[str, str]:

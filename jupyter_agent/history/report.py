@@ -60,9 +60,7 @@ def of_run(verified: "Verified", source: Source) -> list[str]:
             len(found) > MOST_LISTED
         )
     if verified.sampled:
-        lines.append(
-            f"Too large to compare whole, so a sample was used: {listed(verified.sampled)}."
-        )
+        lines.append(f"Compared by a sample, to save time: {listed(verified.sampled)}.")
     if verified.not_compared:
         lines.append(
             f"Not compared, since they cannot be read reliably: {listed(verified.not_compared)}."

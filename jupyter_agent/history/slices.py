@@ -43,7 +43,8 @@ class Slice:
         cells = []
         for _, group in groupby(self.executions, lambda e: e.run and e.run.serial):
             if own := [each for each in group if each.statement.text]:
-                turn = None if own[0].cell else turns.get(own[0].turn)
+                is_plain = own[0].cell or all(each.statement.imported for each in own)
+                turn = None if is_plain else turns.get(own[0].turn)
                 heading = [f"# The agent, asked: {one_line(turn.shown_prompt, 70)}"] if turn else []
                 cells.append(PlainCell("code", "\n".join([*heading, *map(_text, own)])))
         return cells

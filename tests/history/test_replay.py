@@ -94,6 +94,16 @@ def test_lines_that_the_notebook_did_not_keep_are_not_shown_as_new():
     assert now.splitlines() == [MIDDLE_LEFT_OUT, "early", "late"]
 
 
+def test_a_replay_names_an_input_that_it_has_no_way_to_compare(start_kernel, model):
+    kernel = start_kernel(approve="all")
+    kernel.run("import queue\njobs = queue.Queue()")
+    model.will("There is nothing in jobs.", script("print(len(jobs.queue))"), "None wait.")
+    for cell, is_said in (("a", True), ("b", False)):
+        kernel.run(f"%agent anything in jobs? {cell}", cell=cell)
+        again = kernel.run(f"%agent anything in jobs? {cell}", cell=cell)
+        assert ("Not checked: whether jobs changed" in again.text) is is_said, again.text
+
+
 def test_a_name_that_a_later_turn_reused_costs_no_card_unless_the_turn_reads_it(kernel, model):
     model.will(script("top = [1]"), "One.", script("top = top + [2]"), "Two.")
     model.will(script("top = [3]"), "Three.")

@@ -25,7 +25,8 @@ def unseen_changes(ctx: ToolContext, python: str, verdict: Verdict) -> list[Irre
         written = Irreversible("whatever a script's SQL wrote to a database")
         return [written, Unwatched(DOUBT)]
     places = outside_of(verdict) or "a database or a library's settings"
-    reason = "" if only_data(verdict) else f". It {verdict.why}"
+    explains = not (only_data(verdict) or verdict.why.startswith("changes "))
+    reason = f". The script {verdict.why}" * explains
     return [Unwatched(f"{DOUBT}, such as {places}{reason}")]
 
 

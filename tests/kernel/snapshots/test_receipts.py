@@ -308,6 +308,13 @@ def test_no_that_a_cast_makes_true_is_warned_of(desk):
     assert "⚠" not in desk(made).run("t['paid'] = t.paid == 'yes'").receipts[0]
 
 
+def test_a_date_written_year_first_is_warned_of_if_day_and_month_change_places(desk):
+    made = "t = pd.DataFrame({'day': ['2024-01-01', '2024-03-04']})"
+    (receipt,) = desk(made).run("t['day'] = pd.to_datetime(t.day, format='%Y-%d-%m')").receipts
+    assert receipt.endswith(" ⚠ day and month swapped in day ('2024-03-04')")
+    assert "⚠" not in desk(made).run("t['day'] = pd.to_datetime(t.day)").receipts[0]
+
+
 def test_a_dict_of_settings_shows_its_new_values_but_no_secret(desk):
     made = "cfg = {'window': 10, 'unit': 'm', 'password': 'old'}"
     committed = desk(made).run("cfg.update(window=12, password='hunter')")

@@ -28,6 +28,8 @@ PADDED_CODE = re.compile(r"(?=\d{3})0+(\d+)")  # a month's '01' is no code
 CODES_READ = 5_000  # rows
 BOOLEANS = re.compile(r"bool", re.I)
 MEANS_NO = frozenset({"no", "n", "false", "f", "0"})
+DATES = re.compile(r"date|timestamp", re.I)
+YEAR_FIRST = re.compile(r"\s*(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 MOST_PAIRS = 200  # of a new column and an old one that it may be a cast of
 
 
@@ -41,6 +43,7 @@ class Casts:
             yield from self._overflow(*cast)
         yield from self._of_texts("leading zeros lost", NUMBERS, _lost_zeros)
         yield from self._of_texts("text that means no became True", BOOLEANS, _became_true)
+        yield from self._of_texts("day and month swapped", DATES, _is_swapped)
 
     def _overflow(self, source: Key, key: Key, old: Column, new: Column) -> Iterator[Phrase]:
         def work(most: int) -> tuple[list[Column], Positions]:
@@ -102,3 +105,11 @@ def _lost_zeros(text: str, number: object) -> bool:
 def _became_true(text: str, value: object) -> bool:
     """`astype(bool)` makes True of any text but the empty one."""
     return text.strip().lower() in MEANS_NO and str(value) == "True"
+
+
+def _is_swapped(text: str, date: object) -> bool:
+    """With `dayfirst`, pandas reads 2024-03-04 as the third of April."""
+    if not ((was := YEAR_FIRST.match(text)) and (now := YEAR_FIRST.match(str(date)))):
+        return False
+    year, month, day = map(int, was.groups())
+    return month != day and [*map(int, now.groups())] == [year, day, month]
