@@ -7,11 +7,12 @@ In its own kernel `Check` adds versions, which also see a database or the clock 
 
 import hashlib
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.causes import shown
+from jupyter_agent.history.listings import matching, patterns_listed
 from jupyter_agent.history.log import Log
 from jupyter_agent.history.named_files import FileState, state_of
 from jupyter_agent.history.recorder import FILE
@@ -28,11 +29,12 @@ from jupyter_agent.history.state import (
 from jupyter_agent.history.step_code import plain_code
 from jupyter_agent.kernel.analysis.salvage import with_local_salvage
 from jupyter_agent.kernel.analysis.statements import statements_of
-from jupyter_agent.kernel.objects.fingerprints import file_key, of_file
+from jupyter_agent.kernel.objects.fingerprints import MOST_INPUTS, file_key, of_file
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
 COLUMNS = "columns:"  # before a variable's name: the digests of the columns that were read of it
 IDLE = "idle:"  # the lineages of the agent's statements that were seen to change nothing
+LISTED = "listed:"  # before a wildcard: the digest of the files that it found
 
 
 class Lineages:
@@ -58,7 +60,22 @@ class Lineages:
         makers |= {COLUMNS + name: columns[name] for name in makers if name not in touched}
         if makers and (idle := self._always_idle(turn_id)):
             makers[IDLE] = idle
+        files |= self._listings(turn_id)
         return files | {name: " ".join(sorted(found)) for name, found in makers.items()}
+
+    def _listings(self, turn_id: str) -> dict[str, str]:
+        """No statement names these files, so no lineage has their content."""
+        ended: dict[str, int] = {}  # when each was first read
+        for each in ancestry(self._log.with_answer(turn_id)):
+            if each.run:
+                for pattern in patterns_listed(each):
+                    ended[pattern] = min(each.run.times[1], ended.get(pattern, each.run.times[1]))
+        found = {}
+        for pattern, time in ended.items():
+            if files := matching(pattern):
+                is_newer = any((state_of(str(file)) or (0, 0))[1] > time for file in files)
+                found[LISTED + pattern] = CHANGED if is_newer else _contents(files)
+        return found
 
     def _always_idle(self, turn_id: str) -> set[str]:
         executions = self._log.executions
@@ -119,11 +136,16 @@ class EarlierAnswers:
         self._rehearsal = rehearsal
         self._pages: dict[str, tuple[Lineages, dict[str, set[int]]]] = {}
         self._executions = [each for visit in rehearsal.visits for each in visit.executions]
+        self._matching = cache(matching)
 
     def why_stale(self, turn: Turn) -> str:
         for name, then in turn.sources.items():
             if name.startswith(FILE) and then != _content(name.removeprefix(FILE)):
                 return f"{shown(name)} has changed since this answer was written."
+            pattern = name.removeprefix(LISTED)
+            files = self._matching(pattern) if name.startswith(LISTED) else None
+            if files is not None and then != _contents(files):
+                return f"The files `{pattern}` have changed since they were read for this answer."
         if name := self.remade_input(turn):
             return (
                 f"The code or the files that make {shown(name)} have changed since this "
@@ -225,6 +247,13 @@ def _digest(value: object) -> str:
 def _content(path: str) -> str:
     whole = Path(path).absolute()
     return _fingerprint(whole, state_of(str(whole)))
+
+
+def _contents(files: list[Path]) -> str:
+    """Past the first few, the size stands for the content."""
+    first = [_content(str(file)) for file in files[:MOST_INPUTS]]
+    sizes = [(state_of(str(file)) or (0, 0))[0] for file in files[MOST_INPUTS:]]
+    return _digest(([file.as_posix() for file in files], first, sizes))
 
 
 @lru_cache(maxsize=256)

@@ -1,6 +1,7 @@
 """A sidebar's answer is still judged after a restart."""
 
 import os
+import time
 
 import pytest
 
@@ -164,3 +165,73 @@ def test_an_edit_to_how_its_own_cell_makes_a_variable_marks_it(source, marked):
     assert len(reasons_now(bench)) == marked
     edited = "The code for `top` in cell 4 was edited after this answer was written."
     assert reasons_after_restart(bench) == [edited] * marked
+
+
+LISTINGS = [
+    "df = pd.concat(pd.read_csv(f) for f in glob.glob('tills/*.csv'))",
+    "parts = []\nfor f in Path('tills').glob('*.csv'):\n    parts.append(pd.read_csv(f))\n"
+    "df = pd.concat(parts)",
+    "DATA = Path('tills')\nfiles = sorted(DATA.rglob('*.csv'))\n"
+    "df = pd.concat(map(pd.read_csv, files))",
+    "DATA = 'tills'\ndf = pd.concat(pd.read_csv(f) for f in glob.glob(f'{DATA}/*.csv'))",
+    "df = pd.concat(pd.read_csv(os.path.join('tills', f)) for f in os.listdir('tills'))",
+    "df = pd.concat(map(pd.read_csv, (Path.cwd() / 'tills').glob('*.csv')))",
+    "def load(folder):\n    return pd.concat(map(pd.read_csv, Path(folder).glob('*.csv')))\n"
+    "df = load('tills')",
+]
+
+
+@pytest.fixture
+def tills(tmp_path):
+    (folder := tmp_path / "tills").mkdir()
+    for name in ("a.csv", "b.csv"):
+        (folder / name).write_text("a\n1\n")
+    return folder
+
+
+def loaded(listing):
+    bench = Bench()
+    bench.do("import glob, os\nimport pandas as pd\nfrom pathlib import Path", listing)
+    return bench
+
+
+@pytest.mark.parametrize("changed", ["a.csv", "new.csv"])
+@pytest.mark.parametrize("listing", LISTINGS)
+def test_a_change_among_the_files_of_a_folder_marks_it(tills, data, listing, changed):
+    bench = loaded(listing)
+    bench.sidebar("how much?", "print(df['a'].sum())")
+    data.write_text("a\n7\n")
+    (tills / "a.csv").write_text("a\n1\n")
+    assert reasons_after_restart(bench) == []
+    (tills / changed).write_text("a\n5\n")
+    (reason,) = reasons_after_restart(bench)
+    assert reason.startswith("The files `tills/")
+
+
+def test_a_listed_file_that_changed_before_the_question_marks_it(tills):
+    bench = loaded(LISTINGS[0])
+    (tills / "c.csv").write_text("a\n5\n")
+    os.utime(tills / "c.csv", (later := time.time() + 1, later))
+    bench.sidebar("how much?", "print(df['a'].sum())")
+    assert len(reasons_after_restart(bench)) == 1
+
+
+def test_files_that_it_does_not_rest_on_leave_it_standing(tills):
+    bench = loaded(LISTINGS[0] + "\nn = 1")
+    bench.sidebar("how much?", "print(df['a'].sum())")
+    (tills / "notes.txt").write_text("hello")
+    assert reasons_after_restart(bench) == []
+    bench.sidebar("and n?", "print(n)")
+    (tills / "a.csv").write_text("a\n5\n")
+    assert len(reasons_after_restart(bench)) == 1
+
+
+@pytest.mark.parametrize(
+    ("listing", "marked"),
+    [("glob.glob('*.csv')", 1), ("Path().glob('*.csv')", 1), ("places[0].glob('*.csv')", 0)],
+)
+def test_the_working_folder_counts_only_where_it_is_the_one_listed(tills, data, listing, marked):
+    bench = loaded(f"places = [Path('tills')]\ndf = pd.concat(map(pd.read_csv, {listing}))")
+    bench.sidebar("how much?", "print(df['a'].sum())")
+    data.write_text("a\n7\n")
+    assert len(reasons_after_restart(bench)) == marked
