@@ -115,6 +115,7 @@ def test_loading_line_gives_the_same_table_however_it_was_saved(saved, way):
         ("c,n\nNone,1\nsome,\n", {"c": ["None", "some"], "n": [1, None]}, "kept as text"),
         ("a,n\nx,1\ny,2\n=====\nFootnotes\n", {"a": ["x", "y"]}, "below the table"),
         ('a,n\nx,"1,234"\ny,7\n', {"n": [1234, 7]}, "is read as a thousands mark; check"),
+        ('a,n\nx,0.22\ny,"1,218"\n', {"n": [0.22, 1218]}, "is read as a thousands mark"),
         ("a\tn\nx\t1.200\ny\t35\n", {"n": [1.2, 35]}, "is read as a decimal mark; check"),
         ("zip,n\n01234,1\n90210,2\n", {"zip": ["01234", "90210"]}, "leading zeros"),
         ("k,n\n12345678901234567,1\n,2\n", {"k": ["12345678901234567", None]}, "many digits"),

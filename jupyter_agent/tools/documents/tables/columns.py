@@ -106,6 +106,9 @@ class Column:
             role = "a decimal mark" if mark == decimal else "a thousands mark"
             doubt = separator == "," == decimal or len(self.decimals) == 2
             self._note(f"has {mark!r}, which is read as {role}{'; check that' * doubt}", *marked)
+            other = "." if mark == "," else ","
+            if grouped := [text for text in texts if other in text]:
+                self._note(f"has {other!r}, which is read as a thousands mark", grouped[0])
         elif dressed and not bracketed:
             self._note("is converted from text to numbers", dressed[0])
         elif odd and (len(texts) < 10 or any(text[-3:-2] != "." for text in texts)):
