@@ -24,6 +24,9 @@ WRITTEN_TABLE = lazy_regex(
     re.I,
 )
 TOKEN = lazy_regex(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
+QUOTED_FILE = lazy_regex(
+    r"""['"].*\.(?:[ct]sv|txt|parquet|(?:nd)?json|jsonl|xlsx)(?:\.gz|\.zst)?['"]""", re.I
+)
 BEFORE_TABLES = frozenset({"from", "join", "table", "describe", "summarize", "pivot", "unpivot"})
 STARTS_TABLES = lazy_regex(rf"\b(?:{'|'.join(sorted(BEFORE_TABLES))})\b", re.I)
 BEFORE_COLUMNS = frozenset({"select", "where", "group", "order", "having", "qualify"})
@@ -52,5 +55,5 @@ def tables_in(sql: str) -> Iterator[str]:
             among_tables[-1] = True
         elif word in BEFORE_COLUMNS:
             among_tables[-1] = False
-        elif among_tables[-1] and not token.startswith(("--", "/*")):
+        elif among_tables[-1] and not (token.startswith(("--", "/*")) or QUOTED_FILE.match(token)):
             yield from IDENTIFIER.findall(token)
