@@ -253,7 +253,9 @@ class Causes:
 
     def _missing(self, would: Execution, did: Execution | None = None) -> Cause | None:
         for read, version in would.reads.items():
-            was_there = did.reads.get(read) if did else self._log.state.version(read.name)
+            was_there = self._log.state.version(read.name)
+            if did:  # by name, since only a table that exists is read by its columns
+                was_there = next((v for r, v in did.reads.items() if r.name == read.name), None)
             if version is None and was_there is not None and not read.name.startswith(STREAM_OF):
                 here, what = self.place(would).capitalize(), shown(read.name)
                 makers = did.makers.get(read.name) if did else None
