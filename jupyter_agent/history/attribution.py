@@ -187,7 +187,8 @@ class RunReader:
         files = self._run.files
         if not (files and intent.calls and outside.writes_files(intent)):
             return NO_NAMES
-        named = (files[t] for t in outside.files_named(intent, self._log.state) if t in files)
+        texts = outside.files_named(intent, self._log.state, files)
+        named = (files[text] for text in texts if text in files)
         return frozenset(file.path for file in named if file.before != file.after)
 
     def _with_changes(self, observed: Observed, number: int, intent: Intent) -> Observed:

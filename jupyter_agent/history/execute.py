@@ -52,7 +52,7 @@ class Executor:
 
     def _read_files(self, hint: Observed, files: FileLookup) -> bool:
         exists = False
-        for text in outside.files_named(self._intent, self._state):
+        for text in outside.files_named(self._intent, self._state, hint.paths):
             if path := hint.paths.get(text):
                 version, maker = files(path)
                 exists |= version is not None or path in hint.wrote

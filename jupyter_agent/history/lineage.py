@@ -14,7 +14,7 @@ from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.causes import shown
 from jupyter_agent.history.listings import matching, patterns_listed
 from jupyter_agent.history.log import Log
-from jupyter_agent.history.named_files import FileState, state_of
+from jupyter_agent.history.named_files import FILLED, FileState, state_of
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import (
@@ -38,8 +38,9 @@ LISTED = "listed:"  # before a wildcard: the digest of the files that it found
 
 
 class Lineages:
-    def __init__(self, log: Log, idle: Iterable[str] = ()) -> None:
-        self._log, self._idle = log, frozenset(idle)
+    def __init__(self, log: Log, idle: Iterable[str] = (), filled: bool = True) -> None:
+        """Without `filled`, as stored before the files that an f-string spells were watched."""
+        self._log, self._idle, self._filled = log, frozenset(idle), filled
         self._known: dict[Execution, str] = {}
 
     def sources_of(self, turn_id: str) -> dict[str, str]:
@@ -120,8 +121,11 @@ class Lineages:
         return self._known[execution]
 
     def _files_read(self, execution: Execution) -> Iterable[str]:
+        paths = () if self._filled else execution.observed.paths.items()
+        left_out = {FILE + path for text, path in paths if FILLED in text}
         for read, version in execution.reads.items():
-            if read.name.startswith(FILE) and not execution.makers.get(read.name):
+            is_file = read.name.startswith(FILE) and read.name not in left_out
+            if is_file and not execution.makers.get(read.name):
                 yield self._content_read(read.name.removeprefix(FILE), version)
 
     def _content_read(self, path: str, version: int | None) -> str:
@@ -134,7 +138,7 @@ class EarlierAnswers:
 
     def __init__(self, rehearsal: Rehearsal) -> None:
         self._rehearsal = rehearsal
-        self._pages: dict[str, tuple[Lineages, dict[str, set[int]]]] = {}
+        self._pages: dict[tuple[str, bool], tuple[Lineages, dict[str, set[int]]]] = {}
         self._executions = [each for visit in rehearsal.visits for each in visit.executions]
         self._matching = cache(matching)
 
@@ -177,14 +181,15 @@ class EarlierAnswers:
     def remade_input(self, turn: Turn) -> str:
         """A variable that the turn read, which the page now makes otherwise or not at all."""
         for name in filter(is_variable, turn.sources):
-            if not self._is_made(turn, name) and self._has_run(name):
+            is_made = any(self._is_made(turn, name, filled) for filled in (True, False))
+            if not is_made and self._has_run(name):
                 return name
         return ""
 
-    def _is_made(self, turn: Turn, name: str) -> bool:
+    def _is_made(self, turn: Turn, name: str, filled: bool) -> bool:
         """Whether the page still makes it as the turn read it, with no line left out or added."""
         then = set(turn.sources[name].split())
-        lineages, on_page = self._page(turn.sources.get(IDLE, ""))
+        lineages, on_page = self._page(turn.sources.get(IDLE, ""), filled)
         if not then <= on_page.keys():
             return False
         if not (columns := set(turn.sources.get(COLUMNS + name, "").split())):
@@ -211,15 +216,16 @@ class EarlierAnswers:
         reads = [Read(name, each) for each in (None, *written) if _digest(each) in columns]
         return [each for read in [*reads, Read(name, NO_COLUMN)] for each in state.look(read)[1]]
 
-    def _page(self, idle: str) -> tuple[Lineages, dict[str, set[int]]]:
+    def _page(self, idle: str, filled: bool) -> tuple[Lineages, dict[str, set[int]]]:
         """The lineages of the page's statements, and the places of the cells that hold each."""
-        if idle not in self._pages:
-            lineages, found = Lineages(self._rehearsal.log, idle.split()), dict[str, set[int]]()
+        if (idle, filled) not in self._pages:
+            lineages = Lineages(self._rehearsal.log, idle.split(), filled)
+            found = dict[str, set[int]]()
             for place, visit in enumerate(self._rehearsal.visits):
                 for each in visit.executions:
                     found.setdefault(lineages.of(each), set()).add(place)
-            self._pages[idle] = lineages, found
-        return self._pages[idle]
+            self._pages[idle, filled] = lineages, found
+        return self._pages[idle, filled]
 
     @cached_property
     def _states(self) -> list[State]:

@@ -11,6 +11,8 @@ from jupyter_agent.core.file_states import version_time
 # Of an f-string, only what follows its last field.
 QUOTED = re.compile(r"""(?=["'}]([^"'{}\n]{2,400})["'])|%run +([^\s"']+)""")
 WORD = re.compile(r"[^\W\d]\w*")
+TEMPLATE = re.compile(r"""\}[^"'{}\s]*\.\w+["']""")  # the end of an f-string that may be a path
+FILLED = "\n"  # between an f-string and a text that it spells; no quoted text has it
 MOST_FILES = 40
 MOST_FOLDERS = 6  # that are tried for one name
 

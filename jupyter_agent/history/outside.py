@@ -1,11 +1,13 @@
 """What a statement has to do with the world outside the variables: files, chance, the clock."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.history import natures
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, Intent
+from jupyter_agent.history.named_files import FILLED
 from jupyter_agent.history.recorder import STREAMS
 from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis.acts import Call
@@ -92,14 +94,17 @@ def may_draw(intent: Intent, stream: str) -> bool:
     )
 
 
-def files_named(intent: Intent, state: State) -> list[str]:
-    """The texts that may name a file which it opens."""
+def files_named(intent: Intent, state: State, watched: Iterable[str] = ()) -> list[str]:
+    """The texts that may name a file which it opens, with those `watched` that it spells."""
     names = {call.name for call in intent.calls}
     if names <= NAMES_FILE:
         return []
     words = intent.texts[-1].split() if intent.statement.magic == "run" else ()
     variables = (state.names.get(read.name) for read in intent.reads)
-    return [*intent.texts, *words, *(each.path for each in variables if each and each.path)]
+    held = (each.path for each in variables if each and each.path)
+    code = intent.statement.text
+    filled = (text for text in watched if FILLED in text and text.partition(FILLED)[0] in code)
+    return [*intent.texts, *words, *held, *filled]
 
 
 def reads_files(intent: Intent) -> bool:

@@ -10,7 +10,14 @@ from itertools import compress
 from operator import ne
 from typing import Any, NamedTuple
 
-from jupyter_agent.history.named_files import WORD, FileState, absolute, files_named, state_of
+from jupyter_agent.history.named_files import (
+    TEMPLATE,
+    WORD,
+    FileState,
+    absolute,
+    files_named,
+    state_of,
+)
 from jupyter_agent.history.natures import FUNCTION, OPAQUE, STREAM, Glance, glance
 from jupyter_agent.history.own_modules import NONE_LOADED, Loaded, OwnModules
 from jupyter_agent.history.sharing import Group, groups_of
@@ -224,7 +231,12 @@ class Recorder:
 
     def begin(self, source: str, cell: str | None) -> Watch:
         self._serial += 1
-        return Watch(source, cell, files_named(source, self._paths), self._serial)
+        paths = files_named(source, self._paths)
+        if TEMPLATE.search(source):
+            from jupyter_agent.history.filled_paths import filled_paths
+
+            paths |= filled_paths(source, self._shell.user_ns)
+        return Watch(source, cell, paths, self._serial)
 
     def finish(self, watch: Watch) -> Run:
         """What has changed since `begin`. The caller adds it to the entries."""

@@ -170,6 +170,7 @@ def test_the_remedy_begins_at_the_first_cell_whose_work_is_missing(bench):
         ("duckdb.sql('select * from (select a from df) x, \"t\" -- b')", {"df", "t"}),
         ("duckdb.sql('from df join t using (c) select (select max(c) from t), a')", {"df", "t"}),
         ("duckdb.query(f'select b from {\"df\"} x, t')", {"df", "t"}),
+        ("duckdb.sql(\"select * from 't.csv', df\")", {"df"}),
         ("df.query('a > 1 and b > 0')", {"df"}),
         ("df.query('b > @a')", {"df", "a"}),
         ("con.execute('select c from t').fetchall()", set()),
@@ -180,6 +181,7 @@ def test_a_query_reads_its_tables_and_no_variable_named_as_a_column_or_keyword(
     bench, query, inputs
 ):
     frame = "pd.DataFrame({'a': [1], 'b': [2], 'c': [3]})"
+    Path("t.csv").write_text("c\n3\n")
     made = {"a": "1", "b": "2", "by": "3", "df": frame, "t": "pd.DataFrame({'c': [3]})"}
     connect = "con = sqlite3.connect(':memory:')\ncon.execute('create table t (c)')"
     bench.do(f"import duckdb, sqlite3, pandas as pd\n{connect}")
@@ -538,3 +540,46 @@ def test_a_variable_is_not_said_to_come_from_a_cell_that_only_made_its_input(ben
     edit(bench, 2, "k = 3", run=True)
     bench.run(bench.page[2])
     assert "used `xs`, which depends on an earlier version of cell 2" in bench.check()[0][2]
+
+
+def test_a_cell_moved_above_the_table_whose_columns_it_uses_would_stop_run_all(bench):
+    bench.do(FRAME, "df['c'] = df.a * df.b")
+    bench.page.reverse()
+    assert "no cell above it makes, so Run All would stop there" in bench.check()[0][2]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "texts = [open(f'lab_{y}.txt').read() for y in (10, 11)]",
+        'texts = [open(f"lab_{y:02}.txt").read() for y in range(10, 12)]',
+        "for y in years:\n    text = open(f'{stem}_{y}.txt').read()",
+        "year = 11\ntext = open(f'lab_{year}.txt').read()",
+    ],
+)
+def test_the_files_that_an_f_string_spells_are_watched(bench, source):
+    for year in (10, 11, 12):
+        Path(f"lab_{year}.txt").write_text("1")
+    bench.do("years, stem, year = [10, 11], 'lab', 12", source)
+    Path("lab_12.txt").write_text("22")
+    assert bench.check() == [] and not bench.checked().unverified
+    Path("lab_11.txt").write_text("22")
+    assert "lab_11.txt`, which has changed since" in bench.check()[0][2]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "texts = [open(f'lab_{y}.txt').read() for y in years if y > 10]",
+        "years.pop(0)\ntexts = [open(f'lab_{y}.txt').read() for y in years]",
+        "for y in [10]:\n    y += 1\n    text = open(f'lab_{y}.txt').read()",
+        "y += 1\ntext = open(f'lab_{y}.txt').read()",
+        "text = open(f'lab_{y + 1}.txt').read()",
+    ],
+)
+def test_an_f_string_whose_values_are_not_certain_is_not_guessed(bench, source):
+    for year in (10, 11):
+        Path(f"lab_{year}.txt").write_text("1")
+    bench.do("years, y = [10, 11], 10", source)
+    Path("lab_10.txt").write_text("22")
+    assert bench.check() == [] and bench.checked().unverified == [(2, UNKNOWN_FILE)]

@@ -235,3 +235,21 @@ def test_the_working_folder_counts_only_where_it_is_the_one_listed(tills, data, 
     bench.sidebar("how much?", "print(df['a'].sum())")
     data.write_text("a\n7\n")
     assert len(reasons_after_restart(bench)) == marked
+
+
+def test_a_changed_file_that_an_f_string_names_makes_it_stale(data):
+    bench = Bench()
+    bench.do("import pandas as pd\ndf = pd.concat([pd.read_csv(f'{n}.csv') for n in ['d']])")
+    bench.sidebar("how much?", "print(df['a'].sum())")
+    assert reasons_after_restart(bench) == []
+    data.write_text("a\n1\n20\n")
+    assert "the files that make `df` have changed" in reasons_after_restart(bench)[0]
+
+
+def test_an_answer_stored_before_such_files_were_watched_still_stands(monkeypatch):
+    bench = Bench()
+    with monkeypatch.context() as earlier:
+        earlier.setattr("jupyter_agent.history.filled_paths.filled_paths", lambda *_: {})
+        bench.do("import pandas as pd\ndf = pd.concat([pd.read_csv(f'{n}.csv') for n in ['d']])")
+        bench.sidebar("how much?", "print(df['a'].sum())")
+    assert reasons_after_restart(bench) == []
