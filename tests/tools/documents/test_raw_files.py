@@ -125,6 +125,7 @@ def test_addresses_phones_and_versions_stay_text(save, load, name, cells):
     ("name", "content", "note"),
     [
         ("a.csv", "k,v\na,(1)\nb,2\n", "'v' has numbers in brackets, which are read as negative"),
+        ("a.csv", "k,v\na,1.50\nb,2.25-\n", "a minus behind, which are read as negative ('2.25-')"),
         ("a.csv", "k, v\na, x\n", "takes the leading spaces"),
         ("a.txt", "a  b\n1  2\n3 14\n", "if spaces separate its columns"),
         ("a.json", '[{"id": 9007199254740993}, {"id": null}]', "'id' loads as floats"),

@@ -12,6 +12,7 @@ from jupyter_agent.tools.documents.tables import spellings
 from jupyter_agent.tools.documents.tables.spellings import PANDAS_MISSING, PLAIN_NUMBER, Cell
 
 CODE = re.compile(r"[-+]?0\d[\d.]*|\+\d{8,}|\d{16,}")  # a float keeps 15 digits
+TRAILING_MINUS = re.compile(r"\d-(?!\d)")
 CODE_NAME = re.compile(
     r"code|icd|sku|version|section|phone|(?<![a-z])(?:ids?|ip|tel|fax)(?![a-z])", re.IGNORECASE
 )
@@ -99,6 +100,8 @@ class Column:
             self._convert(self._cleaning(signs, decimal, unit), "")
         if bracketed := [text for text in texts if text.startswith("(")]:
             self._note("has numbers in brackets, which are read as negative", bracketed[0])
+        if trailing := [text for text in texts if TRAILING_MINUS.search(text)]:
+            self._note("has numbers with a minus behind, which are read as negative", trailing[0])
         if unit:
             self._note(f"loses its unit {unit!r}, and the numbers are not scaled by it")
         elif marked and (self.conversion or (len(self.decimals) == 2 and not usual)):
@@ -109,7 +112,7 @@ class Column:
             other = "." if mark == "," else ","
             if grouped := [text for text in texts if other in text]:
                 self._note(f"has {other!r}, which is read as a thousands mark", grouped[0])
-        elif dressed and not bracketed:
+        elif dressed and not (bracketed or trailing):
             self._note("is converted from text to numbers", dressed[0])
         elif odd and (len(texts) < 10 or any(text[-3:-2] != "." for text in texts)):
             self._note("loads as numbers; if they are codes, add dtype=str", *odd[:2])
@@ -120,7 +123,7 @@ class Column:
         if others := (signs - set(f"{decimal}-+−()eE")) | (signs & set(unit)):
             pattern = "".join(sorted(others))
             steps += f".str.replace({f'[{pattern}]'!r}, '', regex=True)"
-        if "(" in signs or any(re.search(r"\d-(?!\d)", text) for text in self._texts):
+        if "(" in signs or any(map(TRAILING_MINUS.search, self._texts)):
             steps += r".str.replace(r'^\(-?(.*)\)$|^(.*)-$', r'-\1\2', regex=True)"
         steps += ".str.replace('−', '-')" if "−" in signs else ""
         steps += ".str.replace(',', '.')" if decimal == "," and "," in signs else ""
