@@ -17,7 +17,10 @@ from jupyter_agent.kernel.run.tables import WATCHED, import_ahead
 
 if TYPE_CHECKING:
     from jupyter_agent.kernel.describe.changes.joins import JoinReport
+    from jupyter_agent.kernel.objects.adapters.contract import Join
 
+JOINING = ("join", "merge", "merge_asof", "merge_ordered")
+BY_GROUP = "_groupby_and_merge"  # one join for each group, whose counts would pass for the whole
 PASSING = ("wrapper", "pipe")  # a library's functions that only hand a call on
 MOST_JOINS = 20  # of one script, which may join in a loop
 
@@ -40,11 +43,11 @@ class Observed:
         import_ahead(python)
         with ExitStack() as patches:
             for library, adapter in WATCHED.items():
-                module, owner, method = adapter.JOIN_METHOD
-                cls = getattr(sys.modules.get(module), owner, None)
-                if join := getattr(cls, method, None):
-                    watched = self._watched(join, library, namespace)
-                    patches.enter_context(replaced(cls, method, watched))
+                for (module, owner, method), read in adapter.JOINS.items():
+                    cls = getattr(sys.modules.get(module), owner, None)
+                    if join := getattr(cls, method, None):
+                        watched = self._watched(join, read, library, namespace)
+                        patches.enter_context(replaced(cls, method, watched))
             began, busy = time.perf_counter(), time.process_time()
             try:
                 yield
@@ -52,7 +55,11 @@ class Observed:
                 self.seconds = min(time.perf_counter() - began, time.process_time() - busy)
 
     def _watched(
-        self, join: Callable[..., Any], library: str, namespace: dict[str, Any]
+        self,
+        join: Callable[..., Any],
+        read: Callable[..., "Join | None"],
+        library: str,
+        namespace: dict[str, Any],
     ) -> Callable[..., Any]:
         @wraps(join)
         def watched(*arguments: Any, **options: Any) -> Any:
@@ -61,26 +68,26 @@ class Observed:
             seconds, ended = time.perf_counter() - began, time.process_time()
             if len(self.joins) < MOST_JOINS and _caller(sys._getframe(1), library) is namespace:
                 with suppress(Exception):  # watching must never fail a join that worked
-                    self._report(library, arguments, options, result, seconds)
+                    if found := read(*arguments, **options):
+                        self._report(library, found, result, seconds)
                 self.spent += time.process_time() - ended
             return result
 
         return watched
 
-    def _report(
-        self, library: str, arguments: Any, options: Any, result: Any, seconds: float
-    ) -> None:
+    def _report(self, library: str, join: "Join", result: Any, seconds: float) -> None:
         from jupyter_agent.kernel.describe.changes.joins import report_join
 
         adapter, watched = BY_PACKAGE[library].adapter(), WATCHED[library]
-        if join := watched.read_join(*arguments, **options):
-            self.joins.append(report_join(adapter, watched, join, result, seconds))
+        self.joins.append(report_join(adapter, watched, join, result, seconds))
 
 
 def _caller(frame: FrameType | None, library: str) -> dict[str, Any] | None:
     """The globals of the code that asked for a join. `explode` and seaborn make their own."""
     called = "join"
     while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == library:
+        if frame.f_code.co_name == BY_GROUP:
+            return None
         called = called if frame.f_code.co_name in PASSING else frame.f_code.co_name
         frame = frame.f_back
-    return frame.f_globals if frame and called in ("join", "merge") else None
+    return frame.f_globals if frame and called in JOINING else None

@@ -203,6 +203,7 @@ RIGHT = {"region": ["North", "south "], "boss": ["A", "B"]}
         (pd.DataFrame, "m = pd.merge(a, b, how='left').fillna('?')", "kept with nulls"),
         (pd.DataFrame, "m = a.join(b.set_index('region'), on='region')", "kept with nulls"),
         (pd.DataFrame, "m = a.set_index('region').join(b.set_index('region'))", "kept with nulls"),
+        (pd.DataFrame, "m = pd.merge_ordered(a, b, on='region', how='inner')", "dropped"),
         (pd.DataFrame, "n = a.merge(b).sales.sum()", "dropped"),
         (pl.DataFrame, "m = a.join(b, on='region')", "dropped"),
         (pl.DataFrame, "m = a.join(b, pl.col('region'), 'left')", "kept with nulls"),
@@ -232,6 +233,37 @@ def test_a_join_that_makes_floats_of_long_ids_says_so(script, column):
     found = [each for each in effect(script, a=a, b=b).variables[0].warnings if "floats" in each]
     said = f"the join made floats of long integers in {column}, which may have lost digits"
     assert found == [f"{said}: use Int64"] * bool(column)
+
+
+@pytest.mark.filterwarnings("ignore:Sortedness")
+@pytest.mark.parametrize(
+    ("make", "script", "missed"),
+    [
+        (pd.DataFrame, "pd.merge_asof(a, b, on='t', by='who')", "(('Al', 1), ('Bot', 9)) in 2"),
+        (pd.DataFrame, "pd.merge_asof(a, b, on='t', tolerance=2)", "(1, 9) in 2"),
+        (pd.DataFrame, "pd.merge_asof(a, b, on='t', direction='nearest')", ""),
+        (
+            pd.DataFrame,
+            "pd.merge_asof(a.set_index('t'), b, left_index=True, right_on='t')",
+            "(1) in 1",
+        ),
+        (
+            pd.DataFrame,
+            "pd.merge_asof(a.set_index('t'), b.set_index('t'), left_index=True, right_index=True,"
+            " by='who')",
+            "(('Al', 1), ('Bot', 9)) in 2",
+        ),
+        (pd.DataFrame, "pd.merge_ordered(a, b, on='t', fill_method='ffill')", ""),
+        (pd.DataFrame, "pd.merge_ordered(a, b[['t']], on='t', left_by='who')", ""),
+        (pl.DataFrame, "a.join_asof(b, on='t', by='who')", "(('Al', 1), ('Bot', 9)) in 2"),
+        (pl.DataFrame, "a.join_asof(b, left_on='t', right_on='t')", "(1) in 1"),
+    ],
+)
+def test_a_join_on_the_nearest_key_names_the_rows_that_found_none(make, script, missed):
+    a = make({"t": [1, 5, 9], "who": ["Al", "Al", "Bot"]})
+    b = make({"t": [2, 4], "who": ["Al", "Al"], "team": ["x", "y"]})
+    said = f"unmatched keys {missed} of 3 left rows, kept with nulls"
+    assert effect(f"m = {script}", a=a, b=b).variables[0].warnings == (said,) * bool(missed)
 
 
 def test_keys_that_were_cleaned_before_the_join_raise_no_warning():

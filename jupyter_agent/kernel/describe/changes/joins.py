@@ -14,7 +14,7 @@ from jupyter_agent.kernel.describe.changes.phrases import (
     valueless,
     with_examples,
 )
-from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Join, Watched
+from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Flags, Join, Watched
 
 MOST_EXAMPLES = 3
 MOST_COLUMNS = 500  # by which the result is recognised
@@ -39,9 +39,13 @@ class _Side:
 def report_join(
     adapter: Adapter, watched: Watched, join: Join, result: Any, seconds: float
 ) -> JoinReport:
-    allowance = Allowance(seconds)
-    left = _side(adapter, watched, join, join.left, join.right, allowance)
-    right = _side(adapter, watched, join, join.right, join.left, allowance)
+    if join.missed is None:
+        allowance = Allowance(seconds)
+        left = _side(adapter, watched, join, join.left, join.right, allowance)
+        right = _side(adapter, watched, join, join.right, join.left, allowance)
+    else:  # a join on the nearest key is meant to pass over right rows
+        count, examples = _flagged(adapter, join, join.left, join.missed)
+        left, right = _Side(len(join.missed), count, False, examples), _Side(0, 0, False, [])
     phrases = (
         *_unmatched(join, left, right),
         *_multiplied(join, left, right, len(result)),
@@ -60,21 +64,27 @@ def _side(
     among: Sequence[Column],
     allowance: Allowance,
 ) -> _Side:
-    from jupyter_agent.kernel.describe.changes.columns import first
-
     def work(rows: int) -> tuple[int, list[str]]:
         few = [adapter.sample(column, rows) for column in keys]
-        flags = watched.unmatched(few, among, join.nulls_match)
-        cells = [adapter.values(adapter.take(column, first(flags, 200))) for column in few]
-        texts = (
-            ", ".join(cell_text(value, *join.names) for value in row)
-            for row in zip(*cells, strict=True)
-        )
-        examples = [text if len(keys) == 1 else f"({text})" for text in dict.fromkeys(texts)]
-        return int(flags.sum()), examples
+        return _flagged(adapter, join, few, watched.unmatched(few, among, join.nulls_match))
 
     (count, examples), sampled = allowance.measure(len(keys[0]), work)
     return _Side(len(keys[0]), count, sampled, examples)
+
+
+def _flagged(
+    adapter: Adapter, join: Join, keys: Sequence[Column], flags: Flags
+) -> tuple[int, list[str]]:
+    """How many rows are flagged, and the first of their keys."""
+    from jupyter_agent.kernel.describe.changes.columns import first
+
+    cells = [adapter.values(adapter.take(column, first(flags, 200))) for column in keys]
+    texts = (
+        ", ".join(cell_text(value, *join.names) for value in row)
+        for row in zip(*cells, strict=True)
+    )
+    examples = [text if len(keys) == 1 else f"({text})" for text in dict.fromkeys(texts)]
+    return int(flags.sum()), examples
 
 
 def _unmatched(join: Join, left: _Side, right: _Side) -> Iterator[Phrase]:

@@ -1,6 +1,6 @@
 """What the adapter of a table library provides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -36,6 +36,7 @@ class Join:
     right: Sequence[Column]
     nulls_match: bool
     long_integers: frozenset[object] = frozenset()  # result columns that a float would round
+    missed: Flags | None = None  # the left rows with no match, where keys need only be near
 
 
 class Unreadable:
@@ -121,11 +122,12 @@ class Adapter(Protocol):
 class Watched(Protocol):
     """A library whose joins are watched, and whose printing is widened, while a script runs."""
 
-    JOIN_METHOD: tuple[str, str, str]  # the module, class and method that make a join
-
     @property
-    def read_join(self) -> Callable[..., Join | None]:
-        """Takes that method's arguments. None for a join that has no keys to match."""
+    def JOINS(self) -> Mapping[tuple[str, str, str], Callable[..., Join | None]]:
+        """Each module, class and method that makes a join, with the reader of its arguments.
+
+        That gives None for a join that has no keys to match.
+        """
 
     def unmatched(self, keys: Sequence[Column], among: Sequence[Column], nulls: bool, /) -> Flags:
         """The rows whose keys are not among the others. `nulls` says whether null matches null."""

@@ -11,15 +11,14 @@ from jupyter_agent.kernel.objects.adapters.contract import Column, Flags, Join
 from jupyter_agent.kernel.objects.adapters.pandas.tables import as_series, take
 from jupyter_agent.kernel.objects.adapters.pandas.tables import nulls as null_flags
 
-JOIN_METHOD = ("pandas.core.reshape.merge", "_MergeOperation", "get_result")
 LONGEST_EXACT = 2**53  # of the whole numbers in a float
 
 
-def read_join(operation: Any, *_: object, **__: object) -> Join | None:
-    """From the arguments of JOIN_METHOD, through which `merge` and `join` both go."""
+def _read_join(operation: Any, *_: object, **__: object) -> Join | None:
+    """`merge` and `join` both make such an operation."""
     if operation.how not in ("inner", "left", "right", "outer"):
         return None
-    if type(operation).__name__ != "_MergeOperation":  # a cross join, which has no keys
+    if type(operation).__name__ == "_CrossMergeOperation":  # it has no keys
         return None
     left, right = operation.left_join_keys, operation.right_join_keys
     names = [None if hasattr(name, "dtype") else name for name in operation.left_on]
@@ -31,6 +30,24 @@ def read_join(operation: Any, *_: object, **__: object) -> Join | None:
     left, right = ([getattr(key, "_values", key) for key in side] for side in (left, right))
     long = frozenset(() if operation.how == "inner" else _long_integers(operation))
     return Join(operation.how, tuple(names), left, right, nulls_match=True, long_integers=long)
+
+
+def _read_ordered(operation: Any, *_: object, **__: object) -> Join | None:
+    """`merge_ordered` and `merge_asof` both make such an operation."""
+    if operation.how != "asof":
+        return None if operation.fill_method else _read_join(operation)  # it fills gaps on purpose
+    keys = [getattr(key, "_values", key) for key in operation.left_join_keys]
+    names = [None if hasattr(name, "dtype") else name for name in operation.left_on]
+    if operation.left_index and operation.right_index:
+        keys, names = [*keys, operation.left.index._values], [*names, None]
+    missed, long = operation._get_join_indexers()[1] < 0, frozenset(_long_integers(operation))
+    return Join("left", tuple(names), keys, (), False, long, missed)
+
+
+JOINS = {
+    ("pandas.core.reshape.merge", "_MergeOperation", "get_result"): _read_join,
+    ("pandas.core.reshape.merge", "_OrderedMerge", "get_result"): _read_ordered,
+}
 
 
 def _long_integers(operation: Any) -> Iterator[object]:

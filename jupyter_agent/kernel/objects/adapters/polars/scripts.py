@@ -2,26 +2,40 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from jupyter_agent.kernel.objects.adapters.contract import Column, Flags, Join
 
-JOIN_METHOD = ("polars", "DataFrame", "join")
+MARK = "jupyter_agent matched"
 HOW = {"inner": "inner", "left": "left", "right": "right", "full": "outer", "outer": "outer"}
 
 
-def read_join(
+def _read_join(
     left: Any, other: Any, on: Any = None, how: str = "inner", **options: Any
 ) -> Join | None:
-    """From the arguments of JOIN_METHOD."""
     if how not in HOW:  # a cross join has no keys, and the rest are meant to drop rows
         return None
     sides = ((left, "left_on"), (other, "right_on"))
     these, those = (_keys(table, options.get(name) if on is None else on) for table, name in sides)
     names = tuple(column.name for column in these)
     return Join(HOW[how], names, these, those, bool(options.get("nulls_equal")))
+
+
+def _read_nearest(left: Any, other: Any, **options: Any) -> Join:
+    """Only making it again, with a marked right side, tells which rows found a match."""
+    marked = other.with_columns(sys.modules["polars"].lit(True).alias(MARK))
+    missed = left.join_asof(marked, **options)[MARK].is_null().to_numpy()
+    given = (options.get(name) for name in ("by", "by_left", "on", "left_on"))
+    keys = [key for on in given if on is not None for key in _keys(left, on)]
+    return Join("left", tuple(key.name for key in keys), keys, (), False, missed=missed)
+
+
+JOINS: dict[tuple[str, str, str], Callable[..., Join | None]] = {
+    ("polars", "DataFrame", "join"): _read_join,
+    ("polars", "DataFrame", "join_asof"): _read_nearest,
+}
 
 
 def _keys(table: Any, on: Any) -> list[Column]:
