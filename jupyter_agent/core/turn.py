@@ -114,6 +114,7 @@ class Turn:
     revision: int = 1
     time: float = field(default_factory=time.time)
     mode: Mode = "normal"
+    kernel_mode: str = ""  # Discuss or Plan, if that was set for later turns too
     share: Share = "values"
     model: str = ""
     steps: list[Step] = field(default_factory=list, repr=False)

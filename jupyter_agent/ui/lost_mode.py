@@ -32,6 +32,8 @@ class LostMode(Hook):
         settings.observe(self._on_set, "mode")
 
     def before_round(self, turn: Turn) -> None:
+        # `turn.mode` may be for this turn alone, as after `--mode`, and no restart ends that.
+        turn.kernel_mode = self._settings.mode if self._settings.mode in READ_ONLY else ""
         if self._settled or turn.mode != "normal":
             return
         if (lost := self._noted() or self._of_last_turn(turn)) in READ_ONLY:
@@ -49,9 +51,7 @@ class LostMode(Hook):
 
     def _of_last_turn(self, turn: Turn) -> str:
         last = max(self._earlier(turn), key=lambda each: each.time, default=None)
-        if last is None or last.time > self._started:
-            return ""
-        return [last.mode, *filter(None, (step.new_mode for step in last.steps))][-1]
+        return last.kernel_mode if last and last.time <= self._started else ""
 
     def _on_set(self, _change: object) -> None:
         self._settled = True
