@@ -86,6 +86,9 @@ class Causes:
             return self.of_inputs(would, did)
         if missing := self._missing(would):
             return missing
+        if would.turn in self._log.unfinished:
+            text = f"{here} failed or was stopped when it last replayed; its output says why."
+            return Cause(f"{text} {self._again(would)}")
         if would.turn:
             return self._not_run(would)
         if not (last := self._log.in_cell.get(would.cell or "")):

@@ -39,6 +39,7 @@ class Log:
         self.answers: dict[str, Execution] = {}  # what each answer read without a step
         self.asked_by: dict[int, list[tuple[int, str]]] = {}  # each run's lines and their turns
         self.skipped: dict[str, set[str]] = {}  # the code that each turn's last replay left out
+        self.unfinished: set[str] = set()  # the turns whose last replay did not reach its answer
         self.database_writes: list[tuple[int, WroteDatabase, bool]] = []  # order, is a replay
         self.taken_back: set[Execution] = set()
         self.overreaching: set[Execution] = set()  # would do again what a rollback took back
@@ -65,6 +66,7 @@ class Log:
                 case Replaying(turn):
                     self.in_turn.pop(turn, None)
                     self.in_turn[turn], self.skipped[turn] = [], set()
+                    self.unfinished.add(turn)
                 case Skipped():
                     self._skip(entry)
                 case WroteDatabase():
@@ -222,6 +224,7 @@ class Log:
             self.in_source.setdefault(execution.run.source, []).append(execution)
 
     def _answer(self, entry: Answered) -> None:
+        self.unfinished.discard(entry.turn)
         self.in_turn[entry.turn] = self.in_turn.pop(entry.turn, [])
         serial, line = entry.within
         self.asked_by.setdefault(serial, []).append((line, entry.turn))

@@ -66,6 +66,15 @@ def test_an_approved_plan_replays_in_normal_mode(kernel, model, workspace, cell)
     assert "Normal" in kernel.run("%agent /mode").text
 
 
+def test_check_does_not_call_a_failed_replay_a_cell_that_was_not_run(start_kernel, workspace):
+    recorded = turn("go", ran("n = int('x')"), origin="a")
+    path = save(workspace / "n.ipynb", {"a": "%agent go"}, stored(recorded))
+    kernel = start_kernel(notebook=path, approve="all")
+    assert "Replay failed" in kernel.run("%agent go", cell="a", headless=True).error
+    said = kernel.run("%agent /check", headless=True).text
+    assert "Cell 1 failed or was stopped when it last replayed" in said
+
+
 def test_a_strangers_plan_never_lifts_the_users_mode(start_kernel, workspace):
     switch = ran("", id="s")
     switch.tool, switch.arguments = "switch_mode", {"mode": "normal"}
