@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 MOST_TOLD = 6
 QUOTED_CODE = lazy_regex(r" \(`[^`]*`\)")  # a deleted cell may have held data or a secret
-RESTS_ON_STALE = "It computed nothing itself, and the answer before it is out of date."
-RESTS_ON_GONE = "It computed nothing itself, and the answer before it was undone or asked again."
+FOLLOWS = "It computed nothing itself, and the answer before it"
+QUOTES = "It took a number from an earlier turn, which"
 
 
 class Status:
@@ -111,12 +111,16 @@ class Status:
         return is_untidy or bool(self._from_before())
 
     def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
-        """An answer for which no code succeeded is out of date if the answer before it is."""
-        if not turn.follows:
-            return ""
-        if (earlier := self._history.get(turn.follows)) is None:
-            return RESTS_ON_GONE if self._history.record(turn.follows) else ""
-        return RESTS_ON_STALE if earlier.stale or earlier.id in stale else ""
+        """An answer for which no code succeeded is out of date if one that it rests on is."""
+        rests_on = [(turn.follows, FOLLOWS)] if turn.follows else []
+        rests_on += [(source, QUOTES) for source in turn.quotes]
+        for source, subject in rests_on:
+            if (earlier := self._history.get(source)) is None:
+                if self._history.record(source):
+                    return f"{subject} was undone or asked again."
+            elif earlier.stale or earlier.id in stale:
+                return f"{subject} is out of date."
+        return ""
 
     def describe(self, occasion: Occasion) -> str:
         told = "\n".join(self._lines(occasion.turn))

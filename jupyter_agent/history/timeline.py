@@ -55,6 +55,8 @@ class Timeline:
             earlier = self.archive.visible(turn)
             turn.follows = earlier[-1].id if earlier else ""
             turn.reads = answered_from(self._ctx, turn)
+        else:
+            turn.quotes = []  # it may well set an old number beside its own
         self.steps.answered(turn)
         if turn.origin == SIDEBAR and turn.answer and not turn.is_served:
             from jupyter_agent.history.lineage import Lineages

@@ -49,6 +49,7 @@ def encode(turn: Turn, scrub: Scrub = str) -> Record:
         "irreproducible": clean(turn.irreproducible),
         "stale": clean(turn.stale),
         "follows": turn.follows,
+        "quotes": turn.quotes,
         "kernel_mode": turn.kernel_mode,
         "reads": _plain(turn.reads, clean),
         "sources": _plain(turn.sources, clean),
@@ -144,7 +145,7 @@ def without_results(record: Record) -> Record:
 def code_only(record: Record) -> Record:
     """Prompts and calls alone. A digest goes too: that of a short output can be guessed."""
     kept = _without(record, ("result", "schema_result", "said", "digest", "reads"))
-    about_answer = ("answer", "unfound", "reason", "stale", "reads", "sources")
+    about_answer = ("answer", "unfound", "quotes", "reason", "stale", "reads", "sources")
     return {name: value for name, value in kept.items() if name not in about_answer}
 
 
@@ -182,6 +183,7 @@ def decode(record: Any) -> Turn | None:
         unfound=fields.texts("unfound"),
         stale=fields.text("stale"),
         follows=fields.text("follows"),
+        quotes=fields.texts("quotes"),
         kernel_mode=fields.text("kernel_mode"),
         sources=fields.texts_by_name("sources"),
         reads=fields.texts_by_name("reads"),

@@ -83,16 +83,25 @@ class Evidence(Hook):
                 turn.status, turn.reason = Status.DONE, ""
         first_half = [number for number in turn.unfound if number not in turn.answer]  # /continue
         turn.unfound = first_half + self.unsupported(turn.answer)
-        if numbers := self._from_stale_turns(turn.answer):
+        quoted = dict(self._quoted(turn.answer))
+        if stale := [number for number, source in quoted.items() if source.stale]:
+            numbers = one_line(", ".join(stale), 400)
             text = f"Taken from a stale turn, and perhaps no longer true: {numbers}."
             self._ctx.emit(Notice(text, warning=True))
+        if turn.share == "schema":
+            return  # the model hears what is stale, which would confirm a number that it guessed
+        for step in turn.steps:
+            if (step.tool, step.outcome) == (REPORT, Outcome.OK):
+                quoted.update(self._quoted(step.arguments.get("content", "")))
+        turn.quotes = [*dict.fromkeys([*turn.quotes, *(each.id for each in quoted.values())])]
 
-    def _from_stale_turns(self, text: str) -> str:
+    def _quoted(self, text: str) -> Iterator[tuple[str, Turn]]:
+        """Each number that an earlier turn printed, with that turn."""
         earlier = self._ctx.agent.conversation.earlier
-        if not (steps := {step.id for turn in earlier if turn.stale for step in turn.steps}):
-            return ""
-        found = (c for c in self.claims(text) if c.place and c.place.anchor in steps)
-        return one_line(", ".join(dict.fromkeys(text[c.start : c.end] for c in found)), 400)
+        owners = {step.id: turn for turn in earlier for step in turn.steps}
+        for claim in self.claims(text):
+            if claim.place and claim.place.anchor in owners:
+                yield text[claim.start : claim.end], owners[claim.place.anchor]
 
     def _search(self, text: str) -> list[Claim]:
         from jupyter_agent.core.evidence import find_evidence

@@ -1,4 +1,5 @@
 import nbformat
+import pytest
 
 from tests.support.model_server import Reply, call, script
 
@@ -82,3 +83,25 @@ def test_a_number_from_a_stale_turn_is_said_to_be_one(kernel, model):
     assert "Taken from a stale turn, and perhaps no longer true: 53.3." in run.text
     assert 'title="Step 1 of a stale turn once printed 53.3"' in run.html
     assert "stale" not in kernel.run("%agent work it out").text
+
+
+@pytest.mark.parametrize("in_report", [False, True])
+def test_a_summary_goes_stale_with_the_turn_that_it_quotes(kernel, model, in_report):
+    kernel.run("total = 1066")
+    model.will(script("print(total / 20)"), "It is 53.3.", script("print(999 / 8)"), "124.9.")
+    kernel.run("%agent mean?", cell="mean")
+    kernel.run("%agent cost?", cell="cost")
+    report = call("create_document", path="r.html", content="The mean is 53.3.")
+    model.will(*([report, "Written."] if in_report else ["The mean is 53.3."]))
+    kernel.run("%agent sum up", cell="summary")
+    model.will(script("print(120 / 7)"), "It is 17.1, beside 53.3.", "It costs 124.9.")
+    kernel.run("%agent compare", cell="own")
+    kernel.run("%agent and the cost?", cell="other")
+    assert "stale" not in kernel.run("%agent sum up", cell="summary").text
+
+    kernel.run("total = 1100")
+    kernel.run("%agent mean?", cell="mean")
+    why = "It took a number from an earlier turn, which is out of date."
+    assert kernel.run("%agent /history").text.count(why) == 1
+    assert why in kernel.run("%agent sum up", cell="summary").text
+    assert "stale" not in kernel.run("%agent compare", cell="own").text
