@@ -279,6 +279,11 @@ UNMAPPED = "1 value became null in {} ('b'): does the .map() cover every value?"
         ("df['n'] = df.n.fillna(df.groupby('g').n.transform('mean'))", ""),
         ("df['n'] = df.groupby('v').n.shift()", ""),
         ("df['h'] = df.g.map({'a': 1, 'b': 2})", ""),
+        (
+            "df['band'] = pd.cut(df['n'], [0, 100, 250])",
+            "1 value became null in band (300): do the bins cover every value?",
+        ),
+        ("df['band'] = pd.cut(df.n, [-1, 100, 1000])", ""),
         ("df['h'] = df.g.map({'a': 1}).fillna(0)", ""),
         ("df['h'] = df.g.map({'a': 1, 'b': 2}).shift()", ""),
         ("df.loc[df.n < 2, 'h'] = df.g.map({'a': 1})", ""),

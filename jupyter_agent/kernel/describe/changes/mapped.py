@@ -1,17 +1,24 @@
-"""The columns that a script makes by `.map()` or by group, which give null for a key they lack."""
+"""The columns that a script makes by `.map()`, bins or groups, which give null where they miss."""
 
 import ast
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 FILLS = ("fillna", "ffill", "bfill", "interpolate")
+QUESTIONS = {"map": "does the .map() cover every value?", "cut": "do the bins cover every value?"}
 
 
-def mapped_columns(python: str, table: str) -> dict[object, list[object]]:
-    """By each one's label, the labels that it may be made from. A series goes by None."""
-    found: dict[object, list[object]] = {}
+class Mapped(NamedTuple):
+    sources: list[object]  # the labels that it may be made from
+    question: str  # to ask if values became null
+
+
+def mapped_columns(python: str, table: str) -> dict[object, Mapped]:
+    """By each one's label. A series goes by None."""
+    found: dict[object, Mapped] = {}
     assigned = Counter[object]()
-    for node in ast.walk(ast.parse(python)) if ".map(" in python else ():
+    for node in ast.walk(ast.parse(python)) if ".map(" in python or "cut(" in python else ():
         if not isinstance(node, ast.Assign) or _root(target := node.targets[0]) != table:
             continue
         made: list[tuple[object, ast.expr]] = [(_label(target), node.value)]
@@ -24,11 +31,13 @@ def mapped_columns(python: str, table: str) -> dict[object, list[object]]:
             assigned[label] += 1
             calls = (each for each in chain if isinstance(each, ast.Call))
             last = next((call for call in calls if _label(call.func) != "astype"), None)
-            if last and _is_lookup(last):
+            if last and (question := _question(last)):
+                if _label(last.func) == "cut" and _root(last) != table and last.args:
+                    chain = [*_chain(value := last.args[0])]  # as in `pd.cut(df.age, bins)`
                 is_whole = _label(getattr(target, "value", target)) != "loc"
                 is_own = isinstance(target, ast.Name) or (is_whole and _root(value) == table)
-                found[label] = [_label(each) for each in reversed(chain) if is_own]
-    return {label: sources for label, sources in found.items() if assigned[label] == 1}
+                found[label] = Mapped([_label(e) for e in reversed(chain) if is_own], question)
+    return {label: each for label, each in found.items() if assigned[label] == 1}
 
 
 def filled_by_group(python: str, table: str) -> set[object]:
@@ -45,9 +54,10 @@ def filled_by_group(python: str, table: str) -> set[object]:
     }
 
 
-def _is_lookup(call: ast.Call) -> bool:
-    """A lambda returns null only where it was told to."""
-    return _label(call.func) == "map" and not any(isinstance(a, ast.Lambda) for a in call.args)
+def _question(call: ast.Call) -> str:
+    """Empty for any other call. A lambda returns null only where it was told to."""
+    has_lambda = any(isinstance(each, ast.Lambda) for each in call.args)
+    return "" if has_lambda else QUESTIONS.get(getattr(call.func, "attr", ""), "")
 
 
 def _chain(node: ast.expr) -> Iterator[ast.expr]:

@@ -11,7 +11,7 @@ from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowan
 from jupyter_agent.kernel.describe.changes.casts import Casts
 from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, ColumnChange, compare_column
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names, within
-from jupyter_agent.kernel.describe.changes.mapped import filled_by_group, mapped_columns
+from jupyter_agent.kernel.describe.changes.mapped import Mapped, filled_by_group, mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
 from jupyter_agent.kernel.describe.changes.pairing import Rows, is_row_numbers
 from jupyter_agent.kernel.describe.changes.phrases import (
@@ -32,7 +32,6 @@ MOST_PHRASES = 4  # changed columns with a phrase of their own; each has a line 
 MOST_DETAILS = 40
 CONVERTED = "values converted but not compared"
 GUESSED = "no index or key says which row is which, so rows may be mismatched"
-UNMAPPED = "does the .map() cover every value?"
 UNGROUPED = "is the .groupby() key null in some rows?"
 WHOLE_NUMBERS = re.compile(r"u?int|bool", re.I)
 
@@ -189,7 +188,7 @@ class TableChange:
         return self.layout.new_type(key) == "category" and "categories" in self._python
 
     @cached_property
-    def _mapped(self) -> dict[Key, list[object]]:
+    def _mapped(self) -> dict[Key, Mapped]:
         found = mapped_columns(self._python, self.name)
         is_series = kind_of(self.layout.after) in EAGER_COLUMNS
         labels = {key: None if is_series else key[0] for key in self.layout.new}
@@ -197,7 +196,7 @@ class TableChange:
 
     def _unmapped(self) -> Iterator[Phrase]:
         layout, adapter = self.layout, self._adapter
-        for key, labels in self._mapped.items():
+        for key, (labels, question) in self._mapped.items():
             sources = [(label, 0) for label in labels if (label, 0) in layout.new]
             if sources and sources[0] != key and sources[0] not in self.changed:
                 source = layout.new[sources[0]]
@@ -212,7 +211,7 @@ class TableChange:
             if count:
                 text = f"{count} became null"
                 full = with_examples(text + within([key]), list(dict.fromkeys(lost)), 5)
-                yield Phrase(f"{full}: {UNMAPPED}", f"{text}: {UNMAPPED}", True)
+                yield Phrase(f"{full}: {question}", f"{text}: {question}", True)
 
     def _ungrouped(self) -> Iterator[Phrase]:
         """pandas leaves rows with a null key out of every group, and so blanks what they held."""
