@@ -171,10 +171,11 @@ class Causes:
             cell, source = self.cell_of(stray), self._source(stray)
             if name in self._log.unknown and not stray.statement.text:
                 return None, "it is not known what ran before the agent was loaded", "Run All once."
-            if cell not in self.numbers or stray in self._log.taken_back:
-                remedy = "Put that code in a cell if you need it, or else use Restart and Run All."
-                return cell, f"the kernel holds the result of {source}", remedy
-            return cell, f"the kernel holds the result of {source}", self._run_from(page)
+            remedy = self._run_from(page)
+            if cell not in self.numbers and stray not in self._log.taken_back:
+                otherwise = remedy[0].lower() + remedy[1:]
+                remedy = f"Put that code in a cell if you need it, or else {otherwise}"
+            return cell, f"the kernel holds the result of {source}", remedy
         versions = {e.version for e in kernel}
         if lacking := [e for e in page if e.version not in versions]:
             last = lacking[-1]

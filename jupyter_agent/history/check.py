@@ -225,6 +225,11 @@ class Check:
         found.pop("", None)
         return found
 
+    @property
+    def marked_cells(self) -> set[str]:
+        """Those whose output or answer is out of date."""
+        return {*self.stale_cells, *filter(None, map(self.causes.homes.get, self._stale_in_cells))}
+
     def _why_lost(self, name: str, turn_id: str) -> str:
         """The kernel may still hold the value, after its cell was edited or deleted."""
         log = self._log
@@ -271,10 +276,7 @@ class Check:
 
     def cells_to_mend(self) -> list[str]:
         """Those that are out of date, and all that must run with them, in the page's order."""
-        wanted = {
-            *self.stale_cells,
-            *(self.causes.homes.get(turn) for turn in self._stale_in_cells),
-        }
+        wanted: set[str | None] = {*self.marked_cells}
         for name in self.differing:
             makers = self.rehearsal.state.look(Read(name))[1]
             if all(each in self.rehearsal.twin for each in makers):

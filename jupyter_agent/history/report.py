@@ -38,6 +38,9 @@ def of_check(check: Check, source: Source) -> list[str]:
                 f"- Also out of date as a result: {cells}."
                 + f" That may affect {listed(names)}." * bool(names)
             )
+    if outputs := check.marked_cells - {each.cell for each in check.differences}:
+        cells = _cells(sorted(check.causes.numbers[cell] for cell in outputs))
+        lines.append(f"Output that is out of date: {cells}.")
     if unverified := check.unverified:
         sources = dict.fromkeys(what for _, what in unverified)
         each = (

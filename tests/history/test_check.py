@@ -583,3 +583,24 @@ def test_an_f_string_whose_values_are_not_certain_is_not_guessed(bench, source):
     bench.do("years, y = [10, 11], 10", source)
     Path("lab_10.txt").write_text("22")
     assert bench.check() == [] and bench.checked().unverified == [(2, UNKNOWN_FILE)]
+
+
+def test_the_report_names_an_old_output_where_no_variable_differs(bench):
+    first, second = bench.do("a = 1"), bench.do("print(a)")
+    for source, cells in (("a = 2", (first, second)), ("a = 1", (first,))):
+        first.source = source
+        for cell in cells:
+            bench.run(cell)
+    assert report.of_check(bench.checked(), Source.OPEN) == [
+        "Restart and Run All would rebuild this kernel.",
+        "Output that is out of date: cell 2.",
+    ]
+
+
+def test_the_change_of_a_deleted_cell_is_mended_without_a_restart(bench):
+    bench.do("slow = 1", "xs = [slow]", "xs.append(2)")
+    bench.page.pop()
+    ((_, _, reason),) = bench.check()
+    assert reason.endswith("or else run the cells again from cell 2 on.")
+    bench.run(bench.page[1])
+    assert not bench.check()
