@@ -237,6 +237,15 @@ def test_a_receipt_warns_when_codes_lose_their_leading_zeros(desk, script, warns
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "warns"), [("route_id", True), ("state", True), ("birth_day", False), ("MM", False)]
+)
+def test_two_digits_are_a_code_unless_they_are_part_of_a_time(desk, name, warns):
+    made = desk(f"df = pd.DataFrame({{{name!r}: ['12', '07']}})")
+    (receipt,) = made.run("df = df.astype(int)").receipts
+    assert (f"⚠ leading zeros lost in {name} ('07')" in receipt) == warns
+
+
 CODES = """
 df = pd.DataFrame({'n': [1, 200, 300], 'g': ['a', 'b', None], 'v': ['x,y', 'z', 'u,w']})
 gaps = pd.DataFrame({'n': pd.array([None, 200, 3], 'Int64'), 'f': [1.5, None, 1e10]})

@@ -24,7 +24,11 @@ if TYPE_CHECKING:
 NUMBERS = re.compile(r"u?int|float|double|decimal", re.I)
 NARROW = re.compile(r"uint|(?:int|float)(?:8|16|32)", re.I)
 TEXT = re.compile(r"(?:large_)?str|object|categor", re.I)
-PADDED_CODE = re.compile(r"(?=\d{3})0+(\d+)")  # a month's '01' is no code
+PADDED_CODE = re.compile(r"0+(\d+)")
+PART_OF_TIME = re.compile(
+    r"year|month|week|day|hour|minute|second|(?<![a-z])(?:yy|mm|dd|hh|ss|yr|mon?|wk|hr|min|sec)\b",
+    re.I,
+)
 CODES_READ = 5_000  # rows
 BOOLEANS = re.compile(r"bool", re.I)
 MEANS_NO = frozenset({"no", "n", "false", "f", "0"})
@@ -78,7 +82,7 @@ class Casts:
                 yield source, key, layout.new[source], layout.new[key]
 
     def _of_texts(
-        self, warning: str, new_type: re.Pattern[str], is_harmed: Callable[[str, object], bool]
+        self, warning: str, new_type: re.Pattern[str], is_harmed: Callable[[str, object, str], bool]
     ) -> Iterator[Phrase]:
         change, found = self._change, {}
         layout = change.layout
@@ -88,7 +92,7 @@ class Casts:
                 old, new = change.rows_of(sample_positions(paired, CODES_READ))
                 cells = change.cells(layout.old[key], old), change.cells(layout.new[key], new)
                 for text, value in zip(*cells, strict=True):
-                    if isinstance(text, str) and is_harmed(text, value):
+                    if isinstance(text, str) and is_harmed(text, value, str(key[0])):
                         found[key] = cell_text(text, key[0], change.name)
                         break
         if found:
@@ -96,18 +100,20 @@ class Casts:
             yield Phrase(full, f"{warning} in {counted(len(found), 'column')}", True)
 
 
-def _lost_zeros(text: str, number: object) -> bool:
+def _lost_zeros(text: str, number: object, column: str) -> bool:
     """Text is compared with numbers by its value, so '07420' → 7420 counts as no change."""
+    if len(text) == 2 and PART_OF_TIME.search(column):
+        return False  # a month's '01' is no code, though a route's is
     code = PADDED_CODE.fullmatch(text)
     return code is not None and str(number).removesuffix(".0") == code[1]
 
 
-def _became_true(text: str, value: object) -> bool:
+def _became_true(text: str, value: object, _column: str) -> bool:
     """`astype(bool)` makes True of any text but the empty one."""
     return text.strip().lower() in MEANS_NO and str(value) == "True"
 
 
-def _is_swapped(text: str, date: object) -> bool:
+def _is_swapped(text: str, date: object, _column: str) -> bool:
     """With `dayfirst`, pandas reads 2024-03-04 as the third of April."""
     if not ((was := YEAR_FIRST.match(text)) and (now := YEAR_FIRST.match(str(date)))):
         return False
