@@ -73,13 +73,17 @@ def of_column(adapter: Adapter, native: Column, with_values: bool) -> str:
     if not with_values:
         return "; ".join(parts)
     ordered = dtype.is_numeric() or dtype.is_temporal()
-    if ordered and dtype != nw.Duration:  # pyarrow cannot order these
-        figures = {"min": present.min(), "max": present.max()}
+    if ordered:
+        if dtype == nw.Duration:  # pyarrow sorts these, but has no min or max for them
+            ascending = counts["value"].sort()
+            figures = {"min": ascending.item(0), "max": ascending.item(-1)}
+        else:
+            figures = {"min": present.min(), "max": present.max()}
         if dtype.is_integer() or dtype.is_float():
             figures |= {"mean": present.mean(), "median": present.quantile(0.5, "linear")}
         parts.append(", ".join(f"{name} {literal(value)}" for name, value in figures.items()))
     top = counts.top_k(ALL_LISTED, by="count").sort("count", descending=True).rows()
-    if not ordered or top[0][1] > 1 or dtype == nw.Duration:
+    if not ordered or top[0][1] > 1:
         parts.append(_common([(value, count) for value, count in top], len(counts)))
     return "; ".join(parts)
 

@@ -54,6 +54,15 @@ def test_every_usual_type_gets_figures(make):
     assert "min 2024-01-02 00:00:00" in found[1]
 
 
+@pytest.mark.parametrize("make", LIBRARIES)
+def test_durations_have_a_range(make):
+    times = [datetime.timedelta(hours=hours) for hours in (8, 26, 1)]
+    (found,) = figures(make({"scheduled": [*times, None]}))
+    assert found.replace("0 days 0", "").replace("1 days 0", "1 day, ") == (
+        "1 null (25.0%); 3 distinct; min 1:00:00, max 1 day, 2:00:00"
+    )
+
+
 def test_unused_categories_are_not_counted():
     column = pd.Series(pd.Categorical(["a", "a"], categories=["a", "b"]))
     assert figures(column) == ["no nulls; 1 distinct; values 'a' (2)"]
