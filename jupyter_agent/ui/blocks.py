@@ -16,6 +16,7 @@ from jupyter_agent.ui.markup import block, escaped, highlighted, markdown, with_
 
 Piece = dict[str, str]
 LONGEST_BODY = 100_000
+DAMAGE = " ⚠ "  # before each warning of a receipt
 RESULT_LINE = 120  # characters of receipts that still share one line
 
 
@@ -98,7 +99,7 @@ class StepPiece:
         if result and (not is_script or step.parent) and result.text.strip() != lines[0]:
             inside += highlighted(head_and_tail(result.text, 3000), "text")
         failed = result is not None and result.outcome in (Outcome.ERROR, Outcome.REFUSED)
-        shown = [with_whole_names(line) for line in lines]
+        shown = [_result_line(line) for line in lines]
         if failed:
             shown[0] = f'<span class="ja-bad">{shown[0]}</span>'
         shown[0] += "" if fraction is None else f' <progress value="{fraction:.3f}"></progress>'
@@ -106,10 +107,11 @@ class StepPiece:
         # The steps that it ran are numbered too, but lie inside its fold.
         last = f"–{self.last_number}" if self.children else ""
         title = f"{self.number}{last}. {self.headline}"
+        results = "".join(f"<div>{each}</div>" for each in shown)
         html = (
             f'<details class="ja-step" id="ja-{escaped(step.id)}">'
             f"<summary>{with_whole_names(title)}</summary>{inside}</details>"
-            f'<div class="ja-result">{"<br>".join(shown)}</div>'
+            f'<div class="ja-result">{results}</div>'
         )
         details = "\n".join(filter(None, [body, *(text for _, text in children)]))
         text = [title, textwrap.indent(details, "    "), *(f"  → {line}" for line in lines)]
@@ -122,7 +124,13 @@ def _result_lines(result: Result, is_script: bool) -> list[str]:
         return [summary, *result.receipts]
     # The summary would only count the outputs that stand right beneath it.
     joined = " · ".join(result.receipts)
-    return [joined] if len(joined) <= RESULT_LINE else list(result.receipts)
+    return [joined] if len(joined) <= RESULT_LINE and DAMAGE not in joined else [*result.receipts]
+
+
+def _result_line(line: str) -> str:
+    """Each warning of damage stands out, on a line of its own."""
+    facts, *warnings = map(with_whole_names, line.split(DAMAGE))
+    return facts + "".join(f'<span class="ja-warning">{DAMAGE}{each}</span>' for each in warnings)
 
 
 def _file_link(path: Path, folder: Path) -> str:

@@ -166,6 +166,8 @@ def test_a_stored_turn_shows_its_warnings_and_its_cells_present_numbers(lab, mod
     model.will(call("read_cells"), call("run_cell", id=other), coerce, "Done.")
     tab.say("/set approve all")
     tab.say("clean it")
+    warning = tab.exchanges.last.locator(".ja-result .ja-warning")
+    expect(warning).to_have_text("⚠ 1 value coerced to null in n ('TBC')")
     tab.save()
     tab.reload()
     tab.show_sidebar()

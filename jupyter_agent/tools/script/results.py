@@ -148,5 +148,5 @@ def _summary(run: ScriptRun) -> str:
     figures = sum(map(is_chart, shown))
     tables = sum("<table" in str(data.get("text/html", "")) for data in shown)
     counts = {"line": lines, "table": tables, "figure": figures}
-    counts["value"] = max(len(shown) - figures - tables, 0)
+    counts["result"] = max(len(shown) - figures - tables, 0)
     return ", ".join(counted(n, noun) for noun, n in counts.items() if n) or "No output"
