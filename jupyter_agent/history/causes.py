@@ -11,7 +11,7 @@ from jupyter_agent.core.text import one_line
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE, STREAM_OF
 from jupyter_agent.history.rehearsal import Rehearsal
-from jupyter_agent.history.state import Execution, Read, is_variable
+from jupyter_agent.history.state import Execution, Read, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
 
 NOT_RUN = "has not been run in this kernel. Run it."
@@ -168,14 +168,7 @@ class Causes:
         _, kernel = self._log.state.look(Read(name))
         _, page = self._rehearsal.state.look(Read(name))
         if stray := next((self._strays[e] for e in kernel if e in self._strays), None):
-            cell, source = self.cell_of(stray), self._source(stray)
-            if name in self._log.unknown and not stray.statement.text:
-                return None, "it is not known what ran before the agent was loaded", "Run All once."
-            remedy = self._run_from(page)
-            if cell not in self.numbers and stray not in self._log.taken_back:
-                otherwise = remedy[0].lower() + remedy[1:]
-                remedy = f"Put that code in a cell if you need it, or else {otherwise}"
-            return cell, f"the kernel holds the result of {source}", remedy
+            return self._of_stray(name, stray)
         versions = {e.version for e in kernel}
         if lacking := [e for e in page if e.version not in versions]:
             last = lacking[-1]
@@ -187,6 +180,31 @@ class Causes:
             return last.cell, text, self._run_from(page)
         cell = self.cell_of(kernel[-1]) if kernel else None
         return cell, "the cells were not run from top to bottom", self._run_from(page)
+
+    def of_removed_code(self, name: str) -> Iterator[tuple[str | None, str, str]]:
+        """The same for each removed cell or turn behind its value, unless a cause has named it."""
+        if not self._removed:
+            return
+        behind = self._removed & ancestry(self._log.state.look(Read(name))[1])
+        by_origin: dict[tuple[str | None, str], list[Execution]] = {}
+        for each in sorted(behind, key=lambda each: each.order):
+            by_origin.setdefault((each.cell, each.turn), []).append(each)
+        for executions in by_origin.values():
+            if self._told.isdisjoint(executions):
+                yield self._of_stray(name, executions[0])
+
+    @cached_property
+    def _removed(self) -> set[Execution]:
+        return {each for each in self._strays if self.cell_of(each) not in self.numbers}
+
+    def _of_stray(self, name: str, stray: Execution) -> tuple[str | None, str, str]:
+        if name in self._log.unknown and not stray.statement.text:
+            return None, "it is not known what ran before the agent was loaded", "Run All once."
+        remedy = self._run_from(self._rehearsal.state.look(Read(name))[1])
+        if stray in self._removed and stray not in self._log.taken_back:
+            otherwise = remedy[0].lower() + remedy[1:]
+            remedy = f"Put that code in a cell if you need it, or else {otherwise}"
+        return self.cell_of(stray), f"the kernel holds the result of {self._source(stray)}", remedy
 
     def _not_run(self, would: Execution) -> Cause:
         """A cell above that has not run either gets its own advice."""
@@ -248,12 +266,6 @@ class Causes:
             return self._log.state.look(read)[0]
         path = read.name.removeprefix(FILE)
         return self._log.file_as_of(path, self._rehearsal.file_state(path))[0]
-
-    def has_untold_source(self, name: str) -> bool:
-        """Whether it comes from code no longer in the notebook, and no cause has said so."""
-        makers = self._log.state.look(Read(name))[1]
-        stray = next((self._strays[e] for e in makers if e in self._strays), None)
-        return bool(stray and stray not in self._told and self.cell_of(stray) not in self.numbers)
 
     def _missing(self, would: Execution, did: Execution | None = None) -> Cause | None:
         for read, version in would.reads.items():

@@ -89,8 +89,13 @@ class Check:
         named = {name for difference in found for name in difference.names}
         by_cause: dict[tuple[str | None, str, str], list[str]] = {}
         for name in self.differing:
-            if name not in named or self.causes.has_untold_source(name):
-                by_cause.setdefault(self.causes.of_variable(name), []).append(name)
+            reasons = [*self.causes.of_removed_code(name)]
+            if name not in named:
+                first = self.causes.of_variable(name)
+                if all(home != first[0] for home, _, _ in reasons):
+                    reasons.insert(0, first)
+            for each in dict.fromkeys(reasons):
+                by_cause.setdefault(each, []).append(name)
         for (home, cause_text, remedy), names in by_cause.items():
             reason = f"{may_differ(names)}{cause_text}. {remedy}"
             found.append(Difference(home, tuple(names), reason))

@@ -71,6 +71,26 @@ def test_running_an_everyday_cell_again_is_no_difference(bench, source):
     assert bench.check() == [] and not bench.checked().stale_cells
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("below", [(), ("total = df.b.sum()",)])
+def test_every_deleted_cell_behind_a_variable_is_named(bench, order, below):
+    deleted = ["df = df[df.a > 1]", "df['b'] = df.b * 2"][::order]
+    bench.do(FRAME, *(f"{line}\ndf['c'] = {n}" for n, line in enumerate(deleted)), *below)
+    del bench.page[1:3]
+    reasons = " ".join(reason for _, _, reason in bench.check())
+    assert all(f"a deleted cell (`{line}`)" in reasons for line in deleted)
+    assert "df['c']" not in reasons  # one statement stands for its cell
+
+
+def test_a_deleted_cell_is_named_beside_one_that_ran_twice(bench):
+    bench.do("xs = [1]", "xs.append(2)")
+    bench.run(bench.page[1])
+    bench.do("xs.append(3)")
+    bench.page.pop()
+    twice, deleted = (reason for _, _, reason in bench.check())
+    assert "ran more than once" in twice and "a deleted cell (`xs.append(3)`)" in deleted
+
+
 def test_a_typo_that_is_mended_and_a_comment_leave_nothing_behind(bench):
     bench.do(FRAME, "df['c'] = df['typo']", "mean = df['a'].mean()")
     edit(bench, 2, "df['c'] = df['b']", run=True)
