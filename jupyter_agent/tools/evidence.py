@@ -27,6 +27,7 @@ class Evidence(Hook):
         self._draft: tuple[str, int] | None = None  # sent back; and the turn's steps by then
         self._reports: set[str] = set()  # the paths of those that were sent back
         self._is_replay = True  # until a model is asked
+        self._replayed: dict[str, list[Text]] = {}  # what each turn's last replay printed
 
     def before_turn(self, turn: Turn) -> None:
         self._checked, self._draft, self._is_replay = None, None, True
@@ -74,6 +75,9 @@ class Evidence(Hook):
 
     def after_turn(self, turn: Turn) -> None:
         if self._is_replay:
+            if turn.steps:
+                texts = self._texts_of(turn, "Step {} of a replayed turn")
+                self._replayed[turn.id] = list(texts)
             return
         if self._draft and not turn.answer.strip() and self._draft[1] == len(turn.steps):
             # Asking again came to nothing, which must not cost the user the answer.
@@ -127,6 +131,8 @@ class Evidence(Hook):
         for turn in reversed(conversation.earlier):
             if not turn.stale:
                 yield from self._texts_of(turn, "Step {} of an earlier turn")
+        for turn in reversed(conversation.earlier):  # the record keeps only its first outputs
+            yield from self._replayed.get(turn.id, ())
         sheet = Sheet(self._ctx.notebook.cells())
         for cell in reversed(sheet.cells):
             if output := told_output(cell):

@@ -105,3 +105,15 @@ def test_a_summary_goes_stale_with_the_turn_that_it_quotes(kernel, model, in_rep
     assert kernel.run("%agent /history").text.count(why) == 1
     assert why in kernel.run("%agent sum up", cell="summary").text
     assert "stale" not in kernel.run("%agent compare", cell="own").text
+
+
+def test_a_number_that_a_replay_printed_is_not_called_made_up(kernel, model):
+    kernel.run("total = 1066")
+    model.will(script("print(total / 16)"), "See above.")
+    kernel.run("%agent mean?", cell="asking")
+    kernel.run("total = 1101")
+    kernel.run("%agent mean?", cell="asking")
+    model.will("It is now 68.81.")
+    run = kernel.run("%agent and now?")
+    assert 'title="Step 1 of a replayed turn printed 68.8125"' in run.html
+    assert "No code printed" not in run.text and "stale" not in run.text
