@@ -313,6 +313,8 @@ class Causes:
             if number:
                 return f"a run of cell {number} that {how} midway"
             return f"code that {how} midway and is not in the notebook{code}"
+        if not number and execution.turn in self._log.skipped.keys() & self._log.in_turn.keys():
+            return f"the agent's code that is in no cell{code}"  # only a replay took it back
         if execution in self._log.taken_back or (
             execution.turn and execution.turn not in self._log.in_turn
         ):

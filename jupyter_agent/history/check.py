@@ -179,6 +179,8 @@ class Check:
         for visit in self.rehearsal.visits:
             sources = (each.outside for each in visit.executions if each.outside and each.writes)
             found += [(visit.planned.number, source) for source in dict.fromkeys(sources)]
+            if any(isinstance(part, Prompt) and part.asks_again for part in visit.planned.parts):
+                found.append((visit.planned.number, "a model, which `--fresh` asks again"))
         return found
 
     @cached_property

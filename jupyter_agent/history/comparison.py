@@ -100,7 +100,7 @@ class Comparison:
         changed = self.changed.items()
         details = [f"{name.removeprefix('file:')}: {_change(*both)}" for name, both in changed]
         for step, result in self.differing[:MOST_SHOWN]:
-            recorded = step.output or step.result.partition(f"\n{RECEIPTS}")[0]
+            recorded = recorded_output(step)
             then, now = _differing_lines(recorded or "(not kept)", result.output or "(nothing)")
             details.append(f"Recorded output:\n{head_and_tail(then.rstrip(), LONGEST_SHOWN)}")
             details.append(f"Output now:\n{head_and_tail(now.rstrip(), LONGEST_SHOWN)}")
@@ -116,6 +116,10 @@ class Comparison:
         elif self._unreadable and not self._has_output:
             names = one_line(", ".join(sorted(self._unreadable)))
             yield Notice(f"Not checked: whether {names} changed since this answer was written.")
+
+
+def recorded_output(step: Step) -> str:
+    return step.output or step.result.partition(f"\n{RECEIPTS}")[0]
 
 
 def _differing_lines(then: str, now: str) -> tuple[str, str]:

@@ -24,6 +24,7 @@ from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.named_files import state_of
 from jupyter_agent.history.outside import lasting_act
 from jupyter_agent.history.plan import Code
+from jupyter_agent.history.prompt_cell import REPLAY_ONLY
 from jupyter_agent.history.rehearsal import Rehearsal, Visit
 from jupyter_agent.history.state import Execution, Read, ancestry
 from jupyter_agent.kernel.analysis.lookonly import judge
@@ -130,6 +131,11 @@ def _refuse_if_not_comparable(number: int, failure: str) -> None:
             f"Not checked: cell {number} needs a file that is locked, probably by a database "
             "connection in this kernel. Close that connection and check again, or use Restart "
             "and Run All."
+        )
+    if REPLAY_ONLY in failure:
+        raise AgentError(
+            f"Not checked: cell {number} would ask a model, and the second kernel calls none. "
+            "Remove its `--fresh`, or run it if it has no answer yet, and check again."
         )
     if NOBODY_TO_ASK in failure:
         raise AgentError(

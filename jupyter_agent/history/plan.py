@@ -17,6 +17,7 @@ from jupyter_agent.memory.store import History
 MAGIC_LINE = lazy_regex(r"%agent(\s|$)|%(re)?load_ext\s+jupyter_agent\s*$")
 NOT_A_PROMPT = lazy_regex(r"%(re)?load_ext|%%?agent\s*(/[a-z]+(\s|$)|$)")
 UNDO = lazy_regex(r"%%?agent\s+/undo")
+FRESH = lazy_regex(r"\s*%%?agent(\s+--mode\w*[=\s]\s*\S+)*\s+--fresh\s")
 ASKS_FROM_CODE = lazy_regex(r"\bask\(|^\s+%agent\s", re.MULTILINE)
 MOST_FLAG_WORDS = 5
 
@@ -37,6 +38,11 @@ class Prompt:
     @property
     def asks_a_model(self) -> bool:
         return not (self.turns or self.undone or self.taken_back)
+
+    @property
+    def asks_again(self) -> bool:
+        """Whether `--fresh` makes Run All put a new turn in place of the recorded ones."""
+        return bool(self.turns and not self.taken_back and FRESH.match(self.text))
 
 
 @dataclass

@@ -31,6 +31,7 @@ BASE_REPLAYS = (
     "This turn was undone, so only the earlier turn that it built on is replayed. "
     "To ask again, add `--fresh` after %agent."
 )
+REPLAY_ONLY = "replay=only calls no model"
 TWICE = "Running on the current data may apply a change twice."
 
 
@@ -263,7 +264,7 @@ class PromptCell:
                 else " If the saved notebook has one, set `notebook` to its path."
             )
             raise AgentError(
-                f"replay=only calls no model, and no recorded turn answers this prompt.{where} "
+                f"{REPLAY_ONLY}, and no recorded turn answers this prompt.{where} "
                 "Set replay=auto to ask."
             )
         self._require()  # before anything is undone to make way for it

@@ -13,7 +13,7 @@ from jupyter_agent.core.toolbox import Toolbox
 from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.history.archive import Archive
-from jupyter_agent.history.comparison import ASK_AGAIN, Comparison
+from jupyter_agent.history.comparison import ASK_AGAIN, Comparison, recorded_output
 from jupyter_agent.history.recorder import Replaying, Skipped
 from jupyter_agent.history.status import Status as KernelStatus
 from jupyter_agent.history.step_code import names_bound, plain_code, repeatable
@@ -47,7 +47,11 @@ class Replayer:
             if run:
                 notices = self._run(recorded)
             else:
-                notices = [Notice("Nothing was run: this is the cell's earlier result.")]
+                # Running the cell wiped its outputs, which the answer may refer to.
+                steps = steps_to_replay(ctx, recorded)
+                printed = "\n\n".join(filter(None, (recorded_output(s).rstrip() for s in steps)))
+                text = "Nothing was run: this is the cell's earlier result."
+                notices = [Notice(text, detail=printed)]
                 notices += [_stale_notice(recorded.stale)] if recorded.stale else []
             for notice in (*notices, *self._caveats(recorded)):
                 ctx.emit(notice)
