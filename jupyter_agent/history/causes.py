@@ -191,7 +191,8 @@ class Causes:
             by_origin.setdefault((each.cell, each.turn), []).append(each)
         for executions in by_origin.values():
             if self._told.isdisjoint(executions):
-                yield self._of_stray(name, executions[0])
+                failed = (each for each in executions if each.observed.error)
+                yield self._of_stray(name, next(failed, executions[0]))
 
     @cached_property
     def _removed(self) -> set[Execution]:
