@@ -14,6 +14,7 @@ from jupyter_agent.core.tools import Kind
 from jupyter_agent.core.turn import Ending, Outcome, Result, Status, Step, Turn
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.comparison import ASK_AGAIN, Comparison, recorded_output
+from jupyter_agent.history.displays import Displays
 from jupyter_agent.history.recorder import Replaying, Skipped
 from jupyter_agent.history.status import Status as KernelStatus
 from jupyter_agent.history.step_code import names_bound, plain_code, repeatable
@@ -34,6 +35,7 @@ class Replayer:
         self, ctx: ToolContext, archive: Archive, steps: StepLog, status: KernelStatus
     ) -> None:
         self._ctx, self._archive, self._steps, self._status = ctx, archive, steps, status
+        self.displays = Displays()
 
     def replay(self, recorded: Turn, run: bool) -> Turn:
         """Show a turn that may be replayed, with its steps if `run`."""
@@ -47,12 +49,8 @@ class Replayer:
             if run:
                 notices = self._run(recorded)
             else:
-                # Running the cell wiped its outputs, which the answer may refer to.
-                steps = steps_to_replay(ctx, recorded)
-                printed = "\n\n".join(filter(None, (recorded_output(s).rstrip() for s in steps)))
-                text = "Nothing was run: this is the cell's earlier result."
-                notices = [Notice(text, detail=printed)]
-                notices += [_stale_notice(recorded.stale)] if recorded.stale else []
+                self._show_again(recorded)
+                notices = [_stale_notice(recorded.stale)] if recorded.stale else []
             for notice in (*notices, *self._caveats(recorded)):
                 ctx.emit(notice)
             shown.answer, shown.status, shown.reason = recorded.answer, Status.DONE, recorded.reason
@@ -63,6 +61,15 @@ class Replayer:
         if run and shown.status is Status.DONE:
             self._steps.answered(recorded)
         return shown
+
+    def _show_again(self, recorded: Turn) -> None:
+        """Running the cell wiped its outputs, which the answer may refer to."""
+        ctx = self._ctx
+        printed = (recorded_output(step).rstrip() for step in steps_to_replay(ctx, recorded))
+        text = "Nothing was run: this is the cell's earlier result."
+        ctx.emit(Notice(text, detail="\n\n".join(filter(None, printed))))
+        for output in self.displays.of(recorded.id):
+            ctx.kernel.shell.display_pub.publish(output["data"], output.get("metadata"))
 
     def _run(self, recorded: Turn) -> list[Notice]:
         self._steps.turns[recorded.id] = recorded

@@ -44,6 +44,7 @@ class Timeline:
     def on_event(self, event: Event) -> None:
         self.steps.on_event(event)
         self._script_cells.on_event(event)
+        self.replayer.displays.on_event(event)
 
     def commit(self, turn: Turn) -> None:
         """A turn that a model took has ended."""

@@ -36,3 +36,14 @@ def test_keeping_a_result_shows_what_its_steps_printed(start_kernel, model):
     kernel.run("%agent add", cell="a")
     kernel.run("xs.append(3)")
     assert "total 403" in kernel.run("%agent add", cell="a", click=["Keep result"]).text
+
+
+def test_keeping_a_result_shows_its_chart_again_each_time(start_kernel, model):
+    kernel = start_kernel(approve="all")
+    kernel.run("import matplotlib.pyplot as plt\nxs = [1]")
+    model.will(script("xs.append(2)\nplt.plot(xs)\nplt.show()"), "See the chart.")
+    (chart,) = kernel.run("%agent add", cell="a").data("image/png")
+    kernel.run("xs.append(3)")
+    for _ in range(2):
+        kept = kernel.run("%agent add", cell="a", click=["Keep result"])
+        assert kept.data("image/png") == [chart]
