@@ -1,4 +1,4 @@
-"""The charts and tables of recent turns in cells. Running a cell wipes them from the page."""
+"""What recent turns in cells printed and drew. Running a cell wipes that from the page."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ class Displays:
             case TurnBegan():
                 self._running = []
             case StepEnded(step, result) if step.parent is None and result.outcome is Outcome.OK:
-                self._running += [each for each in result.outputs if "data" in each]
+                self._running += map(_as_display, result.outputs)
             case TurnEnded(turn):
                 shown, self._running = self._running, []
                 if turn.steps and turn.origin != SIDEBAR:
@@ -35,3 +35,7 @@ class Displays:
             self._kept[turn_id] = shown, size
             while sum(size for _, size in self._kept.values()) > MOST_CHARACTERS:
                 del self._kept[next(iter(self._kept))]
+
+
+def _as_display(output: Mapping[str, Any]) -> Mapping[str, Any]:
+    return output if "data" in output else {"data": {"text/plain": output.get("text", "")}}

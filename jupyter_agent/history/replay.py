@@ -64,11 +64,12 @@ class Replayer:
 
     def _show_again(self, recorded: Turn) -> None:
         """Running the cell wiped its outputs, which the answer may refer to."""
-        ctx = self._ctx
-        printed = (recorded_output(step).rstrip() for step in steps_to_replay(ctx, recorded))
+        ctx, kept = self._ctx, self.displays.of(recorded.id)
+        steps = () if kept else steps_to_replay(ctx, recorded)
+        printed = (recorded_output(step).rstrip() for step in steps)
         text = "Nothing was run: this is the cell's earlier result."
         ctx.emit(Notice(text, detail="\n\n".join(filter(None, printed))))
-        for output in self.displays.of(recorded.id):
+        for output in kept:
             ctx.kernel.shell.display_pub.publish(output["data"], output.get("metadata"))
 
     def _run(self, recorded: Turn) -> list[Notice]:
