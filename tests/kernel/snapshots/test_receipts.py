@@ -309,6 +309,24 @@ def test_an_overflow_or_a_value_that_a_map_lacks_is_warned_of(desk, script, warn
     assert receipt.partition(" ⚠ ")[2] == warning
 
 
+@pytest.mark.parametrize(
+    ("script", "warning"),
+    [
+        ("t['cost'] = t.cost.astype(int)", "1 value cut to 0 by int64 in cost (0.25 → 0)"),
+        ("p = p.cast(pl.Int64)", "1 value cut to 0 by Int64 in cost (0.25 → 0)"),
+        ("t['cost'] = t.cost.round().astype(int)", ""),
+        ("t['cost'] = (t.cost * 100).astype(int)", ""),
+        ("t['age'] = t.age.astype(int)", ""),
+    ],
+)
+def test_a_fraction_that_a_cast_cuts_to_zero_is_warned_of(desk, script, warning):
+    made = f"""{CODES}
+t = pd.DataFrame({{'cost': [1.75, 0.25, 0], 'age': [31.5, 40.2, 0]}})
+p = pl.DataFrame({{'cost': [None, 0.25, 3]}})"""
+    (receipt,) = desk(made).run(script).receipts
+    assert receipt.partition(" ⚠ ")[2] == warning
+
+
 def test_values_that_new_categories_leave_out_are_warned_of(desk):
     table = desk(f"{CODES}\ndf['g'] = df.g.astype('category')")
     (receipt,) = table.run("df['g'] = df.g.cat.set_categories(['a'])").receipts

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
 from jupyter_agent.kernel.describe.changes.layout import Key, within
-from jupyter_agent.kernel.describe.changes.overflow import column_overflows
+from jupyter_agent.kernel.describe.changes.overflow import Loss, lost_rows, overflows, zeroed
 from jupyter_agent.kernel.describe.changes.phrases import (
     Phrase,
     cell_text,
@@ -44,15 +44,18 @@ class Casts:
 
     def phrases(self) -> Iterator[Phrase]:
         for cast in self._casts():
-            yield from self._overflow(*cast)
+            yield from self._of_numbers("overflowed", overflows, *cast)
+            yield from self._of_numbers("cut to 0 by", zeroed, *cast)
         yield from self._of_texts("leading zeros lost", NUMBERS, _lost_zeros)
         yield from self._of_texts("text that means no became True", BOOLEANS, _became_true)
         yield from self._of_texts("day and month swapped", DATES, _is_swapped)
 
-    def _overflow(self, source: Key, key: Key, old: Column, new: Column) -> Iterator[Phrase]:
+    def _of_numbers(
+        self, verb: str, find: Loss, source: Key, key: Key, old: Column, new: Column
+    ) -> Iterator[Phrase]:
         def work(most: int) -> tuple[list[Column], Positions]:
             pair = [self._adapter.sample(column, most) for column in (old, new)]
-            return pair, column_overflows(self._adapter, *pair)
+            return pair, lost_rows(self._adapter, find, *pair)
 
         (pair, rows), sampled = self._allowance.measure(len(new), work)
         if len(rows):
@@ -62,7 +65,7 @@ class Casts:
                 sampled or self._change.pairing.sampled or len(self._change.pairing.unsure_new)
             )
             values = "at least " * bool(is_partial) + counted(len(rows), "value")
-            text = f"{values} overflowed {self._change.layout.new_type(key)}"
+            text = f"{values} {verb} {self._change.layout.new_type(key)}"
             full = with_examples(text + within([key]), [*map(" → ".join, texts)], 2)
             yield Phrase(full, text, True)
 

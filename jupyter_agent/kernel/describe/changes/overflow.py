@@ -1,11 +1,14 @@
-"""Numbers that a cast to a smaller type has wrapped round or made infinite."""
+"""Numbers that a cast to a smaller type has wrapped round, made infinite or cut to zero."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy
 
 from jupyter_agent.kernel.describe.changes.pairing import NONE
 from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Positions
+
+Loss = Callable[[Any, Any], Positions]
 
 
 def overflows(old: Any, new: Any) -> Positions:
@@ -23,9 +26,17 @@ def overflows(old: Any, new: Any) -> Positions:
     return lost.nonzero()[0] if is_cast else NONE
 
 
-def column_overflows(adapter: Adapter, old: Column, new: Column) -> Positions:
-    """The same for two columns of numbers whose rows agree."""
+def zeroed(old: Any, new: Any) -> Positions:
+    """The fractions of which nothing is left, if the new array is the old one made whole."""
+    if old.dtype.kind != "f" or new.dtype.kind not in "iu":
+        return NONE
+    is_cast = numpy.array_equal(numpy.trunc(old), new)
+    return ((new == 0) & (old != 0)).nonzero()[0] if is_cast else NONE
+
+
+def lost_rows(adapter: Adapter, find: Loss, old: Column, new: Column) -> Positions:
+    """Either of those, for two columns of numbers whose rows agree."""
     rows = (~(adapter.nulls(old) | adapter.nulls(new))).nonzero()[0]
     if len(rows) < len(new):  # a null would turn whole numbers into floats or objects
         old, new = adapter.take(old, rows), adapter.take(new, rows)
-    return rows[overflows(numpy.asarray(old), numpy.asarray(new))]
+    return rows[find(numpy.asarray(old), numpy.asarray(new))]
