@@ -267,6 +267,19 @@ def test_sheet_with_numbers_typed_as_text_and_dates_as_names(workspace, load):
     ]
 
 
+def test_a_sheet_of_libreoffice_is_read(workspace, load):
+    pd.DataFrame(RIGHT).to_excel(workspace / "b.ods", index=False)
+    assert listed(load("b.ods")[0]) == RIGHT
+
+
+def test_cells_merged_downwards_are_named(desk, workspace):
+    workbook(workspace / "b.xlsx", [["town", "n"], ["York", 1], [None, 2], ["Hull", 3]])
+    book = openpyxl.load_workbook(workspace / "b.xlsx")
+    book.active.merge_cells("A2:A3")
+    book.save(workspace / "b.xlsx")
+    assert "cells merged downwards" in desk.call("inspect_file", path="b.xlsx").text
+
+
 def test_a_very_long_cell_is_read(saved):
     assert len(saved(f"shape,n\n{'x' * 200_000},1\ny,2\n")[0]["shape"][0]) == 200_000
 

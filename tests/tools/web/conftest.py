@@ -31,7 +31,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
         self.server.asked.append(self.path + sent.decode())
-        status, body, headers = self.server.pages.get(self.path, (404, b"", {}))
+        status, body, headers = self.server.pages.get(self.path.split("?")[0], (404, b"", {}))
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name.replace("_", "-"), value)

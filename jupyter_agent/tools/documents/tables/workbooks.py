@@ -44,7 +44,7 @@ def inspect_workbook(source: Source, part: str) -> Finding:
             if sum(len(sheet.text) for sheet in found) > TEXT_LIMIT:
                 found.append(Finding(title, title))  # not read, as it will not be shown
             else:
-                found.append(_sheet(source, workbook.get_sheet_by_name(name), title, number))
+                found.append(_sheet(source, workbook, name, title, number))
     if any(map(NEVER_CALCULATED.search, starts)):
         found.insert(0, Finding(UNCALCULATED, UNCALCULATED))
     summary = f"{source.name}: {counted(len(sheets), 'sheet')}"
@@ -52,12 +52,15 @@ def inspect_workbook(source: Source, part: str) -> Finding:
     return replace(whole, summary=summary)
 
 
-def _sheet(source: Source, sheet: Any, title: str, number: str) -> Finding:
+def _sheet(source: Source, workbook: Any, name: str, title: str, number: str) -> Finding:
+    knows_merges = source.path.suffix.lower() != ".ods"  # calamine refuses to look for them there
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=knows_merges)
     rows = sheet.to_python(skip_empty_area=False)
     if not any(map(filled, rows)):
         return Finding(f"{title}: empty", f"{title}: empty")
     blocks = find_blocks(rows)
-    merged = {top for (top, _), (bottom, _) in sheet.merged_cell_ranges or () if top < bottom}
+    ranges = sheet.merged_cell_ranges if knows_merges else ()
+    merged = {top for (top, _), (bottom, _) in ranges if top < bottom}
     for block in blocks:
         reason = "with cells merged downwards, which load as one value and gaps: use ffill there"
         block.doubtful[reason] = sorted(merged.intersection(block.body))
