@@ -268,7 +268,7 @@ def test_sheet_with_numbers_typed_as_text_and_dates_as_names(workspace, load):
 
 
 def test_a_sheet_of_libreoffice_is_read(workspace, load):
-    pd.DataFrame(RIGHT).to_excel(workspace / "b.ods", index=False)
+    pd.DataFrame(RIGHT).to_excel(workspace / "b.ods", index=False, engine="odf")
     assert listed(load("b.ods")[0]) == RIGHT
 
 
