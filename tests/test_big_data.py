@@ -89,6 +89,7 @@ mine = client.submit(held, "mine", key="mine")
 """
 
 
+@pytest.mark.heavy
 def test_dask_is_described_pushed_down_to_and_cancelled(start_kernel, model, workspace):
     kernel = prepared(start_kernel, DASK)
     profile = answer(kernel, model, call("inspect_variable", name="trips"))
@@ -269,6 +270,7 @@ class RemoteKernel(Kernel):
         return run
 
 
+@pytest.mark.heavy
 def test_a_kernel_behind_a_gateway_works_in_its_own_folder(model, home, workspace, tmp_path):
     (laptop := tmp_path / "laptop").mkdir()
     (laptop / "only_on_the_server.csv").touch()

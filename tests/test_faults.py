@@ -5,6 +5,7 @@ import os
 import random
 
 import nbformat
+import pytest
 
 from jupyter_agent.cli_run import run_notebook
 from jupyter_agent.memory.saved import SavedNotebook
@@ -94,6 +95,7 @@ def test_provider_faults_lose_no_finished_turn(kernel, model):
         assert_well_formed(model.requests[-1])
 
 
+@pytest.mark.heavy
 def test_a_kernel_that_dies_at_any_line_loses_no_finished_turn(model, home, workspace, monkeypatch):
     monkeypatch.setattr(os, "environ", user_environment(home, model, approve="all"))
 

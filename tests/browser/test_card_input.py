@@ -89,6 +89,7 @@ def test_a_card_in_a_cell_outlives_cleared_output_and_a_reload(lab, model):
     assert tab.value("n") == "7"
 
 
+@pytest.mark.heavy
 def test_code_on_a_narrow_card_wraps_between_names(lab, model):
     source = "text = text.removeprefix('region_name').removesuffix('total_revenue').capitalize()"
     model.will(script(source), "Done.")

@@ -68,6 +68,7 @@ def test_the_switch_brings_ghost_text_that_knows_the_columns(tab, model):
     expect(tab.exchanges.last).to_contain_text(re.compile(r"inline completion: \d requests?, "))
 
 
+@pytest.mark.heavy
 def test_typing_on_or_running_a_cell_hangs_up(tab, model):
     switch_on(tab)
     never = threading.Event()

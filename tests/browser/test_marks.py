@@ -122,6 +122,7 @@ def test_running_out_of_date_cells_repeats_no_database_write_unasked(lab, model)
         assert stored() == (left,)
 
 
+@pytest.mark.heavy
 def test_marks_and_a_draft_come_back_after_a_reload(lab, model):
     tab = lab.open("rate = 2", "xs = [rate]", "%agent hello")
     model.will("Hello.")

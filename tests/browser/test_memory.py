@@ -188,6 +188,7 @@ def answers(turns):
     return [turn["answer"] for turn in turns if turn["status"] == "done"]
 
 
+@pytest.mark.heavy
 def test_finished_turns_outlive_a_fault_and_the_next_prompt_works(lab, model):
     tab, finished = lab.open("").show_sidebar(), []
     for point, origin, fault in chosen_cases():
@@ -220,6 +221,7 @@ def test_finished_turns_outlive_a_fault_and_the_next_prompt_works(lab, model):
             (lab.root / name).unlink(missing_ok=True)
 
 
+@pytest.mark.heavy
 def test_a_notebook_7_tab_and_a_lab_tab_share_one_conversation(lab, model):
     first = lab.open("n = 1")
     first.run(0)

@@ -341,6 +341,7 @@ def test_a_waiting_card_comes_into_view_unless_the_user_is_typing(lab, model):
     tab.expect_turns("add")
 
 
+@pytest.mark.heavy
 def test_charts_and_answers_reach_cells_and_the_export_and_undo_asks_before_erasing(lab, model):
     tab = lab.open("from IPython.display import Image", "%agent draw")
     name = tab.panel("panel.context.path").replace(".ipynb", "-conversation.html")
@@ -372,6 +373,7 @@ def test_charts_and_answers_reach_cells_and_the_export_and_undo_asks_before_eras
     tab.expect_turns("draw")
 
 
+@pytest.mark.heavy
 def test_an_open_editor_refreshes_a_file_link_opens_and_a_reminder_can_be_snoozed(lab, model):
     (lab.root / "notes.txt").write_text("old words\n")
     tab = lab.tab
@@ -405,6 +407,7 @@ def test_an_open_editor_refreshes_a_file_link_opens_and_a_reminder_can_be_snooze
     assert time.time() < tab.page.evaluate("Number(localStorage['jupyter-agent:next-reminder'])")
 
 
+@pytest.mark.heavy
 def test_each_kind_of_unusable_kernel_gets_its_remedy(lab):
     lab.server.add_kernel("text", "-c", OTHER_LANGUAGE)
     lab.server.add_kernel("bare", "-c", WITHOUT_PACKAGE)

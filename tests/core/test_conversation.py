@@ -1,10 +1,13 @@
 import re
 
+import pytest
+
 from tests.support.model_server import Reply, script
 
 OVERFLOW = Reply("This model's maximum context length is exceeded: prompt is too long", status=400)
 
 
+@pytest.mark.heavy
 def test_two_hundred_turns_fit_an_8k_window(start_kernel, model, workspace):
     kernel = start_kernel(context_window=8192)
     for n in range(200):

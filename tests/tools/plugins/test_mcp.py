@@ -14,6 +14,7 @@ from tests.tools.plugins.watching import has_ended, wait_until
 SAMPLE = str(Path(__file__).with_name("sample_server.py"))
 
 
+@pytest.mark.heavy
 def test_the_published_time_server_works_over_stdio(socket, open_socket):
     socket.configure(
         time={"command": "python ", "args": ["-m", "mcp_server_time"], "readOnly": ["convert_time"]}
