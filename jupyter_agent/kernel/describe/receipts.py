@@ -70,7 +70,11 @@ def with_parts(difference: Difference, past: Mapping[int, object]) -> list[Diffe
 
     Each table or array that changed, came or went inside the variable is a difference of its own.
     """
-    whole = replace(difference, before=tuple(past.get(id(old), old) for old in difference.before))
+    whole = replace(
+        difference,
+        before=tuple(past.get(id(old), old) for old in difference.before),
+        inputs={name: past.get(id(old), old) for name, old in difference.inputs.items()},
+    )
     if not (whole.before and whole.after and whole.certain) or is_data(whole.after[0]):
         return [whole]
     changed = ChangedParts(past)

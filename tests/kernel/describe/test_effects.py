@@ -39,6 +39,17 @@ def between(before, after, python=""):
     return measure([Difference("t", (before,), (after,))], python)
 
 
+@pytest.mark.parametrize(("rows", "told"), [(600, "400 → 599 rows"), (300, "400 → 299 rows")])
+def test_a_frame_made_afresh_is_not_paired_by_another_frames_row_numbers(rows, told):
+    rng = np.random.default_rng(0)
+    raw = pd.DataFrame(
+        {"id": range(1000, 1600), "x": rng.random(600), "n": rng.integers(9, size=600)}
+    )
+    old = raw[:400].sort_values("x").reset_index(drop=True)
+    (receipt,) = between(old, raw[:rows].drop(index=7), "t = raw.drop_duplicates()").receipts
+    assert told in receipt and "changed" not in receipt
+
+
 @pytest.mark.parametrize(
     ("make", "script"),
     [

@@ -88,6 +88,12 @@ def test_a_receipt_says_what_changed(desk, script, receipt):
     assert desk(SALES).run(script).receipts == (receipt,)
 
 
+def test_a_new_column_is_compared_with_its_frame_as_that_was(desk):
+    script = "num = pd.to_numeric(sales.price, errors='coerce')\nsales['price'] = num.fillna(3)"
+    receipt = next(each for each in desk(SALES).run(script).receipts if each.startswith("num"))
+    assert receipt == "num: new, Series 4 float64 ⚠ 1 value coerced to null in price ('n/a')"
+
+
 @pytest.mark.parametrize(
     "script",
     [

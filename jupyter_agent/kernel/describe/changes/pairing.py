@@ -122,7 +122,8 @@ class Rows:
         # Code that cannot be read may have moved rows too, which would upset several columns.
         is_plain = is_shown or (distinct and changed < 2)
         if not doubtful and (is_plain or not renumbered):
-            return by_label
+            is_unvouched = numbered and changed > 1 and not is_plain
+            return self._unless_refuted(by_label, allowance) if is_unvouched else by_label
         # A key that agrees while other columns do not may have been numbered anew.
         suspects = {place for place, share in enumerate(shares) if share == 1 and distinct > 0.9}
         by_values = self._measured(allowance, lambda most: self._by_values(most, suspects))
@@ -141,6 +142,13 @@ class Rows:
             # `x + 1` also leaves most values in the column, but in other rows.
             return by_values if is_better and explains_all else by_label
         return by_label if distinct and not is_better else by_values
+
+    def _unless_refuted(self, by_label: Pairing, allowance: Allowance) -> Pairing:
+        """A table that was made afresh from another has that one's row numbers."""
+        by_values = self._measured(allowance, self._by_values)
+        has_key = self._agreement(by_values)[1] > 0.9
+        is_better = self._score(by_values) > self._score(by_label) + 0.5
+        return by_values if has_key and is_better else by_label
 
     def _measured(self, allowance: Allowance, work: Callable[[int], Pairing]) -> Pairing:
         pairing, sampled = allowance.measure(max(self._lengths), work)
