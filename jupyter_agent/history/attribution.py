@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from jupyter_agent.history import natures, outside
 from jupyter_agent.history.execute import UNSEEN, Executor
 from jupyter_agent.history.intent import Intent
-from jupyter_agent.history.recorder import FILE, STREAM_OF, Run
+from jupyter_agent.history.recorder import FILE, NEVER_PUT_BACK, STREAM_OF, Run
 from jupyter_agent.history.sharing import Groups
 from jupyter_agent.history.state import Execution, Observed
 from jupyter_agent.history.step_code import OWN_NAMES
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from jupyter_agent.history.log import Log
 
 NO_CODE = Statement("", (), frozenset(), frozenset(), Acts())
+SALVAGED = (*OWN_NAMES, *NEVER_PUT_BACK)
 COMPOUND = re.compile(r"(?:for|while|if|with|try|async|match)\b")
 
 
@@ -104,7 +105,7 @@ class RunReader:
         """What the lines did to other variables and to random streams has been put back."""
         for slot, (before, _) in list(execution.writes.items()):
             is_new = not before or before.maker.run is self._run
-            if not (slot.startswith((*OWN_NAMES, FILE)) if isinstance(slot, str) else is_new):
+            if not (slot.startswith(SALVAGED) if isinstance(slot, str) else is_new):
                 self._log.state.put(slot, before)
                 del execution.writes[slot]
                 self._log.overreaching.add(execution)

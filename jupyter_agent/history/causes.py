@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jupyter_agent.core.text import one_line
 from jupyter_agent.history.plan import Prompt
-from jupyter_agent.history.recorder import FILE, STREAM_OF
+from jupyter_agent.history.recorder import FILE, STREAM_OF, TABLE
 from jupyter_agent.history.rehearsal import Rehearsal
 from jupyter_agent.history.state import Execution, Read, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
@@ -28,6 +28,9 @@ class Cause(NamedTuple):
 def shown(name: str) -> str:
     if name.startswith(FILE):
         return f"`{PurePath(name.removeprefix(FILE)).name}`"
+    if name.startswith(TABLE):
+        table = name.removeprefix(TABLE)
+        return f"the DuckDB table `{table}`" if table else "an attached database"
     if name.startswith((STREAM_OF, "_agents_")):
         return "the random numbers"
     return "a failed script's values" if name.startswith(OWN_NAMES) else f"`{name}`"

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from itertools import count
 
-from jupyter_agent.history import natures, outside
+from jupyter_agent.history import duckdb_queries, natures, outside
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, PLAIN_DATA, VIEW_LIBRARIES, Intent
 from jupyter_agent.history.natures import Glance
 from jupyter_agent.history.recorder import FILE, STREAM_OF
@@ -37,28 +37,32 @@ class Executor:
         chance.draws.update(hint.drew)
         drawn = chance.draws - chance.seeds - chance.restores
         streams = [Read(STREAM_OF + stream) for stream in sorted(drawn | chance.saves)]
-        for read in (*intent.reads, *streams):
+        self._query = query = duckdb_queries.use_by(intent, state)
+        for read in (*intent.reads, *streams, *map(Read, query.reads)):
             execution.reads[read], makers = state.look(read)
             if makers:
                 execution.makers.setdefault(read.name, []).extend(makers)
-        has_file = self._read_files(hint, files) if intent.calls else False
+        found = self._read_files(hint, files) if intent.calls else set()
         if hint.modules:
             self._read_modules(hint, files)
         execution.key = hash((intent.statement.text, *execution.reads.items()))
         if drawn and any(STREAM_OF + stream not in state.names for stream in drawn):
             execution.outside = outside.CHANCE
         else:
-            execution.outside = outside.unversioned_input(intent, state, has_file)
+            execution.outside = outside.unversioned_input(intent, state, found, query)
 
-    def _read_files(self, hint: Observed, files: FileLookup) -> bool:
-        exists = False
+    def _read_files(self, hint: Observed, files: FileLookup) -> set[str]:
+        """Gives the texts that were found to name a file."""
+        found = set()
         for text in outside.files_named(self._intent, self._state, hint.paths):
             if path := hint.paths.get(text):
                 version, maker = files(path)
-                exists |= version is not None or path in hint.wrote
-                if path not in hint.wrote and outside.reads_files(self._intent):
+                if version is not None or path in hint.wrote:
+                    found.add(text)
+                is_read = text in self._query.files or outside.reads_files(self._intent)
+                if is_read and path not in hint.wrote:
                     self._read_file(path, version, maker)
-        return exists
+        return found
 
     def _read_modules(self, hint: Observed, files: FileLookup) -> None:
         """Whatever uses something from a module of the user's depends on that module's file."""
@@ -85,8 +89,9 @@ class Executor:
             self._change_objects()
             self._move_streams()
         self._bind_names()
-        for path in observed.wrote:
-            state.put(FILE + path, Binding(execution.version, execution, natures.FIXED), execution)
+        tables = self._query.writes if not observed.error or observed.partly_ran else ()
+        for name in (*(FILE + path for path in observed.wrote), *tables):
+            state.put(name, Binding(execution.version, execution, natures.FIXED), execution)
         execution.observed = observed._replace(twins=self._twins, glances=self._glances)
 
     def _is_check(self) -> bool:

@@ -8,11 +8,13 @@ from pathlib import Path, PurePath
 
 from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.history.state import Binding, Execution
+from jupyter_agent.kernel.analysis.queries import files_in
 
 LISTS = lazy_regex(r"\b(i?glob|rglob|listdir|iterdir|scandir|(?:read|scan)_\w+(?=\([^)]*\*))\(")
 LISTS_HERE = lazy_regex(
     r"(?:glob\.i?glob|(?<!\.)\bi?glob|(?:read|scan)_\w+)\('|(?:cwd|Path)\(('\.')?\)\."
 )
+FILE_PATTERN = lazy_regex(r"\*\S*\.\w")
 LISTS_ALL = frozenset({"listdir", "iterdir", "scandir"})
 WILDCARD = lazy_regex(r"[*?[]")
 MOST_TEXTS = 30
@@ -25,6 +27,9 @@ def patterns_listed(execution: Execution) -> set[str]:
         return set()  # it lists nothing until it is called
     functions = filter(_is_function, execution.inputs)
     code = "\n".join(each.statement.text for each in (execution, *functions))
+    queries = _texts(code) if FILE_PATTERN.search(code) else ()
+    if in_sql := {file for query in queries for file in files_in(query) if "*" in file}:
+        return in_sql
     if not (calls := set(LISTS.findall(code))):
         return set()
     texts = [*dict.fromkeys(filter(None, (*_paths_held(execution), *_texts(code))))][:MOST_TEXTS]

@@ -106,6 +106,14 @@ class Log:
         binding = self.state.names.get(name)
         return binding is not None and binding.nature == natures.CONNECTION
 
+    def connections_behind(self, names: Iterable[str]) -> frozenset[str]:
+        """The connections among these, and those that they were made from, as a cursor is."""
+        found = [*filter(self.is_outside, dict.fromkeys(names))]
+        for name in found:
+            parents = filter(self.is_outside, self.state.names[name].maker.makers)
+            found += [each for each in parents if each not in found]
+        return frozenset(found)
+
     def with_answer(self, turn: str) -> list[Execution]:
         """A turn's statements that were kept, and then what its answer read besides."""
         kept = (e for e in self.in_turn.get(turn, ()) if not (e.run and e.run.rolled_back))

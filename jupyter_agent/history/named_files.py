@@ -39,7 +39,7 @@ def files_named(source: str, known: Mapping[str, Mapping[str, str]]) -> dict[str
         if len(found) >= MOST_FILES:
             break
         held = {t: p for word in WORD.findall(line) for t, p in known.get(word, {}).items()}
-        texts = ["".join(pair) for pair in QUOTED.findall(line)]
+        texts = ["".join(pair).rstrip("\\") for pair in QUOTED.findall(line)]
         for text in (*texts, *held):
             if "." in text and text not in found and len(found) < MOST_FILES:
                 joined = _in_folders(text, [*held, *texts])

@@ -1,11 +1,11 @@
 """What a statement has to do with the world outside the variables: files, chance, the clock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import lru_cache
 from typing import NamedTuple
 
 from jupyter_agent.core.loading import lazy_regex
-from jupyter_agent.history import natures
+from jupyter_agent.history import duckdb_queries, natures
 from jupyter_agent.history.intent import KNOWN_LIBRARIES, Intent
 from jupyter_agent.history.named_files import FILLED
 from jupyter_agent.history.recorder import STREAMS
@@ -25,6 +25,7 @@ NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = lazy_regex(r"[wax][bt+]{0,2}")
 APPENDING = lazy_regex(r"a[bt+]{0,2}|append")
 DATABASE = "a database"
+FOLDER = "the files in a folder"
 CHANCE = "random numbers with no seed"
 UNKNOWN_FILE = "a file that could not be identified, such as one whose path is computed"
 WEB_ADDRESS = lazy_regex(r"(?!file:)\w+://")
@@ -32,7 +33,7 @@ SOURCES = {
     "the environment": lazy_regex(r"getenv"),
     "the clock": lazy_regex(r"time|time_ns|now|today|utcnow|perf_counter|monotonic"),
     CHANCE: lazy_regex(r"urandom|uuid[14]|token_\w+|SystemRandom"),
-    "the files in a folder": lazy_regex(r"listdir|i?glob|rglob|iterdir|scandir"),
+    FOLDER: lazy_regex(r"listdir|i?glob|rglob|iterdir|scandir"),
     "a shell command": lazy_regex(r"system|getoutput|check_output|Popen"),
     "the keyboard": lazy_regex(r"input|getpass|read_clipboard"),
     "the network": lazy_regex(r"urlopen|urlretrieve"),
@@ -104,7 +105,7 @@ def files_named(intent: Intent, state: State, watched: Iterable[str] = ()) -> li
     held = (each.path for each in variables if each and each.path)
     code = intent.statement.text
     filled = (text for text in watched if FILLED in text and text.partition(FILLED)[0] in code)
-    return [*intent.texts, *words, *held, *filled]
+    return [*intent.texts, *words, *held, *filled, *duckdb_queries.use_by(intent, state).files]
 
 
 def reads_files(intent: Intent) -> bool:
@@ -132,8 +133,13 @@ def saves(intent: Intent) -> bool:
     return any(SAVES.fullmatch(call.name) or _opens_to_write(intent, call) for call in intent.calls)
 
 
-def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
-    """What it reads that can change without our knowing, such as the clock. Empty if nothing."""
+def unversioned_input(
+    intent: Intent, state: State, files: Set[str], query: duckdb_queries.Use
+) -> str:
+    """What it reads that can change without our knowing, such as the clock. Empty if nothing.
+
+    `files` has those of its texts that were found to name a file.
+    """
     if intent.dynamic:
         return "variables that it looks up by name at run time"
     if intent.statement.magic and intent.statement.magic not in SETUP_MAGICS | {"run"}:
@@ -147,7 +153,7 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
             return "the network"
         if _makes_unseeded_generator(intent, call):
             return CHANCE
-        reads_unknown = not has_file and READS_FILE.fullmatch(call.name)
+        reads_unknown = not files and READS_FILE.fullmatch(call.name)
         if reads_unknown and all(
             other.name not in ("StringIO", "BytesIO") for other in intent.calls
         ):
@@ -157,7 +163,9 @@ def unversioned_input(intent: Intent, state: State, has_file: bool) -> str:
             return "an earlier output"
         if intent.calls and any(c.nature == natures.CONNECTION for c in state.contents(read.name)):
             return DATABASE
-    return ""
+    if unknown := [text for text in query.files if text not in files]:
+        return "the network" if WEB_ADDRESS.match(unknown[0]) else UNKNOWN_FILE
+    return DATABASE if duckdb_queries.OTHER_TABLES in query.reads else ""
 
 
 def lasting_act(intent: Intent, state: State) -> str:

@@ -3,23 +3,34 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.turn import Turn
 from jupyter_agent.history.causes import Cause, Causes
 from jupyter_agent.history.log import Log
 from jupyter_agent.history.outside import DATABASE
-from jupyter_agent.history.recorder import STREAM_OF
+from jupyter_agent.history.recorder import STREAM_OF, WroteDatabase
 from jupyter_agent.history.state import Execution
-from jupyter_agent.kernel.analysis.queries import RUNS_SQL, STARTS_TABLES, tables_in, tables_written
+from jupyter_agent.kernel.analysis.queries import (
+    RUNS_SQL,
+    STARTS_TABLES,
+    tables_in,
+    tables_made,
+    tables_written,
+)
 from jupyter_agent.kernel.analysis.statements import Statement, statements_of
 from jupyter_agent.kernel.analysis.words import WORD
 
-BEFORE_WRITE = "the table `{}` before the agent wrote to it."
-OLD_ANSWER = f"Its data was read from {BEFORE_WRITE}"
+OLD_ANSWER = "Its data was read from {}"
+GIVES_ROWS = lazy_regex(r"read_(?:sql|database)\w*|fetch\w*|df|pl|arrow|to_pandas|toPandas|collect")
+ENDS_BEFORE_TABLE = lazy_regex(r"(?i)\b(?:from|join)\s+[\"`]?$")  # as a part of an f-string does
+WRITES_COMPUTED_TABLE = lazy_regex(
+    r"(?i)\b(?:update|into|delete\s+from|table)\s+[\"`]?\{|to_sql\((?:name=)?(?!name=)[^\"'\s]"
+)
 
 
 class OldRead(NamedTuple):
     query: Execution
-    table: str
+    source: str  # the end of a sentence
     writer: str  # a turn
 
 
@@ -37,28 +48,29 @@ class Overwritten:
         if not found:
             return None
         each, old = next((pair for pair in found if pair[0] is pair[1].query), found[0])
-        here, table = self._causes.place(each).capitalize(), BEFORE_WRITE.format(old.table)
+        here = self._causes.place(each).capitalize()
         if each is not old.query:
-            return Cause(f"{here} used data that was read from {table}", follows=True)
+            return Cause(f"{here} used data that was read from {old.source}", follows=True)
         # Run alone, it would come after a write that the notebook has below it.
         is_in_cell = old.writer in self._causes.homes
         remedy = "Use Restart and Run All." if is_in_cell else "Run it again."
-        return Cause(f"{here} read {table} {remedy}")
+        return Cause(f"{here} read {old.source} {remedy}")
 
     def of_answer(self, turn: str) -> str:
         used = self._log.with_answer(turn) if self._behind else ()
         old = next(filter(None, map(self._seen_by, used)), None)
-        return OLD_ANSWER.format(old.table) if old else ""
+        return OLD_ANSWER.format(old.source) if old else ""
 
     def of_earlier_answer(self, turn: Turn) -> str:
         """For a turn from an earlier kernel, whose connection is known only by its name."""
         for step in turn.steps:
             for each in statements_of(step.code) or ():
-                read, words = _tables_read(each.statement), WORD.findall(each.statement.text)
+                if (read := _tables_read(each.statement)) is None:
+                    continue
+                words = WORD.findall(each.statement.text)
                 for _, write, _ in self._log.database_writes:
-                    tables = read & tables_written(write.code)
-                    if tables and not write.connections.isdisjoint(words):
-                        return OLD_ANSWER.format(min(tables))
+                    if (source := _overlap(read, write)) and write.connections.intersection(words):
+                        return OLD_ANSWER.format(source)
         return ""
 
     def _seen_by(self, execution: Execution) -> OldRead | None:
@@ -71,8 +83,9 @@ class Overwritten:
     def _as_query(self, each: Execution) -> OldRead | None:
         if each.outside != DATABASE:
             return None
-        if not (read := _tables_read(each.statement, (its.statement for its in each.inputs))):
+        if (read := _tables_read(each.statement, (its.statement for its in each.inputs))) is None:
             return None
+        connections = self._log.connections_behind(each.makers)
         numbers, homes = self._causes.numbers, self._causes.homes
         for order, write, is_replay in self._log.database_writes:
             if order < each.order or write.turn == each.turn:
@@ -81,9 +94,8 @@ class Overwritten:
             own, writers = numbers.get(self._causes.cell_of(each) or ""), homes.get(write.turn, "")
             if is_replay and own and own < numbers.get(writers, 0):
                 continue
-            tables = read & tables_written(write.code)
-            if tables and not write.connections.isdisjoint(each.makers):
-                return OldRead(each, min(tables), write.turn)
+            if (source := _overlap(read, write)) and write.connections & connections:
+                return OldRead(each, source, write.turn)
         return None
 
     def _in_inputs(self, execution: Execution) -> OldRead | None:
@@ -97,14 +109,35 @@ class Overwritten:
         return next(filter(None, map(self._behind.get, makers)), None)
 
 
-def _tables_read(statement: Statement, inputs: Iterable[Statement] = ()) -> set[str]:
-    """Its SQL may be written in it, or in the statement that made one of its inputs."""
-    if tables_written(statement.text) or not any(
-        call.name in RUNS_SQL or call.name.startswith("read_") for call in statement.acts.calls
-    ):
+def _tables_read(statement: Statement, inputs: Iterable[Statement] = ()) -> set[str] | None:
+    """None if it is no query, and empty if its code does not tell.
+
+    Its SQL may be written in it, in a function that it calls, or in a variable.
+    """
+    inputs = list(inputs)
+    acts = [statement.acts, *(f.acts for each in inputs for f in each.functions)]
+    called = {call.name for each in acts for call in each.calls}
+    gives_rows = any(map(GIVES_ROWS.fullmatch, called))
+    is_write = tables_written(statement.text) or tables_made(statement.text)
+    if is_write or not (gives_rows or called & RUNS_SQL):
+        return None
+    acts += [each.acts for each in inputs if not each.acts.calls]
+    texts = [text for each in acts for text in each.texts]
+    queries = [text for text in texts if STARTS_TABLES.search(text)]
+    if not (queries or gives_rows):
+        return None
+    if not queries or any(map(ENDS_BEFORE_TABLE.search, queries)):
         return set()
-    holders = (each for each in inputs if not each.acts.calls)
-    texts = (text for each in (statement, *holders) for text in each.acts.texts)
-    return {
-        name.lower() for text in filter(STARTS_TABLES.search, texts) for name in tables_in(text)
-    }
+    return {name.lower() for text in queries for name in tables_in(text)}
+
+
+def _overlap(read: set[str], write: WroteDatabase) -> str:
+    """What was read, if the write may have changed it. Only other, plain tables are safe."""
+    written = tables_written(write.code)
+    if read & written:
+        return f"the table `{min(read & written)}` before the agent wrote to it."
+    if WRITES_COMPUTED_TABLE.search(write.code):
+        return "the database before the agent wrote to it."
+    if written and (not read or write.views is None or read & write.views):
+        return f"the database before the agent wrote to its table `{min(written)}`."
+    return ""

@@ -26,7 +26,9 @@ from jupyter_agent.kernel import is_variable_name
 META_KEY = "jupyter_agent_recorder"
 SIDEBAR_CALL = '__import__("jupyter_agent.ui.sidebar"'
 END = 10**9  # a line past the last
-FILE, STREAM_OF = "file:", "draws:"  # prefixes for the names of files and random streams
+# Prefixes for the names of files, random streams and the tables of DuckDB's default connection.
+FILE, STREAM_OF, TABLE = "file:", "draws:", "table:"
+NEVER_PUT_BACK = (FILE, TABLE)
 # Each global random stream: the module that has it, and its name there.
 STREAMS = {"random": ("random", "_inst"), "numpy.random": ("numpy.random.mtrand", "_rand")}
 
@@ -92,6 +94,7 @@ class WroteDatabase(NamedTuple):
     turn: str
     code: str
     connections: frozenset[str]
+    views: frozenset[str] | None  # any of them may show what was written; None if not known
 
 
 class BecameCell(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jupyter_agent.history.natures import CONNECTION, LAZY, TABLE, Glance
 from jupyter_agent.history.own_modules import NONE_LOADED, Loaded
-from jupyter_agent.history.recorder import FILE, Run
+from jupyter_agent.history.recorder import NEVER_PUT_BACK, Run
 from jupyter_agent.history.sharing import Group
 from jupyter_agent.kernel.analysis.statements import Function, Statement
 
@@ -194,8 +194,8 @@ class State:
     ) -> None:  # fmt: skip
         """Put back what it wrote, where nothing has written since or `forced` says so."""
         for slot, (before, after) in execution.writes.items():
-            is_file = isinstance(slot, str) and slot.startswith(FILE)
-            if not is_file and slot not in left and (self.get(slot) is after or slot in forced):
+            stays = isinstance(slot, str) and slot.startswith(NEVER_PUT_BACK)
+            if not stays and slot not in left and (self.get(slot) is after or slot in forced):
                 is_new_object = isinstance(slot, int) and before is None
                 if not is_new_object:  # a later variable may still hold that
                     self.put(slot, before)

@@ -143,10 +143,18 @@ class StepLog(Hook):
             self.turns.setdefault(turn.id, turn)
             self.recorder.entries.append(run)
         if step.lasts and step.outcome is Outcome.OK:
-            connections = frozenset(filter(self.log.is_outside, WORD.findall(watch.source)))
-            self.recorder.entries.append(WroteDatabase(turn.id, watch.source, connections))
+            self._note_write(turn, watch.source)
         if turn.origin == SIDEBAR and only_queries(step):  # no cell repeats its code's imports
             self.recorder.entries.append(TakenBack(turn.id, steps=frozenset([step.id])))
+
+    def _note_write(self, turn: Turn, source: str) -> None:
+        from jupyter_agent.kernel.describe.catalogs import views_of
+
+        names = self.log.connections_behind(WORD.findall(source))
+        listed = [views_of(self._ctx.kernel.namespace.get(name)) for name in names]
+        known = [each for each in listed if each is not None]  # a cursor lists nothing
+        views = frozenset[str]().union(*known) if known else None
+        self.recorder.entries.append(WroteDatabase(turn.id, source, names, views))
 
     def _note_draws(self, step: Step) -> list[str]:
         """Unless a stream has been seeded, nobody can tell who drew which numbers."""

@@ -451,6 +451,32 @@ def test_the_agents_write_outdates_what_was_read_from_that_table(user, model, wr
     assert "before the agent wrote to it" in total and "stale" not in plans + corrected
 
 
+@pytest.mark.parametrize(
+    "connect",
+    ["sqlite3.connect('a.db')", "duckdb.connect('a.duckdb')"],
+)
+def test_a_write_outdates_reads_through_views_functions_cursors_and_filled_queries(user, connect):
+    user.add(
+        f"import duckdb, sqlite3\ncon = {connect}\nname = 't'\n"
+        "con.execute('create table t as select 1 x')\ncon.execute('create table u(y int)')\n"
+        "con.execute('create view v as select * from t')\n"
+        "def rows(sql):\n    return con.execute(sql).fetchall()"
+    )
+    reads = [
+        "a = con.execute('select * from v').fetchall()",
+        "b = rows('select * from t')",
+        "cur = con.cursor()\ncur.execute('select * from t')\nc = cur.fetchall()",
+        "d = con.execute(f'select * from {name}').fetchall()",
+    ]
+    for source in (*reads, "e = rows('select * from u')", "con.commit()"):
+        user.add(source)
+    user.add("%agent empty it", script="con.execute('delete from t')\ncon.commit()")
+    marked = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0].stale_cells"
+    found = user.kernel.value(marked)
+    assert [cell.source for cell in user.page if cell.id in found] == reads
+    assert "read the database before the agent wrote to its table `t`" in found[user.page[1].id]
+
+
 def test_following_the_advice_clears_the_marks_of_a_write_made_from_the_old_data(user):
     marked = "get_ipython().meta['jupyter_agent'].timeline.status.check()[0].stale_cells"
     user.add(

@@ -23,6 +23,12 @@ WRITTEN_TABLE = lazy_regex(
     r"(?:\s+if\s+exists)?\s+|to_sql\((?:name=)?)(?:[\"'`]?\w+[\"`]?\.)*[\"'`]?(\w+)",
     re.I,
 )
+MADE_TABLE = lazy_regex(
+    r"\bcreate\s+(?:or\s+replace\s+)?(?:temp\w*\s+)?(?:table|view|macro)\s+"
+    r"(?:if\s+not\s+exists\s+)?(?:\"?\w+\"?\.)*\"?(\w+)",
+    re.I,
+)
+ATTACHES = lazy_regex(rf"{STATEMENT_START}(?:attach|import\s+database)\s", re.I | re.M)
 TOKEN = lazy_regex(rf"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|{IDENTIFIER.pattern}|[(),;]", re.S)
 QUOTED_FILE = lazy_regex(
     r"""['"].*\.(?:[ct]sv|txt|parquet|(?:nd)?json|jsonl|xlsx)(?:\.gz|\.zst)?['"]""", re.I
@@ -40,6 +46,20 @@ def changes_connection(sql: str) -> bool:
 def tables_written(code: str) -> set[str]:
     """In lower case. The code is SQL, or Python that holds some."""
     return {name.lower() for name in WRITTEN_TABLE.findall(code)}
+
+
+def tables_made(sql: str) -> set[str]:
+    """In lower case."""
+    return {name.lower() for name in MADE_TABLE.findall(sql)}
+
+
+def builds_on(sql: str, name: str) -> bool:
+    """For a table that it makes: whether an older one of that name affects the result."""
+    return bool(re.search(rf"\b(?:from|join|not\s+exists)\s+\"?{re.escape(name)}\b", sql, re.I))
+
+
+def files_in(sql: str) -> list[str]:
+    return [token[1:-1] for token in TOKEN.findall(sql) if QUOTED_FILE.fullmatch(token)]
 
 
 def tables_in(sql: str) -> Iterator[str]:
