@@ -124,8 +124,8 @@ class Turn:
     reason: str = ""  # why it ended, unless it is done
     irreproducible: str = ""  # why a replay cannot bring the same state about
     stale: str = ""  # why its last replay did not bear out its answer
-    # If it looked at nothing itself, its answer rests on the turn before it, on the turns whose
-    # numbers it quotes, and on these variables.
+    # Its answer rests on the turns whose numbers it quotes. If it looked at nothing itself, it also
+    # rests on the turn before it, and on these variables.
     follows: str = ""
     quotes: list[str] = field(default_factory=list, repr=False)
     reads: dict[str, str] = field(default_factory=dict, repr=False)

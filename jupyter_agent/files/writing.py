@@ -4,6 +4,7 @@ import stat
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from jupyter_agent.context import ToolContext
@@ -143,12 +144,19 @@ class FileChange:
         if self._before is None or agent_made(self._ctx, self.path, self._before):
             note_made(self._ctx, self.path, self._after)
         elif self._data and not (edit or self._ctx.person.present):
-            self._keep_on_disk(self._data)
+            self._keep_on_disk(self._before, self._data)
         return True
 
-    def _keep_on_disk(self, data: bytes) -> None:
+    def keeper(self) -> Callable[[], None] | None:
+        """What would save a copy of the written file, even once it has been undone."""
+        with suppress(OSError):
+            if content_mark(self.path) == self._after and self.path.stat().st_size <= LARGEST_KEPT:
+                return partial(self._keep_on_disk, self._after, self.path.read_bytes())
+        return None
+
+    def _keep_on_disk(self, mark: str | None, data: bytes) -> None:
         try:
-            copy = keep_copy(self._ctx, self.path, self._before, data)
+            copy = keep_copy(self._ctx, self.path, mark, data)
             text = f"The earlier {self._name} is kept for {KEPT_DAYS} days as {copy}."
         except OSError as error:
             text = f"No copy of the earlier {self._name} could be saved: {error.strerror}."

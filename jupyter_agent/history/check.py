@@ -11,13 +11,14 @@ from jupyter_agent.history.causes import Cause, Causes, shown
 from jupyter_agent.history.execute import CHECK
 from jupyter_agent.history.intent import Intent
 from jupyter_agent.history.lineage import EarlierAnswers
-from jupyter_agent.history.outside import lasting_act
+from jupyter_agent.history.outside import FOLDER, lasting_act
 from jupyter_agent.history.overwritten import Overwritten
 from jupyter_agent.history.plan import Prompt
 from jupyter_agent.history.recorder import FILE
 from jupyter_agent.history.rehearsal import Rehearsal, Visit
 from jupyter_agent.history.state import Execution, Read, Slot, ancestry, is_variable
 from jupyter_agent.history.step_code import OWN_NAMES
+from jupyter_agent.tools.inspections import FILES_IN
 
 MOST_NAMES = 6
 
@@ -179,9 +180,12 @@ class Check:
         for visit in self.rehearsal.visits:
             sources = (each.outside for each in visit.executions if each.outside and each.writes)
             found += [(visit.planned.number, source) for source in dict.fromkeys(sources)]
+            inspected = (name for t in visit.turns for step in t.steps for name in step.reads)
+            if any(name.startswith(FILES_IN) for name in inspected):
+                found.append((visit.planned.number, FOLDER))
             if any(isinstance(part, Prompt) and part.asks_again for part in visit.planned.parts):
                 found.append((visit.planned.number, "a model, which `--fresh` asks again"))
-        return found
+        return [*dict.fromkeys(found)]
 
     @cached_property
     def stale_cells(self) -> dict[str, str]:
@@ -213,6 +217,9 @@ class Check:
             if name := self._lost_input(turn.id) or on_page.remade_input(turn):
                 found[turn.id] = self._why_lost(name, turn.id)
             elif why := on_page.why_edited(turn):
+                found[turn.id] = why
+        for turn in turns:
+            if turn.id not in found and (why := on_page.why_unbacked(turn)):
                 found[turn.id] = why
         return found
 

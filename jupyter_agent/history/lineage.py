@@ -1,7 +1,8 @@
-"""The inputs of a sidebar's answer, in a form that survives a kernel restart.
+"""The inputs of an answer that no replay can check, in a form that survives a kernel restart.
 
-Such a turn never replays, and versions end with their kernel. So it stores a digest of the code
-and the files that made each of its inputs, which a later kernel looks for on the page.
+Those are all of a sidebar's answer, and the cells from which any answer took a number. Versions
+end with their kernel, so a turn stores a digest of the code and the files that made each input,
+which a later kernel looks for on the page.
 In its own kernel `Check` adds versions, which also see a database or the clock read anew.
 """
 
@@ -35,6 +36,7 @@ CHANGED = "changed"  # in place of a file's content, which is no longer what was
 COLUMNS = "columns:"  # before a variable's name: the digests of the columns that were read of it
 IDLE = "idle:"  # the lineages of the agent's statements that were seen to change nothing
 LISTED = "listed:"  # before a wildcard: the digest of the files that it found
+QUOTED = "quoted:"  # before a cell's id: the lineages of its statements
 
 
 class Lineages:
@@ -63,6 +65,15 @@ class Lineages:
             makers[IDLE] = idle
         files |= self._listings(turn_id)
         return files | {name: " ".join(sorted(found)) for name, found in makers.items()}
+
+    def of_cells(self, cells: Iterable[str]) -> dict[str, str]:
+        """As each last ran. Nothing is known of one whose output is from an earlier kernel."""
+        found = {}
+        for cell in cells:
+            ran = (each for each in self._log.in_cell.get(cell, ()) if each.statement.text)
+            if lineages := sorted({self.of(each) for each in ran if not each.statement.imported}):
+                found[QUOTED + cell] = " ".join(lineages)
+        return found
 
     def _listings(self, turn_id: str) -> dict[str, str]:
         """No statement names these files, so no lineage has their content."""
@@ -134,7 +145,7 @@ class Lineages:
 
 
 class EarlierAnswers:
-    """Judges the sidebar's answers, of any kernel, by what the page makes now."""
+    """Judges such answers, of any kernel, by what the page makes now."""
 
     def __init__(self, rehearsal: Rehearsal) -> None:
         self._rehearsal = rehearsal
@@ -146,16 +157,32 @@ class EarlierAnswers:
         for name, then in turn.sources.items():
             if name.startswith(FILE) and then != _content(name.removeprefix(FILE)):
                 return f"{shown(name)} has changed since this answer was written."
-            pattern = name.removeprefix(LISTED)
-            files = self._matching(pattern) if name.startswith(LISTED) else None
-            if files is not None and then != _contents(files):
-                return f"The files `{pattern}` have changed since they were read for this answer."
         if name := self.remade_input(turn):
             return (
                 f"The code or the files that make {shown(name)} have changed since this "
                 "answer was written."
             )
-        return self.why_edited(turn)
+        return self.why_edited(turn) or self.why_unbacked(turn)
+
+    def why_unbacked(self, turn: Turn) -> str:
+        """If an input that has no version has changed: a folder's files, or a quoted cell."""
+        for name, then in turn.sources.items():
+            pattern = name.removeprefix(LISTED)
+            files = self._matching(pattern) if name.startswith(LISTED) else None
+            if files is not None and then != _contents(files):
+                return f"The files `{pattern}` have changed since they were read for this answer."
+            if name.startswith(QUOTED) and (why := self._why_remade(name, {*then.split()})):
+                return f"It took a number from {why} since."
+        return ""
+
+    def _why_remade(self, source: str, then: set[str]) -> str:
+        if then <= self._page("", True)[1].keys():
+            return ""
+        for visit in self._rehearsal.visits:
+            if QUOTED + visit.planned.cell.id == source:
+                why = f"cell {visit.planned.number}, whose code or data has changed"
+                return why if self._have_run(visit.executions) else ""
+        return "a cell that has been changed or deleted"
 
     def why_edited(self, turn: Turn) -> str:
         """If a cell that the turn made now sets a variable by other code than the turn's."""
@@ -241,9 +268,11 @@ class EarlierAnswers:
         return states
 
     def _has_run(self, name: str) -> bool:
+        return self._have_run(each for each in self._executions if name in each.names)
+
+    def _have_run(self, executions: Iterable[Execution]) -> bool:
         """What a statement reads is partly a guess until it has run."""
-        makers = ancestry(each for each in self._executions if name in each.names)
-        return all(each.run or each in self._rehearsal.twin for each in makers)
+        return all(each.run or each in self._rehearsal.twin for each in ancestry(executions))
 
 
 def _digest(value: object) -> str:

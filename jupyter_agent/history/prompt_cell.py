@@ -220,7 +220,7 @@ class PromptCell:
         missing = [earlier for earlier in base if earlier.id not in in_effect]
         if missing and not may_replay(ctx, self._archive, missing):
             base, missing, replaced = [], [], [*base, *replaced]
-        undone = Undone()
+        undone, keepers = Undone(), self._file_keepers(replaced)
         for other in reversed([other for other in self._in_kernel() if other not in base]):
             if (choice := self._clear_way(other)) is KEEP:
                 return self._keep(other, instead)
@@ -243,6 +243,16 @@ class PromptCell:
             if turn.status != Status.DONE and undone.restored:
                 names = one_line(", ".join(undone.restored))
                 ctx.emit(Notice(f"This cell's earlier changes were undone first: {names}."))
+                for keep in keepers:
+                    keep()
+
+    def _file_keepers(self, turns: Sequence[Turn]) -> list[Callable[[], None]]:
+        """The old answer's files are undone to make way for a new one, which may never come."""
+        if not (changes := [each for t in turns for each in self._ctx.journal.changes(t.id)]):
+            return []
+        from jupyter_agent.files.writing import FileChange
+
+        return [*filter(None, (each.keeper() for each in changes if isinstance(each, FileChange)))]
 
     def _keep(self, earlier: Turn, chain: Chain | None) -> Turn:
         names = one_line(", ".join(self._take_back.would_repeat(earlier)))

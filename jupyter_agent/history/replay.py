@@ -82,7 +82,9 @@ class Replayer:
             ran = self._steps.log.in_turn.get(recorded.id, ())
             comparison.allow_for({each.outside for each in ran})
         notices = list(comparison.notices(bool(recorded.irreproducible)))
-        if not (reason := comparison.reason) and (reason := self._status.inherited(recorded, {})):
+        if not (reason := comparison.reason) and (
+            reason := self._status.inherited(recorded, {}) or self._status.unbacked(recorded)
+        ):
             notices.append(_stale_notice(reason))
         self._archive.mark_stale(recorded, reason)
         return notices

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from jupyter_agent.history.fresh_kernel import Verified
 
 MOST_LISTED = 20
+IN_ORDER_SO_FAR = "Up to this cell, the kernel has run what Run All would run."
 BASIS = {
     Source.OPEN: "",
     Source.SAVED: "This check reads the saved file. To include your latest edits, save first.",
@@ -25,7 +26,10 @@ def of_check(check: Check, source: Source) -> list[str]:
     lines = ["Restart and Run All would rebuild this kernel."]
     if check.unverified:
         lines = ["Restart and Run All would run the same code, but its results may differ."]
-    if check.differences:
+    if waiting := _only_waiting_below(check):
+        verb = "have" if waiting[1:] else "has"
+        lines = [f"{IN_ORDER_SO_FAR} Below it, {_cells(waiting)} {verb} not been run yet."]
+    elif check.differences:
         lines = ["Restart and Run All may not rebuild this kernel."]
         found = _causes(check)
         lines += [f"- {cause}" for cause in found[:MOST_LISTED]]
@@ -69,6 +73,14 @@ def of_run(verified: "Verified", source: Source) -> list[str]:
             f"Not compared, since they cannot be read reliably: {listed(verified.not_compared)}."
         )
     return [*lines, BASIS[source]] if BASIS[source] else lines
+
+
+def _only_waiting_below(check: Check) -> list[int]:
+    """The cells below a `/check` in the middle of a Run All, unless there is another cause."""
+    here = next((v.planned.number for v in check.rehearsal.visits if v.is_running), None)
+    numbers = [check.causes.numbers.get(each.cell or "", 0) for each in check.differences]
+    waits = all(each.reason.endswith(NOT_RUN) for each in check.differences)
+    return numbers if here and waits and all(number > here for number in numbers) else []
 
 
 def _causes(check: Check) -> list[str]:

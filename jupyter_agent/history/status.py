@@ -111,7 +111,7 @@ class Status:
         return is_untidy or bool(self._from_before())
 
     def inherited(self, turn: Turn, stale: dict[str, str]) -> str:
-        """An answer for which no code succeeded is out of date if one that it rests on is."""
+        """An answer is out of date if one that it rests on is."""
         rests_on = [(turn.follows, FOLLOWS)] if turn.follows else []
         rests_on += [(source, QUOTES) for source in turn.quotes]
         for source, subject in rests_on:
@@ -121,6 +121,14 @@ class Status:
             elif earlier.stale or earlier.id in stale:
                 return f"{subject} is out of date."
         return ""
+
+    def unbacked(self, turn: Turn) -> str:
+        """For a turn that is being replayed: whether a cell that it quotes has changed."""
+        if not turn.sources:
+            return ""
+        from jupyter_agent.history.lineage import EarlierAnswers
+
+        return EarlierAnswers(self.check()[0].rehearsal).why_unbacked(turn)
 
     def describe(self, occasion: Occasion) -> str:
         told = "\n".join(self._lines(occasion.turn))

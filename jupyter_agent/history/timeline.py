@@ -17,6 +17,7 @@ from jupyter_agent.history.script_cells import ScriptCells
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.history.undo import Undo
 from jupyter_agent.memory.store import History
+from jupyter_agent.tools.evidence import Evidence
 from jupyter_agent.tools.inspections import answered_from
 
 
@@ -56,18 +57,25 @@ class Timeline:
             earlier = self.archive.visible(turn)
             turn.follows = earlier[-1].id if earlier else ""
             turn.reads = answered_from(self._ctx, turn)
-        else:
-            turn.quotes = []  # it may well set an old number beside its own
+        elif turn.quotes:  # it may well set an old number beside its own
+            stale = self.status.stale_answers()
+            turn.quotes = [source for source in turn.quotes if source not in stale]
         self.steps.answered(turn)
-        if turn.origin == SIDEBAR and turn.answer and not turn.is_served:
-            from jupyter_agent.history.lineage import Lineages
-
-            turn.sources |= Lineages(self.steps.log).sources_of(turn.id)
+        self._note_sources(turn)
         # The log ends with this kernel, and no replay will ever judge a sidebar's answer again.
         if any(step.lasts and step.outcome is Outcome.OK for step in turn.steps):
             for outdated, why in self.status.overwritten_in_sidebar():
                 self.archive.mark_stale(outdated, why)
         self.archive.commit(turn)
+
+    def _note_sources(self, turn: Turn) -> None:
+        cells = self._ctx.state(Evidence).quoted_cells
+        if turn.answer and not turn.is_served and (cells or turn.origin == SIDEBAR):
+            from jupyter_agent.history.lineage import Lineages
+
+            lineages = Lineages(self.steps.log)
+            turn.sources |= lineages.of_cells(cells)
+            turn.sources |= lineages.sources_of(turn.id) if turn.origin == SIDEBAR else {}
 
 
 def _is_report(step: Step) -> bool:

@@ -16,6 +16,7 @@ from jupyter_agent.tools.cells.sheet import Sheet, told_output
 # A result that lists such numbers does so last and after these words, so as not to support them.
 UNPRINTED = "No code printed these numbers:"
 REPORT = "create_document"
+CELL = "cell-"  # before its id, in an anchor
 RAN = (Outcome.OK, Outcome.ERROR, Outcome.STOPPED)
 Text = tuple[Place | None, str]
 
@@ -28,10 +29,11 @@ class Evidence(Hook):
         self._reports: set[str] = set()  # the paths of those that were sent back
         self._is_replay = True  # until a model is asked
         self._replayed: dict[str, list[Text]] = {}  # what each turn's last replay printed
+        self.quoted_cells: set[str] = set()  # the ids of those that printed this turn's numbers
 
     def before_turn(self, turn: Turn) -> None:
         self._checked, self._draft, self._is_replay = None, None, True
-        self._reports = set()
+        self._reports, self.quoted_cells = set(), set()
 
     def before_round(self, turn: Turn) -> None:
         self._is_replay = False
@@ -94,9 +96,11 @@ class Evidence(Hook):
             self._ctx.emit(Notice(text, warning=True))
         if turn.share == "schema":
             return  # the model hears what is stale, which would confirm a number that it guessed
-        for step in turn.steps:
-            if (step.tool, step.outcome) == (REPORT, Outcome.OK):
-                quoted.update(self._quoted(step.arguments.get("content", "")))
+        reports = (s for s in turn.steps if (s.tool, s.outcome) == (REPORT, Outcome.OK))
+        for text in (turn.answer, *(step.arguments.get("content", "") for step in reports)):
+            quoted.update(self._quoted(text))
+            anchors = (claim.place.anchor for claim in self.claims(text) if claim.place)
+            self.quoted_cells |= {a.removeprefix(CELL) for a in anchors if a.startswith(CELL)}
         turn.quotes = [*dict.fromkeys([*turn.quotes, *(each.id for each in quoted.values())])]
 
     def _quoted(self, text: str) -> Iterator[tuple[str, Turn]]:
@@ -136,7 +140,7 @@ class Evidence(Hook):
         sheet = Sheet(self._ctx.notebook.cells())
         for cell in reversed(sheet.cells):
             if output := told_output(cell):
-                yield Place(sheet.name(cell).capitalize(), f"cell-{cell.id}"), output
+                yield Place(sheet.name(cell).capitalize(), CELL + cell.id), output
         for turn in reversed(conversation.earlier):
             if turn.stale:  # last, since its steps may print something else by now
                 yield from self._texts_of(turn, "Step {} of a stale turn once")

@@ -43,7 +43,7 @@ def to_read(history: History, stale: Mapping[str, str] = {}) -> list[Turn]:
 
 
 def _title(number: int, step: Step) -> str:
-    title = step.tool.replace("_", " ").capitalize()
+    title = "SQL" if step.tool == "run_sql" else step.tool.replace("_", " ").capitalize()
     if step.tool == "run_script":
         title = script_title(str(step.arguments.get("source", ""))) or title
     elif subject := next(filter(None, map(step.arguments.get, SUBJECTS)), None):

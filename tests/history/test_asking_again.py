@@ -3,7 +3,8 @@
 import pytest
 
 from tests.history.test_walks import User
-from tests.support.model_server import script
+from tests.history.walks import PageCell
+from tests.support.model_server import Reply, call, script
 
 
 @pytest.fixture
@@ -47,3 +48,50 @@ def test_keeping_a_result_shows_its_chart_again_each_time(start_kernel, model):
     for _ in range(2):
         kept = kernel.run("%agent add", cell="a", click=["Keep result"])
         assert kept.data("image/png") == [chart]
+
+
+def test_asking_again_in_vain_keeps_a_copy_of_the_old_report(kernel, model, home, workspace):
+    model.will(call("create_file", path="report.md", content="All is well."), "Written.")
+    kernel.run("%agent report", cell="a")
+    model.will(Reply("Wrong key.", status=401))
+    assert "The earlier report.md is kept" in kernel.run("%agent --fresh report", cell="a").text
+    assert not (workspace / "report.md").exists()
+    assert [copy.read_text() for copy in home.rglob("report.md")] == ["All is well."]
+
+
+def test_a_check_in_the_middle_of_run_all_does_not_blame_the_cells_below(user):
+    for source in ("x = 1", "%agent /check", "y = x + 1", "print(y)"):
+        user.add(source)
+    user.restart()
+    user.run(user.page[0])
+    assert (
+        "Up to this cell, the kernel has run what Run All would run. "
+        "Below it, cells 3 and 4 have not been run yet."
+    ) in user.run(user.page[1]).text
+
+
+@pytest.mark.parametrize("own_code", [[], [script("print(4 * 5)")]])
+@pytest.mark.parametrize("change", ["code", "file"])
+def test_an_answer_follows_the_cell_whose_number_it_quotes(
+    user, model, workspace, own_code, change
+):
+    (workspace / "t.txt").write_text("1397.7")
+    user.add("net = float(open('t.txt').read())")
+    user.add("print('average', round(net / 10, 2))")
+    user.page.append(prompt := PageCell("prompt", "%agent put that in a sentence"))
+    user.save()
+    model.replies = [*own_code, "The average is $139.77."]
+    assert "Cell 2 printed" in user.kernel.run(prompt.source, cell=prompt.id).html
+    user.page[1].source += "\nprint('more')"
+    user.run(user.page[1])
+    assert "stale" not in user.run(prompt).text
+
+    if change == "code":
+        user.page[1].source = "print('average', round(net / 20, 2))"
+    else:
+        (workspace / "t.txt").write_text("700")
+    user.run(user.page[0])
+    user.run(user.page[1])
+    assert "stale" in user.kernel.run("%agent /history").text
+    user.restart()
+    assert "This answer is stale" in [user.run(cell) for cell in user.page][-1].text

@@ -253,3 +253,12 @@ def test_an_answer_stored_before_such_files_were_watched_still_stands(monkeypatc
         bench.do("import pandas as pd\ndf = pd.concat([pd.read_csv(f'{n}.csv') for n in ['d']])")
         bench.sidebar("how much?", "print(df['a'].sum())")
     assert reasons_after_restart(bench) == []
+
+
+def test_a_new_file_outdates_a_wildcards_answer_in_its_own_kernel_too(data):
+    bench = asked("import glob\nprint(sum(len(pd.read_csv(f)) for f in glob.glob('*.csv')))")
+    assert reasons_now(bench) == []
+    data.with_name("e.csv").write_text("a\n3\n")
+    assert reasons_now(bench) == [
+        "The files `*.csv` have changed since they were read for this answer."
+    ]

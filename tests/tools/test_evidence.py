@@ -102,9 +102,12 @@ def test_a_summary_goes_stale_with_the_turn_that_it_quotes(kernel, model, in_rep
     kernel.run("total = 1100")
     kernel.run("%agent mean?", cell="mean")
     why = "It took a number from an earlier turn, which is out of date."
-    assert kernel.run("%agent /history").text.count(why) == 1
+    assert kernel.run("%agent /history").text.count(why) == 2
     assert why in kernel.run("%agent sum up", cell="summary").text
-    assert "stale" not in kernel.run("%agent compare", cell="own").text
+    assert why in kernel.run("%agent compare", cell="own").text
+    model.will(script("print(total / 20)"), "It is 55.0 now, and was 53.3.")
+    kernel.run("%agent then and now", cell="both")
+    assert "stale" not in kernel.run("%agent then and now", cell="both").text
 
 
 def test_a_number_that_a_replay_printed_is_not_called_made_up(kernel, model):

@@ -105,7 +105,8 @@ export function cellOfStep(step: Step, panel: NotebookPanel): number | undefined
 }
 
 function callTitle(step: Step, panel: NotebookPanel): string {
-  const name = step.tool.replaceAll('_', ' ').replace(/^./, letter => letter.toUpperCase());
+  const words = step.tool === 'run_sql' ? 'SQL' : step.tool.replaceAll('_', ' ');
+  const name = words.replace(/^./, letter => letter.toUpperCase());
   const index = cellOfStep(step, panel);
   if (index !== undefined) {
     return index < 0 ? `${name} (since deleted)` : `${name} ${index + 1}`;

@@ -16,6 +16,7 @@
 .ja-result, .ja-group, .ja-footer > details > :not(summary) { margin-left: 1.1em; }
 .ja-bad { --ja-hue: var(--jp-error-color1, #d32f2f); }
 .ja-warning { color: inherit; border-left: 3px solid var(--jp-warn-color1, #f57c00); padding-left: 8px; }
+.ja-warning > code { display: inline-block; } /* so that --fresh never breaks at a hyphen */
 .ja-result .ja-warning { display: block; margin: 2px 0; color: var(--jp-ui-font-color1, inherit); }
 .ja.ja.ja pre {
   background: #8882;
