@@ -4,7 +4,6 @@ import stat
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from jupyter_agent.context import ToolContext
@@ -148,11 +147,20 @@ class FileChange:
         return True
 
     def keeper(self) -> Callable[[], None] | None:
-        """What would save a copy of the written file, even once it has been undone."""
-        with suppress(OSError):
-            if content_mark(self.path) == self._after and self.path.stat().st_size <= LARGEST_KEPT:
-                return partial(self._keep_on_disk, self._after, self.path.read_bytes())
-        return None
+        """For later: saves a copy of what was written, if that is undone and not written anew."""
+        try:
+            if content_mark(self.path) != self._after or self.path.stat().st_size > LARGEST_KEPT:
+                return None
+            data = self.path.read_bytes()
+        except OSError:
+            return None
+
+        def keep() -> None:
+            is_rewritten = (self._ctx.turn.id, self.path) in self._ctx.state(LatestChanges)
+            if not is_rewritten and (not self.path.is_file() or self.path.read_bytes() != data):
+                self._keep_on_disk(self._after, data)
+
+        return keep
 
     def _keep_on_disk(self, mark: str | None, data: bytes) -> None:
         try:

@@ -9,7 +9,7 @@ from jupyter_agent.core.loading import lazy_regex
 from jupyter_agent.core.text import LEFT_OUT, head_and_tail, one_line
 from jupyter_agent.core.turn import Result, Step
 from jupyter_agent.history.step_code import names_bound
-from jupyter_agent.kernel.objects.fingerprints import SAMPLED, agree
+from jupyter_agent.kernel.objects.fingerprints import SAMPLED, agree, have_same_rows
 from jupyter_agent.memory.digest import digest
 from jupyter_agent.tools.inspections import FILES_IN
 from jupyter_agent.tools.script import RECEIPTS
@@ -20,7 +20,7 @@ UNKNOWN = ("?", NO_FILE)  # a file that was not there may be one that the step w
 UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
 # What code can read that has no fingerprint, in the words of `outside.py`.
 UNSEEN_DATA = ("a database", "the files in a folder", "the environment", "the network")
-CHECKSUM = lazy_regex(r"(?: #[0-9a-f]+(?: \(sampled\))?)+$")  # at the end of a fingerprint
+CHECKSUM = lazy_regex(r"(?: [#~][0-9a-f]+(?: \(sampled\))?)+$")  # at the end of a fingerprint
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
 EQUAL_LEFT_OUT = "[Equal lines are left out]"
@@ -36,6 +36,7 @@ class Comparison:
     differing: list[tuple[Step, Result]] = field(default_factory=list)
     doubtful: list[str] = field(default_factory=list)  # inputs that cannot be shown to be the same
     unexplained: bool = False  # an output differs, and an input may have
+    _reordered: list[str] = field(default_factory=list)  # tables that have the same rows
     _own: set[str] = field(default_factory=set)
     _unreadable: set[str] = field(default_factory=set)  # variables that have no fingerprint
     _has_output: bool = False  # which would show a change in those
@@ -46,6 +47,9 @@ class Comparison:
         if self.changed:
             names = one_line(", ".join(name.removeprefix("file:") for name in self.changed))
             return f"{names} changed since it was written."
+        if self._reordered and (self.differing or not self._has_output):
+            names = one_line(", ".join(self._reordered))
+            return f"The rows of {names} are in another order than when it was written."
         if self.unexplained:
             names = one_line(", ".join(name.removeprefix("file:") for name in self.doubtful))
             return f"Its output differs, and {names} may have changed."
@@ -60,7 +64,7 @@ class Comparison:
             self._note_unreadable(name, then)
             known = not then.startswith("?") and not now.startswith("?")
             counts = files_count or not name.startswith(("file:", FILES_IN))
-            if known and counts and not agree(then, now):
+            if known and counts and not (agree(then, now) or have_same_rows(then, now)):
                 self.changed[name] = then, now
 
     def add(self, step: Step, result: Result) -> None:
@@ -74,7 +78,10 @@ class Comparison:
             if then == now == NO_FILE:
                 continue
             if not unknown and not agree(then, now):
-                self.changed[name] = then, now
+                if have_same_rows(then, now):
+                    self._reordered.append(name)
+                else:
+                    self.changed[name] = then, now
             elif unknown or then.endswith(SAMPLED) or now.endswith(SAMPLED):
                 self.doubtful.append(name)
         if step.digest:
@@ -133,6 +140,8 @@ def _differing_lines(then: str, now: str) -> tuple[str, str]:
         rest = new[len(head) :]
         old, new = head + tail, new[: len(head)] + rest[max(len(rest) - len(tail), 0) :]
         note = MIDDLE_LEFT_OUT
+    if {*old} == {*new}:  # only their order differs
+        return then, now
     shared = {*old} & {*new}
     then, now = ("\n".join([note, *(x for x in lines if x not in shared)]) for lines in (old, new))
     return then, now

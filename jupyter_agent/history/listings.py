@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from jupyter_agent.core.loading import lazy_regex
+from jupyter_agent.history.outside import UNKNOWN_FILE
 from jupyter_agent.history.state import Binding, Execution
 from jupyter_agent.kernel.analysis.queries import files_in
 
@@ -15,6 +16,7 @@ LISTS_HERE = lazy_regex(
     r"(?:glob\.i?glob|(?<!\.)\bi?glob|(?:read|scan)_\w+)\('|(?:cwd|Path)\(('\.')?\)\."
 )
 FILE_PATTERN = lazy_regex(r"\*\S*\.\w")
+READS_FOLDER = lazy_regex(r"\b(?:read|scan)_(?:parquet|delta|table)\((?!f')")
 LISTS_ALL = frozenset({"listdir", "iterdir", "scandir"})
 WILDCARD = lazy_regex(r"[*?[]")
 MOST_TEXTS = 30
@@ -30,6 +32,10 @@ def patterns_listed(execution: Execution) -> set[str]:
     queries = _texts(code) if FILE_PATTERN.search(code) else ()
     if in_sql := {file for query in queries for file in files_in(query) if "*" in file}:
         return in_sql
+    if execution.outside == UNKNOWN_FILE and READS_FOLDER.search(code):
+        folders = _folders([*filter(None, (*_paths_held(execution), *_texts(code)))][:MOST_TEXTS])
+        if folders and "*" not in code:
+            return {PurePath(folder, "**", "*").as_posix() for folder in folders}
     if not (calls := set(LISTS.findall(code))):
         return set()
     texts = [*dict.fromkeys(filter(None, (*_paths_held(execution), *_texts(code))))][:MOST_TEXTS]

@@ -1,6 +1,7 @@
 """The results that are out of date because the agent has since written to their table."""
 
 from collections.abc import Iterable
+from itertools import filterfalse
 from typing import NamedTuple
 
 from jupyter_agent.core.loading import lazy_regex
@@ -9,7 +10,7 @@ from jupyter_agent.history.causes import Cause, Causes
 from jupyter_agent.history.log import Log
 from jupyter_agent.history.outside import DATABASE
 from jupyter_agent.history.recorder import STREAM_OF, WroteDatabase
-from jupyter_agent.history.state import Execution
+from jupyter_agent.history.state import Execution, ancestry
 from jupyter_agent.kernel.analysis.queries import (
     RUNS_SQL,
     STARTS_TABLES,
@@ -63,15 +64,27 @@ class Overwritten:
 
     def of_earlier_answer(self, turn: Turn) -> str:
         """For a turn from an earlier kernel, whose connection is known only by its name."""
-        for step in turn.steps:
-            for each in statements_of(step.code) or ():
-                if (read := _tables_read(each.statement)) is None:
-                    continue
-                words = WORD.findall(each.statement.text)
-                for _, write, _ in self._log.database_writes:
-                    if (source := _overlap(read, write)) and write.connections.intersection(words):
-                        return OLD_ANSWER.format(source)
+        own = (each.statement for step in turn.steps for each in statements_of(step.code) or ())
+        queries = [(_tables_read(each), frozenset(WORD.findall(each.text))) for each in own]
+        data = set(filterfalse(self._log.is_outside, turn.sources))
+        for each in ancestry(
+            e for e in self._causes.on_page.values() if data.intersection(e.names)
+        ):
+            queries.append(self._query_in(each))
+        for read, connections in queries:
+            if read is None:
+                continue
+            for _, write, _ in self._log.database_writes:
+                if (source := _overlap(read, write)) and write.connections & connections:
+                    return OLD_ANSWER.format(source)
         return ""
+
+    def _query_in(self, each: Execution) -> tuple[set[str] | None, frozenset[str]]:
+        """The tables that it reads, as `_tables_read` gives them, and its connections."""
+        if each.outside != DATABASE:
+            return None, frozenset()
+        read = _tables_read(each.statement, (its.statement for its in each.inputs))
+        return read, self._log.connections_behind(each.makers)
 
     def _seen_by(self, execution: Execution) -> OldRead | None:
         """The turn that wrote knew the old data for what it was."""
@@ -81,11 +94,9 @@ class Overwritten:
         return old if old and old.writer != execution.turn else None
 
     def _as_query(self, each: Execution) -> OldRead | None:
-        if each.outside != DATABASE:
+        read, connections = self._query_in(each)
+        if read is None:
             return None
-        if (read := _tables_read(each.statement, (its.statement for its in each.inputs))) is None:
-            return None
-        connections = self._log.connections_behind(each.makers)
         numbers, homes = self._causes.numbers, self._causes.homes
         for order, write, is_replay in self._log.database_writes:
             if order < each.order or write.turn == each.turn:

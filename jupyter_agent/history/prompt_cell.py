@@ -243,11 +243,11 @@ class PromptCell:
             if turn.status != Status.DONE and undone.restored:
                 names = one_line(", ".join(undone.restored))
                 ctx.emit(Notice(f"This cell's earlier changes were undone first: {names}."))
-                for keep in keepers:
-                    keep()
+            for keep in keepers:
+                keep()
 
     def _file_keepers(self, turns: Sequence[Turn]) -> list[Callable[[], None]]:
-        """The old answer's files are undone to make way for a new one, which may never come."""
+        """The old answer's files are undone to make way for a new one, which may lack them."""
         if not (changes := [each for t in turns for each in self._ctx.journal.changes(t.id)]):
             return []
         from jupyter_agent.files.writing import FileChange

@@ -62,11 +62,12 @@ class Timeline:
             turn.quotes = [source for source in turn.quotes if source not in stale]
         self.steps.answered(turn)
         self._note_sources(turn)
+        self.archive.commit(turn)
         # The log ends with this kernel, and no replay will ever judge a sidebar's answer again.
-        if any(step.lasts and step.outcome is Outcome.OK for step in turn.steps):
+        wrote = any(step.lasts and step.outcome is Outcome.OK for step in turn.steps)
+        if wrote or (turn.origin == SIDEBAR and self.steps.log.database_writes):
             for outdated, why in self.status.overwritten_in_sidebar():
                 self.archive.mark_stale(outdated, why)
-        self.archive.commit(turn)
 
     def _note_sources(self, turn: Turn) -> None:
         cells = self._ctx.state(Evidence).quoted_cells

@@ -32,6 +32,7 @@ def status(text: str, fraction: float | None = None, detail: str = "") -> Piece:
 
 def notice(event: Notice) -> Piece:
     kind = "ja-warning" if event.warning else "ja-quiet"
+    kind += " ja-says-stale" * event.text.startswith("This answer is stale")
     words = re.sub(r"`([^`]+)`", r"<code>\1</code>", escaped(event.text))
     html = f'<div class="{kind}">{words}</div>' if event.text else ""
     detail = highlighted(event.detail, "text") if event.detail else ""

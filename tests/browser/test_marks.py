@@ -294,3 +294,33 @@ def test_a_sidebar_answer_that_a_write_outdated_stays_stale_after_a_restart(lab,
     expect(turns).to_have_count(5)
     marked = ["before the agent wrote to it" in text for text in turns.all_inner_texts()]
     assert marked == [True, False, True, False, False]
+
+
+@pytest.mark.heavy
+def test_answers_from_a_frame_that_a_write_outdated_stay_stale_after_a_restart(lab, model):
+    with closing(sqlite3.connect(lab.root / "frames.db")) as con:
+        con.executescript("create table t as select 1 n")
+
+    def ask(prompt):
+        model.will(script("print(df.n.sum())"), "Done.")
+        tab.say(prompt)
+
+    def restart():
+        tab.restart()
+        tab.run(0)
+
+    load = "con = sqlite3.connect('frames.db')\ndf = pd.read_sql('select * from t', con)"
+    tab = lab.open(f"import sqlite3, pandas as pd\n{load}")
+    tab.run(0)
+    ask("in an earlier kernel")
+    restart()
+    model.will(call("run_sql", query="update t set n = 2", connection="con"), "Done.")
+    tab.say("correct it", "Allow once")
+    ask("from the old frame")
+    restart()
+    ask("from the new frame")
+    tab.say("/history")
+    turns = tab.exchanges.last.get_by_role("listitem")
+    expect(turns).to_have_count(4)
+    marked = ["before the agent wrote to it" in text for text in turns.all_inner_texts()]
+    assert marked == [True, False, True, False]

@@ -50,13 +50,21 @@ def test_keeping_a_result_shows_its_chart_again_each_time(start_kernel, model):
         assert kept.data("image/png") == [chart]
 
 
-def test_asking_again_in_vain_keeps_a_copy_of_the_old_report(kernel, model, home, workspace):
+@pytest.mark.parametrize(
+    ("replies", "is_kept"),
+    [
+        ([Reply("Wrong key.", status=401)], True),
+        (["Nothing to report."], True),
+        ([call("create_file", path="report.md", content="Better."), "Written."], False),
+    ],
+)
+def test_asking_again_keeps_a_file_that_it_does_not_remake(kernel, model, home, replies, is_kept):
     model.will(call("create_file", path="report.md", content="All is well."), "Written.")
     kernel.run("%agent report", cell="a")
-    model.will(Reply("Wrong key.", status=401))
-    assert "The earlier report.md is kept" in kernel.run("%agent --fresh report", cell="a").text
-    assert not (workspace / "report.md").exists()
-    assert [copy.read_text() for copy in home.rglob("report.md")] == ["All is well."]
+    model.will(*replies)
+    said = kernel.run("%agent --fresh report", cell="a").text
+    assert ("The earlier report.md is kept" in said) == is_kept
+    assert [copy.read_text() for copy in home.rglob("report.md")] == ["All is well."] * is_kept
 
 
 def test_a_check_in_the_middle_of_run_all_does_not_blame_the_cells_below(user):

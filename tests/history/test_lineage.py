@@ -262,3 +262,15 @@ def test_a_new_file_outdates_a_wildcards_answer_in_its_own_kernel_too(data):
     assert reasons_now(bench) == [
         "The files `*.csv` have changed since they were read for this answer."
     ]
+
+
+def test_a_folder_of_parquet_files_is_watched_as_a_whole(data):
+    (folder := data.with_name("parts")).mkdir()
+    bench = Bench()
+    bench.do("import pandas as pd")
+    bench.names["pd"].DataFrame({"a": [1]}).to_parquet(folder / "q1.parquet")
+    bench.do("df = pd.read_parquet('parts')")
+    bench.sidebar("how much?", "print(df['a'].sum())")
+    assert reasons_after_restart(bench) == []
+    bench.names["pd"].DataFrame({"a": [2]}).to_parquet(folder / "q1.parquet")
+    assert "`parts/**/*` have changed" in reasons_after_restart(bench)[0]

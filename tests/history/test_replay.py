@@ -148,6 +148,20 @@ def test_an_answer_from_inspecting_goes_stale_too(kernel, model, workspace):
     assert len(model.requests) == 3
 
 
+@pytest.mark.parametrize("library", ["polars", "pandas"])
+def test_rows_in_another_order_outdate_only_an_answer_that_shows_it(kernel, model, library):
+    make = f"import {library} as lib\nt = lib.DataFrame({{'n': %s}})"
+    kernel.run(make % [1, 2])
+    model.will(script("print(t['n'].sum())"), "3.", script("print(t['n'][0])"), "1.")
+    kernel.run("%agent sum", cell="sum")
+    kernel.run("%agent first", cell="first")
+    kernel.run(make % [2, 1])
+    assert "stale" not in kernel.run("%agent sum", cell="sum").text
+    assert "The rows of t are in another order" in kernel.run("%agent first", cell="first").text
+    kernel.run(make % [3, 0])
+    assert "t: DataFrame 2×1, with other content" in kernel.run("%agent sum", cell="sum").text
+
+
 @pytest.mark.parametrize(("ids", "keeps_undone_cell"), [(True, True), (True, False), (False, True)])
 def test_run_all_repeats_neither_an_undone_turn_nor_its_undo(
     start_kernel, model, workspace, ids, keeps_undone_cell

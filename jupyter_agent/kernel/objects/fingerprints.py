@@ -39,6 +39,8 @@ FILE_SAMPLES = 64
 NESTED_COST = 10  # a nested object takes about as long as this many scalars
 WHOLE_SHARE = 8.0  # a value of up to this many times the limits is also read whole
 SAMPLED = " (sampled)"
+ANY_ORDER = " ~"  # before a second checksum of a small table, which ignores its rows' order
+MOST_UNORDERED = 60_000  # cells
 EVERYTHING = "*"
 SHELL_MODULE = "IPython.core.interactiveshell"
 PRINTABLE = frozenset({"datetime", "decimal", "fractions", "uuid", "re"})
@@ -91,8 +93,14 @@ def fingerprint(value: object, namespace: dict[str, Any]) -> str:
 
 def agree(one: str, other: str) -> bool:
     """Whether they show no change. An older notebook has only the checksum of a sample."""
-    shorter, longer = sorted((one, other), key=len)
-    return one == other or (shorter.endswith(SAMPLED) and longer.startswith(shorter))
+    shorter, longer = sorted((each.partition(ANY_ORDER)[0] for each in (one, other)), key=len)
+    return shorter == longer or (shorter.endswith(SAMPLED) and longer.startswith(shorter))
+
+
+def have_same_rows(one: str, other: str) -> bool:
+    """A group-by in polars or SQL gives its rows in another order each time."""
+    rows = one.partition(ANY_ORDER)[2]
+    return bool(rows) and rows == other.partition(ANY_ORDER)[2]
 
 
 def _is_input(value: Any, namespace: dict[str, Any]) -> bool:
@@ -323,6 +331,15 @@ class Fingerprint(Descent[float, tuple[int, ...]]):
 
 class _Input(Fingerprint):
     """Also reads fitted models. Only in part, so each counts as a sample: it can show a change."""
+
+    def in_full(self, value: Any) -> str:
+        found = super().in_full(value)
+        if kind_of(value) not in EAGER_TABLES or found.startswith("?") or found.endswith(SAMPLED):
+            return found
+        from jupyter_agent.kernel.objects.likeness import row_digests
+
+        rows = row_digests(value, self._namespace, MOST_UNORDERED)
+        return found + ANY_ORDER + rows[1] if rows else found
 
     def other(self, value: Any, share: float) -> None:
         from jupyter_agent.kernel.objects.likeness import what_was_fitted

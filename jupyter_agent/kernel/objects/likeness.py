@@ -82,7 +82,9 @@ def _of_results(results: Mapping[str, Any], namespace: dict[str, Any]) -> str:
     return fingerprint([type(model), results.get("cov_type"), rounded, data], namespace)
 
 
-def row_digests(table: Any, namespace: dict[str, Any]) -> tuple[str, str] | None:
+def row_digests(
+    table: Any, namespace: dict[str, Any], most: int = MOST_CELLS
+) -> tuple[str, str] | None:
     """Of a table's rows as they stand, and in any order. None if they cannot all be read."""
     if not is_table(table):
         return None
@@ -92,7 +94,7 @@ def row_digests(table: Any, namespace: dict[str, Any]) -> tuple[str, str] | None
             adapter.read_table(table, sys.maxsize),
             adapter.columns(table, sys.maxsize),
         )
-        if len(table) * len(columns) > MOST_CELLS:
+        if len(table) * len(columns) > most:
             return None
         if layout.index_type:  # labels belong to their rows, unlike mere row numbers
             columns = [*columns, *adapter.columns(adapter.row_labels(table), 1)]

@@ -755,7 +755,9 @@ button.ja-action[value]:hover {
   font: var(--jp-ui-font-size1) / 1.4 var(--jp-ui-font-family);
 }
 
-.ja-stale:empty {
+/* The second is for a replay, whose own output has said so. */
+.ja-stale:empty,
+.ja-exchange:has(.ja-says-stale) > .ja-stale {
   display: none;
 }
 
