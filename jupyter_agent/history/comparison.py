@@ -143,10 +143,15 @@ def _differing_lines(then: str, now: str) -> tuple[str, str]:
     if {*old} == {*new}:  # only their order differs
         return then, now
     shared = {*old} & {*new}
-    then, now = ("\n".join([note, *(x for x in lines if x not in shared)]) for lines in (old, new))
+    own = ([line for line in lines if line not in shared] for lines in (old, new))
+    then, now = ("\n".join([note, *(lines or ["(no other lines)"])]) for lines in own)
     return then, now
 
 
 def _change(then: str, now: str) -> str:
     then, now = (CHECKSUM.sub("", each) for each in (then, now))
-    return f"{now}, with other content" if then == now else f"{then} → {now}"
+    if then != now:
+        return f"{then} → {now}"
+    return (
+        "another value" if now in ("int", "float", "bool", "str") else f"{now}, with other content"
+    )

@@ -159,8 +159,8 @@ class Replayer:
             yield Notice(text, warning=True)
         if files := one_line(", ".join(self._files_not_remade(recorded))):
             text = (
-                "Running this cell again does not re-create its files. Now missing or out of "
-                f"date: {files}."
+                f"Now missing or out of date: {files}. Running this cell again does not re-create "
+                "these files."
             )
             # A stale answer's own notice has given the advice.
             yield Notice(text if recorded.stale else f"{text} {ASK_AGAIN}", warning=True)

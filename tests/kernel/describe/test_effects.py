@@ -364,3 +364,24 @@ def test_nan_is_not_null_where_the_library_tells_them_apart(make):
 def test_arithmetic_on_a_lone_column_raises_no_doubt(make):
     (receipt,) = effect("s = s + 1", s=make(range(30))).receipts
     assert receipt == "s: 30 values changed (0 → 1, 1 → 2, …)"
+
+
+@pytest.mark.parametrize(
+    ("make", "script", "examples"),
+    [
+        (pd.DataFrame, "t = t.merge(few, on='k')", "keys ('C', 'D')"),
+        (pl.DataFrame, "t = t.join(few, on='k')", "keys ('C', 'D')"),
+        (pd.DataFrame, "t = t.assign(v=pd.to_numeric(t.v, errors='coerce'))", "v ('ERR', '1,2')"),
+        (pl.DataFrame, "t = t.cast({'v': pl.Float64}, strict=False)", "v ('ERR', '1,2')"),
+        (pd.DataFrame, "t = t.copy()\nt['k'] = t.k.map({'A': 'a'})", "null in k ('C', 'D')"),
+        (pd.DataFrame, "t = t.copy()\nt['n'] = t.k.map({'A': 'a'})", "null in n ('C', 'D')"),
+    ],
+)
+def test_examples_reach_past_a_long_run_of_one_value(make, script, examples):
+    table = make({"k": [*"A" * 400, *"C" * 400, "D"], "v": ["1"] * 400 + ["ERR"] * 400 + ["1,2"]})
+    assert examples in effect(script, t=table, few=make({"k": ["A"]})).receipts[0]
+
+
+def test_an_arrays_examples_reach_past_a_long_run_of_one_value():
+    old = np.array([1] * 400 + [2])
+    assert "(1 → 0, 2 → 0)" in between(old, old * 0).receipts[0]

@@ -6,7 +6,7 @@ import numpy
 
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import Allowance
-from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, first
+from jupyter_agent.kernel.describe.changes.examples import varied
 from jupyter_agent.kernel.describe.changes.overflow import overflows
 from jupyter_agent.kernel.describe.changes.phrases import (
     Phrase,
@@ -34,7 +34,7 @@ def array_phrases(name: str, before: Any, after: Any, allowance: Allowance) -> l
         count = int(numpy.count_nonzero(unequal))
         text = counted(count, "value") if is_whole else f"{count:,} of {len(new):,} sampled values"
         text += " changed"
-        places = first(unequal, EXAMPLE_ROWS)
+        places = varied(unequal, lambda at: (_codes(old[at]), _codes(new[at])))
         texts = (change_texts(*with_nans([old[at], new[at]]), name) for at in places)
         examples = list(dict.fromkeys(f"{was} → {now}" for was, now in texts if was != now))
         found = [Phrase(with_examples(text, examples, 2), text)]
@@ -46,3 +46,7 @@ def array_phrases(name: str, before: Any, after: Any, allowance: Allowance) -> l
         return found
 
     return allowance.measure(after.size, work)[0]
+
+
+def _codes(values: Any) -> Any:
+    return numpy.unique(values, return_inverse=True)[1]

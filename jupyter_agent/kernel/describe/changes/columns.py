@@ -9,12 +9,11 @@ import numpy
 
 from jupyter_agent.core.loading import frozen
 from jupyter_agent.kernel.describe.changes.allowance import ALWAYS_WHOLE, SAMPLE_ROWS, Allowance
+from jupyter_agent.kernel.describe.changes.examples import varied_rows
 from jupyter_agent.kernel.describe.changes.pairing import NONE, Pairing
 from jupyter_agent.kernel.objects.adapters.contract import Adapter, Column, Flags, Positions
 from jupyter_agent.kernel.objects.adapters.numpy.arrays import sample_positions
 
-EXAMPLE_ROWS = 60  # from which a few that differ from each other are picked
-STRETCH = 100_000  # rows searched at a time for the first examples
 FLOATS = re.compile(r"float|double", re.I)
 LONG = 1e13  # below this, a float keeps every cent
 
@@ -29,16 +28,6 @@ class ColumnChange:
     examples: Positions = None  # places in the pairing, as are the next
     nulled: Positions = None
     new_nans: int = 0  # where the library tells them from nulls
-
-
-def first(flags: Flags, most: int) -> Positions:
-    """Where the first few are set, without listing millions."""
-    found = NONE
-    for start in range(0, len(flags), STRETCH):
-        found = numpy.concatenate([found, start + flags[start : start + STRETCH].nonzero()[0]])
-        if len(found) >= most:
-            break
-    return found[:most]
 
 
 def compare_column(
@@ -67,7 +56,7 @@ def _compare(
     adapter: Adapter, old: Column, new: Column, places: Positions, sampled: bool
 ) -> ColumnChange:
     def some(flags: Flags) -> Any:
-        found = first(flags, EXAMPLE_ROWS)
+        found = varied_rows(adapter, flags, old, new)
         return found if places is None else places[found]
 
     unequal = adapter.unequal(old, new)

@@ -75,10 +75,11 @@ def _side(
 def _flagged(
     adapter: Adapter, join: Join, keys: Sequence[Column], flags: Flags
 ) -> tuple[int, list[str]]:
-    """How many rows are flagged, and the first of their keys."""
-    from jupyter_agent.kernel.describe.changes.columns import first
+    """How many rows are flagged, and examples of their keys."""
+    from jupyter_agent.kernel.describe.changes.examples import varied_rows
 
-    cells = [adapter.values(adapter.take(column, first(flags, 200))) for column in keys]
+    rows = varied_rows(adapter, flags, *keys)
+    cells = [adapter.values(adapter.take(column, rows)) for column in keys]
     texts = (
         ", ".join(cell_text(value, *join.names) for value in row)
         for row in zip(*cells, strict=True)

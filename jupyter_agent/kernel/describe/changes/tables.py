@@ -9,7 +9,8 @@ from typing import Any
 from jupyter_agent.core.text import counted
 from jupyter_agent.kernel.describe.changes.allowance import SAMPLE_ROWS, Allowance
 from jupyter_agent.kernel.describe.changes.casts import Casts
-from jupyter_agent.kernel.describe.changes.columns import EXAMPLE_ROWS, ColumnChange, compare_column
+from jupyter_agent.kernel.describe.changes.columns import ColumnChange, compare_column
+from jupyter_agent.kernel.describe.changes.examples import varied_rows
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names, within
 from jupyter_agent.kernel.describe.changes.mapped import Mapped, filled_by_group, mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
@@ -200,9 +201,9 @@ class TableChange:
             sources = [(label, 0) for label in labels if (label, 0) in layout.new]
             if sources and sources[0] != key and sources[0] not in self.changed:
                 source = layout.new[sources[0]]
-                rows = (adapter.nulls(layout.new[key]) > adapter.nulls(source)).nonzero()[0]
-                count = counted(len(rows), "value") * bool(len(rows))
-                cells = self.cells(source, rows[:EXAMPLE_ROWS])
+                nulled = adapter.nulls(layout.new[key]) > adapter.nulls(source)
+                count = counted(int(nulled.sum()), "value") * bool(nulled.any())
+                cells = self.cells(source, varied_rows(adapter, nulled, source))
                 lost = [cell_text(each, sources[0][0], key[0], self.name) for each in cells]
             elif key in self.changed and (nulls := self.changed[key].new_nulls):
                 count, lost = self._total({key: nulls}, "value"), self._nulled(key)
