@@ -24,6 +24,7 @@ SAVES = lazy_regex(
 NAMES_FILE = frozenset({"Path", "PurePath", "join", "print", "str"})
 WRITING_MODE = lazy_regex(r"[wax][bt+]{0,2}")
 APPENDING = lazy_regex(r"a[bt+]{0,2}|append")
+OPENS_DATABASE = frozenset({"connect", "create_engine"})
 DATABASE = "a database"
 FOLDER = "the files in a folder"
 CHANCE = "random numbers with no seed"
@@ -153,7 +154,10 @@ def unversioned_input(
             return "the network"
         if _makes_unseeded_generator(intent, call):
             return CHANCE
-        reads_unknown = not files and READS_FILE.fullmatch(call.name)
+        if call.name in OPENS_DATABASE and any(other.name in RUNS_SQL for other in intent.calls):
+            return DATABASE
+        is_followed = intent.library_of(call) == "__main__"  # so its own calls tell
+        reads_unknown = not (files or is_followed) and READS_FILE.fullmatch(call.name)
         if reads_unknown and all(
             other.name not in ("StringIO", "BytesIO") for other in intent.calls
         ):

@@ -105,9 +105,25 @@ class Overwritten:
             own, writers = numbers.get(self._causes.cell_of(each) or ""), homes.get(write.turn, "")
             if is_replay and own and own < numbers.get(writers, 0):
                 continue
-            if (source := _overlap(read, write)) and write.connections & connections:
+            is_same = write.connections & connections or self._opens_same(each, connections, write)
+            if is_same and (source := _overlap(read, write)):
                 return OldRead(each, source, write.turn)
         return None
+
+    def _opens_same(self, query: Execution, names: Iterable[str], write: WroteDatabase) -> bool:
+        """Whether other code has connected to the same file or address for this query."""
+        bindings = self._log.state.names
+        theirs = {bindings[name].maker for name in write.connections if name in bindings}
+        own = {query, *(bindings[name].maker for name in names)} - theirs
+        return not self._addresses(own).isdisjoint(self._addresses(theirs))
+
+    def _addresses(self, openers: Iterable[Execution]) -> set[str]:
+        found = set[str]()
+        for each in openers:
+            held = (self._log.state.names.get(name) for name in each.makers)
+            texts = (*each.statement.acts.texts, *(one.path for one in held if one))
+            found |= {text.removeprefix("sqlite:///") for text in texts if "." in text}
+        return found
 
     def _in_inputs(self, execution: Execution) -> OldRead | None:
         """A connection or a random stream does not pass on the data of its last user."""
@@ -145,10 +161,13 @@ def _tables_read(statement: Statement, inputs: Iterable[Statement] = ()) -> set[
 def _overlap(read: set[str], write: WroteDatabase) -> str:
     """What was read, if the write may have changed it. Only other, plain tables are safe."""
     written = tables_written(write.code)
+    before = (
+        "before the agent wrote" if write.is_sure else "before a failed script may have written"
+    )
     if read & written:
-        return f"the table `{min(read & written)}` before the agent wrote to it."
+        return f"the table `{min(read & written)}` {before} to it."
     if WRITES_COMPUTED_TABLE.search(write.code):
-        return "the database before the agent wrote to it."
+        return f"the database {before} to it."
     if written and (not read or write.views is None or read & write.views):
-        return f"the database before the agent wrote to its table `{min(written)}`."
+        return f"the database {before} to its table `{min(written)}`."
     return ""

@@ -95,6 +95,7 @@ class WroteDatabase(NamedTuple):
     code: str
     connections: frozenset[str]
     views: frozenset[str] | None  # any of them may show what was written; None if not known
+    is_sure: bool  # False for a script that failed later on, which may have rolled it back
 
 
 class BecameCell(NamedTuple):

@@ -25,6 +25,7 @@ from jupyter_agent.kernel.analysis.words import WORD
 if TYPE_CHECKING:
     from jupyter_agent.history.log import Log
 
+UNFINISHED = (Outcome.ERROR, Outcome.STOPPED)
 NOT_SALVAGEABLE = "it used values from a failed script, which Run All cannot make again."
 
 
@@ -144,17 +145,19 @@ class StepLog(Hook):
             self.recorder.entries.append(run)
         if step.lasts and step.outcome is Outcome.OK:
             self._note_write(turn, watch.source)
+        elif step.lasts and step.tool == "run_script" and step.outcome in UNFINISHED:
+            self._note_write(turn, _before_failure(watch.source, step.result), is_sure=False)
         if turn.origin == SIDEBAR and only_queries(step):  # no cell repeats its code's imports
             self.recorder.entries.append(TakenBack(turn.id, steps=frozenset([step.id])))
 
-    def _note_write(self, turn: Turn, source: str) -> None:
+    def _note_write(self, turn: Turn, source: str, is_sure: bool = True) -> None:
         from jupyter_agent.kernel.describe.catalogs import views_of
 
         names = self.log.connections_behind(WORD.findall(source))
         listed = [views_of(self._ctx.kernel.namespace.get(name)) for name in names]
         known = [each for each in listed if each is not None]  # a cursor lists nothing
         views = frozenset[str]().union(*known) if known else None
-        self.recorder.entries.append(WroteDatabase(turn.id, source, names, views))
+        self.recorder.entries.append(WroteDatabase(turn.id, source, names, views, is_sure))
 
     def _note_draws(self, step: Step) -> list[str]:
         """Unless a stream has been seeded, nobody can tell who drew which numbers."""
@@ -173,7 +176,7 @@ class StepLog(Hook):
     def _note_failure(self, step: Step, run: Run, source: str) -> None:
         kernel = self._ctx.kernel
         is_script = self._ctx.agent.toolbox.kind_of(step.tool) == Kind.SCRIPT
-        has_run = is_script and step.outcome in (Outcome.ERROR, Outcome.STOPPED)
+        has_run = is_script and step.outcome in UNFINISHED
         if not has_run or not (snapshots := kernel.snapshots_if_any):
             return
         source = salvage.without_package(source)
@@ -205,3 +208,11 @@ class StepLog(Hook):
             step.facts[CODE] = f"{good.source}\n{salvage.without_package(step.code)}"
         else:
             turn.irreproducible = NOT_SALVAGEABLE
+
+
+def _before_failure(source: str, result: str) -> str:
+    """The code that a script got through: all of it, if its result names no line."""
+    if not (line := salvage.FAILED_LINE.search(result)):
+        return source
+    *done, failing = source.split("\n")[: int(line[1])]
+    return "\n".join([*done, failing.rpartition(";")[0]])

@@ -64,8 +64,8 @@ class Timeline:
         self._note_sources(turn)
         self.archive.commit(turn)
         # The log ends with this kernel, and no replay will ever judge a sidebar's answer again.
-        wrote = any(step.lasts and step.outcome is Outcome.OK for step in turn.steps)
-        if wrote or (turn.origin == SIDEBAR and self.steps.log.database_writes):
+        may_be_news = turn.origin == SIDEBAR or any(step.lasts for step in turn.steps)
+        if may_be_news and self.steps.log.database_writes:
             for outdated, why in self.status.overwritten_in_sidebar():
                 self.archive.mark_stale(outdated, why)
 

@@ -14,7 +14,7 @@ from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.page import Page
 from jupyter_agent.history.state import Read
 from jupyter_agent.history.status import Status
-from jupyter_agent.history.step_code import changes_kernel
+from jupyter_agent.history.step_code import changes_kernel, happens_once
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.history.take_back import Obstacle, TakeBack, of_variables
 from jupyter_agent.memory.digest import prompt_digest
@@ -28,6 +28,8 @@ ANYWAY = Choice("anyway", "Restore anyway", ("restore", "anyway"))
 THE_REST = Choice("rest", "Restore only the rest", ("rest", "only the rest"))
 CANCEL = Choice("cancel", "Cancel", ("no", "n", "deny"))
 FORGET, KEEP = Choice("forget", "Forget it", ("forget",)), Choice("keep", "Keep it", ("keep",))
+NEEDED_CELLS = "the cells that it added, since Run All needs them for what was kept"
+RECORD_OF_WRITE = "the commented-out cell that records its write"
 STILL_IN_CELL = "its code in cell {}, which Run All would run again unless you delete it"
 OWN_RUN = "{}, from your own run of the code that was undone. {}"
 UNSEEN = "anything that its scripts may have changed unseen, such as a database"
@@ -139,7 +141,8 @@ class Undo:
             return self._leave(turn, obstacles, changes)
         # While a change stays in the kernel, the cell that makes it must stay in the notebook.
         staying = obstacles.keys() - anyway
-        kept = kept if staying else set()
+        records = {step.cell for step in turn.steps if step.cell and happens_once(turn, step)}
+        kept = kept if staying else records
         lasts = any(step.lasts for step in turn.steps)  # so Run All finds it in the database
         is_partial = any(not (lasts and self._steps.log.is_outside(name)) for name in staying)
         readers = self._steps.log.readers_of(turn.id, staying) if changes else []
@@ -147,9 +150,7 @@ class Undo:
         reversal, copies = self.take_back.reversal(turn), self._copies_of(turn)
         undone = self.take_back.undo(turn, lambda change: not _made(change, kept), anyway)
         if kept:
-            undone += Undone(
-                left=("the cells that it added, since Run All needs them for what was kept",)
-            )
+            undone += Undone(left=(NEEDED_CELLS if kept - records else RECORD_OF_WRITE,))
         undone += Undone(left=tuple(f"the setting {one_line(line, 60)}" for line in settings))
         undone += Undone(left=tuple(STILL_IN_CELL.format(number) for number in copies))
         self._forget(turn, origin)

@@ -460,6 +460,7 @@ def test_a_write_outdates_reads_through_views_functions_cursors_and_filled_queri
         f"import duckdb, sqlite3\ncon = {connect}\nname = 't'\n"
         "con.execute('create table t as select 1 x')\ncon.execute('create table u(y int)')\n"
         "con.execute('create view v as select * from t')\n"
+        "def load(table):\n    return con.execute(f'select * from {table}').fetchall()\n"
         "def rows(sql):\n    return con.execute(sql).fetchall()"
     )
     reads = [
@@ -467,6 +468,8 @@ def test_a_write_outdates_reads_through_views_functions_cursors_and_filled_queri
         "b = rows('select * from t')",
         "cur = con.cursor()\ncur.execute('select * from t')\nc = cur.fetchall()",
         "d = con.execute(f'select * from {name}').fetchall()",
+        "f = load('t')",
+        f"with {connect} as second:\n    print(second.execute('select * from t').fetchall())",
     ]
     for source in (*reads, "e = rows('select * from u')", "con.commit()"):
         user.add(source)
@@ -475,6 +478,22 @@ def test_a_write_outdates_reads_through_views_functions_cursors_and_filled_queri
     found = user.kernel.value(marked)
     assert [cell.source for cell in user.page if cell.id in found] == reads
     assert "read the database before the agent wrote to its table `t`" in found[user.page[1].id]
+
+
+@pytest.mark.parametrize(
+    ("code", "is_marked"),
+    [
+        ("con.execute('delete from t')\ncon.commit()\n1 / 0", True),
+        ("con.execute('delete from t'); con.commit(); 1 / 0", True),
+        ("with con:\n    con.execute('delete from t where nothing = 1')", False),
+    ],
+)
+def test_a_write_outdates_reads_though_its_script_then_fails(user, code, is_marked):
+    user.add("import sqlite3\ncon = sqlite3.connect('a.db')\ncon.execute('create table t(x)')")
+    user.add("rows = con.execute('select * from t').fetchall()")
+    user.add("%agent empty it", script=code)
+    told = "Cell 2 read the table `t` before a failed script may have written to it."
+    assert any(told in reason for _, _, reason in user.check()) == is_marked
 
 
 def test_following_the_advice_clears_the_marks_of_a_write_made_from_the_old_data(user):

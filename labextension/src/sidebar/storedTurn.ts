@@ -112,8 +112,8 @@ function callTitle(step: Step, panel: NotebookPanel): string {
     return index < 0 ? `${name} (since deleted)` : `${name} ${index + 1}`;
   }
   // Stored arguments are in alphabetical order, so the first is seldom the subject.
-  const { path, file, id, url } = step.arguments;
-  const values = [path, file, id, url, sourceOf(step), ...Object.values(step.arguments)];
+  const { path, file, id, url, query } = step.arguments;
+  const values = [path, file, id, url, query, sourceOf(step), ...Object.values(step.arguments)];
   const subject = values.find(value => typeof value === 'string');
   return subject ? `${name}: ${subject.trim().split('\n')[0]}` : name;
 }
