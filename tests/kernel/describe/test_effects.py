@@ -385,3 +385,19 @@ def test_examples_reach_past_a_long_run_of_one_value(make, script, examples):
 def test_an_arrays_examples_reach_past_a_long_run_of_one_value():
     old = np.array([1] * 400 + [2])
     assert "(1 → 0, 2 → 0)" in between(old, old * 0).receipts[0]
+
+
+@pytest.mark.parametrize(
+    ("script", "told"),
+    [
+        ("t = t.merge(routes, on='k')", "600 → 600 rows (200 removed, 200 added)"),
+        ("t = t[t.id != 450].reset_index(drop=True)", "600 → 599 rows, index reset"),
+    ],
+)
+def test_repeated_labels_that_were_renumbered_pair_no_rows(script, told):
+    whole = pd.DataFrame(
+        {"id": range(600), "k": [*"a" * 200, *"bc" * 200], "x": np.arange(600) / 7}
+    )
+    table = pd.concat([whole[:300], whole[300:].reset_index(drop=True)])
+    routes = pd.DataFrame({"k": [*"acc"]})
+    assert told in effect(script, t=table, routes=routes).receipts[0]

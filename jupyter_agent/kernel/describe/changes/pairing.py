@@ -175,6 +175,10 @@ class Rows:
             return by_position
         if by_position and old.equals(new):
             return by_position
+        # Among repeated labels, only rows that agree are paired, so the values cannot refute them.
+        is_renumbered = is_row_numbers(new) and (self._may_renumber or new[-1] > old.max())
+        if is_renumbered and self._had_repeated_labels():
+            return by_position
 
         def work(most: int) -> Pairing | None:
             these, those = self._narrowed(old, new, most)
