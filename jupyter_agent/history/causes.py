@@ -42,6 +42,15 @@ def _changed_part(execution: Execution, name: str) -> str:
     return shown(execution.changed[0]) if is_indirect else ""
 
 
+def _is_rolled_back(execution: Execution) -> bool:
+    """Its script failed, and was put back as far as could be seen."""
+    return bool(execution.turn and execution.run and execution.run.error)
+
+
+def _is_doubtful(execution: Execution) -> bool:
+    return bool(execution.observed.error) or _is_rolled_back(execution)
+
+
 class Causes:
     def __init__(self, rehearsal: Rehearsal, unsaved: bool = False) -> None:
         """`unsaved`: the page is the saved file, which may be behind what the user sees."""
@@ -61,7 +70,9 @@ class Causes:
         # Maps each execution that Run All would not repeat to the earliest one that caused it.
         self._strays: dict[Execution, Execution] = {}
         for execution in self._log.executions:
-            if execution.version not in self.on_page:
+            if _is_rolled_back(execution):
+                self._strays[execution] = execution
+            elif execution.version not in self.on_page:
                 roots = (self._strays[e] for e in execution.inputs if e in self._strays)
                 # Code that is no longer in the notebook is a cause itself, whatever its inputs.
                 has_left = self.cell_of(execution) not in self.numbers
@@ -142,7 +153,7 @@ class Causes:
         if later and self._rehearsal.match[later[-1]].order > did.order:
             changer = self.place(later[-1])
             return Cause(f"{here} ran before {changer} changed {changed}. {self._again(would)}")
-        if any(self._is_same_code(e, would) and not e.observed.error for e in then):
+        if any(self._is_same_code(e, would) and not _is_doubtful(e) for e in then):
             return Cause(
                 f"{here} ran more than once, and may have changed {what} each time. {remedy}"
             )
@@ -159,7 +170,7 @@ class Causes:
             return Cause(f"{here} was edited after it ran. {remedy}")
         if stray is others[-1] and (part := _changed_part(stray, name)):
             what = f"{what}, which may share data with {part}"
-        verb = "may have used" if stray.observed.error else "used"
+        verb = "may have used" if _is_doubtful(stray) else "used"
         link = " from" if stray is others[-1] or name in stray.names else ", which depends on"
         used = f"{here} {verb} {what}{link} {self._source(stray, would)}."
         if stray in self._log.taken_back or self.cell_of(stray) not in self.numbers:
@@ -208,7 +219,12 @@ class Causes:
         if stray in self._removed and stray not in self._log.taken_back:
             otherwise = remedy[0].lower() + remedy[1:]
             remedy = f"Put that code in a cell if you need it, or else {otherwise}"
-        return self.cell_of(stray), f"the kernel holds the result of {self._source(stray)}", remedy
+        holds = "may hold" if _is_rolled_back(stray) else "holds"
+        return (
+            self.cell_of(stray),
+            f"the kernel {holds} the result of {self._source(stray)}",
+            remedy,
+        )
 
     def _not_run(self, would: Execution) -> Cause:
         """A cell above that has not run either gets its own advice."""
@@ -310,7 +326,7 @@ class Causes:
         self._told |= {execution} if reader else set()
         code = f" (`{one_line(text.replace('`', ''), 50)}`)" if text else ""
         number = self.numbers.get(cell or "")
-        if execution.turn and execution.run and execution.run.error:
+        if _is_rolled_back(execution):
             return f"a script of the agent's that did not finish{code}"
         if execution.observed.error:
             how = "was stopped" if execution.observed.error == "KeyboardInterrupt" else "failed"

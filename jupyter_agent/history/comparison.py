@@ -21,6 +21,7 @@ UNSEEN_INPUTS = frozenset({Effect.NETWORK, Effect.PROCESS})
 # What code can read that has no fingerprint, in the words of `outside.py`.
 UNSEEN_DATA = ("a database", "the files in a folder", "the environment", "the network")
 CHECKSUM = lazy_regex(r"(?: [#~][0-9a-f]+(?: \(sampled\))?)+$")  # at the end of a fingerprint
+CHART_NAMES = lazy_regex(r"\nDrew chart:.*")  # which only the model is told
 LONGEST_SHOWN = 1500  # characters of each output
 WHOLE_LINES = 8
 EQUAL_LEFT_OUT = "[Equal lines are left out]"
@@ -126,7 +127,7 @@ class Comparison:
 
 
 def recorded_output(step: Step) -> str:
-    return step.output or step.result.partition(f"\n{RECEIPTS}")[0]
+    return step.output or CHART_NAMES.sub("", step.result.partition(f"\n{RECEIPTS}")[0])
 
 
 def _differing_lines(then: str, now: str) -> tuple[str, str]:

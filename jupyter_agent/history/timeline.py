@@ -7,7 +7,7 @@ from jupyter_agent.context import ToolContext
 from jupyter_agent.core.events import Event
 from jupyter_agent.core.options import Options
 from jupyter_agent.core.tools import Kind
-from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Step, Turn
+from jupyter_agent.core.turn import SIDEBAR, Outcome, Status, Turn
 from jupyter_agent.history import status
 from jupyter_agent.history.archive import Archive
 from jupyter_agent.history.marks import Marks
@@ -17,7 +17,7 @@ from jupyter_agent.history.script_cells import ScriptCells
 from jupyter_agent.history.steps import StepLog
 from jupyter_agent.history.undo import Undo
 from jupyter_agent.memory.store import History
-from jupyter_agent.tools.evidence import Evidence
+from jupyter_agent.tools.evidence import Evidence, prose_in
 from jupyter_agent.tools.inspections import answered_from
 
 
@@ -50,7 +50,7 @@ class Timeline:
     def commit(self, turn: Turn) -> None:
         """A turn that a model took has ended."""
         kind_of = self._ctx.agent.toolbox.kind_of
-        done = (step for step in turn.steps if step.outcome is Outcome.OK and not _is_report(step))
+        done = (step for step in turn.steps if step.outcome is Outcome.OK and not prose_in(step))
         # Otherwise its answer can only rest on the summaries, and on the answer before it.
         worked = any(step.reads or step.code or kind_of(step.tool) is Kind.EDIT for step in done)
         if turn.status is Status.DONE and not worked and not _only_gave_way(turn):
@@ -77,11 +77,6 @@ class Timeline:
             lineages = Lineages(self.steps.log)
             turn.sources |= lineages.of_cells(cells)
             turn.sources |= lineages.sources_of(turn.id) if turn.origin == SIDEBAR else {}
-
-
-def _is_report(step: Step) -> bool:
-    """Its text may quote earlier answers, whichever frames it holds."""
-    return step.tool == "create_document" and bool(step.arguments.get("content"))
 
 
 def _only_gave_way(turn: Turn) -> bool:

@@ -21,6 +21,13 @@ RAN = (Outcome.OK, Outcome.ERROR, Outcome.STOPPED)
 Text = tuple[Place | None, str]
 
 
+def prose_in(step: Step) -> str:
+    """What it wrote for a reader. Like an answer, that states numbers and supports none."""
+    if step.tool == "insert_cell" and step.arguments.get("kind") == "markdown":
+        return str(step.arguments.get("source", ""))
+    return str(step.arguments.get("content", "")) if step.tool == REPORT else ""
+
+
 class Evidence(Hook):
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
@@ -96,8 +103,8 @@ class Evidence(Hook):
             self._ctx.emit(Notice(text, warning=True))
         if turn.share == "schema":
             return  # the model hears what is stale, which would confirm a number that it guessed
-        reports = (s for s in turn.steps if (s.tool, s.outcome) == (REPORT, Outcome.OK))
-        for text in (turn.answer, *(step.arguments.get("content", "") for step in reports)):
+        written = (prose_in(step) for step in turn.steps if step.outcome is Outcome.OK)
+        for text in (turn.answer, *filter(None, written)):
             quoted.update(self._quoted(text))
             anchors = (claim.place.anchor for claim in self.claims(text) if claim.place)
             self.quoted_cells |= {a.removeprefix(CELL) for a in anchors if a.startswith(CELL)}
@@ -145,6 +152,11 @@ class Evidence(Hook):
             if turn.stale:  # last, since its steps may print something else by now
                 yield from self._texts_of(turn, "Step {} of a stale turn once")
         yield from ((None, block) for block in reversed(conversation.context))
+        # After all outputs, since the text that it put in a file or a cell may quote one.
+        for turn in (self._ctx.turn, *conversation.earlier):
+            for step in turn.steps:
+                if self._kind(step) is Kind.EDIT and not prose_in(step):
+                    yield None, "\n".join(map(str, step.arguments.values()))
 
     def _texts_of(self, turn: Turn, label: str) -> Iterator[Text]:
         """The latest step first: an answer most likely quotes what it saw last."""
@@ -157,7 +169,7 @@ class Evidence(Hook):
         code = (
             str(value)
             for step in turn.steps
-            if self._kind(step) is not Kind.DELEGATE and step.tool != REPORT
+            if self._kind(step) not in (Kind.DELEGATE, Kind.EDIT) and step.tool != REPORT
             for value in step.arguments.values()
         )
         refusals = (step.result for step in turn.steps if step.outcome is Outcome.DENIED)

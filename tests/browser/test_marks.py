@@ -324,3 +324,33 @@ def test_answers_from_a_frame_that_a_write_outdated_stay_stale_after_a_restart(l
     expect(turns).to_have_count(4)
     marked = ["before the agent wrote to it" in text for text in turns.all_inner_texts()]
     assert marked == [True, False, True, False]
+
+
+@pytest.mark.heavy
+def test_a_summary_in_a_markdown_cell_supports_no_number_and_follows_those_it_quotes(lab, model):
+    tab = lab.open("print('share', round(28 / 90, 3))")
+    tab.run(0)
+    text = "31.1% finish, and 58.4% on mobile."
+    model.will(call("insert_cell", kind="markdown", source=text), text, text)
+    tab.show_sidebar().type("add a summary")
+    tab.notebook.get_by_role("button", name="Accept").click()
+    expect(tab.exchanges.last).to_contain_text("No code printed 58.4%.")
+    tab.write(0, "print('share', round(40 / 90, 3))")
+    tab.run(0)
+    expect(tab.exchanges.last).to_contain_text("Out of date. It took a number from cell 1")
+
+
+@pytest.mark.heavy
+def test_a_retry_after_a_doubtful_rollback_is_not_said_to_have_run_twice(lab, model):
+    make = "ev = pd.DataFrame({'meta': [{'d': n} for n in range(50_000)]})"
+    tab = lab.open(
+        f"import pandas as pd\n{make}\nev = pd.concat([ev, ev.head()], ignore_index=True)"
+    )
+    tab.run(0)
+    start = "ev['d'] = ev.meta.str['d']\nev = ev."
+    model.will(script(f"{start}drop_duplicates()"), script(f"{start}drop(columns='meta')"), "Done.")
+    tab.say("flatten it", "Allow once", "Allow once")
+    assert "Some of its changes may remain." in model.sent()
+    tab.say("/check")
+    expect(tab.exchanges.last).to_contain_text("may have used ev from a script of the agent's")
+    expect(tab.exchanges.last).not_to_contain_text("more than once")

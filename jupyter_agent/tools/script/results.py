@@ -78,7 +78,9 @@ def aftermath(
     if salvaged:
         names = one_line(", ".join(salvaged))
         receipts.append(f"What it had computed is kept in jupyter_agent.salvage: {names}.")
-    state = "Some of its changes remain." if left else "It was rolled back, and changed nothing."
+    state = (
+        "Some of its changes may remain." if left else "It was rolled back, and changed nothing."
+    )
     if seen:
         state = f"{state if left else 'Its variables were rolled back.'} {NOT_WATCHED}"
         if not seen.all_files_watched:
