@@ -253,7 +253,8 @@ class Check:
         reads = {read for each in own for read in each.reads if read.name == name}
         now = {maker.version for read in reads for maker in log.state.look(read)[1]}
         if now and now <= {each.version for each in known} and known.isdisjoint(log.taken_back):
-            return f"It used a value of {shown(name)} that Run All would not give."
+            verb = "used" if log.in_turn.get(turn_id) else "may rest on"  # it only named it
+            return f"It {verb} a value of {shown(name)} that Run All would not give."
         # No value is looked at here, so it may be equal.
         how = "set again or changed" if now else "removed"
         how = "saved again or removed" if name.startswith(FILE) else how

@@ -1,6 +1,6 @@
 """The inputs of an answer that no replay can check, in a form that survives a kernel restart.
 
-Those are all of a sidebar's answer, and the cells from which any answer took a number. Versions
+Those are all of a sidebar's answer, and the cells whose output any answer uses. Versions
 end with their kernel, so a turn stores a digest of the code and the files that made each input,
 which a later kernel looks for on the page.
 In its own kernel `Check` adds versions, which also see a database or the clock read anew.
@@ -172,7 +172,7 @@ class EarlierAnswers:
             if files is not None and then != _contents(files):
                 return f"The files `{pattern}` have changed since they were read for this answer."
             if name.startswith(QUOTED) and (why := self._why_remade(name, {*then.split()})):
-                return f"It took a number from {why} since."
+                return f"It uses the output of {why} since."
         return ""
 
     def _why_remade(self, source: str, then: set[str]) -> str:

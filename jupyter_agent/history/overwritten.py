@@ -22,6 +22,7 @@ from jupyter_agent.kernel.analysis.statements import Statement, statements_of
 from jupyter_agent.kernel.analysis.words import WORD
 
 OLD_ANSWER = "Its data was read from {}"
+OLD_SUMMARY = "It may rest on data that was read from {}"  # for an answer that ran no code
 GIVES_ROWS = lazy_regex(r"read_(?:sql|database)\w*|fetch\w*|df|pl|arrow|to_pandas|toPandas|collect")
 ENDS_BEFORE_TABLE = lazy_regex(r"(?i)\b(?:from|join)\s+[\"`]?$")  # as a part of an f-string does
 WRITES_COMPUTED_TABLE = lazy_regex(
@@ -60,7 +61,8 @@ class Overwritten:
     def of_answer(self, turn: str) -> str:
         used = self._log.with_answer(turn) if self._behind else ()
         old = next(filter(None, map(self._seen_by, used)), None)
-        return OLD_ANSWER.format(old.source) if old else ""
+        words = OLD_ANSWER if self._log.in_turn.get(turn) else OLD_SUMMARY
+        return words.format(old.source) if old else ""
 
     def of_earlier_answer(self, turn: Turn) -> str:
         """For a turn from an earlier kernel, whose connection is known only by its name."""

@@ -27,6 +27,9 @@ START_OVER = Choice("over", "Start over", ("over",))
 BUILD = Choice("build", "Build on it", ("build",))
 LEAVE_UNDONE = Choice("leave", "Leave it undone", ("leave", "no", "n", "deny"))
 WAS_UNDONE = "This turn was undone, so nothing was run. To ask again, add `--fresh` after %agent."
+NOTHING_TO_UNDO = (
+    "This cell has not run in this kernel, so Start over undoes nothing, and asks the new prompt."
+)
 BASE_REPLAYS = (
     "This turn was undone, so only the earlier turn that it built on is replayed. "
     "To ask again, add `--fresh` after %agent."
@@ -196,13 +199,14 @@ class PromptCell:
         worked = [[turn for turn in chain if not did_nothing(turn)] for chain in outdated]
         base = max(filter(None, worked), key=lambda chain: chain[-1].time, default=[])
         if any(map(self._changed_anything, base)):
-            stuck = one_line(", ".join(self._take_back.would_repeat(base[-1])))
-            over = (
-                f"Start over cannot undo this cell's change to {stuck}, which changed again later. "
-                "To start clean, press Stop, then /undo the later turns or run the cells above."
-                if stuck
-                else "Start over undoes what the old prompt did, then asks the new one."
-            )
+            over = "Start over undoes what the old prompt did, then asks the new one."
+            if stuck := self._why_stuck(base[-1]):
+                over = (
+                    f"Start over cannot undo all that this cell did. {stuck} To start clean, "
+                    "press Stop, then run the cells above."
+                )
+            elif not self._in_kernel():
+                over = NOTHING_TO_UNDO
             notes = (
                 f"Before: {one_line(base[-1].prompt)}",
                 f"{over} Build on it keeps the earlier work and adds to it.",
@@ -254,12 +258,16 @@ class PromptCell:
 
         return [*filter(None, (each.keeper() for each in changes if isinstance(each, FileChange)))]
 
+    def _why_stuck(self, turn: Turn) -> str:
+        """Why some variable that it changed cannot be put back. Empty if all can."""
+        obstacles, explain = self._take_back.obstacles(turn), self._timeline.undo.explain
+        names = self._take_back.would_repeat(turn)[:6]
+        return " ".join(explain(turn, name, obstacles[name]) for name in names)
+
     def _keep(self, earlier: Turn, chain: Chain | None) -> Turn:
-        names = one_line(", ".join(self._take_back.would_repeat(earlier)))
         text = (
-            f"No model was asked, since {names} changed after this cell, and asking again "
-            "may apply this cell's change twice. Undo the later turns, or run the cells above, "
-            "and ask again."
+            "No model was asked, since that may apply this cell's change twice. "
+            f"{self._why_stuck(earlier)} Run the cells above, and ask again."
         )
         if not chain:
             raise AgentError(text)

@@ -37,6 +37,7 @@ class Timeline:
         self.steps = ctx.kernel.ownership = StepLog(ctx)
         self.archive = Archive(ctx, history, self.page, settings, show, push)
         self.status = status.Status(history, self.page, self.steps)
+        ctx.state(Evidence).stale_turns = self.status.stale_answers
         self.undo = Undo(ctx, self.archive, self.page, self.steps, self.status)
         self.replayer = Replayer(ctx, self.archive, self.steps, self.status)
         self.marks = Marks(self.status, self.steps)
@@ -55,7 +56,8 @@ class Timeline:
         worked = any(step.reads or step.code or kind_of(step.tool) is Kind.EDIT for step in done)
         if turn.status is Status.DONE and not worked and not _only_gave_way(turn):
             earlier = self.archive.visible(turn)
-            turn.follows = earlier[-1].id if earlier else ""
+            has_own_source = self._ctx.state(Evidence).quoted_cells
+            turn.follows = earlier[-1].id if earlier and not has_own_source else ""
             turn.reads = answered_from(self._ctx, turn)
         elif turn.quotes:  # it may well set an old number beside its own
             stale = self.status.stale_answers()

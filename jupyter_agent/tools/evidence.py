@@ -1,7 +1,7 @@
 """Checking the numbers that the model states against all that was printed, and asking once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 
 from jupyter_agent.context import ToolContext
 from jupyter_agent.core.claims import Claim, Place, unsupported
@@ -36,7 +36,8 @@ class Evidence(Hook):
         self._reports: set[str] = set()  # the paths of those that were sent back
         self._is_replay = True  # until a model is asked
         self._replayed: dict[str, list[Text]] = {}  # what each turn's last replay printed
-        self.quoted_cells: set[str] = set()  # the ids of those that printed this turn's numbers
+        self.quoted_cells: set[str] = set()  # the ids of those whose output this turn uses
+        self.stale_turns: Callable[[], Container[str]] = tuple
 
     def before_turn(self, turn: Turn) -> None:
         self._checked, self._draft, self._is_replay = None, None, True
@@ -97,7 +98,8 @@ class Evidence(Hook):
         first_half = [number for number in turn.unfound if number not in turn.answer]  # /continue
         turn.unfound = first_half + self.unsupported(turn.answer)
         quoted = dict(self._quoted(turn.answer))
-        if stale := [number for number, source in quoted.items() if source.stale]:
+        outdated = self.stale_turns() if quoted else ()
+        if stale := [n for n, source in quoted.items() if source.stale or source.id in outdated]:
             numbers = one_line(", ".join(stale), 400)
             text = f"Taken from a stale turn, and perhaps no longer true: {numbers}."
             self._ctx.emit(Notice(text, warning=True))

@@ -52,9 +52,14 @@ async function replaceWithCode({ link, panel }: Conversation, cell: string): Pro
   }
   const { sharedModel } = panel.context.model;
   const index = indexOfCell(panel, cell);
+  // With no number they would look as if they had never run, and invite a second run.
+  const { execution_count } = sharedModel.getCell(index).toJSON();
+  const plain = cells.map(each =>
+    each.cell_type === 'code' ? { ...each, execution_count } : each
+  );
   beginUndoStep(panel);
   sharedModel.transact(() => {
-    sharedModel.insertCells(index + 1, cells);
+    sharedModel.insertCells(index + 1, plain);
     sharedModel.deleteCell(index);
   });
 }

@@ -337,7 +337,7 @@ def test_a_summary_in_a_markdown_cell_supports_no_number_and_follows_those_it_qu
     expect(tab.exchanges.last).to_contain_text("No code printed 58.4%.")
     tab.write(0, "print('share', round(40 / 90, 3))")
     tab.run(0)
-    expect(tab.exchanges.last).to_contain_text("Out of date. It took a number from cell 1")
+    expect(tab.exchanges.last).to_contain_text("Out of date. It uses the output of cell 1")
 
 
 @pytest.mark.heavy
@@ -354,3 +354,20 @@ def test_a_retry_after_a_doubtful_rollback_is_not_said_to_have_run_twice(lab, mo
     tab.say("/check")
     expect(tab.exchanges.last).to_contain_text("may have used ev from a script of the agent's")
     expect(tab.exchanges.last).not_to_contain_text("more than once")
+
+
+@pytest.mark.heavy
+def test_a_report_follows_the_cell_whose_chart_it_places(lab, model):
+    tab = lab.open("xs = [1, 2]", "import matplotlib.pyplot as plt\nplt.plot(xs);")
+    report = f"![Trend](cell:{tab.json()['cells'][1]['id']})"
+    tab.run(0)
+    tab.run(1)
+    tab.write(0, "xs = [2, 1]")
+    tab.run(0)
+    for name in ("old", "new"):
+        model.will(call("create_document", path=f"{name}.html", content=report), "Written.")
+        tab.say(f"report the {name} chart")
+        tab.run(1)
+    expect(tab.exchanges.first).to_contain_text("Out of date. It uses the output of cell 2")
+    tab.say("/history")
+    assert tab.exchanges.last.inner_text().lower().count("stale") == 1

@@ -313,6 +313,7 @@ def test_ask_again_and_replace_with_code(lab, model):
     tab.notebook.get_by_role("button", name="Replace with code").click()
     tab.expect_turns()
     assert tab.sources() == ["start = 5", "> count on", "end = start + 2", "Seven."]
+    assert tab.json()["cells"][2]["execution_count"]
     tab.command("notebook:undo-cell-action")
     tab.expect_turns("count on")
     assert tab.sources() == ["start = 5\n%agent count on"]

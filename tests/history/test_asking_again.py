@@ -103,3 +103,21 @@ def test_an_answer_follows_the_cell_whose_number_it_quotes(
     assert "stale" in user.kernel.run("%agent /history").text
     user.restart()
     assert "This answer is stale" in [user.run(cell) for cell in user.page][-1].text
+
+
+def test_start_over_promises_only_what_it_can_undo(start_kernel, model):
+    kernel = start_kernel(approve="all")
+    kernel.run("import io\nlog = io.StringIO()")
+    model.will(script("log.write('a')"), "Done.", "Done.")
+    kernel.run("%agent note a", cell="a")
+    (card,) = kernel.run("%agent note b", cell="a", click=["Start over"]).cards
+    assert "log cannot be restored" in card and "later" not in card
+
+
+def test_start_over_says_when_the_cell_has_not_run_here(user):
+    user.add("xs = [1]")
+    user.add("%agent add 2", script="xs.append(2)")
+    user.restart()
+    user.run(user.page[0])
+    user.page[1].source = "%agent add 3"
+    assert "so Start over undoes nothing" in user.run(user.page[1]).cards[0]

@@ -85,7 +85,7 @@ def test_what_cannot_come_out_the_same_is_said_at_once(user, workspace):
     user.run("a", "%agent add", ADD)
     user.run("b", "%agent double", DOUBLE)
     edited = user.run("a", "%agent add two", click=["Stop"])
-    assert "cannot undo this cell's change to xs" in edited.cards[0]
+    assert "cannot undo all that this cell did. xs was changed after" in edited.cards[0]
     assert "previous answer" in user.run("b", "%agent --fresh double", ADD, last=CAPPED).text
     user.run("mine again", "xs[0] += 1")
     undo = user.run("undo", "%agent /undo", click=["Restore only the rest"])

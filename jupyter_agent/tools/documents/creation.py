@@ -16,6 +16,7 @@ from jupyter_agent.core.turn import Result
 from jupyter_agent.files import paths
 from jupyter_agent.files.writing import write_file
 from jupyter_agent.tools.cells.charts import Charts
+from jupyter_agent.tools.cells.sheet import Sheet
 from jupyter_agent.tools.documents import reports
 from jupyter_agent.tools.documents.frames import Frame, frame_named
 from jupyter_agent.tools.documents.images import picture
@@ -65,7 +66,11 @@ def create(ctx: ToolContext, path: str, content: str, names: Sequence[str]) -> R
 
 def _chart(ctx: ToolContext, source: str) -> Chart:
     if source.startswith(("figure:", "chart:", "cell:")):
-        return ctx.state(Charts).find(source)
+        chart = ctx.state(Charts).find(source)
+        if source.startswith("cell:"):
+            cell = Sheet(ctx.notebook.cells()).find(source.split(":")[1])
+            ctx.state(Evidence).quoted_cells.add(cell.id)
+        return chart
     path = unquote(source)
     if re.match(r"\w\w+:|//", source) or paths.assess_read(ctx, path) != Assessment():
         raise ToolError(

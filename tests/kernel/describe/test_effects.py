@@ -401,3 +401,5 @@ def test_repeated_labels_that_were_renumbered_pair_no_rows(script, told):
     table = pd.concat([whole[:300], whole[300:].reset_index(drop=True)])
     routes = pd.DataFrame({"k": [*"acc"]})
     assert told in effect(script, t=table, routes=routes).receipts[0]
+    fewer = table[table.id % 50 != 9].reset_index(drop=True)
+    assert between(fewer, table).receipts == ("t: 588 → 600 rows, rows relabelled",)

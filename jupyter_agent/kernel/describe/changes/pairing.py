@@ -29,6 +29,7 @@ from jupyter_agent.kernel.objects.tables import adapter_of
 PROBE_ROWS = 2_000
 PROBE_COLUMNS = 30
 KEY_SCANS = 2  # whole columns searched, to sample a large table by its key
+MARGIN = 0.5  # values a row, by which a pairing by values must beat one by labels
 NONE = numpy.zeros(0, "int64")
 # These only raise doubt, which the values then settle.
 RENUMBERS = re.compile(r"reset_index|ignore_index|merge\(|set_axis|\.index\s*[-+]?=[^=]")
@@ -101,6 +102,11 @@ class Rows:
         by_label = self._by_label(allowance)
         if by_label is None:
             return self._measured(allowance, self._by_values)
+        if self._leaves_repeated_labels_over(by_label):
+            # Only rows that agree were paired, so their agreement says nothing for the labels.
+            by_values = self._measured(allowance, self._by_values)
+            if self._score(by_values) > self._score(by_label) + MARGIN:
+                return by_values
         shares, distinct = self._agreement(by_label)
         changed = sum(share < 1 for share in shares)
         same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
@@ -143,11 +149,18 @@ class Rows:
             return by_values if is_better and explains_all else by_label
         return by_label if distinct and not is_better else by_values
 
+    def _leaves_repeated_labels_over(self, pairing: Pairing) -> bool:
+        old_left = len(pairing.removed) or len(pairing.unsure_old)
+        new_left = len(pairing.added) or len(pairing.unsure_new)
+        return bool(old_left and new_left) and not (
+            self._old_labels.is_unique and self._new_labels.is_unique
+        )
+
     def _unless_refuted(self, by_label: Pairing, allowance: Allowance) -> Pairing:
         """A table that was made afresh from another has that one's row numbers."""
         by_values = self._measured(allowance, self._by_values)
         has_key = self._agreement(by_values)[1] > 0.9
-        is_better = self._score(by_values) > self._score(by_label) + 0.5
+        is_better = self._score(by_values) > self._score(by_label) + MARGIN
         return by_values if has_key and is_better else by_label
 
     def _measured(self, allowance: Allowance, work: Callable[[int], Pairing]) -> Pairing:
@@ -174,10 +187,6 @@ class Rows:
         if old is None or old.names != new.names or old.dtype.kind != new.dtype.kind:
             return by_position
         if by_position and old.equals(new):
-            return by_position
-        # Among repeated labels, only rows that agree are paired, so the values cannot refute them.
-        is_renumbered = is_row_numbers(new) and (self._may_renumber or new[-1] > old.max())
-        if is_renumbered and self._had_repeated_labels():
             return by_position
 
         def work(most: int) -> Pairing | None:
