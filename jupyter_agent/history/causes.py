@@ -165,7 +165,7 @@ class Causes:
         if (
             stray.run
             and stray.run is did.run
-            and (did.cell, stray.statement.text) not in self._texts
+            and (self.cell_of(did), stray.statement.text) not in self._texts
         ):
             return Cause(f"{here} was edited after it ran. {remedy}")
         if stray is others[-1] and (part := _changed_part(stray, name)):

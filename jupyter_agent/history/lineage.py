@@ -33,6 +33,7 @@ from jupyter_agent.kernel.analysis.statements import statements_of
 from jupyter_agent.kernel.objects.fingerprints import MOST_INPUTS, file_key, of_file
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
+CODE = "code:"  # before a variable's name: the digests of the texts of the statements that made it
 COLUMNS = "columns:"  # before a variable's name: the digests of the columns that were read of it
 IDLE = "idle:"  # the lineages of the agent's statements that were seen to change nothing
 LISTED = "listed:"  # before a wildcard: the digest of the files that it found
@@ -48,7 +49,7 @@ class Lineages:
     def sources_of(self, turn_id: str) -> dict[str, str]:
         """By variable or `file:PATH`, for each that the turn read and did not make."""
         makers, files = dict[str, set[str]](), dict[str, str]()
-        columns, touched = dict[str, set[str]](), set[str]()
+        columns, code, touched = dict[str, set[str]](), dict[str, set[str]](), set[str]()
         for each in self._log.with_answer(turn_id):
             for read, version in each.reads.items():
                 others = [m for m in each.makers.get(read.name, ()) if m.turn != turn_id]
@@ -60,7 +61,8 @@ class Lineages:
                     files[file_key(Path(path))] = self._content_read(path, version)
                 elif is_variable(read.name) and (others := [m for m in others if m.statement.text]):
                     makers.setdefault(read.name, set()).update(map(self.of, others))
-        makers |= {COLUMNS + name: columns[name] for name in makers if name not in touched}
+                    code.setdefault(CODE + read.name, set()).update(map(_code_of, others))
+        makers |= {COLUMNS + name: columns[name] for name in makers if name not in touched} | code
         if makers and (idle := self._always_idle(turn_id)):
             makers[IDLE] = idle
         files |= self._listings(turn_id)
@@ -209,7 +211,7 @@ class EarlierAnswers:
         """A variable that the turn read, which the page now makes otherwise or not at all."""
         for name in filter(is_variable, turn.sources):
             is_made = any(self._is_made(turn, name, filled) for filled in (True, False))
-            if not is_made and self._has_run(name):
+            if not is_made and self._can_tell(turn, name):
                 return name
         return ""
 
@@ -267,6 +269,12 @@ class EarlierAnswers:
             states.append(state)
         return states
 
+    def _can_tell(self, turn: Turn, name: str) -> bool:
+        """Whether each statement that may be the one that made this input has run."""
+        if not (code := set(turn.sources.get(CODE + name, "").split())):
+            return self._has_run(name)
+        return self._have_run(each for each in self._executions if _code_of(each) in code)
+
     def _has_run(self, name: str) -> bool:
         return self._have_run(each for each in self._executions if name in each.names)
 
@@ -277,6 +285,10 @@ class EarlierAnswers:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:10]
+
+
+def _code_of(execution: Execution) -> str:
+    return _digest(execution.statement.text)
 
 
 def _content(path: str) -> str:

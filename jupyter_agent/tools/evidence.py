@@ -28,6 +28,11 @@ def prose_in(step: Step) -> str:
     return str(step.arguments.get("content", "")) if step.tool == REPORT else ""
 
 
+def _markdown_file_in(step: Step) -> str:
+    is_markdown = step.tool == "create_file" and str(step.arguments.get("path")).endswith(".md")
+    return str(step.arguments.get("content", "")) if is_markdown else ""
+
+
 class Evidence(Hook):
     def __init__(self, ctx: ToolContext) -> None:
         self._ctx = ctx
@@ -105,7 +110,8 @@ class Evidence(Hook):
             self._ctx.emit(Notice(text, warning=True))
         if turn.share == "schema":
             return  # the model hears what is stale, which would confirm a number that it guessed
-        written = (prose_in(step) for step in turn.steps if step.outcome is Outcome.OK)
+        done = (step for step in turn.steps if step.outcome is Outcome.OK)
+        written = (prose_in(step) or _markdown_file_in(step) for step in done)
         for text in (turn.answer, *filter(None, written)):
             quoted.update(self._quoted(text))
             anchors = (claim.place.anchor for claim in self.claims(text) if claim.place)

@@ -121,3 +121,12 @@ def test_start_over_says_when_the_cell_has_not_run_here(user):
     user.run(user.page[0])
     user.page[1].source = "%agent add 3"
     assert "so Start over undoes nothing" in user.run(user.page[1]).cards[0]
+
+
+def test_a_cell_that_was_asked_again_is_not_called_edited(user):
+    user.add("xs = [1]")
+    user.add("%agent count", script="ys = xs + [0]\nn = len(ys)")
+    user.add("xs = xs + [2]")
+    user.run(user.page[1], script="ys = xs + [0]\nn = len(ys) + 1", fresh=True)
+    reasons = " ".join(reason for _, _, reason in user.check())
+    assert "cell 3, which is below it" in reasons and "edited" not in reasons

@@ -274,3 +274,11 @@ def test_a_folder_of_parquet_files_is_watched_as_a_whole(data):
     assert reasons_after_restart(bench) == []
     bench.names["pd"].DataFrame({"a": [2]}).to_parquet(folder / "q1.parquet")
     assert "`parts/**/*` have changed" in reasons_after_restart(bench)[0]
+
+
+def test_a_newer_cell_that_has_not_run_hides_no_mark():
+    bench = asked()
+    bench.page[1].source = "df['b'] = df['a'] * 3"
+    (why,) = reasons_after_restart(bench)
+    bench.page.append(PageCell("new", "df['c'] = 0"))
+    assert EarlierAnswers(bench.checked().rehearsal).why_stale(bench.history.turns()[0]) == why

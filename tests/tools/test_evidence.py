@@ -85,13 +85,15 @@ def test_a_number_from_a_stale_turn_is_said_to_be_one(kernel, model):
     assert "stale" not in kernel.run("%agent work it out").text
 
 
-@pytest.mark.parametrize("in_report", [False, True])
+@pytest.mark.parametrize("in_report", ["", "create_document", "create_file"])
 def test_a_summary_goes_stale_with_the_turn_that_it_quotes(kernel, model, in_report):
     kernel.run("total = 1066")
     model.will(script("print(total / 20)"), "It is 53.3.", script("print(999 / 8)"), "124.9.")
     kernel.run("%agent mean?", cell="mean")
     kernel.run("%agent cost?", cell="cost")
-    report = call("create_document", path="r.html", content="The mean is 53.3.")
+    report = call(
+        in_report, path="r.md" if "file" in in_report else "r.html", content="Mean: 53.3."
+    )
     model.will(*([report, "Written."] if in_report else ["The mean is 53.3."]))
     kernel.run("%agent sum up", cell="summary")
     model.will(script("print(120 / 7)"), "It is 17.1, beside 53.3.", "It costs 124.9.")
