@@ -162,12 +162,12 @@ class Causes:
             where = self.place(later[-1]) if later else "a cell above"
             return Cause(f"{here} ran without the change that {where} makes to {changed}. {remedy}")
         stray = self._strays.get(others[-1], others[-1])
-        if (
-            stray.run
-            and stray.run is did.run
-            and (self.cell_of(did), stray.statement.text) not in self._texts
-        ):
-            return Cause(f"{here} was edited after it ran. {remedy}")
+        if stray.run and stray.run is did.run:  # an earlier line of the same cell is the cause
+            if (self.cell_of(did), stray.statement.text) not in self._texts:
+                return Cause(f"{here} was edited after it ran. {remedy}")
+            twins = self._rehearsal.twin
+            if line := next((e for e in twins if twins[e] is stray and e.key != stray.key), None):
+                return self.of_inputs(line, stray)
         if stray is others[-1] and (part := _changed_part(stray, name)):
             what = f"{what}, which may share data with {part}"
         verb = "may have used" if _is_doubtful(stray) else "used"
