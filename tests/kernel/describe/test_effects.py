@@ -403,3 +403,14 @@ def test_repeated_labels_that_were_renumbered_pair_no_rows(script, told):
     assert told in effect(script, t=table, routes=routes).receipts[0]
     fewer = table[table.id % 50 != 9].reset_index(drop=True)
     assert between(fewer, table).receipts == ("t: 588 → 600 rows, rows relabelled",)
+
+
+def test_a_guessed_pairing_does_not_claim_that_rows_were_reordered():
+    pools = ["Lido", "LIDO", "Park", "Lido", "Park", "Lido", "Park", "Lido"]
+    days = [f"2025-01-0{n}" for n in (1, 2, 3, 1, 5, 6, 7, 8)]
+    table = pd.DataFrame({"pool": pools, "day": days, "n": [*"35x34567"]}, index=[0, 1, 2, 3] * 2)
+    script = (
+        "t = t.assign(pool=t.pool.str.title(), day=pd.to_datetime(t.day),"
+        " n=pd.to_numeric(t.n, errors='coerce')).drop_duplicates()"
+    )
+    assert "8 → 7 rows, rows may have moved" in effect(script, t=table).receipts[0]

@@ -14,7 +14,7 @@ from jupyter_agent.kernel.describe.changes.examples import varied_rows
 from jupyter_agent.kernel.describe.changes.layout import Key, Layout, names, within
 from jupyter_agent.kernel.describe.changes.mapped import Mapped, filled_by_group, mapped_columns
 from jupyter_agent.kernel.describe.changes.matching import is_in_order
-from jupyter_agent.kernel.describe.changes.pairing import Rows, is_row_numbers
+from jupyter_agent.kernel.describe.changes.pairing import MOVES, Rows, is_row_numbers
 from jupyter_agent.kernel.describe.changes.phrases import (
     COERCION,
     Phrase,
@@ -115,7 +115,8 @@ class TableChange:
         elif was != now:
             yield valueless(sizes)
         if self._is_reordered():
-            yield valueless("rows reordered")
+            is_likely = pairing.is_sure or MOVES.search(self._python)
+            yield valueless("rows reordered" if is_likely else "rows may have moved")
         if self._is_relabelled:
             is_reset = is_row_numbers(self._adapter.row_labels(self.layout.after))
             yield valueless("index reset" if is_reset else "rows relabelled")
