@@ -31,13 +31,13 @@ from jupyter_agent.history.step_code import plain_code
 from jupyter_agent.kernel.analysis.salvage import with_local_salvage
 from jupyter_agent.kernel.analysis.statements import statements_of
 from jupyter_agent.kernel.objects.fingerprints import MOST_INPUTS, file_key, of_file
+from jupyter_agent.tools.evidence import QUOTED
 
 CHANGED = "changed"  # in place of a file's content, which is no longer what was read
 CODE = "code:"  # before a variable's name: the digests of the texts of the statements that made it
 COLUMNS = "columns:"  # before a variable's name: the digests of the columns that were read of it
 IDLE = "idle:"  # the lineages of the agent's statements that were seen to change nothing
 LISTED = "listed:"  # before a wildcard: the digest of the files that it found
-QUOTED = "quoted:"  # before a cell's id: the lineages of its statements
 
 
 class Lineages:

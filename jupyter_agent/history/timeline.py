@@ -55,9 +55,7 @@ class Timeline:
         # Otherwise its answer can only rest on the summaries, and on the answer before it.
         worked = any(step.reads or step.code or kind_of(step.tool) is Kind.EDIT for step in done)
         if turn.status is Status.DONE and not worked and not _only_gave_way(turn):
-            earlier = self.archive.visible(turn)
-            has_own_source = self._ctx.state(Evidence).quoted_cells
-            turn.follows = earlier[-1].id if earlier and not has_own_source else ""
+            turn.follows = self._predecessor(turn)
             turn.reads = answered_from(self._ctx, turn)
         elif turn.quotes:  # it may well set an old number beside its own
             stale = self.status.stale_answers()
@@ -70,6 +68,12 @@ class Timeline:
         if may_be_news and self.steps.log.database_writes:
             for outdated, why in self.status.overwritten_in_sidebar():
                 self.archive.mark_stale(outdated, why)
+
+    def _predecessor(self, turn: Turn) -> str:
+        """Not one that is out of date already, if this answer takes its results from elsewhere."""
+        before = earlier[-1].id if (earlier := self.archive.visible(turn)) else ""
+        has_source = turn.quotes or self._ctx.state(Evidence).quoted_cells
+        return "" if has_source and before in self.status.stale_answers() else before
 
     def _note_sources(self, turn: Turn) -> None:
         cells = self._ctx.state(Evidence).quoted_cells

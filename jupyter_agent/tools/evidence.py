@@ -17,6 +17,7 @@ from jupyter_agent.tools.cells.sheet import Sheet, told_output
 UNPRINTED = "No code printed these numbers:"
 REPORT = "create_document"
 CELL = "cell-"  # before its id, in an anchor
+QUOTED = "quoted:"  # the same among a turn's sources, for the lineages of that cell's statements
 RAN = (Outcome.OK, Outcome.ERROR, Outcome.STOPPED)
 Text = tuple[Place | None, str]
 
@@ -31,6 +32,13 @@ def prose_in(step: Step) -> str:
 def _markdown_file_in(step: Step) -> str:
     is_markdown = step.tool == "create_file" and str(step.arguments.get("path")).endswith(".md")
     return str(step.arguments.get("content", "")) if is_markdown else ""
+
+
+def _supported_answer(turn: Turn) -> str:
+    answer = turn.answer
+    for number in turn.unfound:
+        answer = answer.replace(number, "")
+    return answer
 
 
 class Evidence(Hook):
@@ -122,6 +130,7 @@ class Evidence(Hook):
         """Each number that an earlier turn printed, with that turn."""
         earlier = self._ctx.agent.conversation.earlier
         owners = {step.id: turn for turn in earlier for step in turn.steps}
+        owners |= {turn.id: turn for turn in earlier}
         for claim in self.claims(text):
             if claim.place and claim.place.anchor in owners:
                 yield text[claim.start : claim.end], owners[claim.place.anchor]
@@ -133,17 +142,11 @@ class Evidence(Hook):
         near = list(self._texts_of(turn, "Step {}"))
         if not self._is_replay:
             short = self._ctx.options.mode != "plan"
-            return find_evidence(text, near, self._elsewhere, short, "\n".join(self._said()))
+            said = "\n".join(map(_supported_answer, self._ctx.agent.conversation.earlier))
+            return find_evidence(text, near, self._elsewhere, short, said)
         # A replay lacks much that the model saw, so its marks are those of the record.
         found = find_evidence(text, near)
         return [c for c in found if c.place or text[c.start : c.end] in turn.unfound]
-
-    def _said(self) -> Iterator[str]:
-        for turn in self._ctx.agent.conversation.earlier:
-            answer = turn.answer
-            for number in turn.unfound:
-                answer = answer.replace(number, "")
-            yield answer
 
     def _elsewhere(self) -> Iterator[Text]:
         conversation = self._ctx.agent.conversation
@@ -159,6 +162,9 @@ class Evidence(Hook):
         for turn in reversed(conversation.earlier):
             if turn.stale:  # last, since its steps may print something else by now
                 yield from self._texts_of(turn, "Step {} of a stale turn once")
+            if any(name.startswith(QUOTED) for name in turn.sources):
+                # That cell may print something else by now, which leaves only the answer.
+                yield Place("An earlier answer", turn.id), _supported_answer(turn)
         yield from ((None, block) for block in reversed(conversation.context))
         # After all outputs, since the text that it put in a file or a cell may quote one.
         for turn in (self._ctx.turn, *conversation.earlier):

@@ -33,14 +33,15 @@ export function drawStaleMarks({ panel, marks, memory }: Conversation): void {
       rerun.includes(model.id) ? [index + 1] : []
     );
     for (const cell of panel.content.widgets) {
+      // A second reason is worth a line only where it brings the button.
+      const mends = rerun.includes(cell.model.id);
       const turn = memory
         .turnsOf(cell.model.id)
-        .find(({ id }) => id in turns && !outputSays(cell.model, turns[id]!));
+        .find(({ id }) => id in turns && !outputSays(cell.model, mends ? turns[id]! : ''));
       const reason = cells[cell.model.id] ?? (turn && turns[turn.id]);
       if (reason) {
         const title = `Runs cell${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}`;
-        const action =
-          rerun.includes(cell.model.id) && button(RERUN, { title }, () => marks.rerun());
+        const action = mends && button(RERUN, { title }, () => marks.rerun());
         const mark = element('div', { class: 'ja-stale' }, whyOutdated(reason), action);
         drawn.push(mark);
         void cell.ready.then(() => drawn.includes(mark) && cell.node.append(mark));

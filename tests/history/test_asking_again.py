@@ -103,6 +103,9 @@ def test_an_answer_follows_the_cell_whose_number_it_quotes(
     assert "stale" in user.kernel.run("%agent /history").text
     user.restart()
     assert "This answer is stale" in [user.run(cell) for cell in user.page][-1].text
+    model.replies = [script("print(1)"), "It was $139.77."]
+    said = user.kernel.run("%agent and before?").text
+    assert "perhaps no longer true: $139.77" in said and "No code printed" not in said
 
 
 def test_start_over_promises_only_what_it_can_undo(start_kernel, model):

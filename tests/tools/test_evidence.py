@@ -122,3 +122,15 @@ def test_a_number_that_a_replay_printed_is_not_called_made_up(kernel, model):
     run = kernel.run("%agent and now?")
     assert 'title="Step 1 of a replayed turn printed 68.8125"' in run.html
     assert "No code printed" not in run.text and "stale" not in run.text
+
+
+def test_a_summary_of_current_numbers_does_not_follow_a_stale_answer_before_it(kernel, model):
+    kernel.run("total = 1066")
+    model.will(script("print(999 / 8)"), "124.9.", script("print(total / 20)"), "It is 53.3.")
+    kernel.run("%agent cost?", cell="cost")
+    kernel.run("%agent mean?", cell="mean")
+    kernel.run("total = 1100")
+    assert "stale" in kernel.run("%agent mean?", cell="mean").text
+    model.will("It costs 124.9.")
+    kernel.run("%agent sum up", cell="summary")
+    assert "stale" not in kernel.run("%agent sum up", cell="summary").text
