@@ -70,7 +70,7 @@ class Causes:
         # Maps each execution that Run All would not repeat to the earliest one that caused it.
         self._strays: dict[Execution, Execution] = {}
         for execution in self._log.executions:
-            if _is_rolled_back(execution):
+            if _is_rolled_back(execution) and execution.changed:  # even if a retry repeats it
                 self._strays[execution] = execution
             elif execution.version not in self.on_page:
                 roots = (self._strays[e] for e in execution.inputs if e in self._strays)
