@@ -205,7 +205,11 @@ class Causes:
             by_origin.setdefault((each.cell, each.turn), []).append(each)
         for executions in by_origin.values():
             if self._told.isdisjoint(executions):
-                failed = (each for each in executions if each.observed.error)
+                failed = (
+                    each
+                    for each in executions
+                    if each.observed.error or (_is_rolled_back(each) and name in each.changed)
+                )
                 yield self._of_stray(name, next(failed, executions[0]))
 
     @cached_property
