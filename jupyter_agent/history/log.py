@@ -50,6 +50,7 @@ class Log:
         self._replaced: dict[str, dict[str, list[Execution]]] = {}  # `in_cell` before each turn
         self._users_since: dict[str, int] = {}  # when a cell of the user's last named each
         self._users_unread: list[Execution] = []  # whose words are not in there yet
+        self._claimed: set[str] = set()  # the user's, though the turn that made them was taken back
         self._order = count(1)
 
     def current(self, pause: Callable[[object], None] | None = None) -> "Log":
@@ -92,7 +93,9 @@ class Log:
             self._users_since |= dict.fromkeys(WORD.findall(each.statement.text), each.order)
         self._users_unread = []
         since = self._users_since.get(name, 0)
-        return binding is None or (binding.scratch and binding.maker.order > since)
+        if binding is None:
+            return name not in self._claimed
+        return binding.scratch and binding.maker.order > since
 
     def agent_made(self, name: str) -> bool:
         binding = self.current().state.names.get(name)
@@ -271,6 +274,7 @@ class Log:
             self.in_turn.pop(entry.turn, None)
         else:
             executions = [e for e in executions if e.run and e.run.step in entry.steps]
+        self._claimed.update(n for each in executions for n in each.names if not self.is_free(n))
         for name in entry.forced if executions else ():  # it gets back the object that it had then
             if rebinding := self._next_binding(name, executions[-1]):
                 self.state.put(name, rebinding.writes[name][0])

@@ -133,3 +133,14 @@ def test_a_cell_that_was_asked_again_is_not_called_edited(user):
     user.run(user.page[1], script="ys = xs + [0]\nn = len(ys) + 1", fresh=True)
     reasons = " ".join(reason for _, _, reason in user.check())
     assert "cell 3, which is below it" in reasons and "edited" not in reasons
+
+
+@pytest.mark.parametrize("again", ["%agent load", "%agent --fresh load"])
+def test_a_variable_stays_yours_when_the_cell_that_made_it_runs_again(kernel, model, again):
+    load = [script("xs = [1, 1]"), "Loaded."]
+    model.will(*load * (1 + ("fresh" in again)), script("xs = xs[:1]"), "Done.")
+    kernel.run("%agent load", cell="a")
+    kernel.run("len(xs)", cell="b")
+    kernel.run(again, cell="a")
+    assert kernel.run("%agent drop one", cell="c", click=["Deny"]).cards
+    assert kernel.value("xs") == [1, 1]
