@@ -42,13 +42,13 @@ def _changed_part(execution: Execution, name: str) -> str:
     return shown(execution.changed[0]) if is_indirect else ""
 
 
-def _is_rolled_back(execution: Execution) -> bool:
+def _is_of_failed_script(execution: Execution) -> bool:
     """Its script failed, and was put back as far as could be seen."""
     return bool(execution.turn and execution.run and execution.run.error)
 
 
 def _is_doubtful(execution: Execution) -> bool:
-    return bool(execution.observed.error) or _is_rolled_back(execution)
+    return bool(execution.observed.error) or _is_of_failed_script(execution)
 
 
 class Causes:
@@ -70,7 +70,7 @@ class Causes:
         # Maps each execution that Run All would not repeat to the earliest one that caused it.
         self._strays: dict[Execution, Execution] = {}
         for execution in self._log.executions:
-            if _is_rolled_back(execution) and execution.changed:  # even if a retry repeats it
+            if _is_of_failed_script(execution) and execution.changed:  # even if it was retried
                 self._strays[execution] = execution
             elif execution.version not in self.on_page:
                 roots = (self._strays[e] for e in execution.inputs if e in self._strays)
@@ -208,7 +208,7 @@ class Causes:
                 failed = (
                     each
                     for each in executions
-                    if each.observed.error or (_is_rolled_back(each) and name in each.changed)
+                    if each.observed.error or (_is_of_failed_script(each) and name in each.changed)
                 )
                 yield self._of_stray(name, next(failed, executions[0]))
 
@@ -223,7 +223,7 @@ class Causes:
         if stray in self._removed and stray not in self._log.taken_back:
             otherwise = remedy[0].lower() + remedy[1:]
             remedy = f"Put that code in a cell if you need it, or else {otherwise}"
-        holds = "may hold" if _is_rolled_back(stray) else "holds"
+        holds = "may hold" if _is_of_failed_script(stray) else "holds"
         return (
             self.cell_of(stray),
             f"the kernel {holds} the result of {self._source(stray)}",
@@ -330,7 +330,7 @@ class Causes:
         self._told |= {execution} if reader else set()
         code = f" (`{one_line(text.replace('`', ''), 50)}`)" if text else ""
         number = self.numbers.get(cell or "")
-        if _is_rolled_back(execution):
+        if _is_of_failed_script(execution):
             return f"a script of the agent's that did not finish{code}"
         if execution.observed.error:
             how = "was stopped" if execution.observed.error == "KeyboardInterrupt" else "failed"

@@ -8,7 +8,7 @@ from jupyter_agent.history.recorder import TABLE
 from jupyter_agent.history.state import State
 from jupyter_agent.kernel.analysis import queries
 
-RUNS_SQL = frozenset({"sql", "query", "execute", "executemany", "table", "register"})
+QUERY_CALLS = frozenset({"sql", "query", "execute", "executemany", "table", "register"})
 OTHER_TABLES = TABLE  # stands for those that a statement brings without naming them, as ATTACH does
 
 
@@ -25,7 +25,7 @@ def use_by(intent: Intent, state: State) -> Use:
     calls = [
         call
         for call in intent.calls
-        if call.name in RUNS_SQL and intent.library_of(call).lstrip("_") == "duckdb"
+        if call.name in QUERY_CALLS and intent.library_of(call).lstrip("_") == "duckdb"
     ]
     if not calls:
         return NO_USE

@@ -102,11 +102,10 @@ class Rows:
         by_label = self._by_label(allowance)
         if by_label is None:
             return self._measured(allowance, self._by_values)
-        if self._leaves_repeated_labels_over(by_label):
-            # Only rows that agree were paired, so their agreement says nothing for the labels.
-            by_values = self._measured(allowance, self._by_values)
-            if self._score(by_values) > self._score(by_label) + MARGIN:
-                return by_values
+        # Among repeated labels only rows that agree are paired, which says nothing for the labels.
+        is_suspect = self._leaves_repeated_labels_over(by_label)
+        if is_suspect and (rival := self._rival(by_label, allowance)):
+            return rival
         shares, distinct = self._agreement(by_label)
         changed = sum(share < 1 for share in shares)
         same_length, numbered = self._lengths[0] == self._lengths[1], self._is_numbered()
@@ -128,8 +127,10 @@ class Rows:
         # Code that cannot be read may have moved rows too, which would upset several columns.
         is_plain = is_shown or (distinct and changed < 2)
         if not doubtful and (is_plain or not renumbered):
+            # A table that was made afresh from another has that one's row numbers.
             is_unvouched = numbered and changed > 1 and not is_plain
-            return self._unless_refuted(by_label, allowance) if is_unvouched else by_label
+            rival = self._rival(by_label, allowance) if is_unvouched else None
+            return rival if rival and self._agreement(rival)[1] > 0.9 else by_label
         # A key that agrees while other columns do not may have been numbered anew.
         suspects = {place for place, share in enumerate(shares) if share == 1 and distinct > 0.9}
         by_values = self._measured(allowance, lambda most: self._by_values(most, suspects))
@@ -156,12 +157,10 @@ class Rows:
             self._old_labels.is_unique and self._new_labels.is_unique
         )
 
-    def _unless_refuted(self, by_label: Pairing, allowance: Allowance) -> Pairing:
-        """A table that was made afresh from another has that one's row numbers."""
+    def _rival(self, by_label: Pairing, allowance: Allowance) -> Pairing | None:
+        """The pairing by values, if that explains clearly more."""
         by_values = self._measured(allowance, self._by_values)
-        has_key = self._agreement(by_values)[1] > 0.9
-        is_better = self._score(by_values) > self._score(by_label) + MARGIN
-        return by_values if has_key and is_better else by_label
+        return by_values if self._score(by_values) > self._score(by_label) + MARGIN else None
 
     def _measured(self, allowance: Allowance, work: Callable[[int], Pairing]) -> Pairing:
         pairing, sampled = allowance.measure(max(self._lengths), work)
